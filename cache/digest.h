@@ -1,0 +1,13 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace kiln::cache {
+
+/// 32 hexadecimal digits of XXH3. Each part is hashed with its length, so parts cannot run together.
+/// It guards against accidents, not against forgery.
+std::string digest(std::initializer_list<std::string_view> parts);
+
+}  // namespace kiln::cache

@@ -1,0 +1,30 @@
+// Facts about dtypes. A stored value travels as its bits, in the low end of a std::uint64_t.
+#pragma once
+
+#include <cstdint>
+
+#include <kiln/options.h>
+#include <kiln/types.h>
+
+namespace kiln {
+
+bool is_float(DType dtype);
+bool is_signed_integer(DType dtype);
+bool is_integer(DType dtype);
+int bytes_of(DType dtype);
+DType integer_type(int bytes, bool is_signed);
+/// The unsigned type that moves `dtype` bit for bit.
+DType word_type(DType dtype);
+
+int mantissa_bits(DType float_type);
+/// The range of an integer type or of bool.
+std::int64_t lowest_integer(DType dtype);
+std::uint64_t highest_integer(DType dtype);
+/// Minus infinity, or the lowest integer.
+std::uint64_t lowest_bits(DType dtype);
+
+/// Floats round to nearest even. Refuses a value that the type cannot hold.
+std::uint64_t to_bits(DType dtype, const Scalar& value);
+Scalar from_bits(DType dtype, std::uint64_t bits);
+
+}  // namespace kiln

@@ -1,0 +1,134 @@
+#include "generator/descriptor/fields.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include <nlohmann/json.hpp>
+
+#include "generator/descriptor/dtype.h"
+#include "generator/descriptor/names.h"
+#include "generator/fail.h"
+
+namespace kiln {
+namespace {
+
+template <typename Number>
+std::optional<Scalar> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+/// Numbers may be quoted, which is also the only way to write nan and inf.
+std::optional<Scalar> as_number(const Json& value) {
+  if (value.is_number_unsigned()) return value.get<std::uint64_t>();
+  if (value.is_number_integer()) return value.get<std::int64_t>();
+  if (value.is_number_float()) return value.get<double>();
+  if (!value.is_string()) return std::nullopt;
+  const auto& text = value.get_ref<const std::string&>();
+  if (auto number = parse_number<std::int64_t>(text)) return number;
+  if (auto number = parse_number<std::uint64_t>(text)) return number;
+  return parse_number<double>(text);
+}
+
+std::int64_t as_integer(std::string_view key, const Json& value) {
+  const std::optional<Scalar> number = as_number(value);
+  if (!number) refuse("{}: expected a whole number, found {}", key, describe(value));
+  try {
+    return static_cast<std::int64_t>(to_bits(DType::i64, *number));
+  } catch (const Error&) {
+    refuse("{}: expected a whole number within 63 bits, found {}", key, describe(value));
+  }
+}
+
+}  // namespace
+
+std::string describe(const Json& value) {
+  if (value.is_structured()) return value.is_array() ? "a list" : "an object";
+  return excerpt(value.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+Fields::Fields(const Json& object) : object_(object) {
+  if (!object.is_object()) refuse("expected a JSON object, found {}", describe(object));
+}
+
+const Json* Fields::find(std::string_view key) {
+  expect({key});
+  const std::string folded = fold_name(key);
+  for (auto item = object_.begin(); item != object_.end(); ++item) {
+    if (fold_name(item.key()) == folded) return item->is_null() ? nullptr : &*item;
+  }
+  return nullptr;
+}
+
+void Fields::require(std::string_view key) {
+  if (has(key)) return;
+  for (auto item = object_.begin(); item != object_.end(); ++item) {
+    const bool is_known = std::ranges::count(known_, fold_name(item.key()), fold_name) > 0;
+    if (!is_known && is_near(item.key(), key)) {
+      refuse("unknown key \"{}\"; {}", excerpt(item.key()), suggestion(item.key(), {key}));
+    }
+  }
+  refuse("\"{}\" is missing", key);
+}
+
+std::optional<std::int64_t> Fields::integer(std::string_view key) {
+  const Json* value = find(key);
+  if (value == nullptr) return std::nullopt;
+  return as_integer(key, *value);
+}
+
+std::optional<std::vector<std::int64_t>> Fields::integers(std::string_view key) {
+  const Json* value = find(key);
+  if (value == nullptr) return std::nullopt;
+  if (!value->is_array() && !as_number(*value)) {
+    refuse("{}: expected a list of whole numbers, found {}", key, describe(*value));
+  }
+  std::vector<std::int64_t> numbers;
+  for (const Json& item : *value) numbers.push_back(as_integer(key, item));
+  return numbers;
+}
+
+std::optional<Scalar> Fields::scalar(std::string_view key) {
+  const Json* value = find(key);
+  if (value == nullptr) return std::nullopt;
+  if (value->is_boolean()) return std::int64_t{value->get<bool>() ? 1 : 0};
+  if (auto number = as_number(*value)) return number;
+  refuse("{}: expected a number, found {}", key, describe(*value));
+}
+
+std::optional<bool> Fields::flag(std::string_view key) {
+  const Json* value = find(key);
+  if (value == nullptr) return std::nullopt;
+  const std::string word = value->is_string() ? fold_name(value->get<std::string>()) : describe(*value);
+  if (word == "true" || word == "1" || word == "1.0") return true;
+  if (word == "false" || word == "0" || word == "0.0") return false;
+  refuse("{}: expected true or false, found {}", key, describe(*value));
+}
+
+std::optional<std::string> Fields::text(std::string_view key) {
+  const Json* value = find(key);
+  if (value == nullptr) return std::nullopt;
+  if (!value->is_string()) refuse("{}: expected a string, found {}", key, describe(*value));
+  return value->get<std::string>();
+}
+
+std::optional<std::size_t> Fields::choice(std::string_view key,
+                                          const std::vector<std::string_view>& choices) {
+  const std::optional<std::string> name = text(key);
+  if (!name) return std::nullopt;
+  return find_name(key, *name, choices);
+}
+
+void Fields::expect(const std::vector<std::string_view>& keys) {
+  for (const std::string_view key : keys) {
+    if (std::ranges::count(known_, key) == 0) known_.push_back(key);
+  }
+}
+
+void Fields::refuse_unknown_keys() const {
+  for (auto item = object_.begin(); item != object_.end(); ++item) find_name("key", item.key(), known_);
+}
+
+}  // namespace kiln

@@ -1,0 +1,95 @@
+#include "generator/descriptor/spelling.h"
+
+#include <cmath>
+
+#include "generator/fail.h"
+
+namespace kiln {
+namespace {
+
+template <typename Enum>
+std::string_view name_in(const std::vector<std::string_view>& names, Enum value) {
+  const auto position = static_cast<std::size_t>(value);
+  return position < names.size() ? names[position] : "invalid";
+}
+
+std::string spell_members(const Quantization& quantization) {
+  // Nine digits name any f32, and leave reading it as a double no room to round differently.
+  const std::string scale =
+      std::isfinite(quantization.scale) ? fmt::format("{:.9g}", quantization.scale) : spell(quantization.scale);
+  return fmt::format(R"("scale":{},"zero_point":{})", scale, quantization.zero_point);
+}
+
+std::string spell_output(std::optional<DType> dtype, const std::optional<Quantization>& quantization) {
+  std::vector<std::string> members;
+  if (dtype) members.push_back(fmt::format(R"("dtype":"{}")", name_of(*dtype)));
+  if (quantization) members.push_back(spell_members(*quantization));
+  return members.empty() ? "" : fmt::format(R"(,"output":{{{}}})", fmt::join(members, ","));
+}
+
+void append_types(std::string& text, std::string_view key, std::span<const TensorType> types) {
+  text += fmt::format(R"(,"{}":[)", key);
+  for (const TensorType& type : types) {
+    if (&type != types.data()) text += ',';
+    text += spell(type);
+  }
+  text += ']';
+}
+
+}  // namespace
+
+std::string spell(const Scalar& value) {
+  const double* real = std::get_if<double>(&value);
+  if (real == nullptr) return std::visit([](auto number) { return fmt::to_string(number); }, value);
+  if (!std::isfinite(*real)) return fmt::format("\"{}\"", *real);
+  return *real == 0 && std::signbit(*real) ? "-0.0" : fmt::to_string(*real);
+}
+
+std::string spell(const TensorType& type) {
+  std::string text = fmt::format(R"({{"dtype":"{}","dims":[{}])", name_of(type.dtype), fmt::join(type.dims, ","));
+  if (!type.strides.empty()) text += fmt::format(R"(,"strides":[{}])", fmt::join(type.strides, ","));
+  if (type.quantization) text += "," + spell_members(*type.quantization);
+  return text += '}';
+}
+
+std::string spell_attributes(const GatherOptions& options) {
+  return fmt::format(R"("type":"gather","axis":{},"out_of_range":"{}")", options.axis,
+                     name_in(out_of_range_names, options.out_of_range));
+}
+
+std::string spell_attributes(const OneHotOptions& options) {
+  std::string text = fmt::format(R"("type":"one_hot","depth":{},"axis":{},"negative":"{}")", options.depth,
+                                 options.axis, name_in(negative_index_names, options.negative));
+  if (options.on) text += ",\"on\":" + spell(*options.on);
+  if (options.off) text += ",\"off\":" + spell(*options.off);
+  return text + spell_output(options.dtype, options.quantization);
+}
+
+std::string spell_attributes(std::string_view type, const ReduceOptions& options) {
+  std::string text = fmt::format(R"("type":"{}","keep_dims":{})", type, options.keep_dims);
+  if (options.axis) text += fmt::format(R"(,"axis":{})", *options.axis);
+  if (!options.axes.empty()) text += fmt::format(R"(,"axes":[{}])", fmt::join(options.axes, ","));
+  return text;
+}
+
+std::string spell_attributes(const ConcatOptions& options) {
+  return fmt::format(R"("type":"concat","axis":{},"rounding":"{}"{})", options.axis,
+                     name_in(rounding_names, options.rounding), spell_output({}, options.quantization));
+}
+
+std::string spell_attributes(const SplitOptions& options) {
+  std::string text = fmt::format(R"("type":"split","axis":{})", options.axis);
+  if (!options.sizes.empty()) text += fmt::format(R"(,"sizes":[{}])", fmt::join(options.sizes, ","));
+  if (options.count) text += fmt::format(R"(,"count":{})", *options.count);
+  return text;
+}
+
+std::string spell_descriptor(std::string_view attributes, std::span<const TensorType> inputs,
+                             std::span<const TensorType> outputs) {
+  std::string text = fmt::format("{{{}", attributes);
+  append_types(text, "inputs", inputs);
+  if (!outputs.empty()) append_types(text, "outputs", outputs);
+  return text += '}';
+}
+
+}  // namespace kiln

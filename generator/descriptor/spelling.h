@@ -1,0 +1,34 @@
+// Writes descriptors as JSON text. The typed API goes through text so that there is one validator,
+// and the text doubles as the key under which auto-compiled ops find their plans.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <kiln/options.h>
+#include <kiln/types.h>
+
+namespace kiln {
+
+// In the order of their enums.
+inline const std::vector<std::string_view> out_of_range_names{"error", "zero", "clamp"};
+inline const std::vector<std::string_view> negative_index_names{"wrap", "off"};
+inline const std::vector<std::string_view> rounding_names{"half_even", "half_away"};
+
+std::string spell(const Scalar& value);
+std::string spell(const TensorType& type);
+
+/// Each gives the members of a descriptor that come before its tensors: `"type":"gather","axis":0`.
+std::string spell_attributes(const GatherOptions& options);
+std::string spell_attributes(const OneHotOptions& options);
+std::string spell_attributes(std::string_view type, const ReduceOptions& options);
+std::string spell_attributes(const ConcatOptions& options);
+std::string spell_attributes(const SplitOptions& options);
+
+/// A whole descriptor. Without `outputs`, they are left to inference.
+std::string spell_descriptor(std::string_view attributes, std::span<const TensorType> inputs,
+                             std::span<const TensorType> outputs = {});
+
+}  // namespace kiln

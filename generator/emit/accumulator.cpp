@@ -1,0 +1,62 @@
+#include "generator/emit/accumulator.h"
+
+#include <fmt/format.h>
+
+#include "generator/descriptor/dtype.h"
+#include "generator/emit/cl_types.h"
+
+namespace kiln::emit {
+
+Accumulator::Accumulator(const Nest& nest, bool widen)
+    : helpers_(nest.kernel().helpers()),
+      operand_(nest.region().body[nest.region().body.back().operands[0]].operands[0]),
+      element_(nest.region().body[operand_].type),
+      held_(integer_type(std::max(bytes_of(element_), widen ? 4 : 1), is_float(element_) || is_signed_integer(element_))) {}
+
+std::string Accumulator::type(std::int64_t lanes) const {
+  return cl_type(held_, lanes);
+}
+
+std::string Accumulator::identity(std::int64_t lanes) const {
+  const std::string scalar = type();
+  std::string lowest = "0";
+  if (is_signed_integer(held_)) lowest = scalar == "char" ? "CHAR_MIN" : scalar == "short" ? "SHRT_MIN" : scalar == "int" ? "INT_MIN" : "LONG_MIN";
+  return cl_splat(held_, lanes, lowest);
+}
+
+std::string Accumulator::key_function(const std::string& direction, std::int64_t lanes) const {
+  const int shift = 8 * (bytes_of(held_) - bytes_of(element_));
+  const std::uint64_t nan_count = (std::uint64_t{1} << mantissa_bits(element_)) - 1;
+  const std::string name = fmt::format("{}_{}_{}_key", name_of(element_), direction, type(lanes));
+  return helpers_.define(name, direction + "_key",
+                         {{"key", type(lanes)},
+                          {"word", cl_type(word_type(held_), lanes)},
+                          {"stored", cl_type(element_, lanes)},
+                          {"shift", shift > 0 ? fmt::to_string(shift) : ""},
+                          {"top_bit", fmt::to_string(8 * bytes_of(held_) - 1)},
+                          {"magnitude", cl_literal(word_type(held_), highest_integer(held_))},
+                          {"nan_count", cl_literal(word_type(held_), nan_count << shift)}});
+}
+
+std::string Accumulator::take(const std::string& running, const Body& body, std::int64_t lanes) const {
+  std::string value = body.vector(operand_);
+  if (is_float(element_)) {
+    value = fmt::format("{}({})", key_function("to", lanes), value);
+  } else if (held_ != element_) {
+    value = fmt::format("convert_{}({})", type(lanes), value);
+  }
+  return fmt::format("{0} = max({0}, {1});\n", running, value);
+}
+
+std::string Accumulator::across_lanes(const std::string& running, std::int64_t lanes) const {
+  if (lanes == 1) return running;
+  const Values values{{"from", type(lanes)}, {"to", type()}, {"result", across_lanes("max(value.lo, value.hi)", lanes / 2)}};
+  return fmt::format("{}({})", helpers_.define("max_of_" + type(lanes), "repack", values), running);
+}
+
+std::string Accumulator::result(const std::string& running, std::int64_t lanes) const {
+  if (is_float(element_)) return fmt::format("{}({})", key_function("from", lanes), running);
+  return held_ == element_ ? running : fmt::format("convert_{}({})", cl_type(element_, lanes), running);
+}
+
+}  // namespace kiln::emit

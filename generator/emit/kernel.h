@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "generator/emit/text.h"
+#include "generator/launch.h"
+#include "generator/schedule/passes.h"
+
+namespace kiln::emit {
+
+/// Functions that a program's kernels share, each defined once, in an order that compiles.
+class Helpers {
+ public:
+  /// Defines `name` from a template unless it exists, and returns it.
+  std::string define(const std::string& name, std::string_view template_name, Values values = {});
+  /// The definitions that `code` calls, directly or not.
+  std::string used_by(std::string code) const;
+
+ private:
+  std::vector<std::pair<std::string, std::string>> definitions_;
+};
+
+/// The frame of one kernel: its arguments and named constants. A skeleton supplies the body.
+/// Constants may be defined freely; those that end up unused are dropped.
+class Kernel {
+ public:
+  Kernel(const Pass& pass, const std::vector<ir::Buffer>& buffers, Helpers& helpers);
+
+  const Schedule& schedule() const { return pass_.schedule; }
+  Helpers& helpers() { return helpers_; }
+  /// `uint`, or `ulong` if an address or a count needs it.
+  const std::string& index_type() const { return index_type_; }
+
+  /// Each returns the expression to use.
+  std::string constant(const std::string& name, std::int64_t value);
+  /// A small constant that can size an array.
+  std::string size(const std::string& name, std::int64_t value);
+  /// A number for each piece. If they differ, the expression reads the variable `piece`.
+  std::string by_piece(const std::string& name, const std::vector<std::int64_t>& values);
+
+  /// The pointer to a buffer's first element.
+  const std::string& pointer(int buffer) const;
+  /// Makes the `aligned` argument vouch for this buffer.
+  void require_alignment(int buffer, std::int64_t bytes);
+  /// Adds declarations that must be at the kernel's outermost scope.
+  void add_prologue(const std::string& code);
+
+  void set_groups(std::int64_t groups) { launch_.groups = groups; }
+  std::int64_t groups() const { return launch_.groups; }
+
+  /// The source has `name_placeholder` for the kernel's name, so that equal kernels compare equal.
+  static constexpr std::string_view name_placeholder = "KERNEL_NAME";
+  std::pair<std::string, Launch> finish(const std::string& body) &&;
+
+ private:
+  struct Parameter {
+    int buffer;
+    DType type;
+    std::string name;
+  };
+
+  void add_parameters(const ir::Family& family, const std::vector<ir::Buffer>& buffers);
+  std::size_t position_of(int buffer) const;
+  std::string piece_table(const std::string& body) const;
+
+  const Pass& pass_;
+  Helpers& helpers_;
+  std::string index_type_ = "uint";
+  std::vector<Parameter> parameters_;
+  std::string constants_;
+  std::string prologue_;
+  std::map<std::string, std::vector<std::int64_t>> piece_rows_;
+  Launch launch_;
+};
+
+}  // namespace kiln::emit

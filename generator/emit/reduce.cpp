@@ -1,0 +1,190 @@
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "generator/arithmetic.h"
+#include "generator/emit/accumulator.h"
+#include "generator/emit/skeletons.h"
+#include "generator/ir/analysis.h"
+#include "generator/schedule/geometry.h"
+
+namespace kiln::emit {
+namespace {
+
+/// What the four reducing skeletons share. One loop runs in vectors: the innermost reducing loop for
+/// rows, the innermost parallel one for columns. Outputs and steps are numbered with that loop in vectors.
+struct Reduction {
+  Reduction(Kernel& kernel, const ir::Family& family, bool along_rows, bool on_gpu)
+      : nest(kernel, family),
+        accumulator(nest, on_gpu),
+        schedule(kernel.schedule()),
+        parallel(ir::parallel_loop_count(nest.region())),
+        loop(along_rows ? nest.loop_count() - 1 : parallel - 1),
+        extent(family.loops()[loop].extent),
+        vectors(along_rows && on_gpu ? extent / schedule.vector : ceil_div(extent, schedule.vector)),
+        outputs(count(0, parallel)),
+        steps(count(parallel, nest.loop_count())) {}
+
+  std::int64_t count(int first, int end) const {
+    const std::int64_t trips = ir::trip_count(nest.region(), first, end);
+    return loop >= first && loop < end ? trips / extent * vectors : trips;
+  }
+
+  std::vector<Digit> digits(int first, int end) const {
+    std::vector<Digit> result = nest.digits(first, end);
+    if (loop >= first && loop < end) result.back() = {"vector", nest.kernel().constant("VECTORS", vectors)};
+    return result;
+  }
+
+  /// Declares the loop's index for `vector`. A last, partial vector moves back to overlap the one before.
+  std::string vector_start() const {
+    const std::string start = schedule.vector == 1 ? "vector" : "vector * VECTOR";
+    return fmt::format("const {} {} = {};\n", nest.kernel().index_type(), Nest::index(loop),
+                       extent % schedule.vector == 0 ? start : fmt::format("min({}, {} - VECTOR)", start, nest.extent(loop)));
+  }
+
+  /// The store of a vector of outputs, less the lanes that it shares with the vector before.
+  std::string store_vector(const std::string& running, Placement placement) const {
+    const std::string from = extent % schedule.vector == 0 ? "0" : "vector * VECTOR - " + Nest::index(loop);
+    return Body(nest, loop, schedule.vector, placement).store_lanes(accumulator.result(running, schedule.vector), from, "VECTOR");
+  }
+
+  /// Defines the constants of a part's share, for `lanes` work-items that take turns in it.
+  Values values(std::int64_t lanes) const {
+    Kernel& kernel = nest.kernel();
+    const std::int64_t turns = ceil_div(steps, lanes * schedule.split);
+    kernel.constant("OUTPUTS", outputs);
+    kernel.constant("STEPS", steps);
+    kernel.constant("TURNS", turns);
+    const std::string turn = schedule.split > 1 ? "(i0 * TURNS + turn)" : "turn";
+    const std::string step = lanes > 1 ? turn + " * LANES + lane" : turn;
+    return {{"index", kernel.index_type()},
+            {"type", accumulator.type()},
+            {"vector_type", accumulator.type(schedule.vector)},
+            {"identity", accumulator.identity(schedule.vector)},
+            {"unroll", fmt::to_string(turns <= 2 * schedule.items ? turns : schedule.items)},
+            // Taking a value twice does not change a maximum, so a step past the end repeats the last.
+            {"step", turns * lanes * schedule.split == steps ? step : fmt::format("min({}, STEPS - 1)", step)},
+            {"locate_output", nest.split("output", digits(0, parallel))},
+            {"locate_step", nest.split("step", digits(parallel, nest.loop_count()))}};
+  }
+
+  std::string take(const std::string& running, Placement placement) const {
+    const Body body(nest, loop, schedule.vector, placement);
+    return body.evaluate() + accumulator.take(running, body, schedule.vector);
+  }
+
+  Nest nest;
+  Accumulator accumulator;
+  const Schedule& schedule;
+  int parallel;
+  int loop;
+  std::int64_t extent;
+  std::int64_t vectors;
+  std::int64_t outputs;
+  std::int64_t steps;
+};
+
+/// Sets the grid of a GPU reduction, and the values that bring the lanes of an output together.
+void add_lane_values(Values& values, const Reduction& reduction, const std::string& type, const std::string& spacing) {
+  constexpr std::int64_t most_in_one_round = 8;
+  Kernel& kernel = reduction.nest.kernel();
+  const std::int64_t lanes = reduction.schedule.lanes;
+  const std::int64_t per_group = reduction.schedule.group / lanes;
+  kernel.size("PER_GROUP", per_group);
+  kernel.set_groups(ceil_div(reduction.outputs, per_group));
+  const bool two_rounds = lanes > most_in_one_round;
+  kernel.size("LEADERS", two_rounds ? floor_pow2(std::llround(std::sqrt(lanes))) : lanes);
+  const bool overshoots = reduction.outputs % per_group != 0;
+  values["output"] = overshoots ? "min(wanted, OUTPUTS - 1)" : "wanted";
+  values["combine"] = lanes == 1 ? "" : fill("combine_lanes", {{"type", type}, {"spacing", spacing}, {"two_rounds", when(two_rounds)}});
+  std::vector<std::string> conditions;
+  if (lanes > 1) conditions.emplace_back("lane == 0");
+  if (overshoots) conditions.emplace_back("wanted < OUTPUTS");
+  values["stores"] = fmt::to_string(fmt::join(conditions, " && "));
+}
+
+}  // namespace
+
+std::string row_reduce(Kernel& kernel, const ir::Family& family) {
+  const Reduction reduction(kernel, family, true, true);
+  const auto& [nest, accumulator, schedule, parallel, loop, extent, vectors, outputs, steps] = reduction;
+  const Body scalar(nest);
+  const ir::NodeId load = ir::memory_nodes(nest.region()).front();
+  const std::int64_t lines = ir::trip_count(nest.region(), parallel, loop);
+  kernel.constant("EDGES", lines * 2 * schedule.vector);
+  std::vector<Digit> edge_digits = nest.digits(parallel, loop);
+  edge_digits.push_back({"nearness", "(2 * VECTOR)"});
+
+  Values values = reduction.values(schedule.lanes);
+  add_lane_values(values, reduction, accumulator.type(), "");
+  const bool lines_are_whole = is_aligned(family, loop, schedule.vector, true);
+  values.insert({{"vectors", when(schedule.vector > 1)},
+                 {"source", nest.pointer(load)},
+                 {"line", scalar.address(load, loop)},
+                 {"inner", Nest::index(loop)},
+                 {"extent", nest.extent(loop)},
+                 {"take_vector", reduction.take("running", Placement::aligned)},
+                 {"across_lanes", accumulator.across_lanes("running", schedule.vector)},
+                 {"lines_are_whole", when(lines_are_whole)},
+                 {"first_edge", schedule.split > 1 ? "i0 * LANES + lane" : "lane"},
+                 {"edge_spacing", schedule.split > 1 ? nest.extent(0) + " * LANES" : "LANES"},
+                 {"locate_edge", nest.split("edge", edge_digits)},
+                 {"take_scalar", scalar.evaluate() + accumulator.take("best", scalar)},
+                 {"store", scalar.store(accumulator.result("best"))}});
+  return fill("row_reduce", values);
+}
+
+std::string column_reduce(Kernel& kernel, const ir::Family& family) {
+  const Reduction reduction(kernel, family, false, true);
+  const Schedule& schedule = reduction.schedule;
+  Values values = reduction.values(schedule.lanes);
+  add_lane_values(values, reduction, values["vector_type"], " * PER_GROUP");
+  const auto sweep = [&](Placement placement) {
+    values["take"] = reduction.take("best", placement);
+    return fill("column_sweep", values);
+  };
+  std::string sweeps = sweep(Placement::anywhere);
+  if (schedule.vector > 1 && is_aligned(family, reduction.loop, schedule.vector, true)) {
+    Body(reduction.nest, reduction.loop, schedule.vector).require_alignment(true);
+    sweeps = fill("by_alignment", {{"aligned", sweep(Placement::aligned)}, {"unaligned", sweeps}});
+  }
+  values.insert({{"vector_start", reduction.vector_start()}, {"sweep", sweeps}, {"store", reduction.store_vector("best", Placement::anywhere)}});
+  return fill("column_reduce", values);
+}
+
+std::string serial_row_reduce(Kernel& kernel, const ir::Family& family) {
+  const Reduction reduction(kernel, family, true, false);
+  const Schedule& schedule = reduction.schedule;
+  const std::int64_t per_group = ceil_div(schedule.items, ceil_div(reduction.steps, schedule.split) * schedule.vector);
+  kernel.constant("PER_GROUP", per_group);
+  kernel.set_groups(ceil_div(reduction.outputs, per_group));
+  Values values = reduction.values(1);
+  const std::string best = reduction.accumulator.across_lanes("running", schedule.vector);
+  values.insert({{"take", reduction.vector_start() + reduction.take("running", Placement::tolerated)},
+                 {"store", Body(reduction.nest).store(reduction.accumulator.result(best))}});
+  return fill("serial_row_reduce", values);
+}
+
+std::string serial_column_reduce(Kernel& kernel, const ir::Family& family) {
+  constexpr std::int64_t vectors_a_group = 4096;
+  const Reduction reduction(kernel, family, false, false);
+  const Schedule& schedule = reduction.schedule;
+  const std::int64_t blocks = ceil_div(reduction.vectors, schedule.items);
+  const std::int64_t tasks = reduction.outputs / reduction.vectors * blocks;
+  const std::int64_t per_group = ceil_div(vectors_a_group, ceil_div(reduction.steps, schedule.split) * schedule.items);
+  kernel.constant("TASKS", tasks);
+  kernel.constant("PER_GROUP", per_group);
+  kernel.set_groups(ceil_div(tasks, per_group));
+  std::vector<Digit> digits = reduction.nest.digits(0, reduction.loop);
+  digits.push_back({"block", kernel.constant("BLOCKS", blocks)});
+  Values values = reduction.values(1);
+  values.insert({{"locate_task", reduction.nest.split("task", digits)},
+                 {"count", reduction.vectors % schedule.items == 0 ? "ITEMS" : fmt::format("min(({})ITEMS, VECTORS - block * ITEMS)", kernel.index_type())},
+                 {"vector_start", reduction.vector_start()},
+                 {"take", reduction.take("best[item]", Placement::tolerated)},
+                 {"store", reduction.store_vector("best[item]", Placement::tolerated)}});
+  return fill("serial_column_reduce", values);
+}
+
+}  // namespace kiln::emit

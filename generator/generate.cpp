@@ -1,0 +1,60 @@
+#include "generator/generate.h"
+
+#include <map>
+
+#include "generator/descriptor/state.h"
+#include "generator/emit/skeletons.h"
+#include "generator/fail.h"
+
+namespace kiln {
+namespace {
+
+std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
+  switch (kernel.schedule().skeleton) {
+    case Skeleton::map: return emit::map(kernel, family);
+    case Skeleton::tile: return emit::tile(kernel, family);
+    case Skeleton::row_reduce: return emit::row_reduce(kernel, family);
+    case Skeleton::column_reduce: return emit::column_reduce(kernel, family);
+    case Skeleton::serial_map: return emit::serial_map(kernel, family);
+    case Skeleton::serial_row_reduce: return emit::serial_row_reduce(kernel, family);
+    case Skeleton::serial_column_reduce: return emit::serial_column_reduce(kernel, family);
+    case Skeleton::any: break;
+  }
+  fail(ErrorCode::internal, "a pass has no skeleton");
+}
+
+std::pair<std::string, Launch> emit_pass(const Pass& pass, const std::vector<ir::Buffer>& buffers, emit::Helpers& helpers) {
+  emit::Kernel kernel(pass, buffers, helpers);
+  std::string body = pass.family ? skeleton_body(kernel, *pass.family) : "";
+  if (pass.check) body += emit::check(kernel, *pass.check, !pass.family);
+  return std::move(kernel).finish(body);
+}
+
+}  // namespace
+
+Generated generate(const Descriptor& descriptor, const Target& target, const Schedule& wish) {
+  const Passes passes = plan_passes(descriptor.state().program, target, wish);
+  Generated result;
+  result.plan.workspace_bytes = passes.workspace_bytes;
+  emit::Helpers helpers;
+  std::map<std::string, std::string> name_by_source;
+  std::string kernels;
+  for (const Pass& pass : passes.passes) {
+    auto [source, launch] = emit_pass(pass, passes.buffers, helpers);
+    const std::string name = fmt::format("{}_{}", descriptor.type(), name_by_source.size());
+    const auto [entry, is_new] = name_by_source.try_emplace(source, name);
+    if (is_new) {
+      const std::string_view placeholder = emit::Kernel::name_placeholder;
+      kernels += (kernels.empty() ? "" : "\n") + source.replace(source.find(placeholder), placeholder.size(), name);
+    }
+    launch.kernel = entry->second;
+    result.plan.launches.push_back(std::move(launch));
+  }
+  result.source = emit::fill("program", {{"target", target.name},
+                                         {"descriptor", emit::comment_block(descriptor.json())},
+                                         {"helpers", helpers.used_by(kernels)},
+                                         {"kernels", kernels}});
+  return result;
+}
+
+}  // namespace kiln

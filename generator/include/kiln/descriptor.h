@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <kiln/error.h>
+#include <kiln/options.h>
+#include <kiln/types.h>
+
+namespace kiln {
+
+/// A validated op with its input and output types. Immutable and cheap to copy; needs no device.
+/// Whatever makes one throws Error on bad input.
+class Descriptor {
+ public:
+  static Descriptor parse(std::string_view json);
+
+  static Descriptor gather(const TensorType& data, const TensorType& indices,
+                           const GatherOptions& options = {});
+  static Descriptor one_hot(const TensorType& indices, const OneHotOptions& options);
+  /// `values` holds the type of the one-element `on` tensor, and optionally that of `off`.
+  static Descriptor one_hot(const TensorType& indices, const std::vector<TensorType>& values,
+                            const OneHotOptions& options);
+  static Descriptor reduce_max(const TensorType& data, const ReduceOptions& options = {});
+  static Descriptor concat(const std::vector<TensorType>& pieces, const ConcatOptions& options = {});
+  static Descriptor split(const TensorType& data, const SplitOptions& options);
+
+  /// The same op writing into views. The types are checked against the inferred ones.
+  Descriptor with_outputs(const std::vector<TensorType>& outputs) const;
+
+  const std::string& type() const noexcept;
+  /// In NumPy's order, whatever the descriptor's `dim_order` was.
+  const std::vector<TensorType>& inputs() const noexcept;
+  const std::vector<TensorType>& outputs() const noexcept;
+  /// The canonical form: every spelling of an op gives the same text.
+  const std::string& json() const noexcept;
+
+  struct State;
+  explicit Descriptor(std::shared_ptr<const State> state) noexcept : state_(std::move(state)) {}
+  const State& state() const noexcept { return *state_; }
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// Reads a JSON array of descriptors, or JSON Lines. An error names the entry at fault.
+std::vector<Descriptor> parse_manifest(std::string_view text);
+
+struct Validation {
+  ErrorCode code = ErrorCode::ok;
+  std::string message;
+  std::vector<TensorType> outputs;
+
+  explicit operator bool() const noexcept { return code == ErrorCode::ok; }
+};
+
+/// As Descriptor::parse, but a fault is returned, not thrown.
+Validation validate(std::string_view json);
+
+}  // namespace kiln

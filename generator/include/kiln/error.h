@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace kiln {
+
+enum class ErrorCode {
+  ok,
+  invalid_argument,    ///< A bad descriptor, tensor, option or file.
+  unsupported,         ///< Well formed, but beyond this build or this device.
+  index_out_of_range,  ///< A kernel met a bad index. The error is an IndexError.
+  device_not_found,
+  device,  ///< The driver failed.
+  io,
+  internal,
+};
+
+/// Everything that Kiln throws, apart from std::bad_alloc.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  ErrorCode code() const noexcept { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+/// One of the out-of-range indices that a launch met.
+class IndexError : public Error {
+ public:
+  IndexError(const std::string& message, std::int64_t index, std::int64_t bound)
+      : Error(ErrorCode::index_out_of_range, message), index_(index), bound_(bound) {}
+
+  /// A u64 index of 2^63 or more wraps here; the message has its true value.
+  std::int64_t index() const noexcept { return index_; }
+  std::int64_t bound() const noexcept { return bound_; }
+
+ private:
+  std::int64_t index_;
+  std::int64_t bound_;
+};
+
+}  // namespace kiln

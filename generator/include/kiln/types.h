@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+inline constexpr std::size_t max_rank = 8;
+
+enum class DType { boolean, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32, f64 };
+
+std::size_t size_of(DType dtype) noexcept;
+std::string_view name_of(DType dtype) noexcept;
+/// Takes the usual spellings (`f32`, `Float32`, `half`, `QASYMM8`), and throws on any other.
+DType parse_dtype(std::string_view name);
+
+/// A stored value q stands for (q - zero_point) * scale.
+struct Quantization {
+  float scale = 1;
+  std::int32_t zero_point = 0;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+/// What a tensor holds and how it is laid out, in NumPy's order: the last dim is the innermost.
+struct TensorType {
+  DType dtype = DType::f32;
+  std::vector<std::int64_t> dims = {};
+  std::vector<std::int64_t> strides = {};  ///< In elements. Empty means dense.
+  std::optional<Quantization> quantization = {};
+
+  std::int64_t element_count() const noexcept;
+  /// From the first element to the end of the last: the room that the tensor needs in a buffer.
+  std::size_t span_bytes() const noexcept;
+
+  bool operator==(const TensorType&) const = default;
+};
+
+/// For example `f32[64, 4096]`, with strides and quantization if it has them.
+std::string to_string(const TensorType& type);
+
+}  // namespace kiln

@@ -1,0 +1,85 @@
+#include "generator/ir/analysis.h"
+
+#include "generator/arithmetic.h"
+#include "generator/ir/builder.h"
+
+namespace kiln::ir {
+
+bool has_access(const Node& node) {
+  return node.op == Op::load || node.op == Op::store || node.op == Op::position;
+}
+
+std::optional<NodeId> find_node(const Region& region, Op op) {
+  const auto found = std::ranges::find(region.body, op, &Node::op);
+  if (found == region.body.end()) return std::nullopt;
+  return static_cast<NodeId>(found - region.body.begin());
+}
+
+NodeId last_node(const Region& region) {
+  return count_of(region.body) - 1;
+}
+
+std::vector<NodeId> memory_nodes(const Region& region) {
+  std::vector<NodeId> nodes;
+  for (NodeId id = 0; id < count_of(region.body); ++id) {
+    if (region.body[id].access.buffer >= 0) nodes.push_back(id);
+  }
+  return nodes;
+}
+
+bool is_reduction(const Region& region) {
+  return find_node(region, Op::reduce_max).has_value();
+}
+
+int parallel_loop_count(const Region& region) {
+  return static_cast<int>(std::ranges::count(region.loops, false, &Loop::reduces));
+}
+
+std::int64_t trip_count(const Region& region, int first, int end) {
+  std::int64_t trips = 1;
+  for (int loop = first; loop < end; ++loop) trips *= region.loops[loop].extent;
+  return trips;
+}
+
+std::int64_t trip_count(const Family& family, int first, int end) {
+  std::int64_t trips = 0;
+  for (const Region& piece : family.pieces) trips += trip_count(piece, first, end);
+  return trips;
+}
+
+std::vector<bool> varying_nodes(const Family& family, int first, int end) {
+  std::vector<bool> varying;
+  for (const Node& node : family.body()) {
+    bool varies = std::ranges::any_of(inputs_of(node), [&](NodeId input) -> bool { return varying[input]; });
+    for (int loop = first; loop < end && has_access(node); ++loop) {
+      varies |= !family.all_pieces(
+          [&](const Region& piece) { return piece.body[varying.size()].access.strides[loop] == 0; });
+    }
+    varying.push_back(varies);
+  }
+  return varying;
+}
+
+bool is_contiguous(const Family& family, NodeId node, int loop) {
+  const std::vector<bool> varying = varying_nodes(family, loop, loop + 1);
+  const auto moves = [&](const Indirect& term) -> bool { return varying[term.index]; };
+  return std::ranges::none_of(family.body()[node].access.indirect, moves) &&
+         family.all_pieces([&](const Region& piece) { return piece.body[node].access.strides[loop] == 1; });
+}
+
+bool has_common_buffer(const Family& family, NodeId node) {
+  const int buffer = family.body()[node].access.buffer;
+  return family.all_pieces([&](const Region& piece) { return piece.body[node].access.buffer == buffer; });
+}
+
+std::int64_t reach(const Region& region, NodeId node, int first_loop) {
+  const Access& access = region.body[node].access;
+  std::int64_t elements = 1;
+  for (int loop = first_loop; loop < count_of(region.loops); ++loop) {
+    elements += (region.loops[loop].extent - 1) * access.strides[loop];
+  }
+  for (const Indirect& term : access.indirect) elements += (term.extent - 1) * term.stride;
+  return elements;
+}
+
+}  // namespace kiln::ir

@@ -1,0 +1,35 @@
+// Questions that schedules and back ends ask of the IR.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "generator/ir/family.h"
+
+namespace kiln::ir {
+
+bool has_access(const Node& node);
+std::optional<NodeId> find_node(const Region& region, Op op);
+/// The region's one store or report, which ends its body.
+NodeId last_node(const Region& region);
+/// The nodes that read or write a buffer.
+std::vector<NodeId> memory_nodes(const Region& region);
+
+bool is_reduction(const Region& region);
+int parallel_loop_count(const Region& region);
+/// The product of the extents of the loops in [first, end).
+std::int64_t trip_count(const Region& region, int first, int end);
+/// The same, summed over the pieces.
+std::int64_t trip_count(const Family& family, int first, int end);
+
+/// For each node, whether its value changes with one of the loops in [first, end), in any piece.
+std::vector<bool> varying_nodes(const Family& family, int first, int end);
+/// Whether consecutive steps of the loop touch consecutive elements, in every piece.
+bool is_contiguous(const Family& family, NodeId node, int loop);
+bool has_common_buffer(const Family& family, NodeId node);
+
+/// The elements from the access's offset to its last, over the loops from `first_loop` on.
+std::int64_t reach(const Region& region, NodeId node, int first_loop = 0);
+
+}  // namespace kiln::ir

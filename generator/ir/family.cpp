@@ -1,0 +1,141 @@
+#include "generator/ir/family.h"
+
+#include <numeric>
+
+#include "generator/arithmetic.h"
+#include "generator/ir/analysis.h"
+
+namespace kiln::ir {
+namespace {
+
+bool same_code(const Region& left, const Region& right) {
+  const auto same_node = [](const Node& a, const Node& b) {
+    return a.op == b.op && a.type == b.type && a.operands == b.operands && a.bits == b.bits &&
+           a.access.indirect == b.access.indirect;
+  };
+  return std::ranges::equal(left.loops, right.loops, {}, &Loop::reduces, &Loop::reduces) &&
+         std::ranges::equal(left.body, right.body, same_node);
+}
+
+template <typename Item>
+std::vector<Item> picked(const std::vector<Item>& items, const std::vector<int>& order) {
+  std::vector<Item> result;
+  result.reserve(order.size());
+  for (const int position : order) result.push_back(items[position]);
+  return result;
+}
+
+void keep_loops(Family& family, const std::vector<int>& order) {
+  for (Region& piece : family.pieces) {
+    piece.loops = picked(piece.loops, order);
+    for (Node& node : piece.body) {
+      if (has_access(node)) node.access.strides = picked(node.access.strides, order);
+    }
+  }
+}
+
+/// A piece in which the loop really runs, if there is one. Elsewhere its strides mean nothing.
+const Region* piece_that_runs(const Family& family, int loop) {
+  const auto found =
+      std::ranges::find_if(family.pieces, [loop](const Region& piece) { return piece.loops[loop].extent > 1; });
+  return found == family.pieces.end() ? nullptr : &*found;
+}
+
+void order_loops(Family& family) {
+  const Region& first = family.pieces.front();
+  // A reduction or a check reads more than it writes, so its input sets the order.
+  const bool only_moves = first.body.back().op == Op::store && !is_reduction(first);
+  const NodeId guide = only_moves ? last_node(first) : memory_nodes(first).front();
+  std::vector<int> order;
+  for (int loop = 0; loop < count_of(first.loops); ++loop) {
+    if (piece_that_runs(family, loop) != nullptr) order.push_back(loop);
+  }
+  std::ranges::stable_sort(order, {}, [&](int loop) {
+    return std::pair(first.loops[loop].reduces, -piece_that_runs(family, loop)->body[guide].access.strides[loop]);
+  });
+  keep_loops(family, order);
+}
+
+bool can_merge_with_next(const Region& piece, int outer) {
+  const Loop& inner = piece.loops[outer + 1];
+  if (piece.loops[outer].reduces != inner.reduces) return false;
+  if (piece.loops[outer].extent == 1 || inner.extent == 1) return true;
+  return std::ranges::all_of(piece.body, [&](const Node& node) {
+    const std::vector<std::int64_t>& strides = node.access.strides;
+    return !has_access(node) || (strides[outer] % inner.extent == 0 && strides[outer] / inner.extent == strides[outer + 1]);
+  });
+}
+
+void merge_with_next(Region& piece, int outer) {
+  const bool inner_runs = piece.loops[outer + 1].extent > 1;
+  piece.loops[outer].extent *= piece.loops[outer + 1].extent;
+  piece.loops.erase(piece.loops.begin() + outer + 1);
+  for (Node& node : piece.body) {
+    if (has_access(node)) node.access.strides.erase(node.access.strides.begin() + outer + (inner_runs ? 0 : 1));
+  }
+}
+
+/// Gives idle loops the strides of a piece where they run, so that more numbers are common to all.
+void align_idle_strides(Family& family) {
+  for (int loop = 0; loop < count_of(family.loops()); ++loop) {
+    const Region& model = *piece_that_runs(family, loop);
+    for (Region& piece : family.pieces) {
+      if (piece.loops[loop].extent > 1) continue;
+      for (NodeId id = 0; id < count_of(piece.body); ++id) {
+        if (has_access(piece.body[id])) piece.body[id].access.strides[loop] = model.body[id].access.strides[loop];
+      }
+    }
+  }
+}
+
+void add_unit_loop(Family& family) {
+  for (Region& piece : family.pieces) {
+    piece.loops = {Loop{}};
+    for (Node& node : piece.body) {
+      if (has_access(node)) node.access.strides = {0};
+    }
+  }
+}
+
+bool pieces_interleave_in(const Family& family, int loop) {
+  const Region& first = family.pieces.front();
+  if (!family.all_pieces([&](const Region& piece) { return piece.loops[loop].extent == first.loops[loop].extent; })) {
+    return false;
+  }
+  for (NodeId id = 0; id < count_of(first.body); ++id) {
+    const Access& access = first.body[id].access;
+    if (access.buffer < 0 || !has_common_buffer(family, id)) continue;
+    const std::int64_t spread = family.pieces.back().body[id].access.offset - access.offset;
+    if (spread > 0 && access.strides[loop] > spread) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::vector<Family> group_into_families(const std::vector<Region>& regions) {
+  std::vector<Family> families;
+  for (const Region& region : regions) {
+    auto family = std::ranges::find_if(
+        families, [&](const Family& candidate) { return same_code(candidate.pieces.front(), region); });
+    if (family == families.end()) family = families.emplace(families.end());
+    family->pieces.push_back(region);
+  }
+  return families;
+}
+
+void normalize(Family& family) {
+  order_loops(family);
+  for (int outer = count_of(family.loops()) - 2; outer >= 0; --outer) {
+    if (!family.all_pieces([outer](const Region& piece) { return can_merge_with_next(piece, outer); })) continue;
+    for (Region& piece : family.pieces) merge_with_next(piece, outer);
+  }
+  align_idle_strides(family);
+  if (family.loops().empty()) add_unit_loop(family);
+  family.shared_loops = 0;
+  while (family.shared_loops < count_of(family.loops()) && pieces_interleave_in(family, family.shared_loops)) {
+    ++family.shared_loops;
+  }
+}
+
+}  // namespace kiln::ir

@@ -1,0 +1,33 @@
+// Changes that a schedule makes to a normalized region, without changing what it computes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "generator/ir/ir.h"
+
+namespace kiln::ir {
+
+struct TwoPasses {
+  /// Its new loop 0 numbers the parts. The skeleton gives each part a share of the reducing loops.
+  Region partial;
+  Region total;
+  std::int64_t workspace_bytes = 0;
+};
+
+/// Reduces `parts` shares into the buffer `workspace`, and then reduces those.
+TwoPasses split_reduction(const Region& region, std::int64_t parts, int workspace);
+
+/// Cuts the innermost loop into strips of `width`, which must divide it, and walks them outermost.
+Region walk_in_strips(Region region, std::int64_t width);
+
+struct Scatter {
+  Region fill;   ///< Stores one value everywhere.
+  Region marks;  ///< Then stores the others.
+};
+
+/// Recognizes a body that stores one value except where a loop's index equals a computed one.
+/// Filling and then marking does that with work for each row, not for each element.
+std::optional<Scatter> as_scatter(const Region& region);
+
+}  // namespace kiln::ir

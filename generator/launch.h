@@ -1,0 +1,60 @@
+// What the runtime needs to start generated kernels. It is stored in the cache beside the binaries.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "generator/ir/ir.h"
+
+namespace kiln {
+
+/// Raise this when kernels built earlier must not run again: after a fix to generated code, or a change
+/// to how arguments are passed.
+inline constexpr int kernel_abi_version = 1;
+
+/// Takes two arguments: a buffer, and a `ulong` offset in elements.
+struct BufferArgument {
+  ir::Role role = ir::Role::input;
+  int position = 0;
+  std::int64_t offset = 0;     ///< Elements to add to the tensor's own offset.
+  std::int64_t element_bytes = 1;
+  std::int64_t alignment = 1;  ///< The bytes that the `aligned` argument vouches for.
+};
+
+/// A kernel's arguments are its buffers, then `uint aligned`, then the fault log, a record's number in
+/// it and the launch's serial, the last four only where the flags say so.
+/// A launch whose first buffer is null returns at once.
+struct Launch {
+  std::string kernel;
+  std::string schedule;
+  std::int64_t groups = 1;
+  std::int64_t group_size = 1;
+  std::vector<BufferArgument> buffers;
+  bool takes_aligned = false;
+  bool reports_faults = false;
+};
+
+/// The launches run in order.
+struct LaunchPlan {
+  std::vector<Launch> launches;
+  std::int64_t workspace_bytes = 0;
+};
+
+/// The layout that templates/report.cl writes. Record 0 of a log is the sticky one.
+struct FaultRecord {
+  static constexpr std::uint32_t sticky_written = 2;
+
+  std::uint32_t stamp;  ///< The serial of the last launch that faulted; a state in record 0.
+  std::uint32_t is_signed;
+  std::uint64_t index;
+  std::uint64_t bound;
+};
+
+std::string to_json(const LaunchPlan& plan);
+/// Nothing if the text is not what to_json writes.
+std::optional<LaunchPlan> parse_launch_plan(std::string_view json);
+
+}  // namespace kiln

@@ -1,0 +1,108 @@
+#include "generator/layout/tensor_type.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "generator/descriptor/dtype.h"
+#include "generator/fail.h"
+
+namespace kiln {
+namespace {
+
+void check_size(const TensorType& type) {
+  // Extents of 0 count as 1, so that an empty tensor's strides cannot overflow either.
+  std::int64_t bytes = bytes_of(type.dtype);
+  std::int64_t span = 1;
+  bool overflows = false;
+  for (std::size_t axis = 0; axis < type.dims.size(); ++axis) {
+    const std::int64_t extent = std::max<std::int64_t>(type.dims[axis], 1);
+    std::int64_t reach = 0;
+    overflows |= __builtin_mul_overflow(bytes, extent, &bytes);
+    if (type.strides.empty()) continue;
+    overflows |= __builtin_mul_overflow(extent - 1, type.strides[axis], &reach);
+    overflows |= __builtin_add_overflow(span, reach, &span);
+  }
+  overflows |= __builtin_mul_overflow(span, bytes_of(type.dtype), &span);
+  if (overflows) refuse("the byte size of {} overflows 63 bits", to_string(type));
+}
+
+void check_quantization(DType dtype, const Quantization& quantization) {
+  if (!is_integer(dtype) || bytes_of(dtype) > 4) {
+    refuse("scale and zero_point need an integer dtype of 8, 16 or 32 bits, not {}", name_of(dtype));
+  }
+  if (!std::isnormal(quantization.scale) || quantization.scale < 0) {
+    refuse("scale must be a positive, normal f32, not {}", quantization.scale);
+  }
+  with_context("zero_point", [&] { to_bits(dtype, std::int64_t{quantization.zero_point}); });
+}
+
+}  // namespace
+
+std::int64_t TensorType::element_count() const noexcept {
+  std::uint64_t count = 1;
+  for (const std::int64_t extent : dims) count *= static_cast<std::uint64_t>(extent);
+  return static_cast<std::int64_t>(count);
+}
+
+std::size_t TensorType::span_bytes() const noexcept {
+  auto span = static_cast<std::size_t>(element_count());
+  if (span != 0 && strides.size() == dims.size()) {
+    span = 1;
+    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+      span += static_cast<std::size_t>(dims[axis] - 1) * static_cast<std::size_t>(strides[axis]);
+    }
+  }
+  return span * size_of(dtype);
+}
+
+std::string to_string(const TensorType& type) {
+  std::string text = fmt::format("{}[{}]", name_of(type.dtype), fmt::join(type.dims, ", "));
+  if (!type.strides.empty()) text += fmt::format(" with strides [{}]", fmt::join(type.strides, ", "));
+  if (type.quantization) {
+    text += fmt::format(" (scale {}, zero_point {})", type.quantization->scale, type.quantization->zero_point);
+  }
+  return text;
+}
+
+std::vector<std::int64_t> dense_strides(const std::vector<std::int64_t>& dims) {
+  std::vector<std::int64_t> strides(dims.size());
+  std::int64_t step = 1;
+  for (std::size_t axis = dims.size(); axis-- > 0;) {
+    strides[axis] = step;
+    step *= std::max<std::int64_t>(dims[axis], 1);
+  }
+  return strides;
+}
+
+std::vector<std::int64_t> strides_of(const TensorType& type) {
+  return type.strides.empty() ? dense_strides(type.dims) : type.strides;
+}
+
+TensorType checked_type(TensorType type) {
+  const auto negative = [](std::int64_t value) { return value < 0; };
+  if (type.dtype < DType::boolean || type.dtype > DType::f64) {
+    refuse("{} is not a DType", static_cast<int>(type.dtype));
+  }
+  if (type.dims.size() > max_rank) refuse("rank {} is over the limit of {}", type.dims.size(), max_rank);
+  if (std::ranges::any_of(type.dims, negative)) {
+    refuse("dims must not be negative, but are [{}]", fmt::join(type.dims, ", "));
+  }
+  if (!type.strides.empty() && type.strides.size() != type.dims.size()) {
+    refuse("there are {} strides for {} dims", type.strides.size(), type.dims.size());
+  }
+  if (std::ranges::any_of(type.strides, negative)) {
+    refuse("strides must not be negative, but are [{}]", fmt::join(type.strides, ", "));
+  }
+  check_size(type);
+  if (type.quantization) check_quantization(type.dtype, *type.quantization);
+  if (type.strides.empty()) return type;
+
+  const std::vector<std::int64_t> dense = dense_strides(type.dims);
+  for (std::size_t axis = 0; axis < dense.size(); ++axis) {
+    if (type.dims[axis] == 1) type.strides[axis] = dense[axis];
+  }
+  if (type.strides == dense || type.element_count() == 0) type.strides.clear();
+  return type;
+}
+
+}  // namespace kiln

@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+#include "generator/descriptor/spelling.h"
+#include "generator/fail.h"
+#include "generator/ir/builder.h"
+#include "generator/ops/op_context.h"
+
+namespace kiln {
+namespace {
+
+TensorType infer_output(const OpContext& op, int axis) {
+  const TensorType& first = op.inputs()[0];
+  TensorType output{first.dtype, first.dims, {}, first.quantization};
+  output.dims[axis] = 0;
+  for (int i = 0; i < count_of(op.inputs()); ++i) {
+    const TensorType& piece = op.inputs()[i];
+    const auto mismatch = [&](std::string_view rule) {
+      refuse("inputs[{}] is {} but inputs[0] is {}; {}", i, to_string(piece), to_string(first), rule);
+    };
+    if (piece.dtype != first.dtype) mismatch("the dtype must be the same");
+    if (piece.dims.size() != first.dims.size()) mismatch("the rank must be the same");
+    for (int other = 0; other < count_of(first.dims); ++other) {
+      if (other != axis && piece.dims[other] != first.dims[other]) mismatch("dims may differ only along the axis");
+    }
+    if (piece.quantization.has_value() != first.quantization.has_value()) mismatch("all or none must have a scale");
+    if (__builtin_add_overflow(output.dims[axis], piece.dims[axis], &output.dims[axis])) {
+      refuse("the byte size of the output overflows 63 bits");
+    }
+  }
+  if (const auto requested = op.requested_output().quantization) {
+    if (!first.quantization) refuse("the output has a scale, but the inputs have none");
+    output.quantization = requested;
+  }
+  return output;
+}
+
+}  // namespace
+
+void lower_concat(OpContext& op) {
+  const int axis = op.axis(op.inputs()[0].dims.size(), std::nullopt);
+  const auto rounding = op.choice<Rounding>("rounding", rounding_names);
+  const TensorType& output = op.set_outputs({infer_output(op, axis)})[0];
+
+  const auto differs = [&](const TensorType& piece) {
+    return piece.element_count() > 0 && piece.quantization != output.quantization;
+  };
+  // A table can also leave bytes as they are, so with one all the pieces share a body and a launch.
+  const bool all_use_tables = bytes_of(output.dtype) == 1 && std::ranges::any_of(op.inputs(), differs);
+
+  ir::Access target = op.output_access(0);
+  for (int i = 0; i < count_of(op.inputs()); ++i) {
+    const TensorType& piece = op.inputs()[i];
+    const bool requantizes = all_use_tables || differs(piece);
+    ir::Builder body(piece.dims);
+    ir::NodeId value = body.load("value", requantizes ? piece.dtype : word_type(piece.dtype), op.input_access(i));
+    if (requantizes) value = body.requantize("requantized", value, {*piece.quantization, *output.quantization, rounding});
+    body.store(target, value);
+    op.add_region(std::move(body).finish());
+    target.offset += piece.dims[axis] * target.strides[axis];
+  }
+}
+
+}  // namespace kiln

@@ -1,0 +1,139 @@
+#include "generator/schedule/geometry.h"
+
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+#include "generator/ir/analysis.h"
+
+namespace kiln {
+namespace {
+
+constexpr std::int64_t sector_bytes = 32;
+
+bool is_aligned_access(const ir::Access& access, int loop, std::int64_t lanes) {
+  bool aligned = access.offset % lanes == 0;
+  for (int other = 0; other < count_of(access.strides); ++other) {
+    aligned &= other == loop || access.strides[other] % lanes == 0;
+  }
+  for (const ir::Indirect& term : access.indirect) aligned &= term.stride % lanes == 0;
+  return aligned;
+}
+
+bool is_block(const ir::Family& family, ir::NodeId id, int row_loop) {
+  const ir::Region& first = family.pieces.front();
+  const ir::Node& node = first.body[id];
+  const std::int64_t stride = node.access.strides[row_loop];
+  if (!ir::has_common_buffer(family, id)) return false;
+  std::int64_t end = 0;
+  for (const ir::Region& piece : family.pieces) {
+    const ir::Access& access = piece.body[id].access;
+    if (!std::equal(access.strides.begin(), access.strides.begin() + row_loop + 1, node.access.strides.begin())) return false;
+    end = std::max(end, access.offset + ir::reach(piece, id, row_loop + 1));
+  }
+  if (end != stride) return false;
+  if (node.op == ir::Op::store) return ir::trip_count(family, row_loop + 1, ir::parallel_loop_count(first)) == stride;
+  // Copying a row is a waste if most of its sectors would never have been read.
+  const std::int64_t reads = ir::trip_count(family, row_loop + 1, count_of(first.loops));
+  return reads >= stride * bytes_of(node.type) / sector_bytes;
+}
+
+}  // namespace
+
+std::int64_t contiguous_bytes(const ir::Family& family, int loop) {
+  std::int64_t bytes = 0;
+  for (const ir::NodeId id : ir::memory_nodes(family.pieces.front())) {
+    if (ir::is_contiguous(family, id, loop)) bytes = std::max<std::int64_t>(bytes, bytes_of(family.body()[id].type));
+  }
+  return bytes;
+}
+
+bool is_aligned(const ir::Family& family, int loop, std::int64_t lanes, bool loads_only) {
+  bool aligned = family.all_pieces([&](const ir::Region& piece) { return piece.loops[loop].extent % lanes == 0; });
+  for (const ir::NodeId id : ir::memory_nodes(family.pieces.front())) {
+    if (!ir::is_contiguous(family, id, loop) || (loads_only && family.body()[id].op == ir::Op::store)) continue;
+    aligned &= family.all_pieces(
+        [&](const ir::Region& piece) { return is_aligned_access(piece.body[id].access, loop, lanes); });
+  }
+  return aligned;
+}
+
+std::int64_t narrowest_extent(const ir::Family& family, int loop) {
+  const auto extent = [loop](const ir::Region& piece) { return piece.loops[loop].extent; };
+  return extent(*std::ranges::min_element(family.pieces, {}, extent));
+}
+
+std::int64_t widest_extent(const ir::Family& family, int loop) {
+  const auto extent = [loop](const ir::Region& piece) { return piece.loops[loop].extent; };
+  return extent(*std::ranges::max_element(family.pieces, {}, extent));
+}
+
+std::int64_t work_bytes(const ir::Family& family) {
+  return ir::trip_count(family, 0, count_of(family.loops())) * bytes_of(family.body().back().type);
+}
+
+bool can_vectorize_map(const ir::Family& family) {
+  const int inner = count_of(family.loops()) - 1;
+  const auto is_scalar_only = [](const ir::Node& node) {
+    return node.op == ir::Op::requantize && bytes_of(node.type) > 1;
+  };
+  return inner >= family.shared_loops && std::ranges::none_of(family.body(), is_scalar_only) &&
+         ir::is_contiguous(family, ir::last_node(family.pieces.front()), inner);
+}
+
+bool reduces_along_rows(const ir::Region& region) {
+  const int parallel = ir::parallel_loop_count(region);
+  const std::vector<std::int64_t>& strides = region.body[ir::memory_nodes(region).front()].access.strides;
+  return parallel == 0 || strides.back() <= strides[parallel - 1];
+}
+
+std::optional<TileShape> tile_shape(const ir::Family& family) {
+  constexpr std::int64_t short_row_bytes = 4096;
+  const ir::Region& first = family.pieces.front();
+  const int loops = count_of(first.loops);
+  const int parallel = ir::parallel_loop_count(first);
+  TileShape shape;
+  shape.row_loop = family.pieces.size() > 1 ? family.shared_loops - 1 : std::min(parallel - 1, loops - 2);
+  if (shape.row_loop < 0) return std::nullopt;
+  // A loop too short to fill tiles becomes part of the row.
+  const int bytes = bytes_of(first.body.back().type);
+  while (shape.row_loop > 0 && ir::trip_count(family, shape.row_loop, loops) * bytes <= short_row_bytes) --shape.row_loop;
+  shape.columns = ir::trip_count(family, shape.row_loop + 1, parallel);
+
+  const std::vector<bool> by_row = ir::varying_nodes(family, shape.row_loop, shape.row_loop + 1);
+  for (const ir::NodeId id : ir::memory_nodes(first)) {
+    const auto moves = [&](const ir::Indirect& term) -> bool { return by_row[term.index]; };
+    if (std::ranges::none_of(first.body[id].access.indirect, moves) && is_block(family, id, shape.row_loop)) {
+      shape.blocks.push_back(id);
+    }
+  }
+  return shape;
+}
+
+std::vector<ir::NodeId> staged_nodes(const ir::Family& family, const TileShape& shape, std::int64_t stage) {
+  std::vector<ir::NodeId> nodes;
+  for (const ir::NodeId id : shape.blocks) {
+    if (family.body()[id].op == ir::Op::store ? stage % 2 == 0 : stage >= 3) nodes.push_back(id);
+  }
+  return nodes;
+}
+
+std::int64_t row_bytes(const ir::Family& family, const TileShape& shape, const std::vector<ir::NodeId>& nodes) {
+  std::int64_t bytes = 0;
+  for (const ir::NodeId id : nodes) {
+    const ir::Node& node = family.body()[id];
+    bytes += node.access.strides[shape.row_loop] * bytes_of(node.type);
+  }
+  return bytes;
+}
+
+std::optional<ir::Scatter> tile_scatter(const ir::Family& family, const TileShape& shape, std::int64_t stage) {
+  const ir::Region& region = family.pieces.front();
+  if (family.pieces.size() > 1 || std::ranges::count(staged_nodes(family, shape, stage), ir::last_node(region)) == 0) {
+    return std::nullopt;
+  }
+  std::optional<ir::Scatter> scatter = ir::as_scatter(region);
+  // The marked loop must lie within a row.
+  if (scatter && ir::trip_count(scatter->marks, shape.row_loop + 1, count_of(region.loops)) == shape.columns) scatter.reset();
+  return scatter;
+}
+
+}  // namespace kiln

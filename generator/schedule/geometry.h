@@ -1,0 +1,45 @@
+// How a family lies in memory, as far as vectors and tiles care. Rules and emitters share it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "generator/ir/family.h"
+#include "generator/ir/rewrites.h"
+
+namespace kiln {
+
+/// The widest access that GPUs serve in one instruction.
+inline constexpr std::int64_t word_bytes = 16;
+
+/// The bytes of the largest element that is read or written contiguously along the loop; 0 if none is.
+std::int64_t contiguous_bytes(const ir::Family& family, int loop);
+/// Whether every run of `lanes` along the loop is whole and aligned, given aligned launch offsets.
+/// With `loads_only`, stores may lie anywhere.
+bool is_aligned(const ir::Family& family, int loop, std::int64_t lanes, bool loads_only = false);
+std::int64_t narrowest_extent(const ir::Family& family, int loop);
+std::int64_t widest_extent(const ir::Family& family, int loop);
+/// The bytes that the family's largest stream of elements visits.
+std::int64_t work_bytes(const ir::Family& family);
+/// Whether the family may be evaluated on vectors along its innermost loop.
+bool can_vectorize_map(const ir::Family& family);
+/// Whether a reduction's input is densest along a reducing loop.
+bool reduces_along_rows(const ir::Region& region);
+
+/// A tile is a run of one loop's steps, its rows. The loops inside that one are its columns.
+struct TileShape {
+  int row_loop = 0;
+  std::int64_t columns = 0;  ///< Parallel steps a row, over all pieces.
+  /// Accesses whose rows follow one another with no gap, so that a tile of them is one block.
+  std::vector<ir::NodeId> blocks;
+};
+
+std::optional<TileShape> tile_shape(const ir::Family& family);
+/// The blocks that a schedule's `stage` takes through local memory.
+std::vector<ir::NodeId> staged_nodes(const ir::Family& family, const TileShape& shape, std::int64_t stage);
+std::int64_t row_bytes(const ir::Family& family, const TileShape& shape, const std::vector<ir::NodeId>& nodes);
+/// The family as a fill and marks, if it is one and its output is staged.
+std::optional<ir::Scatter> tile_scatter(const ir::Family& family, const TileShape& shape, std::int64_t stage);
+
+}  // namespace kiln

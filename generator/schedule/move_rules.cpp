@@ -1,0 +1,84 @@
+// GPU rules for the map and tile skeletons.
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+#include "generator/ir/analysis.h"
+#include "generator/ir/rewrites.h"
+#include "generator/schedule/geometry.h"
+#include "generator/schedule/rules.h"
+
+namespace kiln {
+namespace {
+
+constexpr std::int64_t usual_group = 256;
+constexpr std::int64_t warp = 32;
+/// Work-items that keep one compute unit busy.
+constexpr std::int64_t resident_items = 2048;
+
+std::int64_t map_vector(const ir::Family& family, std::int64_t wished) {
+  if (!can_vectorize_map(family)) return 1;
+  const int inner = count_of(family.loops()) - 1;
+  const std::int64_t bytes = contiguous_bytes(family, inner);
+  const std::int64_t narrowest = narrowest_extent(family, inner);
+  const std::int64_t widest = floor_pow2(std::min(word_bytes / bytes, narrowest));
+  if (wished > 0) return floor_pow2(std::min(wished, widest));
+  std::int64_t aligned = widest;
+  while (!is_aligned(family, inner, aligned)) aligned /= 2;
+  // Narrower aligned accesses keep up with memory down to 4 bytes. Below that, long rows gain from
+  // whole words that are shifted into place.
+  return aligned * bytes >= 4 || narrowest < 4 * widest ? aligned : widest;
+}
+
+std::int64_t map_strips(const ir::Family& family, std::int64_t vector, std::int64_t wished) {
+  if (family.pieces.size() > 1 || family.loops().size() < 2) return 1;
+  const std::int64_t extent = family.loops().back().extent;
+  return wished > 0 && extent % (wished * vector) == 0 ? wished : 1;
+}
+
+}  // namespace
+
+Schedule map_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
+  Schedule schedule{Skeleton::map};
+  schedule.vector = map_vector(family, wish.vector);
+  const std::int64_t slots = ceil_div(ir::trip_count(family, 0, count_of(family.loops())), schedule.vector);
+  schedule.group = settle(wish.group, std::min(usual_group, round_up(slots, warp)), target.max_group);
+  const std::int64_t slot_bytes = schedule.vector * bytes_of(family.body().back().type);
+  const std::int64_t waves = floor_pow2(slots / (target.compute_units * resident_items));
+  schedule.items = settle(wish.items, std::min<std::int64_t>(waves, slot_bytes >= word_bytes ? 2 : 8), 32);
+  schedule.strip = map_strips(family, schedule.vector, wish.strip);
+  return schedule;
+}
+
+std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
+  constexpr std::int64_t usual_tile_bytes = 16 * 1024;
+  constexpr std::int64_t most_columns = 16 * 1024;
+  constexpr std::int64_t reserved_bytes = 5 * 1024;  // For tables, and for aligning each block.
+  const std::optional<TileShape> shape = tile_shape(family);
+  if (!shape || shape->columns > most_columns) return std::nullopt;
+
+  Schedule schedule{Skeleton::tile, 1};
+  schedule.stage = settle(wish.stage, 4, 4);
+  const std::int64_t staged_bytes = row_bytes(family, *shape, staged_nodes(family, *shape, schedule.stage));
+  const std::int64_t rows = family.loops()[shape->row_loop].extent;
+  const std::int64_t room = staged_bytes == 0 ? 1 << 16 : (target.local_bytes - reserved_bytes) / staged_bytes;
+  if (room < 1) return std::nullopt;
+  const std::int64_t most_rows = std::min(room, ceil_pow2(rows));
+
+  const ir::Region& first = family.pieces.front();
+  const std::optional<ir::Scatter> scatter = tile_scatter(family, *shape, schedule.stage);
+  const std::int64_t columns =
+      scatter ? ir::trip_count(scatter->marks, shape->row_loop + 1, count_of(first.loops)) : shape->columns;
+  const std::int64_t bytes = std::max(staged_bytes, shape->columns * bytes_of(first.body.back().type));
+  // Small problems take smaller tiles, so that every compute unit gets some.
+  const std::int64_t all_rows = ir::trip_count(first, 0, shape->row_loop + 1);
+  const std::int64_t tile_rows = floor_pow2(std::min(usual_tile_bytes * 3 / 2 / bytes, all_rows / (2 * target.compute_units)));
+
+  const std::int64_t filling_lanes = floor_pow2(usual_group * 3 / 2 / columns);
+  schedule.lanes = settle(wish.lanes, std::min(filling_lanes, std::max(tile_rows, warp / columns)), most_rows);
+  schedule.items = settle(wish.items, tile_rows / schedule.lanes, std::min<std::int64_t>(most_rows / schedule.lanes, 256));
+  const std::int64_t strands = columns * schedule.lanes;
+  const std::int64_t turns = ceil_div(strands, std::min(2 * usual_group, target.max_group));
+  schedule.group = settle(wish.group, std::max(round_up(ceil_div(strands, turns), warp), usual_group / 2), target.max_group);
+  return schedule;
+}
+
+}  // namespace kiln

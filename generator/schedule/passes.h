@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "generator/ir/family.h"
+#include "generator/schedule/schedule.h"
+#include "generator/schedule/target.h"
+
+namespace kiln {
+
+/// The work of one launch: a family, a check, or both.
+struct Pass {
+  std::optional<ir::Family> family;
+  std::optional<ir::Family> check;
+  Schedule schedule;
+  /// What has been taken out of each buffer's offsets and is added at launch instead, so that
+  /// equal runs of pieces share a kernel.
+  std::map<int, std::int64_t> base_offsets;
+};
+
+struct Passes {
+  std::vector<ir::Buffer> buffers;
+  std::vector<Pass> passes;
+  std::int64_t workspace_bytes = 0;
+};
+
+/// Normalizes and schedules a program, and cuts it into launches that fit the target.
+Passes plan_passes(const ir::Program& program, const Target& target, const Schedule& wish);
+
+}  // namespace kiln

@@ -1,0 +1,89 @@
+// GPU rules for the row_reduce and column_reduce skeletons.
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+#include "generator/ir/analysis.h"
+#include "generator/schedule/geometry.h"
+#include "generator/schedule/rules.h"
+
+namespace kiln {
+namespace {
+
+constexpr std::int64_t usual_group = 256;
+constexpr std::int64_t warp = 32;
+constexpr std::int64_t resident_items = 2048;
+/// One group reads about this much in the time that a second launch takes.
+constexpr std::int64_t bytes_worth_a_pass = 192 * 1024;
+
+/// Parts enough to fill the device, if its groups would otherwise be few and long.
+std::int64_t parts_to_fill(const ir::Family& family, const Target& target, std::int64_t groups, std::int64_t group,
+                           std::int64_t steps_a_lane) {
+  const std::int64_t resident_groups = target.compute_units * resident_items / group;
+  if (groups * 3 >= resident_groups || work_bytes(family) / groups <= bytes_worth_a_pass) return 1;
+  return std::min(resident_groups / groups, steps_a_lane);
+}
+
+}  // namespace
+
+Schedule row_reduce_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
+  const ir::Region& region = family.pieces.front();
+  const int inner = count_of(region.loops) - 1;
+  const int parallel = ir::parallel_loop_count(region);
+  const std::int64_t bytes = contiguous_bytes(family, inner);
+  Schedule schedule{Skeleton::row_reduce};
+  // A row needs two vectors' length to hold an aligned one wherever it starts.
+  const std::int64_t widest = bytes == 0 ? 1 : std::min(word_bytes / bytes, region.loops[inner].extent / 2);
+  std::int64_t vector = floor_pow2(widest);
+  while (!is_aligned(family, inner, vector, true) && region.loops[inner].extent < 16 * vector) vector /= 2;
+  schedule.vector = floor_pow2(settle(wish.vector, vector, widest));
+
+  const std::int64_t outputs = ir::trip_count(region, 0, parallel);
+  const std::int64_t steps = ir::trip_count(region, parallel, inner + 1) / schedule.vector;
+  const std::int64_t filling_lanes = ceil_pow2(ceil_div(target.compute_units * resident_items, outputs));
+  const std::int64_t sector_lanes = std::min<std::int64_t>(floor_pow2(steps), 2);
+  const std::int64_t busy_lanes = std::clamp(floor_pow2(steps / 4), sector_lanes, usual_group);
+  const std::int64_t lanes = std::max(busy_lanes, std::min(filling_lanes, floor_pow2(steps)));
+  const std::int64_t most_group = settle(wish.group, target.max_group, target.max_group);
+  schedule.lanes = settle(wish.lanes, lanes, most_group);
+  const std::int64_t group = settle(wish.group, std::min(usual_group, round_up(outputs * schedule.lanes, warp)), most_group);
+  schedule.group = std::max<std::int64_t>(1, group / schedule.lanes) * schedule.lanes;
+  schedule.items = settle(wish.items, 4, 32);
+  const std::int64_t groups = ceil_div(outputs, schedule.group / schedule.lanes);
+  const std::int64_t parts = parts_to_fill(family, target, groups, schedule.group, steps / schedule.lanes);
+  schedule.split = settle(wish.split, parts, most_parts(region));
+  return schedule;
+}
+
+Schedule column_reduce_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
+  const ir::Region& region = family.pieces.front();
+  const int inner = ir::parallel_loop_count(region) - 1;
+  const std::int64_t extent = region.loops[inner].extent;
+  const std::int64_t bytes = bytes_of(region.body.back().type);
+  Schedule schedule{Skeleton::column_reduce};
+  const bool is_contiguous = ir::is_contiguous(family, ir::memory_nodes(region).front(), inner) &&
+                             ir::is_contiguous(family, ir::last_node(region), inner);
+  const std::int64_t widest = is_contiguous ? floor_pow2(std::min(word_bytes / bytes, extent)) : 1;
+  std::int64_t aligned = widest;
+  while (!is_aligned(family, inner, aligned, true)) aligned /= 2;
+  schedule.vector = floor_pow2(settle(wish.vector, aligned * bytes >= 4 ? aligned : widest, widest));
+
+  const std::int64_t row_slots = ceil_div(extent, schedule.vector);
+  const std::int64_t slots = ir::trip_count(region, 0, inner) * row_slots;
+  const std::int64_t steps = ir::trip_count(region, inner + 1, count_of(region.loops));
+  const std::int64_t accumulator_bytes = schedule.vector * std::max<std::int64_t>(bytes, 4);
+  const std::int64_t most_group = std::min(target.max_group, floor_pow2(target.local_bytes / accumulator_bytes));
+  const std::int64_t filling_lanes = floor_pow2(target.compute_units * resident_items / slots);
+  // Neighbours read at least a cache line together, or a sector when there is too little to share out.
+  const bool is_small = work_bytes(family) < target.compute_units * bytes_worth_a_pass / 8;
+  const std::int64_t columns = std::min(row_slots, std::max<std::int64_t>(1, (is_small ? 32 : 128) / (schedule.vector * bytes)));
+  const std::int64_t lanes = std::min(filling_lanes, floor_pow2(steps / 4));
+  const std::int64_t group = settle(wish.group, std::max(usual_group, lanes * columns), most_group);
+  schedule.lanes = settle(wish.lanes, std::min(lanes, group / columns), group);
+  schedule.group = std::min(group / schedule.lanes, slots) * schedule.lanes;
+  schedule.items = settle(wish.items, 4, 32);
+  const std::int64_t groups = ceil_div(slots, schedule.group / schedule.lanes);
+  const std::int64_t parts = parts_to_fill(family, target, groups, schedule.group, steps / schedule.lanes);
+  schedule.split = settle(wish.split, parts, most_parts(region));
+  return schedule;
+}
+
+}  // namespace kiln

@@ -1,0 +1,28 @@
+// The default schedules. Rules look at access patterns and sizes, never at op names.
+#pragma once
+
+#include <optional>
+
+#include "generator/ir/family.h"
+#include "generator/schedule/schedule.h"
+#include "generator/schedule/target.h"
+
+namespace kiln {
+
+/// Always gives a schedule that works: it follows `wish` as far as the family and the target allow.
+Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
+
+// The rule of each skeleton, for choose_schedule.
+Schedule map_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
+/// Nothing if the family has no rows, or if one does not fit.
+std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
+Schedule row_reduce_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
+Schedule column_reduce_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
+Schedule serial_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
+
+/// The wished number if there is one, else the rule's; within [1, most] either way.
+std::int64_t settle(std::int64_t wished, std::int64_t by_rule, std::int64_t most);
+/// The most parts that a reduction may have, given its workspace budget.
+std::int64_t most_parts(const ir::Region& region);
+
+}  // namespace kiln

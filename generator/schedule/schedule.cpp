@@ -1,0 +1,57 @@
+#include "generator/schedule/schedule.h"
+
+#include <array>
+#include <charconv>
+#include <vector>
+
+#include "generator/descriptor/names.h"
+#include "generator/fail.h"
+
+namespace kiln {
+namespace {
+
+const std::vector<std::string_view> skeleton_names{
+    "any", "map", "tile", "row_reduce", "column_reduce", "serial_map", "serial_row_reduce", "serial_column_reduce"};
+const std::vector<std::string_view> keys{"vector", "group", "items", "lanes", "split", "strip", "stage", "skeleton"};
+// In the order of `keys`.
+constexpr std::array numbers{&Schedule::vector, &Schedule::group, &Schedule::items, &Schedule::lanes,
+                             &Schedule::split,  &Schedule::strip, &Schedule::stage};
+
+}  // namespace
+
+std::string_view name_of(Skeleton skeleton) {
+  return skeleton_names[static_cast<std::size_t>(skeleton)];
+}
+
+std::string to_string(const Schedule& schedule) {
+  std::string text = fmt::format("skeleton={}", name_of(schedule.skeleton));
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    if (schedule.*numbers[i] != 0) text += fmt::format(",{}={}", keys[i], schedule.*numbers[i]);
+  }
+  return text;
+}
+
+Schedule parse_schedule(std::string_view text) {
+  constexpr std::int64_t largest = 1 << 24;
+  Schedule schedule;
+  while (!text.empty()) {
+    const std::string_view setting = text.substr(0, text.find(','));
+    text.remove_prefix(std::min(setting.size() + 1, text.size()));
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string_view::npos) refuse("schedule: expected key=value, found \"{}\"", excerpt(setting));
+    const std::size_t key = find_name("schedule key", setting.substr(0, equals), keys);
+    const std::string_view value = setting.substr(equals + 1);
+    if (key == numbers.size()) {
+      schedule.skeleton = static_cast<Skeleton>(find_name("skeleton", value, skeleton_names));
+      continue;
+    }
+    std::int64_t& number = schedule.*numbers[key];
+    const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
+    if (error != std::errc() || end != value.end() || number < 0 || number > largest) {
+      refuse("schedule: {} must be a whole number from 0 to {}, not \"{}\"", keys[key], largest, excerpt(value));
+    }
+  }
+  return schedule;
+}
+
+}  // namespace kiln

@@ -1,0 +1,52 @@
+// Rules for OpenCL devices that are CPUs: one work-item a group, each with a long loop.
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+#include "generator/ir/analysis.h"
+#include "generator/schedule/geometry.h"
+#include "generator/schedule/rules.h"
+
+namespace kiln {
+namespace {
+
+/// Long enough to hide a group's start, short enough that the pieces of a row meet in the cache.
+constexpr std::int64_t block_bytes = 128 * 1024;
+
+std::int64_t serial_vector(std::int64_t wished, std::int64_t bytes, std::int64_t extent) {
+  constexpr std::int64_t line_bytes = 64;
+  return bytes == 0 ? 1 : floor_pow2(settle(wished, line_bytes / bytes, std::min<std::int64_t>(16, extent)));
+}
+
+}  // namespace
+
+Schedule serial_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
+  const ir::Region& region = family.pieces.front();
+  const int loops = count_of(region.loops);
+  const std::int64_t bytes = bytes_of(region.body.back().type);
+  Schedule schedule{Skeleton::serial_map, 1, 1, settle(wish.items, block_bytes / bytes, 1 << 24)};
+  if (!ir::is_reduction(region)) {
+    if (can_vectorize_map(family)) schedule.vector = serial_vector(wish.vector, bytes, widest_extent(family, loops - 1));
+    return schedule;
+  }
+
+  const int parallel = ir::parallel_loop_count(region);
+  const bool along_rows = reduces_along_rows(region);
+  const int loop = along_rows ? loops - 1 : parallel - 1;
+  const std::int64_t extent = region.loops[loop].extent;
+  const bool is_contiguous = ir::is_contiguous(family, ir::memory_nodes(region).front(), loop) &&
+                             (along_rows || ir::is_contiguous(family, ir::last_node(region), loop));
+  schedule.vector = serial_vector(wish.vector, is_contiguous ? bytes : 0, extent);
+  schedule.skeleton = along_rows ? Skeleton::serial_row_reduce : Skeleton::serial_column_reduce;
+  std::int64_t tasks = ir::trip_count(region, 0, parallel);
+  if (!along_rows) {
+    constexpr std::int64_t accumulator_bytes = 16 * 1024;  // Half of a first-level cache.
+    const std::int64_t slots = ceil_div(extent, schedule.vector);
+    const std::int64_t most = std::min(slots, accumulator_bytes / (schedule.vector * bytes));
+    schedule.items = settle(wish.items, ceil_div(slots, ceil_div(slots, most)), most);
+    tasks = tasks / extent * ceil_div(slots, schedule.items);
+  }
+  const std::int64_t parts = std::min(4 * target.compute_units / tasks, work_bytes(family) / (8 * block_bytes) / tasks);
+  schedule.split = settle(wish.split, parts, most_parts(region));
+  return schedule;
+}
+
+}  // namespace kiln

@@ -1,0 +1,24 @@
+#include "generator/schedule/target.h"
+
+#include "generator/descriptor/names.h"
+
+namespace kiln {
+
+const std::vector<Target>& named_targets() {
+  constexpr std::int64_t kib = 1024;
+  static const std::vector<Target> targets{
+      {"generic", false, 16, 256, 32 * kib, 1024, 1024 * kib},
+      {"nvidia", false, 132, 1024, 48 * kib, 4352, 50 * kib * kib},
+      {"mali", false, 8, 256, 32 * kib, 1024, 512 * kib},
+      {"cpu", true, 8, 1024, 32 * kib, 1024, 8 * kib * kib},
+  };
+  return targets;
+}
+
+const Target& find_target(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Target& target : named_targets()) names.push_back(target.name);
+  return named_targets()[find_name("target", name, names)];
+}
+
+}  // namespace kiln

@@ -1,0 +1,11 @@
+// All of Kiln's public API.
+#pragma once
+
+#include <kiln/descriptor.h>
+#include <kiln/error.h>
+#include <kiln/event.h>
+#include <kiln/options.h>
+#include <kiln/plan.h>
+#include <kiln/runtime.h>
+#include <kiln/tensor.h>
+#include <kiln/types.h>

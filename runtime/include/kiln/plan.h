@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include <kiln/descriptor.h>
+#include <kiln/event.h>
+#include <kiln/list.h>
+#include <kiln/tensor.h>
+
+namespace kiln {
+
+struct RunOptions {
+  /// A queue on the runtime's context and device, in order or not. The runtime's own if null.
+  cl_command_queue queue = nullptr;
+  /// The launch starts after these.
+  List<Event> after = {};
+  /// Dense scratch of at least Plan::workspace_bytes(), at an offset that is a multiple of 8.
+  /// Without it the plan uses its own, and launches that need it take turns.
+  const Tensor* workspace = nullptr;
+};
+
+/// A compiled op. Copies share it; threads may too. It may outlive its Runtime.
+class Plan {
+ public:
+  /// Checks the tensors and starts the op without waiting. It never compiles or touches the cache,
+  /// and once the runtime's pool of events has grown to the caller's needs, it does not allocate.
+  Event run(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options = {}) const;
+  /// As run, but spares the driver an event. Runtime::check and Runtime::finish report a bad index.
+  void enqueue(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options = {}) const;
+
+  const Descriptor& descriptor() const noexcept;
+  std::size_t workspace_bytes() const noexcept;
+  /// The kernels that one run starts.
+  std::size_t launch_count() const noexcept;
+
+  struct State;
+  explicit Plan(std::shared_ptr<State> state) noexcept : state_(std::move(state)) {}
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,87 @@
+#include "runtime/opencl/backend.h"
+
+#include "generator/fail.h"
+#include "runtime/opencl/devices.h"
+#include "runtime/opencl/executable.h"
+#include "runtime/opencl/memory.h"
+
+namespace kiln::opencl {
+namespace {
+
+class DeviceBackend final : public detail::Backend {
+ public:
+  DeviceBackend(cl::CommandQueue queue, const RuntimeOptions& options)
+      : session_(std::make_shared<Session>(std::move(queue))),
+        device_(describe(session_->device)),
+        compiler_(*session_, device_, options) {}
+
+  const DeviceInfo& device() const noexcept override { return device_; }
+  const void* domain() const noexcept override { return session_->context(); }
+  cl_command_queue native_queue() const noexcept override { return session_->queue(); }
+  detail::AtomicCounters& counters() noexcept override { return session_->counters; }
+
+  std::unique_ptr<detail::Executable> build(const Descriptor& descriptor, const detail::Tuning& tuning) override {
+    return make_executable(session_, compiler_.obtain(descriptor, tuning));
+  }
+
+  bool is_cached(const Descriptor& descriptor) override { return compiler_.is_cached(descriptor); }
+
+  Buffer allocate(std::size_t bytes) override { return create_buffer(*session_, bytes); }
+  Buffer wrap(void* host, std::size_t bytes) override { return create_buffer(*session_, bytes, host); }
+  Buffer wrap(cl_mem buffer) override { return wrap_buffer(*session_, buffer); }
+
+  Event wrap(cl_event event) override {
+    cl::Event given(event, true);
+    if (info<CL_EVENT_CONTEXT>(given)() != session_->context()) refuse("the cl_event belongs to another context than the runtime's");
+    PooledEvent& pooled = session_->events->take();
+    pooled.event = std::move(given);
+    return Event(&pooled);
+  }
+
+  void write(const detail::Storage& storage, std::size_t offset, const void* host, std::size_t bytes) override {
+    require(clEnqueueWriteBuffer(native_queue(), storage.native, CL_TRUE, offset, bytes, host, 0, nullptr, nullptr), "write to a buffer");
+  }
+
+  void read(const detail::Storage& storage, std::size_t offset, void* host, std::size_t bytes) override {
+    require(clEnqueueReadBuffer(native_queue(), storage.native, CL_TRUE, offset, bytes, host, 0, nullptr, nullptr), "read a buffer");
+  }
+
+  void map(const detail::Storage& storage, std::size_t offset, std::size_t bytes, bool writes,
+           const std::function<void(std::byte*)>& visit) override {
+    const cl::Buffer buffer(storage.native, true);
+    cl_int status = CL_SUCCESS;
+    void* view = session_->queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | (writes ? CL_MAP_WRITE : 0), offset, bytes, nullptr, nullptr, &status);
+    require(status, "map a buffer");
+    visit(static_cast<std::byte*>(view));
+    cl::Event unmapped;
+    require(session_->queue.enqueueUnmapMemObject(buffer, view, nullptr, &unmapped), "unmap a buffer");
+    require(unmapped.wait(), "unmap a buffer");
+  }
+
+  void keep_order() override {
+    if (!session_->is_in_order) require(session_->queue.enqueueBarrierWithWaitList(), "enqueue a barrier");
+  }
+
+  void wait_for_queue() override { require(session_->queue.finish(), "finish the queue"); }
+  void check() override { session_->events->check(); }
+
+ private:
+  std::shared_ptr<Session> session_;
+  DeviceInfo device_;
+  Compiler compiler_;
+};
+
+}  // namespace
+
+std::unique_ptr<detail::Backend> open_backend(const RuntimeOptions& options) {
+  const cl::Device device = choose_device(options.device);
+  const auto context = create<cl::Context>("create a context", device, nullptr, nullptr, nullptr);
+  return std::make_unique<DeviceBackend>(create<cl::CommandQueue>("create a queue", context, device, cl_command_queue_properties{0}), options);
+}
+
+std::unique_ptr<detail::Backend> adopt_backend(cl_command_queue queue, const RuntimeOptions& options) {
+  if (queue == nullptr) refuse("cannot adopt a null queue");
+  return std::make_unique<DeviceBackend>(cl::CommandQueue(queue, true), options);
+}
+
+}  // namespace kiln::opencl

@@ -1,0 +1,60 @@
+#include "runtime/opencl/bound_kernel.h"
+
+namespace kiln::opencl {
+namespace {
+
+constexpr std::uint64_t never_set = ~std::uint64_t{0};
+constexpr std::size_t most_other_arguments = 4;
+
+}  // namespace
+
+BoundKernel::BoundKernel(const cl::Program& program, Launch launch)
+    : launch_(std::move(launch)),
+      kernel_(create<cl::Kernel>("create a kernel", program, launch_.kernel.c_str())),
+      identities_(2 * launch_.buffers.size() + most_other_arguments, never_set) {}
+
+template <typename Value>
+void BoundKernel::set(std::size_t index, Value value, std::uint64_t identity) {
+  if (identities_[index] == identity) return;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem argument is the handle itself.
+  require(clSetKernelArg(kernel_(), static_cast<cl_uint>(index), sizeof value, &value), "set a kernel's argument");
+  identities_[index] = identity;
+}
+
+bool BoundKernel::set_buffer(std::size_t position, const detail::Storage& storage, std::size_t offset_bytes) {
+  const BufferArgument& argument = launch_.buffers[position];
+  const cl_ulong offset = offset_bytes / argument.element_bytes + argument.offset;
+  set(2 * position, storage.native, storage.serial);
+  set(2 * position + 1, offset, offset);
+  // A driver may move host memory to an address of its own, so both parts must be aligned.
+  return ((storage.origin | offset * argument.element_bytes) & (argument.alignment - 1)) == 0;
+}
+
+void BoundKernel::set_rest(bool aligned, const PooledEvent* faults) {
+  std::size_t index = 2 * launch_.buffers.size();
+  const auto set_number = [&](cl_uint number) { set(index++, number, number); };
+  if (launch_.takes_aligned) set_number(aligned ? 1 : 0);
+  if (!launch_.reports_faults) return;
+  // The pool keeps its logs for good, so their handles identify them.
+  cl_mem log = faults != nullptr ? faults->log : nullptr;
+  set(index++, log, reinterpret_cast<std::uintptr_t>(log));
+  set_number(faults != nullptr ? faults->record : 0);
+  set_number(faults != nullptr ? faults->serial : 0);
+}
+
+cl_int BoundKernel::enqueue(cl_command_queue queue, const std::vector<cl_event>& after, cl_event* done) const {
+  const auto local = static_cast<std::size_t>(launch_.group_size);
+  const std::size_t global = local * launch_.groups;
+  return clEnqueueNDRangeKernel(queue, kernel_(), 1, nullptr, &global, &local, static_cast<cl_uint>(after.size()),
+                                after.empty() ? nullptr : after.data(), done);
+}
+
+cl_int BoundKernel::dry_launch(const cl::CommandQueue& queue) {
+  const detail::Storage nothing;
+  for (std::size_t position = 0; position < launch_.buffers.size(); ++position) set_buffer(position, nothing, 0);
+  set_rest(false, nullptr);
+  const cl_int status = enqueue(queue(), {}, nullptr);
+  return status == CL_SUCCESS ? queue.finish() : status;
+}
+
+}  // namespace kiln::opencl

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "generator/launch.h"
+#include "runtime/backend.h"
+#include "runtime/opencl/cl.h"
+#include "runtime/opencl/event_pool.h"
+
+namespace kiln::opencl {
+
+/// One launch of a plan, with a kernel object of its own. It passes the driver only the arguments
+/// that changed since last time. One thread at a time.
+class BoundKernel {
+ public:
+  BoundKernel(const cl::Program& program, Launch launch);
+
+  const Launch& launch() const { return launch_; }
+
+  /// Sets one of the launch's buffers. Returns whether its address is as aligned as the kernel likes.
+  bool set_buffer(std::size_t position, const detail::Storage& storage, std::size_t offset_bytes);
+  /// Sets whichever of these the kernel takes.
+  void set_rest(bool aligned, const PooledEvent* faults);
+  cl_int enqueue(cl_command_queue queue, const std::vector<cl_event>& after, cl_event* done) const;
+
+  /// Launches with null buffers, so that the kernel returns at once, and waits.
+  cl_int dry_launch(const cl::CommandQueue& queue);
+
+ private:
+  template <typename Value>
+  void set(std::size_t index, Value value, std::uint64_t identity);
+
+  Launch launch_;
+  cl::Kernel kernel_;
+  std::vector<std::uint64_t> identities_;
+};
+
+}  // namespace kiln::opencl

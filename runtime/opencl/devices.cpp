@@ -1,0 +1,115 @@
+#include "runtime/opencl/devices.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "generator/descriptor/names.h"
+#include "generator/fail.h"
+
+namespace kiln {
+namespace opencl {
+namespace {
+
+std::vector<cl::Device> all_devices() {
+  // Some drivers start up during the first query, and not safely from two threads.
+  static std::mutex first_query;
+  const std::lock_guard lock(first_query);
+  // No driver, or a platform with no devices, is reported as an error but only means an empty list.
+  std::vector<cl::Platform> platforms;
+  cl::Platform::get(&platforms);
+  std::vector<cl::Device> devices;
+  for (const cl::Platform& platform : platforms) {
+    std::vector<cl::Device> found;
+    platform.getDevices(CL_DEVICE_TYPE_ALL, &found);
+    devices.insert(devices.end(), found.begin(), found.end());
+  }
+  return devices;
+}
+
+std::string_view kind_of(const cl::Device& device) {
+  const cl_device_type type = info<CL_DEVICE_TYPE>(device);
+  if ((type & CL_DEVICE_TYPE_GPU) != 0) return "gpu";
+  return (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu" : "accelerator";
+}
+
+/// GPUs first, then those with their own memory, then the widest.
+auto merit(const cl::Device& device) {
+  const std::string_view kind = kind_of(device);
+  return std::tuple(kind == "gpu", kind != "cpu", info<CL_DEVICE_HOST_UNIFIED_MEMORY>(device) == CL_FALSE,
+                    info<CL_DEVICE_MAX_COMPUTE_UNITS>(device));
+}
+
+bool matches(const DeviceInfo& device, std::string_view text) {
+  if (text.find_first_not_of("0123456789") == std::string_view::npos && text.size() <= 2) {
+    return device.id == "opencl:" + std::string(text);
+  }
+  return fold_name(device.name + "\n" + device.platform).find(fold_name(text)) != std::string::npos;
+}
+
+}  // namespace
+
+DeviceInfo describe(const cl::Device& device) {
+  const std::vector<cl::Device> devices = all_devices();
+  const auto position = std::ranges::find(devices, device(), [](const cl::Device& other) { return other(); });
+  return {position == devices.end() ? "opencl" : fmt::format("opencl:{}", position - devices.begin()),
+          info<CL_DEVICE_NAME>(device),
+          std::string(kind_of(device)),
+          info<CL_DEVICE_VENDOR>(device),
+          info<CL_PLATFORM_NAME>(cl::Platform(info<CL_DEVICE_PLATFORM>(device))),
+          info<CL_DEVICE_VERSION>(device),
+          info<CL_DRIVER_VERSION>(device),
+          info<CL_DEVICE_MAX_COMPUTE_UNITS>(device),
+          info<CL_DEVICE_GLOBAL_MEM_SIZE>(device)};
+}
+
+cl::Device choose_device(std::string_view choice) {
+  const std::size_t colon = choice.find(':');
+  const std::string family = fold_name(choice.substr(0, colon));
+  const std::string_view text = colon == std::string_view::npos ? "" : choice.substr(colon + 1);
+  if (family == "cpu") {
+    fail(ErrorCode::device_not_found, "this build has no native CPU back end; the device \"opencl\" includes CPUs");
+  }
+  if (family != "opencl" && (family != "auto" || !text.empty())) {
+    refuse("unknown device \"{}\"; expected auto, opencl, or opencl: with an index or part of a name", excerpt(choice));
+  }
+
+  std::vector<cl::Device> candidates;
+  std::vector<std::string> names;
+  for (const cl::Device& device : all_devices()) {
+    const DeviceInfo facts = describe(device);
+    names.push_back(fmt::format("{} ({})", facts.id, facts.name));
+    if (text.empty() || matches(facts, text)) candidates.push_back(device);
+  }
+  if (names.empty()) {
+    fail(ErrorCode::device_not_found, "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU");
+  }
+  if (candidates.empty()) {
+    fail(ErrorCode::device_not_found, "no device matches \"{}\"; there is {}", excerpt(choice), fmt::join(names, ", "));
+  }
+  return *std::ranges::max_element(candidates, {}, merit);
+}
+
+Target target_of(const cl::Device& device) {
+  constexpr std::size_t largest_useful_group = 1024;
+  const std::string name = info<CL_DEVICE_NAME>(device);
+  if (info<CL_DEVICE_ENDIAN_LITTLE>(device) == CL_FALSE) fail(ErrorCode::unsupported, "{} is big-endian", name);
+  const std::size_t group = std::min({info<CL_DEVICE_MAX_WORK_GROUP_SIZE>(device),
+                                      info<CL_DEVICE_MAX_WORK_ITEM_SIZES>(device).at(0), largest_useful_group});
+  return {name,
+          kind_of(device) == "cpu",
+          std::max<std::int64_t>(1, info<CL_DEVICE_MAX_COMPUTE_UNITS>(device)),
+          static_cast<std::int64_t>(group),
+          static_cast<std::int64_t>(info<CL_DEVICE_LOCAL_MEM_SIZE>(device)),
+          static_cast<std::int64_t>(info<CL_DEVICE_MAX_PARAMETER_SIZE>(device)),
+          static_cast<std::int64_t>(info<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>(device))};
+}
+
+}  // namespace opencl
+
+std::vector<DeviceInfo> devices() {
+  std::vector<DeviceInfo> found;
+  for (const cl::Device& device : opencl::all_devices()) found.push_back(opencl::describe(device));
+  return found;
+}
+
+}  // namespace kiln

@@ -1,0 +1,56 @@
+// The ops that compile on first use.
+#include "generator/descriptor/spelling.h"
+#include "runtime/runtime_state.h"
+
+namespace kiln {
+
+std::vector<Tensor> Runtime::run_plan(const Plan& plan, List<Tensor> inputs) {
+  std::vector<Tensor> outputs;
+  for (const TensorType& type : plan.descriptor().outputs()) outputs.push_back(empty(type));
+  state_->backend->keep_order();
+  const Event ready = plan.run(inputs, outputs);
+  for (Tensor& output : outputs) output.ready_ = ready;
+  return outputs;
+}
+
+std::vector<Tensor> Runtime::run_spelled(std::string_view attributes, List<Tensor> inputs) {
+  std::vector<TensorType> types;
+  for (const Tensor& input : inputs) types.push_back(input.type());
+  // The text is remembered as it stands, so that a repeated call parses nothing.
+  const std::string text = spell_descriptor(attributes, types);
+  const auto [plan, is_hit] = state_->plans.find_or_make(text, [&] { return compile(Descriptor::parse(text)); });
+  if (is_hit) ++state_->backend->counters().memory_hits;
+  return run_plan(plan, inputs);
+}
+
+std::vector<Tensor> Runtime::run(const Descriptor& descriptor, List<Tensor> inputs) {
+  return run_plan(compile(descriptor), inputs);
+}
+
+Tensor Runtime::gather(const Tensor& data, const Tensor& indices, const GatherOptions& options) {
+  return run_spelled(spell_attributes(options), {data, indices}).front();
+}
+
+Tensor Runtime::one_hot(const Tensor& indices, const OneHotOptions& options) {
+  return one_hot(indices, {}, options);
+}
+
+Tensor Runtime::one_hot(const Tensor& indices, List<Tensor> values, const OneHotOptions& options) {
+  std::vector<Tensor> inputs{indices};
+  inputs.insert(inputs.end(), values.begin(), values.end());
+  return run_spelled(spell_attributes(options), inputs).front();
+}
+
+Tensor Runtime::reduce_max(const Tensor& data, const ReduceOptions& options) {
+  return run_spelled(spell_attributes("reduce_max", options), {data}).front();
+}
+
+Tensor Runtime::concat(List<Tensor> pieces, const ConcatOptions& options) {
+  return run_spelled(spell_attributes(options), pieces).front();
+}
+
+std::vector<Tensor> Runtime::split(const Tensor& data, const SplitOptions& options) {
+  return run_spelled(spell_attributes(options), {data});
+}
+
+}  // namespace kiln

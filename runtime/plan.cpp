@@ -1,0 +1,36 @@
+#include "runtime/plan_state.h"
+
+namespace kiln {
+
+Plan::State::State(detail::Backend& backend, Descriptor op, const detail::Tuning& tuning)
+    : descriptor(std::move(op)),
+      executable(backend.build(descriptor, tuning)),
+      check(descriptor, backend.domain(), executable->workspace_bytes()) {}
+
+Event Plan::State::launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options, bool wants_event) {
+  const std::lock_guard lock(mutex);
+  check(inputs, outputs, options.workspace);
+  return executable->launch(inputs, outputs, options, wants_event);
+}
+
+Event Plan::run(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options) const {
+  return state_->launch(inputs, outputs, options, true);
+}
+
+void Plan::enqueue(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options) const {
+  state_->launch(inputs, outputs, options, false);
+}
+
+const Descriptor& Plan::descriptor() const noexcept {
+  return state_->descriptor;
+}
+
+std::size_t Plan::workspace_bytes() const noexcept {
+  return state_->executable->workspace_bytes();
+}
+
+std::size_t Plan::launch_count() const noexcept {
+  return state_->executable->launch_count();
+}
+
+}  // namespace kiln

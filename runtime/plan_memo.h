@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <list>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include <kiln/plan.h>
+
+namespace kiln::detail {
+
+/// The memory tier: the most recently used plans, by the text of their descriptors.
+class PlanMemo {
+ public:
+  explicit PlanMemo(std::size_t capacity) : capacity_(capacity) {}
+
+  /// On a miss, one thread calls `make` while others that want the same key wait for it.
+  /// A failure reaches them all and is not remembered. The flag says whether it was a hit.
+  std::pair<Plan, bool> find_or_make(std::string_view key, const std::function<Plan()>& make);
+
+ private:
+  struct Entry {
+    std::string key;
+    std::shared_future<Plan> plan;
+  };
+
+  void forget(std::string_view key);
+
+  std::size_t capacity_;
+  std::mutex mutex_;
+  std::list<Entry> by_recency_;
+  std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_;
+};
+
+}  // namespace kiln::detail

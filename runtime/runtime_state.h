@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include <kiln/runtime.h>
+
+#include "runtime/backend.h"
+#include "runtime/plan_memo.h"
+
+namespace kiln {
+
+struct Runtime::State {
+  explicit State(std::unique_ptr<detail::Backend> chosen) : backend(std::move(chosen)) {}
+
+  static constexpr std::size_t remembered_plans = 2048;
+
+  const std::unique_ptr<detail::Backend> backend;
+  detail::PlanMemo plans{remembered_plans};
+};
+
+namespace detail {
+
+/// As Runtime::compile, but with other schedules than the default ones, and past the memory tier.
+Plan compile_tuned(const Runtime& runtime, const Descriptor& descriptor, const Tuning& tuning);
+
+}  // namespace detail
+}  // namespace kiln

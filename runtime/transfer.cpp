@@ -1,0 +1,70 @@
+// Copies between dense arrays on the host and tensors, which may be strided.
+#include <cstring>
+#include <utility>
+
+#include "generator/fail.h"
+#include "runtime/runtime_state.h"
+
+namespace kiln {
+namespace {
+
+/// Calls `copy(offset in the view, offset in the dense array, bytes)` for each contiguous run.
+template <typename Copy>
+void for_each_run(const TensorType& type, Copy copy) {
+  const std::size_t size = size_of(type.dtype);
+  const bool rows_are_dense = type.strides.back() == 1;
+  const std::size_t axes = type.dims.size() - (rows_are_dense ? 1 : 0);
+  const std::size_t run = size * (rows_are_dense ? type.dims.back() : 1);
+  std::vector<std::int64_t> index(axes);
+  std::size_t offset = 0;
+  for (std::size_t dense = 0; dense < size * type.element_count(); dense += run) {
+    copy(offset * size, dense, run);
+    for (std::size_t axis = axes; axis-- > 0;) {
+      offset += type.strides[axis];
+      if (++index[axis] < type.dims[axis]) break;
+      offset -= type.strides[axis] * std::exchange(index[axis], 0);
+    }
+  }
+}
+
+/// Returns whether there is anything to copy.
+bool check_transfer(const detail::Backend& backend, const Tensor& tensor, const void* host, std::size_t bytes) {
+  const std::size_t needed = tensor.type().element_count() * size_of(tensor.type().dtype);
+  if (bytes != needed) refuse("{} takes {} bytes on the host, not {}", to_string(tensor.type()), needed, bytes);
+  if (bytes == 0) return false;
+  if (host == nullptr) refuse("the host pointer is null");
+  if (tensor.buffer().storage().domain != backend.domain()) refuse("the tensor belongs to another runtime's context");
+  return true;
+}
+
+}  // namespace
+
+void Runtime::write(const Tensor& tensor, const void* host, std::size_t bytes) {
+  detail::Backend& backend = *state_->backend;
+  const TensorType& type = tensor.type();
+  if (!check_transfer(backend, tensor, host, bytes)) return;
+  backend.keep_order();
+  if (type.strides.empty()) return backend.write(tensor.buffer().storage(), tensor.offset(), host, bytes);
+  backend.map(tensor.buffer().storage(), tensor.offset(), type.span_bytes(), true, [&](std::byte* view) {
+    for_each_run(type, [&](std::size_t at, std::size_t dense, std::size_t run) {
+      std::memmove(view + at, static_cast<const std::byte*>(host) + dense, run);
+    });
+  });
+}
+
+void Runtime::read(const Tensor& tensor, void* host, std::size_t bytes) {
+  detail::Backend& backend = *state_->backend;
+  const TensorType& type = tensor.type();
+  const bool has_bytes = check_transfer(backend, tensor, host, bytes);
+  tensor.ready().wait();
+  if (!has_bytes) return;
+  backend.keep_order();
+  if (type.strides.empty()) return backend.read(tensor.buffer().storage(), tensor.offset(), host, bytes);
+  backend.map(tensor.buffer().storage(), tensor.offset(), type.span_bytes(), false, [&](const std::byte* view) {
+    for_each_run(type, [&](std::size_t at, std::size_t dense, std::size_t run) {
+      std::memmove(static_cast<std::byte*>(host) + dense, view + at, run);
+    });
+  });
+}
+
+}  // namespace kiln

@@ -1,0 +1,26 @@
+#!/usr/bin/env python3
+"""Writes the C++ file that holds the OpenCL templates: embed.py OUTPUT.cpp TEMPLATE.cl..."""
+
+import sys
+from pathlib import Path
+
+SOURCE = """#include "templates/templates.h"
+
+#include <map>
+
+std::string_view kiln::templates::find(std::string_view name) {{
+  static const std::map<std::string_view, std::string_view> texts{{
+{entries}  }};
+  return texts.at(name);
+}}
+"""
+
+
+def main() -> None:
+    output, *templates = map(Path, sys.argv[1:])
+    entries = "".join(f'{{"{path.stem}", R"kiln({path.read_text("utf-8")})kiln"}},\n' for path in templates)
+    output.write_text(SOURCE.format(entries=entries), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+//$ The frame around every skeleton.
+// Schedule: ${schedule}
+// Grid: ${groups} groups of ${group}. Offsets count elements.
+__kernel __attribute__((reqd_work_group_size(${group}, 1, 1)))
+void ${name}(
+    ${signature}) {
+  ${constants}
+
+  if (!${first_buffer}) return;  // A dry launch, which makes the driver finish compiling.
+  ${pointers}
+  const ${index} group = get_group_id(0);
+  const uint worker = get_local_id(0);
+  ${prologue}
+
+  ${body}
+}

@@ -1,0 +1,4 @@
+//$ A function of one value.
+static inline ${to} ${name}(${from} value) {
+  return ${result};
+}

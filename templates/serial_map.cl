@@ -1,0 +1,43 @@
+//$ For CPUs. A work-item takes the same share of every piece, so that the pieces of a row meet in its cache.
+//$if pieces
+//$if unroll_pieces
+#pragma unroll
+//$end
+for (uint piece = 0; piece < ${pieces}; ++piece) {
+//$end
+  ${per_piece}
+  const ${index} last_unit = min((group + 1) * ${share}, ${units});
+  for (${index} unit = group * ${share}; unit < last_unit; ++unit) {
+    ${locate}
+    ${per_line}
+    //$if segments
+    const ${index} begin = segment * SEGMENT;
+    const ${index} end = segment + 1 < ${segments} ? begin + SEGMENT : ${extent};
+    //$else
+    const ${index} begin = 0;
+    const ${index} end = ${extent};
+    //$end
+    //$if both
+    if (end >= VECTOR) {
+    //$end
+      //$if has_vectors
+      for (${index} at = begin; at < end; at += VECTOR) {
+        const ${index} ${inner} = ${start};
+        ${vector_step}
+      }
+      //$end
+    //$if both
+    } else {
+    //$end
+      //$if has_scalars
+      for (${index} ${inner} = begin; ${inner} < end; ++${inner}) {
+        ${scalar_step}
+      }
+      //$end
+    //$if both
+    }
+    //$end
+  }
+//$if pieces
+}
+//$end

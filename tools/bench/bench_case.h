@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <kiln/runtime.h>
+
+#include "generator/schedule/schedule.h"
+#include "tools/reference/reference.h"
+
+namespace kiln::tools {
+
+struct BenchCase {
+  std::string name;
+  std::string size;
+  std::int64_t index_bound = 0;  ///< Indices are uniform below it.
+  Descriptor descriptor;
+};
+
+struct Measurement {
+  double us = 0;        ///< A call of Plan::enqueue.
+  double event_us = 0;  ///< A call of Plan::run.
+  double first_ms = 0;  ///< From the descriptor to the end of the first launch.
+  std::size_t launches = 0;
+  std::size_t workspace_bytes = 0;
+  std::uint64_t compiled = 0;
+};
+
+/// A case's random inputs on the device, with the outputs that they must give.
+class CaseRunner {
+ public:
+  /// Every tensor starts `offset` elements into its buffer.
+  CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_t offset);
+
+  /// Each input read once and each output written once; of a table, only the wide slices that are named.
+  std::int64_t traffic_bytes() const { return traffic_bytes_; }
+  /// Checks the result before timing, and throws if it is wrong.
+  Measurement measure(const Schedule& wish);
+
+ private:
+  void check_outputs();
+
+  Runtime& runtime_;
+  Descriptor descriptor_;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  std::vector<reference::Bytes> expected_;
+  reference::Bytes scratch_;
+  std::int64_t traffic_bytes_ = 0;
+};
+
+}  // namespace kiln::tools

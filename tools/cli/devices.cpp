@@ -1,0 +1,24 @@
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "tools/cli/commands.h"
+
+namespace kiln {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, id, name, kind, vendor, platform, version, driver, compute_units, memory_bytes)
+
+int tools::list_devices(const CommonArguments& common) {
+  const std::vector<DeviceInfo> found = devices();
+  if (found.empty()) fmt::print(stderr, "kiln: no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU\n");
+  if (common.json) {
+    print_json(found);
+    return 0;
+  }
+  for (const DeviceInfo& device : found) {
+    fmt::print("{}  {}\n  {}, {} compute units, {} MiB; {}, driver {}\n", device.id, device.name, device.kind,
+               device.compute_units, device.memory_bytes >> 20U, device.platform, device.driver);
+  }
+  return 0;
+}
+
+}  // namespace kiln

@@ -1,0 +1,22 @@
+// NumPy's .npy format.
+#pragma once
+
+#include <string>
+
+#include <kiln/types.h>
+
+namespace kiln::tools {
+
+struct NpyArray {
+  TensorType type;
+  std::string bytes;  ///< Dense, little-endian and in C order.
+};
+
+/// Takes versions 1 to 3, either byte order and either axis order.
+NpyArray parse_npy(std::string file);
+/// What precedes the elements in a file. bf16 is written as uint16.
+std::string npy_header(const TensorType& type);
+/// The dtype that a file holding `dtype` has.
+DType npy_dtype(DType dtype);
+
+}  // namespace kiln::tools

@@ -1,0 +1,28 @@
+#include "tools/common/program.h"
+
+#include <cstdio>
+
+#include "generator/fail.h"
+
+namespace kiln::tools {
+
+int run_program(std::string_view name, const std::function<int()>& body) {
+  const auto report = [name](std::string_view message, int status) {
+    fmt::print(stderr, "{}: error: {}\n", name, message);
+    return status;
+  };
+  try {
+    const int status = body();
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return report("cannot write to standard output", exit_failed);
+    return status;
+  } catch (const Error& error) {
+    const bool is_input = error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::unsupported;
+    return report(error.what(), is_input ? exit_bad_input : exit_failed);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", exit_failed);
+  } catch (const std::exception& error) {
+    return report(error.what(), exit_failed);
+  }
+}
+
+}  // namespace kiln::tools

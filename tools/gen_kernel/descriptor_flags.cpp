@@ -1,0 +1,78 @@
+#include "tools/gen_kernel/descriptor_flags.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <nlohmann/json.hpp>
+
+#include "generator/descriptor/state.h"
+#include "generator/descriptor/tensor_json.h"
+#include "generator/ops/ops.h"
+#include "tools/common/files.h"
+
+namespace kiln::tools {
+namespace {
+
+std::vector<std::string> split_at(const std::string& text, std::string_view separators) {
+  std::vector<std::string> parts{""};
+  for (const char letter : text) {
+    if (separators.find(letter) != std::string_view::npos) {
+      parts.emplace_back();
+    } else if (letter != ' ' && letter != '[' && letter != ']') {
+      parts.back() += letter;
+    }
+  }
+  return parts;
+}
+
+/// The descriptor's reader takes quoted numbers, so values stay text here and it does the judging.
+Json value_of(const std::string& key, const std::string& text) {
+  if (key != "dims" && key != "strides" && key != "axes" && key != "sizes") return text;
+  const std::vector<std::string> items = split_at(text, "x,");
+  return text == "scalar" || items == std::vector<std::string>{""} ? Json::array() : Json(items);
+}
+
+/// `f32:64x128:strides=130x1`. An output may leave out the dtype or the dims.
+Json tensor_of(const std::string& text) {
+  Json tensor = Json::object();
+  const std::vector<std::string> parts = split_at(text, ":");
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::size_t equals = parts[i].find('=');
+    if (equals == std::string::npos && i > 1) refuse("in the tensor \"{}\", expected key=value, found \"{}\"", text, parts[i]);
+    const std::string key = equals != std::string::npos ? parts[i].substr(0, equals) : i == 0 ? "dtype" : "dims";
+    tensor[key] = value_of(key, parts[i].substr(equals + 1));
+  }
+  return tensor;
+}
+
+}  // namespace
+
+std::vector<std::string_view> attribute_keys() {
+  std::vector<std::string_view> keys = tensor_keys();
+  for (const OpDefinition& op : all_ops()) {
+    for (const std::string_view key : op.attributes) {
+      if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+    }
+  }
+  keys.emplace_back("dim_order");
+  return keys;
+}
+
+Descriptor to_descriptor(const DescriptorFlags& flags) {
+  Json object = Json::object();
+  for (const auto& [key, text] : flags.attributes) {
+    if (!text.empty()) object[key] = value_of(key, text);
+  }
+  for (const std::string& input : flags.inputs) object["inputs"].push_back(tensor_of(input));
+  for (const std::string& output : flags.outputs) object["outputs"].push_back(tensor_of(output));
+
+  const bool looks_like_file = flags.subject == "-" || flags.subject.find_first_of("./") != std::string::npos;
+  if (looks_like_file || (object.empty() && std::filesystem::is_regular_file(flags.subject))) {
+    if (!object.empty()) refuse("a descriptor in a file cannot be combined with flags that describe an op");
+    return parse_json_file(flags.subject, Descriptor::parse);
+  }
+  object["type"] = flags.subject;
+  return read_descriptor(object);
+}
+
+}  // namespace kiln::tools

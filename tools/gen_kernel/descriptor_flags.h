@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include <kiln/descriptor.h>
+
+namespace kiln::tools {
+
+/// A descriptor as it is written on the command line.
+struct DescriptorFlags {
+  std::string subject;                            ///< An op's name, a file, or `-`.
+  std::map<std::string, std::string> attributes;  ///< By JSON key. Empty ones were not given.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+/// The JSON keys that have a flag of the same name.
+std::vector<std::string_view> attribute_keys();
+
+Descriptor to_descriptor(const DescriptorFlags& flags);
+
+}  // namespace kiln::tools

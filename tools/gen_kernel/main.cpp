@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "generator/fail.h"
+#include "generator/generate.h"
+#include "tools/common/program.h"
+#include "tools/gen_kernel/descriptor_flags.h"
+#include "tools/gen_kernel/source_check.h"
+
+namespace kiln::tools {
+namespace {
+
+struct Arguments {
+  DescriptorFlags descriptor;
+  std::string target = named_targets().front().name;
+  std::string schedule;
+  bool check = false;
+  bool launch = false;
+  bool json = false;
+};
+
+void add_descriptor_flags(CLI::App& app, DescriptorFlags& flags) {
+  const std::string group = "Describing an op (each flag is the JSON key of that name; lists are 64x4096 or 1,2)";
+  app.add_option("op", flags.subject, "A descriptor's file, - for standard input, or an op's name")->required();
+  app.add_option("--input", flags.inputs, "An input, such as f32:64x128, i32:scalar or u8:4x8:scale=0.5:strides=16x1")
+      ->allow_extra_args(false)
+      ->group(group);
+  app.add_option("--output", flags.outputs, "What cannot be inferred of an output, such as u8 or scale=0.5")
+      ->allow_extra_args(false)
+      ->group(group);
+  for (const std::string_view key : attribute_keys()) {
+    std::string names = fmt::format("--{}", key);
+    std::ranges::replace(names, '_', '-');
+    if (key.find('_') != std::string_view::npos) names += fmt::format(",--{}", key);
+    std::string& value = flags.attributes[std::string(key)];
+    (key == "keep_dims" ? app.add_flag(names + ",--keepdims", value) : app.add_option(names, value))->group(group);
+  }
+}
+
+int print_kernel(const Arguments& arguments) {
+  const Descriptor descriptor = to_descriptor(arguments.descriptor);
+  const Generated generated = generate(descriptor, find_target(arguments.target), parse_schedule(arguments.schedule));
+  const std::vector<Diagnostic> diagnostics = arguments.check ? check_source(generated.source) : std::vector<Diagnostic>{};
+  for (const Diagnostic& diagnostic : diagnostics) fmt::print(stderr, "{}", to_string(diagnostic, generated.source));
+  const bool has_errors = std::ranges::any_of(diagnostics, &Diagnostic::is_error);
+  if (arguments.check && !has_errors) fmt::print(stderr, "gen-kernel: the source is valid OpenCL C 1.2\n");
+
+  if (arguments.launch || arguments.json) {
+    nlohmann::json result = nlohmann::json::parse(to_json(generated.plan));
+    for (nlohmann::json& launch : result["launches"]) {
+      launch["global_size"] = launch["groups"].get<std::int64_t>() * launch["group_size"].get<std::int64_t>();
+    }
+    result["descriptor"] = nlohmann::json::parse(descriptor.json());
+    if (!arguments.launch) result["source"] = generated.source;
+    fmt::print("{}\n", result.dump(2));
+  } else {
+    fmt::print("{}", generated.source);
+  }
+  return has_errors ? exit_failed : 0;
+}
+
+int run(int argc, char** argv) {
+  Arguments arguments;
+  std::vector<std::string> targets;
+  for (const Target& target : named_targets()) targets.push_back(target.name);
+  CLI::App app("Prints the OpenCL C that Kiln generates for an op. It needs no OpenCL driver.", "gen-kernel");
+  app.footer(
+      "Examples:\n  gen-kernel op.json\n  gen-kernel reduce_max --axis 1 --dims 64x4096 --dtype f32 --check\n"
+      "  gen-kernel gather --axis 0 --input f32:50257x768 --input i32:128 --target mali --launch");
+  app.set_version_flag("--version", "gen-kernel " KILN_VERSION);
+  app.add_option("--target", arguments.target, fmt::format("The kind of device: {}", fmt::join(targets, ", ")))->capture_default_str();
+  app.add_option("--schedule", arguments.schedule, "Wishes that override the rules, such as skeleton=tile,group=128");
+  app.add_flag("--check", arguments.check, "Also parse the source with libclang, and exit with 1 on an error");
+  app.add_flag("--launch", arguments.launch, "Print the grids and arguments as JSON in place of the source");
+  app.add_flag("--json", arguments.json, "Print the source, grids and arguments as one JSON object");
+  add_descriptor_flags(app, arguments.descriptor);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : exit_bad_input;
+  }
+  return print_kernel(arguments);
+}
+
+}  // namespace
+}  // namespace kiln::tools
+
+int main(int argc, char** argv) {
+  return kiln::tools::run_program("gen-kernel", [&] { return kiln::tools::run(argc, argv); });
+}
