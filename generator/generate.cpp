@@ -12,6 +12,7 @@ namespace {
 std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
   switch (kernel.schedule().skeleton) {
     case Skeleton::map: return emit::map(kernel, family);
+    case Skeleton::broadcast: return emit::broadcast(kernel, family);
     case Skeleton::tile: return emit::tile(kernel, family);
     case Skeleton::row_reduce: return emit::row_reduce(kernel, family);
     case Skeleton::column_reduce: return emit::column_reduce(kernel, family);

@@ -2,7 +2,7 @@
 //$if batched
 // All loads start before the first store, so that several are in flight.
 const ${index} first_slot = group * (ITEMS * GROUP) + worker;
-${type} results[ITEMS];
+${type} held[ITEMS];
 #pragma unroll
 for (uint item = 0; item < ITEMS; ++item) {
   //$if overshoots
@@ -12,7 +12,7 @@ for (uint item = 0; item < ITEMS; ++item) {
   //$end
   ${locate}
   ${evaluate}
-  results[item] = ${result};
+  held[item] = ${fetched};
 }
 #pragma unroll
 for (uint item = 0; item < ITEMS; ++item) {
@@ -20,11 +20,13 @@ for (uint item = 0; item < ITEMS; ++item) {
   if (first_slot + item * GROUP < SLOTS) {
     const ${index} slot = min(first_slot + item * GROUP, SLOTS - 1);
     ${locate}
+    ${resume}
     ${store}
   }
   //$else
   const ${index} slot = first_slot + item * GROUP;
   ${locate}
+  ${resume}
   ${store}
   //$end
 }

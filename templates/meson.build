@@ -1,4 +1,5 @@
 template_files = files(
+  'broadcast.cl',
   'by_alignment.cl',
   'check.cl',
   'column_reduce.cl',

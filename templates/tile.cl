@@ -14,7 +14,12 @@ barrier(CLK_LOCAL_MEM_FENCE);
 //$end
 
 // A strand keeps its column and walks down every LANES-th row.
+//$if many_strands
 for (uint strand = worker; strand < STRANDS; strand += GROUP) {
+//$else
+const uint strand = worker;
+if (strand < STRANDS) {
+//$end
   ${locate_strand}
   ${per_column}
   //$if both

@@ -3,23 +3,23 @@
   const uint count = rows * ${row_length};
   const uint head = min((${per_word} - ${name}_skew) % ${per_word}, count);
   const uint words = (count - head) / ${per_word};
-  ${const}__global uint4* const far = (${const}__global uint4*)(${name}_block + head);
-  __local uint4* const near = (__local uint4*)(${name}_tile + head);
+  ${const}__global uint4* const global_words = (${const}__global uint4*)(${name}_block + head);
+  __local uint4* const local_words = (__local uint4*)(${name}_tile + head);
   //$if output
   #pragma unroll
   for (uint turn = 0; turn < ${turns}; ++turn) {
     const uint word = turn * GROUP + worker;
-    if (word < words) far[word] = near[word];
+    if (word < words) global_words[word] = local_words[word];
   }
   //$else
   uint4 held[${turns}];
   #pragma unroll
   for (uint turn = 0; turn < ${turns}; ++turn) {
-    if (turn * GROUP + worker < words) held[turn] = far[turn * GROUP + worker];
+    if (turn * GROUP + worker < words) held[turn] = global_words[turn * GROUP + worker];
   }
   #pragma unroll
   for (uint turn = 0; turn < ${turns}; ++turn) {
-    if (turn * GROUP + worker < words) near[turn * GROUP + worker] = held[turn];
+    if (turn * GROUP + worker < words) local_words[turn * GROUP + worker] = held[turn];
   }
   //$end
   for (uint edge = worker; edge < count - words * ${per_word}; edge += GROUP) {

@@ -43,14 +43,14 @@ std::string Body::type_of(NodeId id) const {
   return varying_[id] ? cl_type(integer_type(bytes_of(node(node(id).operands[0]).type), true), lanes_) : "bool";
 }
 
-std::string Body::load(NodeId id) const {
+std::string Body::load(NodeId id, const VectorForm& as) const {
   const std::string pointer = nest_.pointer(id);
   if (!varying_[id]) return fmt::format("{}[{}]", pointer, address(id));
   if (ir::is_contiguous(nest_.family(), id, loop_)) {
     const std::string limit = nest_.by_piece(nest_.constant_stem(id) + "_END", [id](const ir::Region& piece) {
       return piece.body[id].access.offset + ir::reach(piece, id);
     });
-    return form(id).load(pointer, address(id), limit);
+    return as.load(pointer, address(id), limit);
   }
   const bool steps = !nest_.loop_terms(id, loop_, loop_ + 1).empty();
   return cl_vector(form(id).type(), lanes_, [&](std::int64_t lane) {
@@ -84,7 +84,7 @@ std::string Body::expression(NodeId id) const {
   switch (current.op) {
     case Op::constant: return cl_literal(current.type, current.bits);
     case Op::position: return position(id);
-    case Op::load: return load(id);
+    case Op::load: return load(id, form(id));
     case Op::cast: return fmt::format(fmt::runtime(varying_[id] ? "convert_{}({})" : "({}){}"), type_of(id), operand(0));
     case Op::add: return fmt::format("{} + {}", operand(0), operand(1));
     case Op::min: return fmt::format("min({}, {})", argument(0), argument(1));
@@ -100,11 +100,32 @@ std::string Body::expression(NodeId id) const {
   fail(ErrorCode::internal, "node {} has no value of its own", current.name);
 }
 
+std::string Body::declaration(NodeId id, const std::string& value) const {
+  return fmt::format("const {} {} = {};\n", type_of(id), node(id).name, value);
+}
+
+Body::Fetch Body::fetch(const std::string& held) const {
+  const std::vector<bool> moves = ir::varying_nodes(nest_.family(), 0, nest_.loop_count());
+  const NodeId store = ir::last_node(nest_.region());
+  // With no load to wait for, the result itself is held.
+  NodeId cut = node(store).operands[0];
+  for (NodeId id = 0; id < store; ++id) {
+    if (node(id).op == Op::load && (moves[id] || !ir::has_common_buffer(nest_.family(), id))) cut = id;
+  }
+  const bool is_word = node(cut).op == Op::load && varying_[cut] && ir::is_contiguous(nest_.family(), cut, loop_);
+  Fetch fetch{type_of(cut), node(cut).name, ""};
+  if (is_word && form(cut).packed().type() != fetch.type) fetch = {form(cut).packed().type(), load(cut, form(cut).packed()), ""};
+  for (NodeId id = 0; id < store; ++id) {
+    fetch.resume += declaration(id, id != cut ? expression(id) : is_word ? form(id).arrived(held) : held);
+  }
+  return fetch;
+}
+
 std::string Body::evaluate_where(const std::vector<bool>& flags, bool wanted) const {
   const NodeId end = ir::find_node(nest_.region(), Op::reduce_max).value_or(ir::last_node(nest_.region()));
   std::string code;
   for (NodeId id = 0; id < end; ++id) {
-    if (flags[id] == wanted) code += fmt::format("const {} {} = {};\n", type_of(id), node(id).name, expression(id));
+    if (flags[id] == wanted) code += declaration(id, expression(id));
   }
   return code;
 }

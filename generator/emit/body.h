@@ -21,6 +21,14 @@ class Body {
   std::string evaluate_varying(int first, int end) const;
   std::string evaluate_invariant(int first, int end) const;
 
+  /// The body cut at its last load, so that several loads can start before any is used.
+  struct Fetch {
+    std::string type;
+    std::string value;   ///< What to hold, after evaluate().
+    std::string resume;  ///< As evaluate(), given what was held.
+  };
+  Fetch fetch(const std::string& held) const;
+
   VectorForm form(ir::NodeId node) const;
   /// The node's value with all the lanes, even if it is the same in each.
   std::string vector(ir::NodeId node) const;
@@ -43,7 +51,8 @@ class Body {
   std::string evaluate_where(const std::vector<bool>& flags, bool wanted) const;
   std::string type_of(ir::NodeId id) const;
   std::string expression(ir::NodeId id) const;
-  std::string load(ir::NodeId id) const;
+  std::string declaration(ir::NodeId id, const std::string& value) const;
+  std::string load(ir::NodeId id, const VectorForm& as) const;
   std::string position(ir::NodeId id) const;
   std::string select(ir::NodeId id) const;
 

@@ -63,20 +63,20 @@ std::string aligned_path(const Nest& nest) {
   const Body body(nest, inner, schedule.vector);
   std::string locate = slots.locate();
   if (schedule.vector > 1) {
-    body.require_alignment(false);
     locate += fmt::format("const {} {} = vector * VECTOR;\n", kernel.index_type(), Nest::index(inner));
   }
   kernel.constant("SLOTS", slots.count());
   kernel.set_groups(ceil_div(slots.count(), schedule.group * schedule.items));
-  const bool batched = schedule.items > 1;
+  const Body::Fetch fetch = body.fetch("held[item]");
   return fill("map", {{"index", kernel.index_type()},
-                      {"batched", when(batched)},
+                      {"batched", when(schedule.items > 1)},
                       {"overshoots", when(slots.count() % (schedule.group * schedule.items) != 0)},
                       {"locate", locate},
                       {"evaluate", nest.select_sources() + body.evaluate()},
-                      {"type", body.result_type()},
-                      {"result", body.result()},
-                      {"store", nest.select_pointer(ir::last_node(nest.region())) + body.store(batched ? "results[item]" : body.result())}});
+                      {"type", fetch.type},
+                      {"fetched", fetch.value},
+                      {"resume", fetch.resume},
+                      {"store", nest.select_pointer(ir::last_node(nest.region())) + body.store(body.result())}});
 }
 
 std::string ragged_path(const Nest& nest) {
@@ -96,16 +96,43 @@ std::string ragged_path(const Nest& nest) {
                              {"store", body.store_lanes(body.result(), "from", "to")}});
 }
 
+std::string for_any_offset(const Nest& nest, const std::string& aligned) {
+  const std::int64_t lanes = nest.kernel().schedule().vector;
+  if (lanes == 1) return aligned;
+  Body(nest, nest.loop_count() - 1, lanes).require_alignment(false);
+  return fill("by_alignment", {{"aligned", aligned}, {"unaligned", ragged_path(nest)}});
+}
+
 }  // namespace
+
+std::string broadcast(Kernel& kernel, const ir::Family& family) {
+  const Schedule& schedule = kernel.schedule();
+  const Nest nest(kernel, family);
+  const int inner = nest.loop_count() - 1;
+  const int walked = broadcast_loop(family, schedule.vector).value();
+  const std::int64_t extent = family.loops()[walked].extent;
+  const std::int64_t runs = ceil_div(extent, schedule.items);
+  const std::int64_t slots = ir::trip_count(family, 0, inner + 1) / extent * runs / schedule.vector;
+  kernel.constant("SLOTS", slots);
+  kernel.set_groups(ceil_div(slots, schedule.group));
+  std::vector<Digit> digits = nest.digits(0, inner);
+  digits[walked] = {"run", kernel.constant("RUNS", runs)};
+  digits.push_back({"vector", kernel.constant("VECTORS", family.loops()[inner].extent / schedule.vector)});
+  const Body body(nest, inner, schedule.vector);
+  return for_any_offset(nest, fill("broadcast", {{"index", kernel.index_type()},
+                                                 {"locate", nest.split("slot", digits)},
+                                                 {"inner", Nest::index(inner)},
+                                                 {"walked", Nest::index(walked)},
+                                                 {"extent", nest.extent(walked)},
+                                                 {"overshoots", when(extent % schedule.items != 0)},
+                                                 {"once", body.evaluate_invariant(walked, walked + 1)},
+                                                 {"each", body.evaluate_varying(walked, walked + 1) + body.store(body.result())}}));
+}
 
 std::string map(Kernel& kernel, const ir::Family& family) {
   const Schedule& schedule = kernel.schedule();
   const Nest nest(kernel, family);
-  if (schedule.vector == 1) return aligned_path(nest);
-  if (is_aligned(family, nest.loop_count() - 1, schedule.vector)) {
-    const std::string aligned = aligned_path(nest);
-    return fill("by_alignment", {{"aligned", aligned}, {"unaligned", ragged_path(nest)}});
-  }
+  if (is_aligned(family, nest.loop_count() - 1, schedule.vector)) return for_any_offset(nest, aligned_path(nest));
   kernel.set_groups(ceil_div(Slots(nest, true).count(), schedule.group * schedule.items));
   return ragged_path(nest);
 }

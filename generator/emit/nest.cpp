@@ -96,14 +96,15 @@ std::string Nest::constant_stem(ir::NodeId node) const {
 std::string Nest::select_pointer(ir::NodeId node) const {
   if (ir::has_common_buffer(family_, node)) return "";
   const ir::Node& access = family_.body()[node];
-  std::string code = fmt::format("{}__global {}* {};\nswitch (piece) {{\n", access.op == ir::Op::store ? "" : "const ",
+  // Were the offset added in each case, compilers would hoist every sum and run out of registers.
+  std::string code = fmt::format("{0}__global {1}* {2};\nulong {2}_offset;\nswitch (piece) {{\n", access.op == ir::Op::store ? "" : "const ",
                                  cl_type(access.type), stem(node));
   for (int piece = 0; piece < count_of(family_.pieces); ++piece) {
-    code += fmt::format("{0}: {1} = {2}_base + {2}_offset; break;\n",
+    code += fmt::format("{0}: {1} = {2}_base; {1}_offset = {2}_offset; break;\n",
                         piece + 1 < count_of(family_.pieces) ? fmt::format("case {}", piece) : "default", stem(node),
                         kernel_.pointer(family_.pieces[piece].body[node].access.buffer));
   }
-  return code + "}\n";
+  return code + fmt::format("}}\n{0} += {0}_offset;\n", stem(node));
 }
 
 std::string Nest::select_sources() const {

@@ -9,6 +9,7 @@
 namespace kiln::emit {
 
 std::string map(Kernel& kernel, const ir::Family& family);
+std::string broadcast(Kernel& kernel, const ir::Family& family);
 std::string tile(Kernel& kernel, const ir::Family& family);
 std::string row_reduce(Kernel& kernel, const ir::Family& family);
 std::string column_reduce(Kernel& kernel, const ir::Family& family);

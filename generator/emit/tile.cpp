@@ -51,13 +51,17 @@ std::string fill_output(Kernel& kernel, const ir::Region& region) {
                             {"word", cl_splat(type, word_bytes / bytes_of(type), body.result())}});
 }
 
+std::int64_t strand_count(const Nest& nest, int row_loop) {
+  return nest.kernel().schedule().lanes * ir::trip_count(nest.family(), row_loop + 1, ir::parallel_loop_count(nest.region()));
+}
+
 /// Declares the piece, the column indices and the first row (`phase`) of `strand`.
 std::string locate_strand(const Nest& nest, int row_loop) {
   const int parallel = ir::parallel_loop_count(nest.region());
   const std::int64_t lanes = nest.kernel().schedule().lanes;
   std::vector<Digit> digits = nest.digits(row_loop + 1, parallel);
   digits.insert(digits.begin(), {"phase", "LANES"});
-  nest.kernel().size("STRANDS", lanes * ir::trip_count(nest.family(), row_loop + 1, parallel));
+  nest.kernel().size("STRANDS", strand_count(nest, row_loop));
   if (nest.family().pieces.size() == 1) return nest.split("strand", digits);
   return nest.find_piece("strand", [&](const ir::Region& piece) { return lanes * ir::trip_count(piece, row_loop + 1, parallel); }) +
          nest.split("place", digits) + nest.select_sources() + nest.select_pointer(ir::last_node(nest.region()));
@@ -118,7 +122,8 @@ std::string tile(Kernel& kernel, const ir::Family& family) {
                        {"blocks", staging.declarations},
                        {"copy_in", staging.copy_in},
                        {"copy_out", staging.copy_out},
-                       {"locate_strand", locate_strand(nest, row_loop)},
+                       {"many_strands", when(strand_count(nest, row_loop) > schedule.group)},
+{"locate_strand", locate_strand(nest, row_loop)},
                        {"per_column", reduces ? "" : body.evaluate_invariant(row_loop, row_loop + 1)},
                        {"batched", when(batched)},
                        {"plain", when(!batched || has_short_tile)},

@@ -25,6 +25,9 @@ class VectorForm {
   std::string splat(const std::string& scalar) const;
   /// `limit` is how many elements from `pointer` on may be read.
   std::string load(const std::string& pointer, const std::string& address, const std::string& limit) const;
+  /// The same vector before it is unpacked, and what unpacks that.
+  VectorForm packed() const { return {helpers_, dtype_, lanes_, placement_, false}; }
+  std::string arrived(const std::string& word) const;
   std::string store(const std::string& pointer, const std::string& address, const std::string& value) const;
   /// Stores the lanes in [from, to), at any address.
   std::string store_lanes(const std::string& pointer, const std::string& address, const std::string& value,
@@ -34,7 +37,6 @@ class VectorForm {
   std::int64_t bytes() const;
   bool travels_packed() const;
   std::string travel_type() const;
-  std::string arrived(const std::string& word) const;
   std::string departing(const std::string& value) const;
 
   Helpers& helpers_;

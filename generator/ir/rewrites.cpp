@@ -44,16 +44,6 @@ TwoPasses split_reduction(const Region& region, std::int64_t parts, int workspac
   return {std::move(partial), std::move(body).finish(), bytes};
 }
 
-Region walk_in_strips(Region region, std::int64_t width) {
-  const std::int64_t strips = std::exchange(region.loops.back().extent, width) / width;
-  region.loops.insert(region.loops.begin(), {strips});
-  for (Node& node : region.body) {
-    std::vector<std::int64_t>& strides = node.access.strides;
-    if (has_access(node)) strides.insert(strides.begin(), strides.back() * width);
-  }
-  return region;
-}
-
 std::optional<Scatter> as_scatter(const Region& region) {
   const Node& store = region.body.back();
   const Node& choice = region.body[store.operands[0]];

@@ -18,9 +18,6 @@ struct TwoPasses {
 /// Reduces `parts` shares into the buffer `workspace`, and then reduces those.
 TwoPasses split_reduction(const Region& region, std::int64_t parts, int workspace);
 
-/// Cuts the innermost loop into strips of `width`, which must divide it, and walks them outermost.
-Region walk_in_strips(Region region, std::int64_t width);
-
 struct Scatter {
   Region fill;   ///< Stores one value everywhere.
   Region marks;  ///< Then stores the others.

@@ -79,6 +79,17 @@ bool can_vectorize_map(const ir::Family& family) {
          ir::is_contiguous(family, ir::last_node(family.pieces.front()), inner);
 }
 
+std::optional<int> broadcast_loop(const ir::Family& family, std::int64_t lanes) {
+  const int inner = count_of(family.loops()) - 1;
+  if (family.pieces.size() > 1 || !is_aligned(family, inner, lanes)) return std::nullopt;
+  const std::vector<ir::NodeId> accesses = ir::memory_nodes(family.pieces.front());
+  for (int loop = inner - 1; loop >= 0; --loop) {
+    const std::vector<bool> moves = ir::varying_nodes(family, loop, loop + 1);
+    if (std::none_of(accesses.begin(), accesses.end() - 1, [&](ir::NodeId id) -> bool { return moves[id]; })) return loop;
+  }
+  return std::nullopt;
+}
+
 bool reduces_along_rows(const ir::Region& region) {
   const int parallel = ir::parallel_loop_count(region);
   const std::vector<std::int64_t>& strides = region.body[ir::memory_nodes(region).front()].access.strides;

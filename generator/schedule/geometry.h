@@ -24,6 +24,8 @@ std::int64_t widest_extent(const ir::Family& family, int loop);
 std::int64_t work_bytes(const ir::Family& family);
 /// Whether the family may be evaluated on vectors along its innermost loop.
 bool can_vectorize_map(const ir::Family& family);
+/// An outer loop along which no load moves, if the family is one region of aligned vectors.
+std::optional<int> broadcast_loop(const ir::Family& family, std::int64_t lanes);
 /// Whether a reduction's input is densest along a reducing loop.
 bool reduces_along_rows(const ir::Region& region);
 

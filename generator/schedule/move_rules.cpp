@@ -28,23 +28,29 @@ std::int64_t map_vector(const ir::Family& family, std::int64_t wished) {
   return aligned * bytes >= 4 || narrowest < 4 * widest ? aligned : widest;
 }
 
-std::int64_t map_strips(const ir::Family& family, std::int64_t vector, std::int64_t wished) {
-  if (family.pieces.size() > 1 || family.loops().size() < 2) return 1;
-  const std::int64_t extent = family.loops().back().extent;
-  return wished > 0 && extent % (wished * vector) == 0 ? wished : 1;
-}
-
 }  // namespace
 
 Schedule map_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
+  constexpr std::int64_t most_items = 32;
   Schedule schedule{Skeleton::map};
   schedule.vector = map_vector(family, wish.vector);
   const std::int64_t slots = ceil_div(ir::trip_count(family, 0, count_of(family.loops())), schedule.vector);
-  schedule.group = settle(wish.group, std::min(usual_group, round_up(slots, warp)), target.max_group);
-  const std::int64_t slot_bytes = schedule.vector * bytes_of(family.body().back().type);
   const std::int64_t waves = floor_pow2(slots / (target.compute_units * resident_items));
-  schedule.items = settle(wish.items, std::min<std::int64_t>(waves, slot_bytes >= word_bytes ? 2 : 8), 32);
-  schedule.strip = map_strips(family, schedule.vector, wish.strip);
+  const std::int64_t slot_bytes = schedule.vector * bytes_of(family.body().back().type);
+  // 32 bytes in flight a work-item saturate memory, and more only spreads the addresses in use.
+  // Each group copies its tables, which takes more work to pay for.
+  const bool has_tables = ir::find_node(family.pieces.front(), ir::Op::requantize).has_value();
+  std::int64_t items = std::min({waves, (has_tables ? 64 : 32) / slot_bytes, std::int64_t{8}});
+  const std::int64_t group = items > 1 && !has_tables ? usual_group / 2 : usual_group;
+  schedule.group = settle(wish.group, std::min(group, round_up(slots, warp)), target.max_group);
+
+  const std::optional<int> walked = wish.skeleton == Skeleton::map ? std::nullopt : broadcast_loop(family, schedule.vector);
+  if (walked && (waves > 1 || wish.skeleton == Skeleton::broadcast)) {
+    const std::int64_t extent = family.loops()[*walked].extent;
+    schedule.skeleton = Skeleton::broadcast;
+    items = ceil_div(extent, ceil_div(extent, std::min(waves, most_items)));
+  }
+  schedule.items = settle(wish.items, items, most_items);
   return schedule;
 }
 
@@ -72,11 +78,11 @@ std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& ta
   const std::int64_t all_rows = ir::trip_count(first, 0, shape->row_loop + 1);
   const std::int64_t tile_rows = floor_pow2(std::min(usual_tile_bytes * 3 / 2 / bytes, all_rows / (2 * target.compute_units)));
 
-  const std::int64_t filling_lanes = floor_pow2(usual_group * 3 / 2 / columns);
+  const std::int64_t filling_lanes = floor_pow2(usual_group / columns);
   schedule.lanes = settle(wish.lanes, std::min(filling_lanes, std::max(tile_rows, warp / columns)), most_rows);
   schedule.items = settle(wish.items, tile_rows / schedule.lanes, std::min<std::int64_t>(most_rows / schedule.lanes, 256));
   const std::int64_t strands = columns * schedule.lanes;
-  const std::int64_t turns = ceil_div(strands, std::min(2 * usual_group, target.max_group));
+  const std::int64_t turns = ceil_div(strands, std::min(strands > 2 * usual_group ? usual_group : 2 * usual_group, target.max_group));
   schedule.group = settle(wish.group, std::max(round_up(ceil_div(strands, turns), warp), usual_group / 2), target.max_group);
   return schedule;
 }

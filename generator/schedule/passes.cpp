@@ -95,7 +95,6 @@ class Planner {
  private:
   void add_pass(Pass pass) {
     ir::Region& region = pass.family->pieces.front();
-    if (pass.schedule.strip > 1) region = ir::walk_in_strips(region, region.loops.back().extent / pass.schedule.strip);
     if (pass.schedule.split <= 1) {
       result_.passes.push_back(std::move(pass));
       return;

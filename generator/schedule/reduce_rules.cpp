@@ -14,12 +14,21 @@ constexpr std::int64_t resident_items = 2048;
 /// One group reads about this much in the time that a second launch takes.
 constexpr std::int64_t bytes_worth_a_pass = 192 * 1024;
 
-/// Parts enough to fill the device, if its groups would otherwise be few and long.
-std::int64_t parts_to_fill(const ir::Family& family, const Target& target, std::int64_t groups, std::int64_t group,
-                           std::int64_t steps_a_lane) {
-  const std::int64_t resident_groups = target.compute_units * resident_items / group;
-  if (groups * 3 >= resident_groups || work_bytes(family) / groups <= bytes_worth_a_pass) return 1;
-  return std::min(resident_groups / groups, steps_a_lane);
+struct Spread {
+  std::int64_t lanes;
+  std::int64_t parts;
+};
+
+/// Shares out a reduction whose outputs are too few to fill the device with groups of the usual size.
+/// Larger groups come first, since parts cost a second pass.
+Spread spread(const ir::Family& family, const Target& target, std::int64_t groups, std::int64_t lanes, std::int64_t steps,
+              std::int64_t most_group) {
+  const std::int64_t resident_groups = target.compute_units * resident_items / usual_group;
+  std::int64_t factor = 1;
+  while (groups * factor * 3 < resident_groups && factor * 2 * usual_group <= most_group && lanes * factor * 2 <= steps) factor *= 2;
+  if (groups * factor * 3 >= resident_groups || work_bytes(family) / groups <= bytes_worth_a_pass) return {lanes * factor, 1};
+  // Several waves of groups even out their ends.
+  return {lanes, std::min(4 * resident_groups / groups, ceil_div(steps, 8 * lanes))};
 }
 
 }  // namespace
@@ -38,17 +47,15 @@ Schedule row_reduce_schedule(const ir::Family& family, const Target& target, con
 
   const std::int64_t outputs = ir::trip_count(region, 0, parallel);
   const std::int64_t steps = ir::trip_count(region, parallel, inner + 1) / schedule.vector;
-  const std::int64_t filling_lanes = ceil_pow2(ceil_div(target.compute_units * resident_items, outputs));
-  const std::int64_t sector_lanes = std::min<std::int64_t>(floor_pow2(steps), 2);
-  const std::int64_t busy_lanes = std::clamp(floor_pow2(steps / 4), sector_lanes, usual_group);
-  const std::int64_t lanes = std::max(busy_lanes, std::min(filling_lanes, floor_pow2(steps)));
+  // Neighbours read a cache line together if they can, and each takes a few vectors.
+  const std::int64_t line_lanes = std::min<std::int64_t>(floor_pow2(steps / 2), 8);
+  const std::int64_t usual_lanes = std::clamp(floor_pow2(steps / 4), line_lanes, usual_group);
   const std::int64_t most_group = settle(wish.group, target.max_group, target.max_group);
+  const auto [lanes, parts] = spread(family, target, ceil_div(outputs * usual_lanes, usual_group), usual_lanes, steps, most_group);
   schedule.lanes = settle(wish.lanes, lanes, most_group);
   const std::int64_t group = settle(wish.group, std::min(usual_group, round_up(outputs * schedule.lanes, warp)), most_group);
   schedule.group = std::max<std::int64_t>(1, group / schedule.lanes) * schedule.lanes;
   schedule.items = settle(wish.items, 4, 32);
-  const std::int64_t groups = ceil_div(outputs, schedule.group / schedule.lanes);
-  const std::int64_t parts = parts_to_fill(family, target, groups, schedule.group, steps / schedule.lanes);
   schedule.split = settle(wish.split, parts, most_parts(region));
   return schedule;
 }
@@ -75,13 +82,12 @@ Schedule column_reduce_schedule(const ir::Family& family, const Target& target, 
   // Neighbours read at least a cache line together, or a sector when there is too little to share out.
   const bool is_small = work_bytes(family) < target.compute_units * bytes_worth_a_pass / 8;
   const std::int64_t columns = std::min(row_slots, std::max<std::int64_t>(1, (is_small ? 32 : 128) / (schedule.vector * bytes)));
-  const std::int64_t lanes = std::min(filling_lanes, floor_pow2(steps / 4));
+  const std::int64_t usual_lanes = std::min({filling_lanes, floor_pow2(steps / 4), usual_group / columns});
+  const auto [lanes, parts] = spread(family, target, ceil_div(slots * usual_lanes, usual_group), usual_lanes, steps / 2, most_group);
   const std::int64_t group = settle(wish.group, std::max(usual_group, lanes * columns), most_group);
   schedule.lanes = settle(wish.lanes, std::min(lanes, group / columns), group);
   schedule.group = std::min(group / schedule.lanes, slots) * schedule.lanes;
   schedule.items = settle(wish.items, 4, 32);
-  const std::int64_t groups = ceil_div(slots, schedule.group / schedule.lanes);
-  const std::int64_t parts = parts_to_fill(family, target, groups, schedule.group, steps / schedule.lanes);
   schedule.split = settle(wish.split, parts, most_parts(region));
   return schedule;
 }

@@ -11,11 +11,11 @@ namespace kiln {
 namespace {
 
 const std::vector<std::string_view> skeleton_names{
-    "any", "map", "tile", "row_reduce", "column_reduce", "serial_map", "serial_row_reduce", "serial_column_reduce"};
-const std::vector<std::string_view> keys{"vector", "group", "items", "lanes", "split", "strip", "stage", "skeleton"};
+    "any", "map", "broadcast", "tile", "row_reduce", "column_reduce", "serial_map", "serial_row_reduce", "serial_column_reduce"};
+const std::vector<std::string_view> keys{"vector", "group", "items", "lanes", "split", "stage", "skeleton"};
 // In the order of `keys`.
 constexpr std::array numbers{&Schedule::vector, &Schedule::group, &Schedule::items, &Schedule::lanes,
-                             &Schedule::split,  &Schedule::strip, &Schedule::stage};
+                             &Schedule::split,  &Schedule::stage};
 
 }  // namespace
 

@@ -1,0 +1,175 @@
+"""How each peer framework runs a case. A framework is imported only when it is asked for."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from peer_ops import Descriptor, NumpyOps, evaluate
+
+Call = Callable[[], list[Any]]
+
+
+class Peer(ABC):
+    device: str
+    uses_cuda = True
+
+    @abstractmethod
+    def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
+        """Uploads the inputs. The result starts one call and returns its outputs."""
+
+    @abstractmethod
+    def wait(self, result: Any) -> None: ...
+
+    @abstractmethod
+    def to_numpy(self, output: Any) -> Any: ...
+
+    def occupy(self) -> Any:
+        """Starts one long kernel, behind which calls can queue up."""
+        raise NotImplementedError
+
+
+class TorchOps(NumpyOps):
+    def cast(self, x: Any, dtype: str) -> Any:
+        return x.to(getattr(self.library, dtype))
+
+    def arange(self, count: int) -> Any:
+        return self.library.arange(count, dtype=self.library.int32, device="cuda")
+
+    def take(self, x: Any, indices: Any, axis: int) -> Any:
+        rows = x.index_select(axis, indices.reshape(-1))
+        return rows.reshape(x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
+
+    def amax(self, x: Any, axes: tuple[int, ...]) -> Any:
+        return x.amax(axes)
+
+    def split(self, x: Any, sizes: list[int], axis: int) -> list[Any]:
+        return [piece.clone(memory_format=self.library.contiguous_format) for piece in x.split(sizes, axis)]
+
+
+class TorchEagerOps(TorchOps):
+    """Without a compiler, these are the faster ways."""
+
+    def one_hot(self, indices: Any, depth: int, axis: int, dtype: str) -> Any:
+        shape = (*indices.shape[:axis], depth, *indices.shape[axis:])
+        zeros = self.library.zeros(shape, dtype=getattr(self.library, dtype), device="cuda")
+        return zeros.scatter_(axis, indices.long().unsqueeze(axis), 1)
+
+    def split(self, x: Any, sizes: list[int], axis: int) -> list[Any]:
+        pieces = [x.new_empty((*x.shape[:axis], size, *x.shape[axis + 1 :])) for size in sizes]
+        self.library.split_with_sizes_copy(x, sizes, axis, out=pieces)
+        return pieces
+
+
+class Torch(Peer):
+    def __init__(self, compiles: bool) -> None:
+        import torch
+
+        self.torch, self.compiles = torch, compiles
+        self.device = torch.cuda.get_device_name()
+
+    def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
+        inputs = [self.torch.from_numpy(array).cuda() for array in arrays]
+        ops = (TorchOps if self.compiles else TorchEagerOps)(self.torch)
+
+        def function(*tensors: Any) -> list[Any]:
+            return evaluate(ops, descriptor, tensors)
+
+        if not self.compiles:
+            return lambda: function(*inputs)
+        self.torch.compiler.reset()
+        compiled = self.torch.compile(function, dynamic=False, fullgraph=True)
+        return lambda: compiled(*inputs)
+
+    def wait(self, result: Any) -> None:
+        self.torch.cuda.synchronize()
+
+    def to_numpy(self, output: Any) -> Any:
+        return output.cpu().numpy()
+
+    def occupy(self) -> Any:
+        self.torch.cuda._sleep(40_000_000)
+
+
+class Jax(Peer):
+    def __init__(self) -> None:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", "0.4")  # PyTorch shares the card.
+        import jax
+
+        jax.config.update("jax_enable_x64", True)
+        self.jax = jax
+        self.device = jax.devices("gpu")[0].device_kind
+        self.square = jax.numpy.ones((8192, 8192), "float32")
+        self.product = jax.jit(lambda x: jax.numpy.dot(x, x, precision="highest"))
+
+    def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
+        inputs = self.jax.block_until_ready([self.jax.device_put(array) for array in arrays])
+        compiled = self.jax.jit(lambda *tensors: evaluate(NumpyOps(self.jax.numpy), descriptor, tensors))
+        return lambda: compiled(*inputs)
+
+    def wait(self, result: Any) -> None:
+        self.jax.block_until_ready(result)
+
+    def to_numpy(self, output: Any) -> Any:
+        return np.asarray(output)
+
+    def occupy(self) -> Any:
+        return self.product(self.square)
+
+
+class TinygradOps(NumpyOps):
+    def cast(self, x: Any, dtype: str) -> Any:
+        return x.cast(dtype)
+
+    def arange(self, count: int) -> Any:
+        return self.library.arange(count)
+
+    def take(self, x: Any, indices: Any, axis: int) -> Any:
+        return x[(slice(None),) * axis + (indices,)]
+
+    def concat(self, pieces: Sequence[Any], axis: int) -> Any:
+        return self.library.cat(*pieces, dim=axis)
+
+    def split(self, x: Any, sizes: list[int], axis: int) -> list[Any]:
+        return list(x.split(sizes, axis))
+
+
+class Tinygrad(Peer):
+    """Uses the first OpenCL platform. It is timed on the wall clock at both sizes."""
+
+    uses_cuda = False
+
+    def __init__(self) -> None:
+        os.environ["DEV"] = "CL"
+        import tinygrad
+
+        self.tinygrad = tinygrad
+        self.backend = tinygrad.Device["CL"]
+        self.device = self.backend.device_name
+
+    def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
+        tensor = self.tinygrad.Tensor
+        inputs = [tensor(array).realize() for array in arrays]
+
+        def function(*tensors: Any) -> list[Any]:
+            outputs = [y.contiguous() for y in evaluate(TinygradOps(tensor), descriptor, tensors)]
+            tensor.realize(*outputs)
+            return outputs
+
+        compiled = self.tinygrad.TinyJit(function)
+        return lambda: compiled(*inputs)
+
+    def wait(self, result: Any) -> None:
+        self.backend.synchronize()
+
+    def to_numpy(self, output: Any) -> Any:
+        return output.numpy()
+
+
+PEERS: dict[str, Callable[[], Peer]] = {
+    "eager": lambda: Torch(compiles=False),
+    "compile": lambda: Torch(compiles=True),
+    "jax": Jax,
+    "tinygrad": Tinygrad,
+}

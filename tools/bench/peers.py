@@ -1,0 +1,114 @@
+#!/usr/bin/env python3
+"""Times benchmark cases on other frameworks, and prints one JSON row for each case and peer.
+
+Every result is checked against NumPy first. A row has `us`, which is wall time a call for edge cases
+and the sum of the kernels' own times for large ones. Large rows also have `queued_us`: the time a call
+when calls wait in the queue back to back, gaps included, which is how `kiln bench` measures.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from peer_frameworks import PEERS, Peer
+from peer_ops import NumpyOps, evaluate, make_inputs
+
+
+def wall_microseconds(peer: Peer, call: Callable[[], Any]) -> float:
+    """As in `kiln bench`: the median of batches that are awaited once."""
+
+    def batch(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            result = call()
+        peer.wait(result)
+        return (time.perf_counter() - start) * 1e6
+
+    calls = 1
+    while batch(calls) < 4000 or batch(calls) < 4000:
+        calls *= 2
+    return statistics.median(batch(calls) / calls for _ in range(11))
+
+
+def device_microseconds(peer: Peer, call: Callable[[], Any]) -> dict[str, float]:
+    """CUPTI, behind PyTorch's profiler, sees every CUDA kernel in the process, JAX's too."""
+    from torch.autograd import DeviceType
+    from torch.profiler import ProfilerActivity, profile
+
+    calls = 20
+    peer.wait(peer.occupy())
+    with profile(activities=[ProfilerActivity.CUDA]) as trace:
+        peer.occupy()
+        for _ in range(calls):
+            result = call()
+        peer.wait(result)
+    spans = sorted(
+        (event.time_range.start, event.time_range.end)
+        for event in trace.events()
+        if event.device_type == DeviceType.CUDA
+    )
+    longest = max(range(len(spans)), key=lambda i: spans[i][1] - spans[i][0])
+    spans = spans[longest + 1 :]
+    if not spans or len(spans) % calls:
+        raise RuntimeError(f"the trace has {len(spans)} kernels for {calls} calls")
+    per_call = [spans[i : i + len(spans) // calls] for i in range(0, len(spans), len(spans) // calls)]
+    return {
+        "us": statistics.median(sum(end - start for start, end in kernels) for kernels in per_call),
+        "queued_us": statistics.median(b[0][0] - a[0][0] for a, b in zip(per_call, per_call[1:], strict=False)),
+    }
+
+
+def measure(peer: Peer, case: dict[str, Any], arrays: list[Any], expected: list[Any]) -> dict[str, float]:
+    call = peer.prepare(case["descriptor"], arrays)
+    start = time.perf_counter()
+    result = call()
+    peer.wait(result)
+    first_ms = (time.perf_counter() - start) * 1e3
+    for output, wanted in zip(result, expected, strict=True):
+        found = peer.to_numpy(output)
+        # Compilers turn the division into a multiplication, which can move a tie by one step.
+        if "scale" in case["descriptor"].get("output", {}):
+            np.testing.assert_array_less(np.abs(found.astype(np.int16) - wanted), 2)
+        elif found.shape != wanted.shape or not np.array_equal(found, wanted):
+            raise ValueError("wrong result")
+    if case["size"] == "large" and peer.uses_cuda:
+        return {"first_ms": first_ms, **device_microseconds(peer, call)}
+    return {"first_ms": first_ms, "us": wall_microseconds(peer, call)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path)
+    parser.add_argument("--group", default="core")
+    parser.add_argument("--size", choices=["large", "edge"])
+    parser.add_argument("--name", action="append", help="only this case; may be repeated")
+    parser.add_argument("--peer", action="append", choices=list(PEERS), help="default: all but tinygrad")
+    args = parser.parse_args()
+    peers = {name: PEERS[name]() for name in args.peer or ["eager", "compile", "jax"]}
+    failures = 0
+    for case in json.loads(args.cases.read_text("utf-8-sig")):
+        if case["group"] != args.group or args.size not in (None, case["size"]):
+            continue
+        if args.name and case["name"] not in args.name:
+            continue
+        arrays = make_inputs(case)
+        expected = evaluate(NumpyOps(), case["descriptor"], arrays)
+        for name, peer in peers.items():
+            row = {"name": case["name"], "size": case["size"], "peer": name, "device": peer.device}
+            try:
+                row |= measure(peer, case, arrays, expected)
+            except Exception as error:  # One peer's failure must not cost the others their rows.
+                row["error"] = f"{type(error).__name__}: {error}"[:300]
+                failures += 1
+            print(json.dumps(row), flush=True)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
