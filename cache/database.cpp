@@ -10,7 +10,8 @@ constexpr int lock_patience_ms = 5000;
 int checked(sqlite3* database, int status) {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return status;
   // The store's SQL is fixed, so a plain error means that the schema in the file has changed.
-  throw CacheError(sqlite3_errmsg(database), status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR);
+  throw CacheError(sqlite3_errmsg(database),
+                   status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR);
 }
 
 }  // namespace
@@ -20,12 +21,14 @@ Statement::Statement(sqlite3* database, sqlite3_stmt* statement)
 
 Statement& Statement::bind(std::string_view text) {
   const char* data = text.empty() ? "" : text.data();
-  checked(database_, sqlite3_bind_text64(statement_.get(), ++bound_, data, text.size(), SQLITE_STATIC, SQLITE_UTF8));
+  checked(database_,
+          sqlite3_bind_text64(statement_.get(), ++bound_, data, text.size(), SQLITE_STATIC, SQLITE_UTF8));
   return *this;
 }
 
 Statement& Statement::bind_bytes(std::string_view bytes) {
-  checked(database_, sqlite3_bind_blob64(statement_.get(), ++bound_, bytes.data(), bytes.size(), SQLITE_STATIC));
+  checked(database_,
+          sqlite3_bind_blob64(statement_.get(), ++bound_, bytes.data(), bytes.size(), SQLITE_STATIC));
   return *this;
 }
 
@@ -63,7 +66,8 @@ void Database::execute(const std::string& sql) {
 
 Statement Database::prepare(std::string_view sql) {
   sqlite3_stmt* statement = nullptr;
-  checked(handle_.get(), sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
+  checked(handle_.get(),
+          sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
   return {handle_.get(), statement};
 }
 

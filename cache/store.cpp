@@ -42,7 +42,8 @@ bool has_schema(Database& database) {
   if (header.integer(0) == 0 && header.integer(2) == 0) return false;
   if (header.integer(0) != application_id) throw CacheError("it is not a Kiln cache");
   if (header.integer(1) != schema_version) {
-    throw CacheError("its schema has version " + header.text(1) + ", and this Kiln knows version " + std::to_string(schema_version));
+    throw CacheError("its schema has version " + header.text(1) + ", and this Kiln knows version " +
+                     std::to_string(schema_version));
   }
   return true;
 }
@@ -84,7 +85,8 @@ std::optional<PlanEntry> Store::find_plan(const std::string& key) {
   const std::lock_guard lock(mutex_);
   Database* database = for_reading();
   if (database == nullptr) return std::nullopt;
-  Statement row = database->prepare("SELECT key, descriptor, device, plan, blob_key, checksum FROM plans WHERE key = ?");
+  Statement row =
+      database->prepare("SELECT key, descriptor, device, plan, blob_key, checksum FROM plans WHERE key = ?");
   // A damaged index can lead to another key's sound row.
   return row.bind(key).step() && row.text(0) == key ? checked_plan(row) : std::nullopt;
 }
@@ -103,14 +105,26 @@ std::optional<std::string> Store::find_blob(const std::string& key) {
 void Store::put_plan(const PlanEntry& entry) {
   const std::string sum = checksum(entry);
   const std::lock_guard lock(mutex_);
-  Statement insert = for_writing().prepare("INSERT OR REPLACE INTO plans VALUES (?, ?, ?, ?, ?, ?, strftime('%s', 'now'))");
-  insert.bind(entry.key).bind(entry.descriptor).bind(entry.device).bind(entry.plan).bind(entry.blob_key).bind(sum).step();
+  Statement insert =
+      for_writing().prepare("INSERT OR REPLACE INTO plans VALUES (?, ?, ?, ?, ?, ?, strftime('%s', 'now'))");
+  insert.bind(entry.key)
+      .bind(entry.descriptor)
+      .bind(entry.device)
+      .bind(entry.plan)
+      .bind(entry.blob_key)
+      .bind(sum)
+      .step();
 }
 
 void Store::put_blob(const std::string& key, const std::string& bytes) {
   const std::string sum = digest({key, bytes});
   const std::lock_guard lock(mutex_);
-  for_writing().prepare("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)").bind(key).bind(sum).bind_bytes(bytes).step();
+  for_writing()
+      .prepare("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)")
+      .bind(key)
+      .bind(sum)
+      .bind_bytes(bytes)
+      .step();
 }
 
 Totals Store::totals() {
@@ -131,7 +145,8 @@ std::vector<ListedPlan> Store::list() {
       "FROM plans LEFT JOIN blobs ON blobs.key = blob_key ORDER BY plans.rowid");
   std::vector<ListedPlan> plans;
   while (row.step()) {
-    if (std::optional<PlanEntry> entry = checked_plan(row)) plans.push_back({std::move(*entry), row.integer(6), row.integer(7)});
+    if (std::optional<PlanEntry> entry = checked_plan(row))
+      plans.push_back({std::move(*entry), row.integer(6), row.integer(7)});
   }
   return plans;
 }

@@ -24,7 +24,8 @@ std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
   fail(ErrorCode::internal, "a pass has no skeleton");
 }
 
-std::pair<std::string, Launch> emit_pass(const Pass& pass, const std::vector<ir::Buffer>& buffers, emit::Helpers& helpers) {
+std::pair<std::string, Launch> emit_pass(const Pass& pass, const std::vector<ir::Buffer>& buffers,
+                                         emit::Helpers& helpers) {
   emit::Kernel kernel(pass, buffers, helpers);
   std::string body = pass.family ? skeleton_body(kernel, *pass.family) : "";
   if (pass.check) body += emit::check(kernel, *pass.check, !pass.family);
@@ -46,7 +47,8 @@ Generated generate(const Descriptor& descriptor, const Target& target, const Sch
     const auto [entry, is_new] = name_by_source.try_emplace(source, name);
     if (is_new) {
       const std::string_view placeholder = emit::Kernel::name_placeholder;
-      kernels += (kernels.empty() ? "" : "\n") + source.replace(source.find(placeholder), placeholder.size(), name);
+      kernels +=
+          (kernels.empty() ? "" : "\n") + source.replace(source.find(placeholder), placeholder.size(), name);
     }
     launch.kernel = entry->second;
     result.plan.launches.push_back(std::move(launch));

@@ -4,11 +4,14 @@
 
 namespace kiln {
 namespace ir {
-NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::input, "input"}, {Role::output, "output"}, {Role::workspace, "workspace"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Role, {{Role::input, "input"},
+                                    {Role::output, "output"},
+                                    {Role::workspace, "workspace"}})
 }  // namespace ir
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BufferArgument, role, position, offset, element_bytes, alignment)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, kernel, schedule, groups, group_size, buffers, takes_aligned, reports_faults)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Launch, kernel, schedule, groups, group_size, buffers, takes_aligned,
+                                   reports_faults)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchPlan, launches, workspace_bytes)
 
 std::string to_json(const LaunchPlan& plan) {

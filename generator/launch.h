@@ -19,7 +19,7 @@ inline constexpr int kernel_abi_version = 1;
 struct BufferArgument {
   ir::Role role = ir::Role::input;
   int position = 0;
-  std::int64_t offset = 0;     ///< Elements to add to the tensor's own offset.
+  std::int64_t offset = 0;  ///< Elements to add to the tensor's own offset.
   std::int64_t element_bytes = 1;
   std::int64_t alignment = 1;  ///< The bytes that the `aligned` argument vouches for.
 };

@@ -45,18 +45,21 @@ void ArgumentCheck::add_all(List<Tensor> tensors, const std::vector<TensorType>&
   if (tensors.size() != types.size()) refuse("takes {} {}s, not {}", types.size(), kind, tensors.size());
   for (std::size_t i = 0; i < types.size(); ++i) {
     if (const std::string_view part = mismatch(tensors[i].type(), types[i]); !part.empty()) {
-      refuse("{} {} has the wrong {}: it is {}, and the plan needs {}", kind, i, part, to_string(tensors[i].type()), to_string(types[i]));
+      refuse("{} {} has the wrong {}: it is {}, and the plan needs {}", kind, i, part,
+             to_string(tensors[i].type()), to_string(types[i]));
     }
     add(tensors[i], use, i);
   }
 }
 
 void ArgumentCheck::add_workspace(const Tensor& workspace) {
-  if (!workspace.type().strides.empty() || (workspace.buffer().storage().origin + workspace.offset()) % 8 != 0) {
+  if (!workspace.type().strides.empty() ||
+      (workspace.buffer().storage().origin + workspace.offset()) % 8 != 0) {
     refuse("the workspace must be dense and start at a multiple of 8 bytes");
   }
   if (workspace.type().span_bytes() < workspace_bytes_) {
-    refuse("the workspace is too small: it has {} bytes, and the plan needs {}", workspace.type().span_bytes(), workspace_bytes_);
+    refuse("the workspace is too small: it has {} bytes, and the plan needs {}",
+           workspace.type().span_bytes(), workspace_bytes_);
   }
   add(workspace, Use::workspace, 0);
 }
@@ -73,13 +76,18 @@ void ArgumentCheck::add(const Tensor& tensor, Use use, std::size_t position) {
 }
 
 void ArgumentCheck::refuse_overlaps() {
-  std::ranges::sort(ranges_, {}, [](const Range& range) { return std::pair(reinterpret_cast<std::uintptr_t>(range.root), range.begin); });
+  std::ranges::sort(ranges_, {}, [](const Range& range) {
+    return std::pair(reinterpret_cast<std::uintptr_t>(range.root), range.begin);
+  });
   for (auto first = ranges_.begin(); first != ranges_.end(); ++first) {
-    for (auto second = first + 1; second != ranges_.end() && second->root == first->root && second->begin < first->end; ++second) {
+    for (auto second = first + 1;
+         second != ranges_.end() && second->root == first->root && second->begin < first->end; ++second) {
       if (first->use == Use::input && second->use == Use::input) continue;
-      const Overlap overlap = views_overlap(first->tensor->type(), second->tensor->type(), static_cast<std::int64_t>(second->begin - first->begin));
+      const Overlap overlap = views_overlap(first->tensor->type(), second->tensor->type(),
+                                            static_cast<std::int64_t>(second->begin - first->begin));
       if (overlap == Overlap::no) continue;
-      const auto [read, written] = std::minmax(*first, *second, [](const Range& a, const Range& b) { return a.use < b.use; });
+      const auto [read, written] =
+          std::minmax(*first, *second, [](const Range& a, const Range& b) { return a.use < b.use; });
       refuse("{} {} {}", written.label(), overlap == Overlap::yes ? "overlaps" : "may overlap", read.label());
     }
   }

@@ -75,7 +75,8 @@ class Executable {
   virtual std::size_t workspace_bytes() const noexcept = 0;
   virtual std::size_t launch_count() const noexcept = 0;
   /// One thread at a time. Without `wants_event`, the result may be empty.
-  virtual Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options, bool wants_event) = 0;
+  virtual Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
+                       bool wants_event) = 0;
 };
 
 class Backend {

@@ -25,10 +25,12 @@ void DiskCache::attempt(std::atomic<bool>& works, const std::function<void(cache
     } catch (const cache::CacheError& error) {
       const std::string file = store_->file().string();
       if (may_renew && error.is_damage() && store_->set_aside()) {
-        warn_once(fmt::format("the cache {0} is damaged ({1}); it is now {0}.damaged and will be rebuilt", file, error.what()));
+        warn_once(fmt::format("the cache {0} is damaged ({1}); it is now {0}.damaged and will be rebuilt",
+                              file, error.what()));
       } else {
         works = false;
-        warn_once(fmt::format("cannot use the cache {}: {}; new kernels will not be stored", file, error.what()));
+        warn_once(
+            fmt::format("cannot use the cache {}: {}; new kernels will not be stored", file, error.what()));
       }
     }
   }

@@ -18,7 +18,8 @@ std::vector<Tensor> Runtime::run_spelled(std::string_view attributes, List<Tenso
   for (const Tensor& input : inputs) types.push_back(input.type());
   // The text is remembered as it stands, so that a repeated call parses nothing.
   const std::string text = spell_descriptor(attributes, types);
-  const auto [plan, is_hit] = state_->plans.find_or_make(text, [&] { return compile(Descriptor::parse(text)); });
+  const auto [plan, is_hit] =
+      state_->plans.find_or_make(text, [&] { return compile(Descriptor::parse(text)); });
   if (is_hit) ++state_->backend->counters().memory_hits;
   return run_plan(plan, inputs);
 }

@@ -7,7 +7,8 @@ Plan::State::State(detail::Backend& backend, Descriptor op, const detail::Tuning
       executable(backend.build(descriptor, tuning)),
       check(descriptor, backend.domain(), executable->workspace_bytes()) {}
 
-Event Plan::State::launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options, bool wants_event) {
+Event Plan::State::launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
+                          bool wants_event) {
   const std::lock_guard lock(mutex);
   check(inputs, outputs, options.workspace);
   return executable->launch(inputs, outputs, options, wants_event);

@@ -31,7 +31,8 @@ Plan detail::compile_tuned(const Runtime& runtime, const Descriptor& descriptor,
 }
 
 Plan Runtime::compile(const Descriptor& descriptor) {
-  auto [plan, is_hit] = state_->plans.find_or_make(descriptor.json(), [&] { return detail::compile_tuned(*this, descriptor, {}); });
+  auto [plan, is_hit] = state_->plans.find_or_make(
+      descriptor.json(), [&] { return detail::compile_tuned(*this, descriptor, {}); });
   if (is_hit) ++state_->backend->counters().memory_hits;
   return plan;
 }

@@ -27,7 +27,9 @@ RuntimeOptions detail::resolved(RuntimeOptions options) {
   if (options.device.empty()) options.device = "auto";
   if (options.cache.empty()) options.cache = default_cache_path();
   if (!options.on_warning) {
-    options.on_warning = [](std::string_view message) { std::fputs(fmt::format("kiln: warning: {}\n", message).c_str(), stderr); };
+    options.on_warning = [](std::string_view message) {
+      std::fputs(fmt::format("kiln: warning: {}\n", message).c_str(), stderr);
+    };
   }
   return options;
 }

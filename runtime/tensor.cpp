@@ -23,8 +23,8 @@ struct Tensor::View {
 Tensor::Tensor(Buffer buffer, TensorType type, std::size_t offset) {
   type = checked_type(std::move(type));
   if ((buffer.storage().origin + offset) % size_of(type.dtype) != 0) {
-    refuse("{} cannot start at offset {}: its address must be a multiple of the element size, {}", to_string(type), offset,
-           size_of(type.dtype));
+    refuse("{} cannot start at offset {}: its address must be a multiple of the element size, {}",
+           to_string(type), offset, size_of(type.dtype));
   }
   if (offset > buffer.size() || type.span_bytes() > buffer.size() - offset) {
     refuse("the buffer is too small: {} needs {} bytes at offset {}, and the buffer has {}", to_string(type),

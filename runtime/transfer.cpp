@@ -28,12 +28,15 @@ void for_each_run(const TensorType& type, Copy copy) {
 }
 
 /// Returns whether there is anything to copy.
-bool check_transfer(const detail::Backend& backend, const Tensor& tensor, const void* host, std::size_t bytes) {
+bool check_transfer(const detail::Backend& backend, const Tensor& tensor, const void* host,
+                    std::size_t bytes) {
   const std::size_t needed = tensor.type().element_count() * size_of(tensor.type().dtype);
-  if (bytes != needed) refuse("{} takes {} bytes on the host, not {}", to_string(tensor.type()), needed, bytes);
+  if (bytes != needed)
+    refuse("{} takes {} bytes on the host, not {}", to_string(tensor.type()), needed, bytes);
   if (bytes == 0) return false;
   if (host == nullptr) refuse("the host pointer is null");
-  if (tensor.buffer().storage().domain != backend.domain()) refuse("the tensor belongs to another runtime's context");
+  if (tensor.buffer().storage().domain != backend.domain())
+    refuse("the tensor belongs to another runtime's context");
   return true;
 }
 
@@ -60,11 +63,12 @@ void Runtime::read(const Tensor& tensor, void* host, std::size_t bytes) {
   if (!has_bytes) return;
   backend.keep_order();
   if (type.strides.empty()) return backend.read(tensor.buffer().storage(), tensor.offset(), host, bytes);
-  backend.map(tensor.buffer().storage(), tensor.offset(), type.span_bytes(), false, [&](const std::byte* view) {
-    for_each_run(type, [&](std::size_t at, std::size_t dense, std::size_t run) {
-      std::memmove(static_cast<std::byte*>(host) + dense, view + at, run);
-    });
-  });
+  backend.map(tensor.buffer().storage(), tensor.offset(), type.span_bytes(), false,
+              [&](const std::byte* view) {
+                for_each_run(type, [&](std::size_t at, std::size_t dense, std::size_t run) {
+                  std::memmove(static_cast<std::byte*>(host) + dense, view + at, run);
+                });
+              });
 }
 
 }  // namespace kiln

@@ -13,4 +13,9 @@ void ${name}(
   ${prologue}
 
   ${body}
+  //$if has_barriers
+
+  // Without this, PoCL merges the end with the early return, and all work-items take the first one's branches.
+  barrier(CLK_LOCAL_MEM_FENCE);
+  //$end
 }

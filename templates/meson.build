@@ -21,6 +21,7 @@ template_files = files(
   'serial_map.cl',
   'serial_row_reduce.cl',
   'store_lanes.cl',
+  'stream.cl',
   'tables.cl',
   'tile.cl',
   'tile_block.cl',
@@ -28,6 +29,7 @@ template_files = files(
   'tile_fill.cl',
   'tile_reduce.cl',
   'to_key.cl',
+  'unaligned.cl',
 )
 
 embedded_templates = custom_target('templates.cpp',

@@ -1,8 +1,8 @@
 // Stores the lanes in [from, to), in one access where that is possible.
 static inline void ${name}(__global ${element}* target, ${word} value, uint from, uint to) {
-  //$if tolerated
+  //$if unaligned
   if (from == 0 && to == ${lanes}) {
-    vstore${lanes}(value, 0, target);
+    ((__global ${unaligned}*)target)->lanes = value;
   //$else
   if (from == 0 && to == ${lanes} && (size_t)target % sizeof(value) == 0) {
     *(__global ${word}*)target = value;

@@ -26,18 +26,18 @@ if (strand < STRANDS) {
   if (rows == TILE_ROWS) {
   //$end
     //$if batched
-    for (uint done = 0; done < ITEMS; done += BATCH) {
+    for (${index} done = 0; done < ITEMS; done += BATCH) {
       ${type} results[BATCH];
       #pragma unroll
       for (uint item = 0; item < BATCH; ++item) {
-        const uint row = phase + (done + item) * LANES;
+        const ${index} row = phase + (done + item) * LANES;
         const ${index} ${row_index} = first_row + row;
         ${per_row}
         results[item] = ${result};
       }
       #pragma unroll
       for (uint item = 0; item < BATCH; ++item) {
-        const uint row = phase + (done + item) * LANES;
+        const ${index} row = phase + (done + item) * LANES;
         const ${index} ${row_index} = first_row + row;
         ${store_batch}
       }
@@ -47,7 +47,7 @@ if (strand < STRANDS) {
   } else {
   //$end
     //$if plain
-    for (uint row = phase; row < rows; row += LANES) {
+    for (${index} row = phase; row < rows; row += LANES) {
       const ${index} ${row_index} = first_row + row;
       ${whole_row}
     }

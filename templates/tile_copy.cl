@@ -9,7 +9,11 @@
   #pragma unroll
   for (uint turn = 0; turn < ${turns}; ++turn) {
     const uint word = turn * GROUP + worker;
+    //$if stream
+    if (word < words) ${stream}(&global_words[word], local_words[word]);
+    //$else
     if (word < words) global_words[word] = local_words[word];
+    //$end
   }
   //$else
   uint4 held[${turns}];

@@ -85,8 +85,8 @@ const std::string& Descriptor::json() const noexcept {
 std::vector<Descriptor> parse_manifest(std::string_view text) {
   std::vector<Descriptor> descriptors;
   for (const Json& entry : parse_json_list(text)) {
-    descriptors.push_back(
-        with_context(fmt::format("entry {}", descriptors.size() + 1), [&] { return read_descriptor(entry); }));
+    descriptors.push_back(with_context(fmt::format("entry {}", descriptors.size() + 1),
+                                       [&] { return read_descriptor(entry); }));
   }
   return descriptors;
 }

@@ -68,7 +68,8 @@ class Inspector final : public Json::json_sax_t {
 };
 
 void check_text(std::string_view text) {
-  if (text.size() > max_json_bytes) refuse("the JSON is larger than the limit of {} MiB", max_json_bytes >> 20U);
+  if (text.size() > max_json_bytes)
+    refuse("the JSON is larger than the limit of {} MiB", max_json_bytes >> 20U);
   if (text.substr(0, 4).find('\0') != std::string_view::npos) {
     refuse("the text is UTF-16 or binary; JSON must be saved as UTF-8");
   }

@@ -15,8 +15,8 @@ std::string_view name_in(const std::vector<std::string_view>& names, Enum value)
 
 std::string spell_members(const Quantization& quantization) {
   // Nine digits name any f32, and leave reading it as a double no room to round differently.
-  const std::string scale =
-      std::isfinite(quantization.scale) ? fmt::format("{:.9g}", quantization.scale) : spell(quantization.scale);
+  const std::string scale = std::isfinite(quantization.scale) ? fmt::format("{:.9g}", quantization.scale)
+                                                              : spell(quantization.scale);
   return fmt::format(R"("scale":{},"zero_point":{})", scale, quantization.zero_point);
 }
 
@@ -46,7 +46,8 @@ std::string spell(const Scalar& value) {
 }
 
 std::string spell(const TensorType& type) {
-  std::string text = fmt::format(R"({{"dtype":"{}","dims":[{}])", name_of(type.dtype), fmt::join(type.dims, ","));
+  std::string text =
+      fmt::format(R"({{"dtype":"{}","dims":[{}])", name_of(type.dtype), fmt::join(type.dims, ","));
   if (!type.strides.empty()) text += fmt::format(R"(,"strides":[{}])", fmt::join(type.strides, ","));
   if (type.quantization) text += "," + spell_members(*type.quantization);
   return text += '}';

@@ -11,7 +11,8 @@ Accumulator::Accumulator(const Nest& nest, bool widen)
     : helpers_(nest.kernel().helpers()),
       operand_(nest.region().body[nest.region().body.back().operands[0]].operands[0]),
       element_(nest.region().body[operand_].type),
-      held_(integer_type(std::max(bytes_of(element_), widen ? 4 : 1), is_float(element_) || is_signed_integer(element_))) {}
+      held_(integer_type(std::max(bytes_of(element_), widen ? 4 : 1),
+                         is_float(element_) || is_signed_integer(element_))) {}
 
 std::string Accumulator::type(std::int64_t lanes) const {
   return cl_type(held_, lanes);
@@ -20,7 +21,11 @@ std::string Accumulator::type(std::int64_t lanes) const {
 std::string Accumulator::identity(std::int64_t lanes) const {
   const std::string scalar = type();
   std::string lowest = "0";
-  if (is_signed_integer(held_)) lowest = scalar == "char" ? "CHAR_MIN" : scalar == "short" ? "SHRT_MIN" : scalar == "int" ? "INT_MIN" : "LONG_MIN";
+  if (is_signed_integer(held_))
+    lowest = scalar == "char"    ? "CHAR_MIN"
+             : scalar == "short" ? "SHRT_MIN"
+             : scalar == "int"   ? "INT_MIN"
+                                 : "LONG_MIN";
   return cl_splat(held_, lanes, lowest);
 }
 
@@ -50,7 +55,8 @@ std::string Accumulator::take(const std::string& running, const Body& body, std:
 
 std::string Accumulator::across_lanes(const std::string& running, std::int64_t lanes) const {
   if (lanes == 1) return running;
-  const Values values{{"from", type(lanes)}, {"to", type()}, {"result", across_lanes("max(value.lo, value.hi)", lanes / 2)}};
+  const Values values{
+      {"from", type(lanes)}, {"to", type()}, {"result", across_lanes("max(value.lo, value.hi)", lanes / 2)}};
   return fmt::format("{}({})", helpers_.define("max_of_" + type(lanes), "repack", values), running);
 }
 

@@ -34,13 +34,16 @@ std::string Body::vector(NodeId id) const {
 }
 
 std::string Body::address(NodeId id, int without_loop) const {
-  return nest_.address(id, [this](NodeId index) { return node(index).name; }, without_loop);
+  return nest_.address(
+      id, [this](NodeId index) { return node(index).name; }, without_loop);
 }
 
 std::string Body::type_of(NodeId id) const {
-  if (node(id).op != Op::less && node(id).op != Op::equal) return varying_[id] ? form(id).type() : cl_type(node(id).type);
+  if (node(id).op != Op::less && node(id).op != Op::equal)
+    return varying_[id] ? form(id).type() : cl_type(node(id).type);
   // Vectors compare to a mask as wide as their elements.
-  return varying_[id] ? cl_type(integer_type(bytes_of(node(node(id).operands[0]).type), true), lanes_) : "bool";
+  return varying_[id] ? cl_type(integer_type(bytes_of(node(node(id).operands[0]).type), true), lanes_)
+                      : "bool";
 }
 
 std::string Body::load(NodeId id, const VectorForm& as) const {
@@ -54,9 +57,11 @@ std::string Body::load(NodeId id, const VectorForm& as) const {
   }
   const bool steps = !nest_.loop_terms(id, loop_, loop_ + 1).empty();
   return cl_vector(form(id).type(), lanes_, [&](std::int64_t lane) {
-    const std::string at = nest_.address(
-        id, [&](NodeId index) { return varying_[index] ? cl_lane(node(index).name, lane) : node(index).name; });
-    return fmt::format("{}[{}{}]", pointer, at, steps && lane > 0 ? fmt::format(" + {} * {}", lane, nest_.stride(id, loop_)) : "");
+    const std::string at = nest_.address(id, [&](NodeId index) {
+      return varying_[index] ? cl_lane(node(index).name, lane) : node(index).name;
+    });
+    return fmt::format("{}[{}{}]", pointer, at,
+                       steps && lane > 0 ? fmt::format(" + {} * {}", lane, nest_.stride(id, loop_)) : "");
   });
 }
 
@@ -64,12 +69,16 @@ std::string Body::position(NodeId id) const {
   const std::string first = fmt::format("({})({})", cl_type(node(id).type), address(id));
   if (!varying_[id]) return first;
   const std::int64_t step = node(id).access.strides[loop_];
-  return first + " + " + cl_vector(form(id).type(), lanes_, [step](std::int64_t lane) { return fmt::to_string(lane * step); });
+  return first + " + " + cl_vector(form(id).type(), lanes_, [step](std::int64_t lane) {
+           return fmt::to_string(lane * step);
+         });
 }
 
 std::string Body::select(NodeId id) const {
   const std::vector<NodeId>& operands = node(id).operands;
-  const auto choice = [&](int which) { return varying_[id] ? vector(operands[which]) : node(operands[which]).name; };
+  const auto choice = [&](int which) {
+    return varying_[id] ? vector(operands[which]) : node(operands[which]).name;
+  };
   std::string condition = node(operands[0]).name;
   if (!varying_[operands[0]]) return fmt::format("{} ? {} : {}", condition, choice(1), choice(2));
   const std::string mask = cl_type(integer_type(bytes_of(node(id).type), true), lanes_);
@@ -80,12 +89,15 @@ std::string Body::select(NodeId id) const {
 std::string Body::expression(NodeId id) const {
   const ir::Node& current = node(id);
   const auto operand = [&](int which) { return node(current.operands[which]).name; };
-  const auto argument = [&](int which) { return varying_[id] ? vector(current.operands[which]) : operand(which); };
+  const auto argument = [&](int which) {
+    return varying_[id] ? vector(current.operands[which]) : operand(which);
+  };
   switch (current.op) {
     case Op::constant: return cl_literal(current.type, current.bits);
     case Op::position: return position(id);
     case Op::load: return load(id, form(id));
-    case Op::cast: return fmt::format(fmt::runtime(varying_[id] ? "convert_{}({})" : "({}){}"), type_of(id), operand(0));
+    case Op::cast:
+      return fmt::format(fmt::runtime(varying_[id] ? "convert_{}({})" : "({}){}"), type_of(id), operand(0));
     case Op::add: return fmt::format("{} + {}", operand(0), operand(1));
     case Op::min: return fmt::format("min({}, {})", argument(0), argument(1));
     case Op::max: return fmt::format("max({}, {})", argument(0), argument(1));
@@ -112,9 +124,11 @@ Body::Fetch Body::fetch(const std::string& held) const {
   for (NodeId id = 0; id < store; ++id) {
     if (node(id).op == Op::load && (moves[id] || !ir::has_common_buffer(nest_.family(), id))) cut = id;
   }
-  const bool is_word = node(cut).op == Op::load && varying_[cut] && ir::is_contiguous(nest_.family(), cut, loop_);
+  const bool is_word =
+      node(cut).op == Op::load && varying_[cut] && ir::is_contiguous(nest_.family(), cut, loop_);
   Fetch fetch{type_of(cut), node(cut).name, ""};
-  if (is_word && form(cut).packed().type() != fetch.type) fetch = {form(cut).packed().type(), load(cut, form(cut).packed()), ""};
+  if (is_word && form(cut).packed().type() != fetch.type)
+    fetch = {form(cut).packed().type(), load(cut, form(cut).packed()), ""};
   for (NodeId id = 0; id < store; ++id) {
     fetch.resume += declaration(id, id != cut ? expression(id) : is_word ? form(id).arrived(held) : held);
   }
@@ -152,11 +166,15 @@ std::string Body::result() const {
 
 std::string Body::store(const std::string& value) const {
   const NodeId id = ir::last_node(nest_.region());
-  const std::string statement = form(id).store(nest_.pointer(id), address(id), value);
-  return node(id).operands.size() == 1 ? statement : fmt::format("if ({}) {}", node(node(id).operands[1]).name, statement);
+  const auto how = nest_.kernel().schedule().stream == 2 ? &VectorForm::stream : &VectorForm::store;
+  const std::string statement = (form(id).*how)(nest_.pointer(id), address(id), value);
+  return node(id).operands.size() == 1
+             ? statement
+             : fmt::format("if ({}) {}", node(node(id).operands[1]).name, statement);
 }
 
-std::string Body::store_lanes(const std::string& value, const std::string& from, const std::string& to) const {
+std::string Body::store_lanes(const std::string& value, const std::string& from,
+                              const std::string& to) const {
   const NodeId id = ir::last_node(nest_.region());
   return lanes_ == 1 ? store(value) : form(id).store_lanes(nest_.pointer(id), address(id), value, from, to);
 }
@@ -164,8 +182,8 @@ std::string Body::store_lanes(const std::string& value, const std::string& from,
 std::string Body::report() const {
   const ir::Node& last = nest_.region().body.back();
   return fmt::format("if (!{}) {}(faults, fault_record, serial, {}, {}, {});\n", node(last.operands[0]).name,
-                     nest_.kernel().helpers().define("report_bad_index", "report"), node(last.operands[1]).name,
-                     is_signed_integer(last.type), node(last.operands[2]).name);
+                     nest_.kernel().helpers().define("report_bad_index", "report"),
+                     node(last.operands[1]).name, is_signed_integer(last.type), node(last.operands[2]).name);
 }
 
 void Body::require_alignment(bool loads_only) const {

@@ -13,7 +13,8 @@ namespace kiln::emit {
 /// Nodes that do not change along that loop stay scalar.
 class Body {
  public:
-  explicit Body(const Nest& nest, int loop = -1, std::int64_t lanes = 1, Placement placement = Placement::aligned);
+  explicit Body(const Nest& nest, int loop = -1, std::int64_t lanes = 1,
+                Placement placement = Placement::aligned);
 
   /// Declares the values that are computed ahead of any reduction.
   std::string evaluate() const;

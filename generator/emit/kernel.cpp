@@ -55,7 +55,8 @@ Kernel::Kernel(const Pass& pass, const std::vector<ir::Buffer>& buffers, Helpers
   for (const auto* family : {&pass.family, &pass.check}) {
     if (!*family) continue;
     add_parameters(**family, buffers);
-    if (needs_wide_indices(**family)) index_type_ = "ulong";
+    // A serial loop's addresses are strength-reduced only if its index cannot wrap.
+    if (needs_wide_indices(**family) || pass.schedule.group == 1) index_type_ = "ulong";
   }
   launch_.schedule = to_string(pass.schedule);
   launch_.group_size = pass.schedule.group;
@@ -73,10 +74,12 @@ void Kernel::add_parameters(const ir::Family& family, const std::vector<ir::Buff
       if (position_of(node.access.buffer) < parameters_.size()) continue;
       const ir::Buffer& buffer = buffers[node.access.buffer];
       const std::string stem = node.op == ir::Op::store ? "out" : "in";
-      const auto earlier = std::ranges::count_if(parameters_, [&](const Parameter& other) { return other.name.starts_with(stem); });
+      const auto earlier = std::ranges::count_if(
+          parameters_, [&](const Parameter& other) { return other.name.starts_with(stem); });
       parameters_.push_back({node.access.buffer, node.type, stem + fmt::to_string(earlier)});
       const auto base = pass_.base_offsets.find(node.access.buffer);
-      launch_.buffers.push_back({buffer.role, buffer.position, base == pass_.base_offsets.end() ? 0 : base->second, bytes_of(node.type)});
+      launch_.buffers.push_back({buffer.role, buffer.position,
+                                 base == pass_.base_offsets.end() ? 0 : base->second, bytes_of(node.type)});
     }
   }
 }
@@ -128,20 +131,23 @@ std::string Kernel::piece_table(const std::string& body) const {
   }
   if (names.empty()) return "";
   // One table, because a device may count each as a constant argument.
-  return fmt::format("enum {{ {} }};\n__constant {} BY_PIECE[{}][{}] = {{\n{}}};\n", fmt::join(names, ", "), index_type_,
-                     names.size(), piece_rows_.begin()->second.size(), rows);
+  return fmt::format("enum {{ {} }};\n__constant {} BY_PIECE[{}][{}] = {{\n{}}};\n", fmt::join(names, ", "),
+                     index_type_, names.size(), piece_rows_.begin()->second.size(), rows);
 }
 
 std::pair<std::string, Launch> Kernel::finish(const std::string& body) && {
   std::vector<std::string> signature;
   std::string pointers;
   for (const Parameter& parameter : parameters_) {
-    const std::string type = fmt::format("{}__global {}*", parameter.name.starts_with("in") ? "const " : "", cl_type(parameter.type));
+    const std::string type = fmt::format("{}__global {}*", parameter.name.starts_with("in") ? "const " : "",
+                                         cl_type(parameter.type));
     signature.push_back(fmt::format("{0} restrict {1}_base, ulong {1}_offset", type, parameter.name));
-    if (mentions(body, parameter.name)) pointers += fmt::format("{0} const {1} = {1}_base + {1}_offset;\n", type, parameter.name);
+    if (mentions(body, parameter.name))
+      pointers += fmt::format("{0} const {1} = {1}_base + {1}_offset;\n", type, parameter.name);
   }
   if (launch_.takes_aligned) signature.emplace_back("uint aligned");
-  if (launch_.reports_faults) signature.emplace_back("volatile __global uint* faults, uint fault_record, uint serial");
+  if (launch_.reports_faults)
+    signature.emplace_back("volatile __global uint* faults, uint fault_record, uint serial");
   const std::string source = fill("kernel", {{"name", std::string(name_placeholder)},
                                              {"schedule", launch_.schedule},
                                              {"group", fmt::to_string(launch_.group_size)},
@@ -152,6 +158,7 @@ std::pair<std::string, Launch> Kernel::finish(const std::string& body) && {
                                              {"pointers", pointers},
                                              {"index", index_type_},
                                              {"prologue", prologue_},
+                                             {"has_barriers", when(mentions(prologue_ + body, "barrier"))},
                                              {"body", body}});
   return {tidy(source), std::move(launch_)};
 }

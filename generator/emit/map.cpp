@@ -13,9 +13,12 @@ namespace {
 class Slots {
  public:
   /// A `ragged` line may start anywhere within a vector, which can take one more.
-  Slots(const Nest& nest, bool ragged) : nest_(nest), ragged_(ragged), lanes_(nest.kernel().schedule().vector) {}
+  Slots(const Nest& nest, bool ragged)
+      : nest_(nest), ragged_(ragged), lanes_(nest.kernel().schedule().vector) {}
 
-  std::int64_t count() const { return ir::trip_count(nest_.region(), 0, nest_.family().shared_loops) * per_row(); }
+  std::int64_t count() const {
+    return ir::trip_count(nest_.region(), 0, nest_.family().shared_loops) * per_row();
+  }
 
   /// Declares the piece and the loop indices of `slot`. With vectors, the innermost is left as `vector`.
   std::string locate() const {
@@ -23,14 +26,16 @@ class Slots {
     const int shared = nest_.family().shared_loops;
     std::vector<Digit> inner = nest_.digits(shared, nest_.loop_count());
     if (lanes_ > 1) {
-      inner.back() = {"vector", nest_.by_piece(prefix + "VECTORS", [&](const ir::Region& piece) { return per_line(piece); })};
+      inner.back() = {"vector", nest_.by_piece(prefix + "VECTORS",
+                                               [&](const ir::Region& piece) { return per_line(piece); })};
     }
     if (nest_.family().pieces.size() == 1) return nest_.split("slot", inner);
     std::vector<Digit> outer = nest_.digits(0, shared);
     outer.push_back({"column", nest_.kernel().constant(prefix + "COLUMNS", per_row())});
     const Nest pieces(nest_.kernel(), nest_.family(), prefix);
-    return nest_.split("slot", outer) +
-           pieces.find_piece("column", [&](const ir::Region& piece) { return per_row(piece); }) + nest_.split("place", inner);
+    return nest_.split("slot", outer) + pieces.find_piece("column", [&](const ir::Region& piece) {
+      return per_row(piece);
+    }) + nest_.split("place", inner);
   }
 
  private:
@@ -68,15 +73,16 @@ std::string aligned_path(const Nest& nest) {
   kernel.constant("SLOTS", slots.count());
   kernel.set_groups(ceil_div(slots.count(), schedule.group * schedule.items));
   const Body::Fetch fetch = body.fetch("held[item]");
-  return fill("map", {{"index", kernel.index_type()},
-                      {"batched", when(schedule.items > 1)},
-                      {"overshoots", when(slots.count() % (schedule.group * schedule.items) != 0)},
-                      {"locate", locate},
-                      {"evaluate", nest.select_sources() + body.evaluate()},
-                      {"type", fetch.type},
-                      {"fetched", fetch.value},
-                      {"resume", fetch.resume},
-                      {"store", nest.select_pointer(ir::last_node(nest.region())) + body.store(body.result())}});
+  return fill("map",
+              {{"index", kernel.index_type()},
+               {"batched", when(schedule.items > 1)},
+               {"overshoots", when(slots.count() % (schedule.group * schedule.items) != 0)},
+               {"locate", locate},
+               {"evaluate", nest.select_sources() + body.evaluate()},
+               {"type", fetch.type},
+               {"fetched", fetch.value},
+               {"resume", fetch.resume},
+               {"store", nest.select_pointer(ir::last_node(nest.region())) + body.store(body.result())}});
 }
 
 std::string ragged_path(const Nest& nest) {
@@ -119,20 +125,23 @@ std::string broadcast(Kernel& kernel, const ir::Family& family) {
   digits[walked] = {"run", kernel.constant("RUNS", runs)};
   digits.push_back({"vector", kernel.constant("VECTORS", family.loops()[inner].extent / schedule.vector)});
   const Body body(nest, inner, schedule.vector);
-  return for_any_offset(nest, fill("broadcast", {{"index", kernel.index_type()},
-                                                 {"locate", nest.split("slot", digits)},
-                                                 {"inner", Nest::index(inner)},
-                                                 {"walked", Nest::index(walked)},
-                                                 {"extent", nest.extent(walked)},
-                                                 {"overshoots", when(extent % schedule.items != 0)},
-                                                 {"once", body.evaluate_invariant(walked, walked + 1)},
-                                                 {"each", body.evaluate_varying(walked, walked + 1) + body.store(body.result())}}));
+  return for_any_offset(
+      nest,
+      fill("broadcast", {{"index", kernel.index_type()},
+                         {"locate", nest.split("slot", digits)},
+                         {"inner", Nest::index(inner)},
+                         {"walked", Nest::index(walked)},
+                         {"extent", nest.extent(walked)},
+                         {"overshoots", when(extent % schedule.items != 0)},
+                         {"once", body.evaluate_invariant(walked, walked + 1)},
+                         {"each", body.evaluate_varying(walked, walked + 1) + body.store(body.result())}}));
 }
 
 std::string map(Kernel& kernel, const ir::Family& family) {
   const Schedule& schedule = kernel.schedule();
   const Nest nest(kernel, family);
-  if (is_aligned(family, nest.loop_count() - 1, schedule.vector)) return for_any_offset(nest, aligned_path(nest));
+  if (is_aligned(family, nest.loop_count() - 1, schedule.vector))
+    return for_any_offset(nest, aligned_path(nest));
   kernel.set_groups(ceil_div(Slots(nest, true).count(), schedule.group * schedule.items));
   return ragged_path(nest);
 }
@@ -148,7 +157,8 @@ std::string check(Kernel& kernel, const ir::Family& family, bool alone) {
   kernel.constant("CHECK_STEPS", steps);
   return fill("check", {{"index", kernel.index_type()},
                         {"loops", when(steps > 1)},
-                        {"body", nest.split("checked", nest.digits(0, nest.loop_count())) + body.evaluate() + body.report()}});
+                        {"body", nest.split("checked", nest.digits(0, nest.loop_count())) + body.evaluate() +
+                                     body.report()}});
 }
 
 }  // namespace kiln::emit

@@ -15,11 +15,13 @@ std::string sum_of(const std::vector<std::string>& terms) {
   return terms.empty() ? "0" : fmt::to_string(fmt::join(terms, " + "));
 }
 
-std::string split_digits(const std::string& index_type, const std::string& number, const std::vector<Digit>& digits) {
+std::string split_digits(const std::string& index_type, const std::string& number,
+                         const std::vector<Digit>& digits) {
   std::string code;
   std::string quotient = number;
   for (int i = count_of(digits) - 1; i >= 0; --i) {
-    code.insert(0, fmt::format("const {} {} = {}{};\n", index_type, digits[i].name, quotient, i > 0 ? " % " + digits[i].count : ""));
+    code.insert(0, fmt::format("const {} {} = {}{};\n", index_type, digits[i].name, quotient,
+                               i > 0 ? " % " + digits[i].count : ""));
     quotient += " / " + digits[i].count;
   }
   return code;
@@ -44,7 +46,8 @@ std::string Nest::index(int loop) {
 }
 
 std::string Nest::extent(int loop) const {
-  return by_piece(fmt::format("EXTENT{}", loop), [loop](const ir::Region& piece) { return piece.loops[loop].extent; });
+  return by_piece(fmt::format("EXTENT{}", loop),
+                  [loop](const ir::Region& piece) { return piece.loops[loop].extent; });
 }
 
 std::vector<Digit> Nest::digits(int first, int end) const {
@@ -67,14 +70,15 @@ std::string Nest::find_piece(const std::string& column, const PieceNumber& width
                        kernel_.constant(prefix_ + "PIECE_WIDTH", first_width));
   }
   std::int64_t next = 0;
-  const std::string start = by_piece("START", [&](const ir::Region& piece) { return std::exchange(next, next + width(piece)); });
+  const std::string start =
+      by_piece("START", [&](const ir::Region& piece) { return std::exchange(next, next + width(piece)); });
   // When only the last piece differs, the starts are multiples and there is no table to search.
   const bool is_regular = start.starts_with("piece");
   return fill("find_piece", {{"index", type},
                              {"column", column},
                              {"pieces", kernel_.size("PIECES", count)},
                              {"start", start},
-{"row", prefix_ + "START"},
+                             {"row", prefix_ + "START"},
                              {"step", is_regular ? prefix_ + "START_STEP" : ""},
                              {"scan", when(count <= most_to_scan)},
                              {"first_jump", fmt::to_string(floor_pow2(count - 1))}});
@@ -89,7 +93,8 @@ std::string Nest::stem(ir::NodeId node) const {
 
 std::string Nest::constant_stem(ir::NodeId node) const {
   std::string name = stem(node);
-  for (char& letter : name) letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  for (char& letter : name)
+    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
   return name;
 }
 
@@ -97,12 +102,13 @@ std::string Nest::select_pointer(ir::NodeId node) const {
   if (ir::has_common_buffer(family_, node)) return "";
   const ir::Node& access = family_.body()[node];
   // Were the offset added in each case, compilers would hoist every sum and run out of registers.
-  std::string code = fmt::format("{0}__global {1}* {2};\nulong {2}_offset;\nswitch (piece) {{\n", access.op == ir::Op::store ? "" : "const ",
-                                 cl_type(access.type), stem(node));
+  std::string code =
+      fmt::format("{0}__global {1}* {2};\nulong {2}_offset;\nswitch (piece) {{\n",
+                  access.op == ir::Op::store ? "" : "const ", cl_type(access.type), stem(node));
   for (int piece = 0; piece < count_of(family_.pieces); ++piece) {
     code += fmt::format("{0}: {1} = {2}_base; {1}_offset = {2}_offset; break;\n",
-                        piece + 1 < count_of(family_.pieces) ? fmt::format("case {}", piece) : "default", stem(node),
-                        kernel_.pointer(family_.pieces[piece].body[node].access.buffer));
+                        piece + 1 < count_of(family_.pieces) ? fmt::format("case {}", piece) : "default",
+                        stem(node), kernel_.pointer(family_.pieces[piece].body[node].access.buffer));
   }
   return code + fmt::format("}}\n{0} += {0}_offset;\n", stem(node));
 }
@@ -124,9 +130,11 @@ std::string Nest::stride(ir::NodeId node, int loop) const {
                   [&](const ir::Region& piece) { return piece.body[node].access.strides[loop]; });
 }
 
-void Nest::add_term(std::vector<std::string>& terms, const std::string& factor, ir::NodeId node, int loop) const {
+void Nest::add_term(std::vector<std::string>& terms, const std::string& factor, ir::NodeId node,
+                    int loop) const {
   const auto always = [&](std::int64_t value) {
-    return family_.all_pieces([&](const ir::Region& piece) { return piece.body[node].access.strides[loop] == value; });
+    return family_.all_pieces(
+        [&](const ir::Region& piece) { return piece.body[node].access.strides[loop] == value; });
   };
   if (!always(0)) terms.push_back(always(1) ? factor : factor + " * " + stride(node, loop));
 }
@@ -137,7 +145,8 @@ std::vector<std::string> Nest::loop_terms(ir::NodeId node, int first, int end) c
   return terms;
 }
 
-std::string Nest::address(ir::NodeId node, const std::function<std::string(ir::NodeId)>& value_of, int without_loop) const {
+std::string Nest::address(ir::NodeId node, const std::function<std::string(ir::NodeId)>& value_of,
+                          int without_loop) const {
   const ir::Access& access = family_.body()[node].access;
   std::vector<std::string> terms;
   const auto offset = [node](const ir::Region& piece) { return piece.body[node].access.offset; };

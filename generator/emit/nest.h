@@ -18,7 +18,8 @@ struct Digit {
 };
 
 /// Declares the digits of `number`, which are given outermost first.
-std::string split_digits(const std::string& index_type, const std::string& number, const std::vector<Digit>& digits);
+std::string split_digits(const std::string& index_type, const std::string& number,
+                         const std::vector<Digit>& digits);
 
 /// A family's loops and addresses as code. Loop n's index is the variable `iN`.
 class Nest {

@@ -40,13 +40,16 @@ struct Reduction {
   std::string vector_start() const {
     const std::string start = schedule.vector == 1 ? "vector" : "vector * VECTOR";
     return fmt::format("const {} {} = {};\n", nest.kernel().index_type(), Nest::index(loop),
-                       extent % schedule.vector == 0 ? start : fmt::format("min({}, {} - VECTOR)", start, nest.extent(loop)));
+                       extent % schedule.vector == 0
+                           ? start
+                           : fmt::format("min({}, {} - VECTOR)", start, nest.extent(loop)));
   }
 
   /// The store of a vector of outputs, less the lanes that it shares with the vector before.
   std::string store_vector(const std::string& running, Placement placement) const {
     const std::string from = extent % schedule.vector == 0 ? "0" : "vector * VECTOR - " + Nest::index(loop);
-    return Body(nest, loop, schedule.vector, placement).store_lanes(accumulator.result(running, schedule.vector), from, "VECTOR");
+    return Body(nest, loop, schedule.vector, placement)
+        .store_lanes(accumulator.result(running, schedule.vector), from, "VECTOR");
   }
 
   /// Defines the constants of a part's share, for `lanes` work-items that take turns in it.
@@ -58,15 +61,16 @@ struct Reduction {
     kernel.constant("TURNS", turns);
     const std::string turn = schedule.split > 1 ? "(i0 * TURNS + turn)" : "turn";
     const std::string step = lanes > 1 ? turn + " * LANES + lane" : turn;
-    return {{"index", kernel.index_type()},
-            {"type", accumulator.type()},
-            {"vector_type", accumulator.type(schedule.vector)},
-            {"identity", accumulator.identity(schedule.vector)},
-            {"unroll", fmt::to_string(turns <= 2 * schedule.items ? turns : schedule.items)},
-            // Taking a value twice does not change a maximum, so a step past the end repeats the last.
-            {"step", turns * lanes * schedule.split == steps ? step : fmt::format("min({}, STEPS - 1)", step)},
-            {"locate_output", nest.split("output", digits(0, parallel))},
-            {"locate_step", nest.split("step", digits(parallel, nest.loop_count()))}};
+    return {
+        {"index", kernel.index_type()},
+        {"type", accumulator.type()},
+        {"vector_type", accumulator.type(schedule.vector)},
+        {"identity", accumulator.identity(schedule.vector)},
+        {"unroll", fmt::to_string(turns <= 2 * schedule.items ? turns : schedule.items)},
+        // Taking a value twice does not change a maximum, so a step past the end repeats the last.
+        {"step", turns * lanes * schedule.split == steps ? step : fmt::format("min({}, STEPS - 1)", step)},
+        {"locate_output", nest.split("output", digits(0, parallel))},
+        {"locate_step", nest.split("step", digits(parallel, nest.loop_count()))}};
   }
 
   std::string take(const std::string& running, Placement placement) const {
@@ -86,7 +90,8 @@ struct Reduction {
 };
 
 /// Sets the grid of a GPU reduction, and the values that bring the lanes of an output together.
-void add_lane_values(Values& values, const Reduction& reduction, const std::string& type, const std::string& spacing) {
+void add_lane_values(Values& values, const Reduction& reduction, const std::string& type,
+                     const std::string& spacing) {
   constexpr std::int64_t most_in_one_round = 8;
   Kernel& kernel = reduction.nest.kernel();
   const std::int64_t lanes = reduction.schedule.lanes;
@@ -97,7 +102,10 @@ void add_lane_values(Values& values, const Reduction& reduction, const std::stri
   kernel.size("LEADERS", two_rounds ? floor_pow2(std::llround(std::sqrt(lanes))) : lanes);
   const bool overshoots = reduction.outputs % per_group != 0;
   values["output"] = overshoots ? "min(wanted, OUTPUTS - 1)" : "wanted";
-  values["combine"] = lanes == 1 ? "" : fill("combine_lanes", {{"type", type}, {"spacing", spacing}, {"two_rounds", when(two_rounds)}});
+  values["combine"] =
+      lanes == 1
+          ? ""
+          : fill("combine_lanes", {{"type", type}, {"spacing", spacing}, {"two_rounds", when(two_rounds)}});
   std::vector<std::string> conditions;
   if (lanes > 1) conditions.emplace_back("lane == 0");
   if (overshoots) conditions.emplace_back("wanted < OUTPUTS");
@@ -149,14 +157,17 @@ std::string column_reduce(Kernel& kernel, const ir::Family& family) {
     Body(reduction.nest, reduction.loop, schedule.vector).require_alignment(true);
     sweeps = fill("by_alignment", {{"aligned", sweep(Placement::aligned)}, {"unaligned", sweeps}});
   }
-  values.insert({{"vector_start", reduction.vector_start()}, {"sweep", sweeps}, {"store", reduction.store_vector("best", Placement::anywhere)}});
+  values.insert({{"vector_start", reduction.vector_start()},
+                 {"sweep", sweeps},
+                 {"store", reduction.store_vector("best", Placement::anywhere)}});
   return fill("column_reduce", values);
 }
 
 std::string serial_row_reduce(Kernel& kernel, const ir::Family& family) {
   const Reduction reduction(kernel, family, true, false);
   const Schedule& schedule = reduction.schedule;
-  const std::int64_t per_group = ceil_div(schedule.items, ceil_div(reduction.steps, schedule.split) * schedule.vector);
+  const std::int64_t per_group =
+      ceil_div(schedule.items, ceil_div(reduction.steps, schedule.split) * schedule.vector);
   kernel.constant("PER_GROUP", per_group);
   kernel.set_groups(ceil_div(reduction.outputs, per_group));
   Values values = reduction.values(1);
@@ -172,7 +183,8 @@ std::string serial_column_reduce(Kernel& kernel, const ir::Family& family) {
   const Schedule& schedule = reduction.schedule;
   const std::int64_t blocks = ceil_div(reduction.vectors, schedule.items);
   const std::int64_t tasks = reduction.outputs / reduction.vectors * blocks;
-  const std::int64_t per_group = ceil_div(vectors_a_group, ceil_div(reduction.steps, schedule.split) * schedule.items);
+  const std::int64_t per_group =
+      ceil_div(vectors_a_group, ceil_div(reduction.steps, schedule.split) * schedule.items);
   kernel.constant("TASKS", tasks);
   kernel.constant("PER_GROUP", per_group);
   kernel.set_groups(ceil_div(tasks, per_group));
@@ -180,7 +192,9 @@ std::string serial_column_reduce(Kernel& kernel, const ir::Family& family) {
   digits.push_back({"block", kernel.constant("BLOCKS", blocks)});
   Values values = reduction.values(1);
   values.insert({{"locate_task", reduction.nest.split("task", digits)},
-                 {"count", reduction.vectors % schedule.items == 0 ? "ITEMS" : fmt::format("min(({})ITEMS, VECTORS - block * ITEMS)", kernel.index_type())},
+                 {"count", reduction.vectors % schedule.items == 0
+                               ? "ITEMS"
+                               : fmt::format("min(({})ITEMS, VECTORS - block * ITEMS)", kernel.index_type())},
                  {"vector_start", reduction.vector_start()},
                  {"take", reduction.take("best[item]", Placement::tolerated)},
                  {"store", reduction.store_vector("best[item]", Placement::tolerated)}});

@@ -46,9 +46,13 @@ std::string by_table(const Nest& nest, ir::NodeId id, const std::string& value, 
 
   const std::string space = is_local ? "local" : "constant";
   const std::string bytes = cl_type(DType::u8, lanes);
-  const std::string result = cl_vector(bytes, lanes, [](std::int64_t lane) { return "table[" + cl_lane("bytes", lane) + "]"; });
+  const std::string result =
+      cl_vector(bytes, lanes, [](std::int64_t lane) { return "table[" + cl_lane("bytes", lane) + "]"; });
   const Values values{{"space", space}, {"type", cl_type(type, lanes)}, {"bytes", bytes}, {"result", result}};
-  return fmt::format("{}({}, {})", kernel.helpers().define(fmt::format("look_up_{}_{}", space, cl_type(type, lanes)), "look_up", values), table, value);
+  return fmt::format(
+      "{}({}, {})",
+      kernel.helpers().define(fmt::format("look_up_{}_{}", space, cl_type(type, lanes)), "look_up", values),
+      table, value);
 }
 
 std::string by_formula(const Nest& nest, ir::NodeId id, const std::string& value) {
@@ -59,16 +63,20 @@ std::string by_formula(const Nest& nest, ir::NodeId id, const std::string& value
       return std::bit_cast<std::uint32_t>(piece.body[id].requantization.from.*member);
     });
   };
-  const std::string function = nest.kernel().helpers().define(
-      "rescale", "rescale", {{"round", rounding == Rounding::half_even ? "rint" : "round"}, {"to_scale", fmt::format("{:a}f", to.scale)}});
-  return fmt::format("convert_{}_sat({}((long){} - (int)({}), as_float((uint)({}))) + {})", cl_type(node.type), function, value,
-                     bits("FROM_ZERO_POINT", &Quantization::zero_point), bits("FROM_SCALE_BITS", &Quantization::scale), to.zero_point);
+  const std::string function =
+      nest.kernel().helpers().define("rescale", "rescale",
+                                     {{"round", rounding == Rounding::half_even ? "rint" : "round"},
+                                      {"to_scale", fmt::format("{:a}f", to.scale)}});
+  return fmt::format("convert_{}_sat({}((long){} - (int)({}), as_float((uint)({}))) + {})",
+                     cl_type(node.type), function, value, bits("FROM_ZERO_POINT", &Quantization::zero_point),
+                     bits("FROM_SCALE_BITS", &Quantization::scale), to.zero_point);
 }
 
 }  // namespace
 
 std::string requantize(const Nest& nest, ir::NodeId id, const std::string& value, std::int64_t lanes) {
-  return bytes_of(nest.region().body[id].type) == 1 ? by_table(nest, id, value, lanes) : by_formula(nest, id, value);
+  return bytes_of(nest.region().body[id].type) == 1 ? by_table(nest, id, value, lanes)
+                                                    : by_formula(nest, id, value);
 }
 
 }  // namespace kiln::emit

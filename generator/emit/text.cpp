@@ -57,7 +57,8 @@ std::ptrdiff_t nesting_change(std::string_view code, char open, char close) {
 
 std::string_view declared_name(std::string_view code) {
   const std::size_t equals = code.find(" = ");
-  if (!(code.starts_with("const ") || code.starts_with("enum {")) || !code.ends_with(';') || equals == none) return {};
+  if (!(code.starts_with("const ") || code.starts_with("enum {")) || !code.ends_with(';') || equals == none)
+    return {};
   const std::size_t start = code.rfind(' ', equals - 1) + 1;
   return code.substr(start, equals - start);
 }
@@ -97,7 +98,8 @@ std::string fill(std::string_view name, const Values& values) {
 bool mentions(std::string_view code, std::string_view identifier) {
   for (std::size_t at = code.find(identifier); at != none; at = code.find(identifier, at + 1)) {
     const std::size_t end = at + identifier.size();
-    if ((at == 0 || !is_identifier_letter(code[at - 1])) && (end == code.size() || !is_identifier_letter(code[end]))) {
+    if ((at == 0 || !is_identifier_letter(code[at - 1])) &&
+        (end == code.size() || !is_identifier_letter(code[end]))) {
       return true;
     }
   }
@@ -108,7 +110,8 @@ std::string tidy(std::string_view code) {
   std::vector<std::string_view> lines = trimmed_lines(code);
   for (std::size_t i = lines.size(); i-- > 0;) {
     const std::string_view name = declared_name(code_of(lines[i]));
-    if (!name.empty() && !is_used_in_scope(lines, i + 1, name)) lines.erase(lines.begin() + static_cast<std::ptrdiff_t>(i));
+    if (!name.empty() && !is_used_in_scope(lines, i + 1, name))
+      lines.erase(lines.begin() + static_cast<std::ptrdiff_t>(i));
   }
   std::string result;
   std::ptrdiff_t braces = 0;

@@ -22,13 +22,15 @@ void add_block(Staging& staging, const Nest& nest, ir::NodeId id, int row_loop) 
   const Schedule& schedule = kernel.schedule();
   const ir::Node& node = nest.region().body[id];
   const bool is_output = node.op == ir::Op::store;
-  const std::int64_t bytes = schedule.lanes * schedule.items * node.access.strides[row_loop] * bytes_of(node.type);
+  const std::int64_t bytes =
+      schedule.lanes * schedule.items * node.access.strides[row_loop] * bytes_of(node.type);
   const std::string stem = nest.constant_stem(id);
   std::vector<std::string> start = nest.loop_terms(id, 0, row_loop);
   start.push_back("first_row * " + nest.stride(id, row_loop));
   const Values values{{"name", nest.pointer(id)},
                       {"element", cl_type(node.type)},
                       {"output", when(is_output)},
+                      {"stream", is_output && schedule.stream == 2 ? stream_function(kernel.helpers()) : ""},
                       {"const", is_output ? "" : "const "},
                       {"per_word", fmt::to_string(word_bytes / bytes_of(node.type))},
                       {"words", kernel.size(stem + "_WORDS", ceil_div(bytes, word_bytes) + 1)},
@@ -52,7 +54,8 @@ std::string fill_output(Kernel& kernel, const ir::Region& region) {
 }
 
 std::int64_t strand_count(const Nest& nest, int row_loop) {
-  return nest.kernel().schedule().lanes * ir::trip_count(nest.family(), row_loop + 1, ir::parallel_loop_count(nest.region()));
+  return nest.kernel().schedule().lanes *
+         ir::trip_count(nest.family(), row_loop + 1, ir::parallel_loop_count(nest.region()));
 }
 
 /// Declares the piece, the column indices and the first row (`phase`) of `strand`.
@@ -63,8 +66,11 @@ std::string locate_strand(const Nest& nest, int row_loop) {
   digits.insert(digits.begin(), {"phase", "LANES"});
   nest.kernel().size("STRANDS", strand_count(nest, row_loop));
   if (nest.family().pieces.size() == 1) return nest.split("strand", digits);
-  return nest.find_piece("strand", [&](const ir::Region& piece) { return lanes * ir::trip_count(piece, row_loop + 1, parallel); }) +
-         nest.split("place", digits) + nest.select_sources() + nest.select_pointer(ir::last_node(nest.region()));
+  return nest.find_piece(
+             "strand",
+             [&](const ir::Region& piece) { return lanes * ir::trip_count(piece, row_loop + 1, parallel); }) +
+         nest.split("place", digits) + nest.select_sources() +
+         nest.select_pointer(ir::last_node(nest.region()));
 }
 
 std::string reduce_row(const Nest& nest, const Body& body) {
@@ -73,7 +79,8 @@ std::string reduce_row(const Nest& nest, const Body& body) {
   nest.kernel().constant("STEPS", ir::trip_count(nest.region(), parallel, nest.loop_count()));
   return fill("tile_reduce", {{"type", accumulator.type()},
                               {"identity", accumulator.identity()},
-                              {"step", nest.split("step", nest.digits(parallel, nest.loop_count())) + body.evaluate() + accumulator.take("best", body)},
+                              {"step", nest.split("step", nest.digits(parallel, nest.loop_count())) +
+                                           body.evaluate() + accumulator.take("best", body)},
                               {"store", body.store(accumulator.result("best"))}});
 }
 
@@ -114,25 +121,26 @@ std::string tile(Kernel& kernel, const ir::Family& family) {
   const bool batched = !reduces && !scatter && batch_size(schedule.items) > 1;
   const bool has_short_tile = all_rows % tile_rows != 0;
   const std::string per_row = reduces ? "" : body.evaluate_varying(row_loop, row_loop + 1);
-  return fill("tile", {{"index", kernel.index_type()},
-                       {"locate_tile", whole.split("group", outer)},
-                       {"row_index", Nest::index(row_loop)},
-                       {"row_extent", whole.extent(row_loop)},
-                       {"has_short_tile", when(has_short_tile)},
-                       {"blocks", staging.declarations},
-                       {"copy_in", staging.copy_in},
-                       {"copy_out", staging.copy_out},
-                       {"many_strands", when(strand_count(nest, row_loop) > schedule.group)},
-{"locate_strand", locate_strand(nest, row_loop)},
-                       {"per_column", reduces ? "" : body.evaluate_invariant(row_loop, row_loop + 1)},
-                       {"batched", when(batched)},
-                       {"plain", when(!batched || has_short_tile)},
-                       {"both", when(batched && has_short_tile)},
-                       {"per_row", per_row},
-                       {"type", body.result_type()},
-                       {"result", body.result()},
-                       {"store_batch", body.store("results[item]")},
-                       {"whole_row", reduces ? reduce_row(nest, body) : per_row + body.store(body.result())}});
+  return fill("tile",
+              {{"index", kernel.index_type()},
+               {"locate_tile", whole.split("group", outer)},
+               {"row_index", Nest::index(row_loop)},
+               {"row_extent", whole.extent(row_loop)},
+               {"has_short_tile", when(has_short_tile)},
+               {"blocks", staging.declarations},
+               {"copy_in", staging.copy_in},
+               {"copy_out", staging.copy_out},
+               {"many_strands", when(strand_count(nest, row_loop) > schedule.group)},
+               {"locate_strand", locate_strand(nest, row_loop)},
+               {"per_column", reduces ? "" : body.evaluate_invariant(row_loop, row_loop + 1)},
+               {"batched", when(batched)},
+               {"plain", when(!batched || has_short_tile)},
+               {"both", when(batched && has_short_tile)},
+               {"per_row", per_row},
+               {"type", body.result_type()},
+               {"result", body.result()},
+               {"store_batch", body.store("results[item]")},
+               {"whole_row", reduces ? reduce_row(nest, body) : per_row + body.store(body.result())}});
 }
 
 }  // namespace kiln::emit

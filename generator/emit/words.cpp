@@ -9,7 +9,12 @@
 
 namespace kiln::emit {
 
-VectorForm::VectorForm(Helpers& helpers, DType dtype, std::int64_t lanes, Placement placement, bool needs_lanes)
+std::string stream_function(Helpers& helpers) {
+  return helpers.define("stream_word", "stream");
+}
+
+VectorForm::VectorForm(Helpers& helpers, DType dtype, std::int64_t lanes, Placement placement,
+                       bool needs_lanes)
     : helpers_(helpers), dtype_(dtype), lanes_(lanes), placement_(placement), needs_lanes_(needs_lanes) {}
 
 std::int64_t VectorForm::bytes() const {
@@ -26,6 +31,10 @@ std::string VectorForm::travel_type() const {
 
 std::string VectorForm::type() const {
   return needs_lanes_ ? cl_type(dtype_, lanes_) : travel_type();
+}
+
+std::string VectorForm::unaligned_type() const {
+  return helpers_.define("unaligned_" + type(), "unaligned", {{"type", type()}});
 }
 
 std::string VectorForm::splat(const std::string& scalar) const {
@@ -49,11 +58,13 @@ std::string VectorForm::arrived(const std::string& word) const {
 std::string VectorForm::departing(const std::string& value) const {
   if (type() == travel_type()) return value;
   const int per_word = 4 / bytes_of(dtype_);
-  const std::string widen = is_signed_integer(dtype_) ? fmt::format("(uint)({})", cl_type(word_type(dtype_))) : "(uint)";
+  const std::string widen =
+      is_signed_integer(dtype_) ? fmt::format("(uint)({})", cl_type(word_type(dtype_))) : "(uint)";
   const std::string result = cl_vector(travel_type(), bytes() / 4, [&](std::int64_t word) {
     std::string text = widen + cl_lane("value", word * per_word);
     for (int part = 1; part < per_word; ++part) {
-      text += fmt::format(" | {}{} << {}", widen, cl_lane("value", word * per_word + part), part * 8 * bytes_of(dtype_));
+      text += fmt::format(" | {}{} << {}", widen, cl_lane("value", word * per_word + part),
+                          part * 8 * bytes_of(dtype_));
     }
     return text;
   });
@@ -61,10 +72,14 @@ std::string VectorForm::departing(const std::string& value) const {
   return fmt::format("{}({})", helpers_.define("pack_" + type(), "repack", values), value);
 }
 
-std::string VectorForm::load(const std::string& pointer, const std::string& address, const std::string& limit) const {
+std::string VectorForm::load(const std::string& pointer, const std::string& address,
+                             const std::string& limit) const {
   if (lanes_ == 1) return fmt::format("{}[{}]", pointer, address);
   if (placement_ == Placement::aligned) {
     return arrived(fmt::format("*(const __global {}*)&{}[{}]", travel_type(), pointer, address));
+  }
+  if (placement_ == Placement::tolerated) {
+    return fmt::format("((const __global {}*)&{}[{}])->lanes", unaligned_type(), pointer, address);
   }
   if (travels_packed() && bytes() == word_bytes) {
     const Values values{{"element", cl_type(dtype_)}, {"lanes", fmt::to_string(lanes_)}};
@@ -75,22 +90,34 @@ std::string VectorForm::load(const std::string& pointer, const std::string& addr
   return type() == cl_type(dtype_, lanes_) ? lanes : fmt::format("as_{}({})", type(), lanes);
 }
 
-std::string VectorForm::store(const std::string& pointer, const std::string& address, const std::string& value) const {
+std::string VectorForm::store(const std::string& pointer, const std::string& address,
+                              const std::string& value) const {
   if (lanes_ == 1) return fmt::format("{}[{}] = {};\n", pointer, address, value);
   if (placement_ == Placement::aligned) {
     return fmt::format("*(__global {}*)&{}[{}] = {};\n", travel_type(), pointer, address, departing(value));
   }
   if (placement_ == Placement::anywhere) return store_lanes(pointer, address, value, "0", "VECTOR");
-  return fmt::format("vstore{}({}, 0, &{}[{}]);\n", lanes_, value, pointer, address);
+  return fmt::format("((__global {}*)&{}[{}])->lanes = {};\n", unaligned_type(), pointer, address, value);
 }
 
-std::string VectorForm::store_lanes(const std::string& pointer, const std::string& address, const std::string& value,
-                                    const std::string& from, const std::string& to) const {
-  const std::string function = helpers_.define("store_lanes_" + cl_type(dtype_, lanes_) + (placement_ == Placement::tolerated ? "_anywhere" : ""), "store_lanes",
-                                               {{"element", cl_type(dtype_)},
-                                                {"lanes", fmt::to_string(lanes_)},
-                                                {"word", travel_type()},
-                                                {"tolerated", when(placement_ == Placement::tolerated)}});
+std::string VectorForm::stream(const std::string& pointer, const std::string& address,
+                               const std::string& value) const {
+  if (placement_ != Placement::aligned || bytes() != word_bytes) return store(pointer, address, value);
+  const std::string word = travel_type() == "uint4" ? departing(value) : "as_uint4(" + value + ")";
+  return fmt::format("{}((__global uint4*)&{}[{}], {});\n", stream_function(helpers_), pointer, address,
+                     word);
+}
+
+std::string VectorForm::store_lanes(const std::string& pointer, const std::string& address,
+                                    const std::string& value, const std::string& from,
+                                    const std::string& to) const {
+  const std::string unaligned = placement_ == Placement::tolerated ? unaligned_type() : "";
+  const std::string function = helpers_.define(
+      "store_lanes_" + cl_type(dtype_, lanes_) + (unaligned.empty() ? "" : "_anywhere"), "store_lanes",
+      {{"element", cl_type(dtype_)},
+       {"lanes", fmt::to_string(lanes_)},
+       {"word", travel_type()},
+       {"unaligned", unaligned}});
   return fmt::format("{}(&{}[{}], {}, {}, {});\n", function, pointer, address, departing(value), from, to);
 }
 

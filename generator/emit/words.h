@@ -15,6 +15,9 @@ enum class Placement {
   tolerated,  ///< Unknown, on a device that does not mind.
 };
 
+/// The name of a function that stores a `uint4` around the cache.
+std::string stream_function(Helpers& helpers);
+
 /// A vector as code holds it. GPU compilers split accesses to vectors of 8- and 16-bit elements into
 /// many narrow ones, so those travel as 32-bit words, and are unpacked only if a body needs lanes.
 class VectorForm {
@@ -29,6 +32,8 @@ class VectorForm {
   VectorForm packed() const { return {helpers_, dtype_, lanes_, placement_, false}; }
   std::string arrived(const std::string& word) const;
   std::string store(const std::string& pointer, const std::string& address, const std::string& value) const;
+  /// As store, with a hint to bypass the cache where there is a way to give one.
+  std::string stream(const std::string& pointer, const std::string& address, const std::string& value) const;
   /// Stores the lanes in [from, to), at any address.
   std::string store_lanes(const std::string& pointer, const std::string& address, const std::string& value,
                           const std::string& from, const std::string& to) const;
@@ -37,6 +42,7 @@ class VectorForm {
   std::int64_t bytes() const;
   bool travels_packed() const;
   std::string travel_type() const;
+  std::string unaligned_type() const;
   std::string departing(const std::string& value) const;
 
   Helpers& helpers_;

@@ -36,8 +36,8 @@ void keep_loops(Family& family, const std::vector<int>& order) {
 
 /// A piece in which the loop really runs, if there is one. Elsewhere its strides mean nothing.
 const Region* piece_that_runs(const Family& family, int loop) {
-  const auto found =
-      std::ranges::find_if(family.pieces, [loop](const Region& piece) { return piece.loops[loop].extent > 1; });
+  const auto found = std::ranges::find_if(
+      family.pieces, [loop](const Region& piece) { return piece.loops[loop].extent > 1; });
   return found == family.pieces.end() ? nullptr : &*found;
 }
 
@@ -51,7 +51,8 @@ void order_loops(Family& family) {
     if (piece_that_runs(family, loop) != nullptr) order.push_back(loop);
   }
   std::ranges::stable_sort(order, {}, [&](int loop) {
-    return std::pair(first.loops[loop].reduces, -piece_that_runs(family, loop)->body[guide].access.strides[loop]);
+    return std::pair(first.loops[loop].reduces,
+                     -piece_that_runs(family, loop)->body[guide].access.strides[loop]);
   });
   keep_loops(family, order);
 }
@@ -62,7 +63,8 @@ bool can_merge_with_next(const Region& piece, int outer) {
   if (piece.loops[outer].extent == 1 || inner.extent == 1) return true;
   return std::ranges::all_of(piece.body, [&](const Node& node) {
     const std::vector<std::int64_t>& strides = node.access.strides;
-    return !has_access(node) || (strides[outer] % inner.extent == 0 && strides[outer] / inner.extent == strides[outer + 1]);
+    return !has_access(node) ||
+           (strides[outer] % inner.extent == 0 && strides[outer] / inner.extent == strides[outer + 1]);
   });
 }
 
@@ -71,7 +73,8 @@ void merge_with_next(Region& piece, int outer) {
   piece.loops[outer].extent *= piece.loops[outer + 1].extent;
   piece.loops.erase(piece.loops.begin() + outer + 1);
   for (Node& node : piece.body) {
-    if (has_access(node)) node.access.strides.erase(node.access.strides.begin() + outer + (inner_runs ? 0 : 1));
+    if (has_access(node))
+      node.access.strides.erase(node.access.strides.begin() + outer + (inner_runs ? 0 : 1));
   }
 }
 
@@ -82,7 +85,8 @@ void align_idle_strides(Family& family) {
     for (Region& piece : family.pieces) {
       if (piece.loops[loop].extent > 1) continue;
       for (NodeId id = 0; id < count_of(piece.body); ++id) {
-        if (has_access(piece.body[id])) piece.body[id].access.strides[loop] = model.body[id].access.strides[loop];
+        if (has_access(piece.body[id]))
+          piece.body[id].access.strides[loop] = model.body[id].access.strides[loop];
       }
     }
   }
@@ -99,7 +103,8 @@ void add_unit_loop(Family& family) {
 
 bool pieces_interleave_in(const Family& family, int loop) {
   const Region& first = family.pieces.front();
-  if (!family.all_pieces([&](const Region& piece) { return piece.loops[loop].extent == first.loops[loop].extent; })) {
+  if (!family.all_pieces(
+          [&](const Region& piece) { return piece.loops[loop].extent == first.loops[loop].extent; })) {
     return false;
   }
   for (NodeId id = 0; id < count_of(first.body); ++id) {
@@ -127,13 +132,15 @@ std::vector<Family> group_into_families(const std::vector<Region>& regions) {
 void normalize(Family& family) {
   order_loops(family);
   for (int outer = count_of(family.loops()) - 2; outer >= 0; --outer) {
-    if (!family.all_pieces([outer](const Region& piece) { return can_merge_with_next(piece, outer); })) continue;
+    if (!family.all_pieces([outer](const Region& piece) { return can_merge_with_next(piece, outer); }))
+      continue;
     for (Region& piece : family.pieces) merge_with_next(piece, outer);
   }
   align_idle_strides(family);
   if (family.loops().empty()) add_unit_loop(family);
   family.shared_loops = 0;
-  while (family.shared_loops < count_of(family.loops()) && pieces_interleave_in(family, family.shared_loops)) {
+  while (family.shared_loops < count_of(family.loops()) &&
+         pieces_interleave_in(family, family.shared_loops)) {
     ++family.shared_loops;
   }
 }

@@ -16,7 +16,8 @@ ByteTable requantization_table(DType dtype, const Requantization& requantization
     const float real = static_cast<float>(stored - from.zero_point) * from.scale;
     const float steps = std::clamp(real / to.scale, -1024.0F, 1024.0F);
     const float whole = rounding == Rounding::half_even ? std::nearbyint(steps) : std::round(steps);
-    const int result = from == to ? stored : std::clamp(static_cast<int>(whole) + to.zero_point, lowest, highest);
+    const int result =
+        from == to ? stored : std::clamp(static_cast<int>(whole) + to.zero_point, lowest, highest);
     table[static_cast<std::uint8_t>(stored)] = static_cast<std::uint8_t>(result);
   }
   return table;

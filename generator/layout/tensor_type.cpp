@@ -59,7 +59,8 @@ std::string to_string(const TensorType& type) {
   std::string text = fmt::format("{}[{}]", name_of(type.dtype), fmt::join(type.dims, ", "));
   if (!type.strides.empty()) text += fmt::format(" with strides [{}]", fmt::join(type.strides, ", "));
   if (type.quantization) {
-    text += fmt::format(" (scale {}, zero_point {})", type.quantization->scale, type.quantization->zero_point);
+    text +=
+        fmt::format(" (scale {}, zero_point {})", type.quantization->scale, type.quantization->zero_point);
   }
   return text;
 }

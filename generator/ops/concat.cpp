@@ -22,9 +22,11 @@ TensorType infer_output(const OpContext& op, int axis) {
     if (piece.dtype != first.dtype) mismatch("the dtype must be the same");
     if (piece.dims.size() != first.dims.size()) mismatch("the rank must be the same");
     for (int other = 0; other < count_of(first.dims); ++other) {
-      if (other != axis && piece.dims[other] != first.dims[other]) mismatch("dims may differ only along the axis");
+      if (other != axis && piece.dims[other] != first.dims[other])
+        mismatch("dims may differ only along the axis");
     }
-    if (piece.quantization.has_value() != first.quantization.has_value()) mismatch("all or none must have a scale");
+    if (piece.quantization.has_value() != first.quantization.has_value())
+      mismatch("all or none must have a scale");
     if (__builtin_add_overflow(output.dims[axis], piece.dims[axis], &output.dims[axis])) {
       refuse("the byte size of the output overflows 63 bits");
     }
@@ -54,8 +56,10 @@ void lower_concat(OpContext& op) {
     const TensorType& piece = op.inputs()[i];
     const bool requantizes = all_use_tables || differs(piece);
     ir::Builder body(piece.dims);
-    ir::NodeId value = body.load("value", requantizes ? piece.dtype : word_type(piece.dtype), op.input_access(i));
-    if (requantizes) value = body.requantize("requantized", value, {*piece.quantization, *output.quantization, rounding});
+    ir::NodeId value =
+        body.load("value", requantizes ? piece.dtype : word_type(piece.dtype), op.input_access(i));
+    if (requantizes)
+      value = body.requantize("requantized", value, {*piece.quantization, *output.quantization, rounding});
     body.store(target, value);
     op.add_region(std::move(body).finish());
     target.offset += piece.dims[axis] * target.strides[axis];

@@ -19,7 +19,8 @@ ir::NodeId nearest_valid(ir::Builder& body, const LoadedIndex& index, std::int64
   ir::NodeId place = index.place;
   if (policy == OutOfRange::clamp && is_signed_integer(body.type_of(index.wrapped))) {
     const ir::NodeId lowest = body.constant("lowest", body.type_of(index.wrapped), 0);
-    place = body.cast("positive", body.type_of(place), body.apply("raised", ir::Op::max, {index.wrapped, lowest}));
+    place = body.cast("positive", body.type_of(place),
+                      body.apply("raised", ir::Op::max, {index.wrapped, lowest}));
   }
   return body.apply("nearest", ir::Op::min, {place, body.constant("last", body.type_of(place), bound - 1)});
 }
@@ -42,7 +43,9 @@ ir::Region gather_region(const OpContext& op, const TensorType& output, int axis
     source.indirect = {{nearest_valid(body, index, bound, policy), source.strides[axis], bound}};
     source.strides = replace_axis(source.strides, axis, Numbers(indices.dims.size()));
     const ir::NodeId found = body.load("found", word, source);
-    result = policy == OutOfRange::clamp ? found : body.apply("value", ir::Op::select, {index.in_range, found, result});
+    result = policy == OutOfRange::clamp
+                 ? found
+                 : body.apply("value", ir::Op::select, {index.in_range, found, result});
   }
   body.store(op.output_access(0), result);
   return std::move(body).finish();

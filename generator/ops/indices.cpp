@@ -8,7 +8,8 @@
 namespace kiln {
 
 void check_index_type(const TensorType& indices) {
-  if (!is_integer(indices.dtype)) refuse("indices must have an integer dtype, not {}", name_of(indices.dtype));
+  if (!is_integer(indices.dtype))
+    refuse("indices must have an integer dtype, not {}", name_of(indices.dtype));
   if (indices.quantization) refuse("indices cannot have a scale");
 }
 
@@ -24,7 +25,8 @@ LoadedIndex load_index(ir::Builder& body, DType dtype, ir::Access access, std::i
     // Adding the bound or nothing, not choosing between two sums, keeps the addition from overflowing.
     const ir::NodeId zero = body.constant("first", type, 0);
     const ir::NodeId negative = body.apply("negative", ir::Op::less, {index.given, zero});
-    const ir::NodeId turn = body.apply("turn", ir::Op::select, {negative, body.constant("wrap", type, bound), zero});
+    const ir::NodeId turn =
+        body.apply("turn", ir::Op::select, {negative, body.constant("wrap", type, bound), zero});
     index.wrapped = body.apply("wrapped", ir::Op::add, {index.given, turn});
   }
   index.place = body.cast("place", word_type(type), index.wrapped);

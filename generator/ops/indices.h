@@ -8,10 +8,10 @@ namespace kiln {
 void check_index_type(const TensorType& indices);
 
 struct LoadedIndex {
-  ir::NodeId given;     ///< As stored, widened to 32 or 64 bits.
-  ir::NodeId wrapped;   ///< Of the same type.
-  ir::NodeId place;     ///< `wrapped` as an unsigned number, so that negative ones are too large.
-  ir::NodeId bound;     ///< Of the same type as `place`.
+  ir::NodeId given;    ///< As stored, widened to 32 or 64 bits.
+  ir::NodeId wrapped;  ///< Of the same type.
+  ir::NodeId place;    ///< `wrapped` as an unsigned number, so that negative ones are too large.
+  ir::NodeId bound;    ///< Of the same type as `place`.
   ir::NodeId in_range;
 };
 

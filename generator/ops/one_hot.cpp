@@ -27,7 +27,8 @@ TensorType value_type(OpContext& op) {
   }
   const TensorType& on = inputs[1];
   if (inputs.back().dtype != on.dtype || inputs.back().quantization != on.quantization) {
-    refuse("on is {} but off is {}; their dtype and quantization must match", to_string(on), to_string(inputs.back()));
+    refuse("on is {} but off is {}; their dtype and quantization must match", to_string(on),
+           to_string(inputs.back()));
   }
   return {on.dtype, {}, {}, on.quantization};
 }
@@ -36,7 +37,8 @@ ir::NodeId value_node(OpContext& op, ir::Builder& body, const TensorType& output
                       int position, std::int64_t fallback) {
   const DType word = word_type(output.dtype);
   if (position < count_of(op.inputs())) {
-    return body.load(key, word, {.buffer = position, .strides = std::vector<std::int64_t>(output.dims.size())});
+    return body.load(key, word,
+                     {.buffer = position, .strides = std::vector<std::int64_t>(output.dims.size())});
   }
   const Scalar value = op.attributes().scalar(key).value_or(fallback);
   const std::uint64_t bits = with_context(key, [&] { return to_bits(output.dtype, value); });
@@ -71,13 +73,17 @@ void lower_one_hot(OpContext& op) {
   ir::Builder body(output.dims);
   ir::Access index_access = op.input_access(0);
   index_access.strides.insert(index_access.strides.begin() + axis, 0);
-  const LoadedIndex index = load_index(body, indices.dtype, index_access, depth, negative == NegativeIndex::wrap);
+  const LoadedIndex index =
+      load_index(body, indices.dtype, index_access, depth, negative == NegativeIndex::wrap);
   // An index out of range becomes the depth itself, which no class equals.
   const DType compared = class_type(output.dtype, depth);
-  const ir::NodeId hot = body.cast("hot", compared, body.apply("capped", ir::Op::min, {index.place, index.bound}));
-  const ir::NodeId is_hot = body.apply("is_hot", ir::Op::equal, {body.position("label", compared, axis), hot});
+  const ir::NodeId hot =
+      body.cast("hot", compared, body.apply("capped", ir::Op::min, {index.place, index.bound}));
+  const ir::NodeId is_hot =
+      body.apply("is_hot", ir::Op::equal, {body.position("label", compared, axis), hot});
   const ir::NodeId on = value_node(op, body, output, "on", 1, 1);
-  const ir::NodeId off = value_node(op, body, output, "off", 2, output.quantization ? output.quantization->zero_point : 0);
+  const ir::NodeId off =
+      value_node(op, body, output, "off", 2, output.quantization ? output.quantization->zero_point : 0);
   body.store(op.output_access(0), body.apply("value", ir::Op::select, {is_hot, on, off}));
   op.add_region(std::move(body).finish());
 }

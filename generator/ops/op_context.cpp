@@ -44,7 +44,8 @@ TensorType apply_request(TensorType type, const TensorSpec& request, DimOrder or
   type.strides = request.strides;
   type = checked_type(std::move(type));
   if (const Overlap overlap = overlaps_itself(type); overlap != Overlap::no) {
-    refuse("the strides of {} {} elements overlap", to_string(type), overlap == Overlap::yes ? "make" : "may make");
+    refuse("the strides of {} {} elements overlap", to_string(type),
+           overlap == Overlap::yes ? "make" : "may make");
   }
   return type;
 }
@@ -64,7 +65,8 @@ OpContext::OpContext(const OpDefinition& op, Fields& fields) : fields_(fields) {
   fields_.expect({"inputs", "output", "outputs", "dim_order"});
   fields_.expect(tensor_keys());
   fields_.refuse_unknown_keys();
-  order_ = static_cast<DimOrder>(fields_.choice("dim_order", {"outermost_first", "innermost_first"}).value_or(0));
+  order_ =
+      static_cast<DimOrder>(fields_.choice("dim_order", {"outermost_first", "innermost_first"}).value_or(0));
   state_.type = op.name;
   state_.attributes = fmt::format(R"("type":"{}")", op.name);
   read_inputs(op);

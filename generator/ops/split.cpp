@@ -15,7 +15,8 @@ Sizes sizes_from_count(std::int64_t count, std::int64_t extent) {
   if (count < 1 || count > max_tensors) refuse("count must be from 1 to {}, not {}", max_tensors, count);
   const std::int64_t size = ceil_div(extent, count);
   if (size > 0 && count - 1 > extent / size) {
-    refuse("count {} does not fit an extent of {}: {} pieces of {} already exceed it", count, extent, count - 1, size);
+    refuse("count {} does not fit an extent of {}: {} pieces of {} already exceed it", count, extent,
+           count - 1, size);
   }
   Sizes sizes(count, size);
   sizes.back() = extent - size * (count - 1);

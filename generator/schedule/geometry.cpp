@@ -26,11 +26,14 @@ bool is_block(const ir::Family& family, ir::NodeId id, int row_loop) {
   std::int64_t end = 0;
   for (const ir::Region& piece : family.pieces) {
     const ir::Access& access = piece.body[id].access;
-    if (!std::equal(access.strides.begin(), access.strides.begin() + row_loop + 1, node.access.strides.begin())) return false;
+    if (!std::equal(access.strides.begin(), access.strides.begin() + row_loop + 1,
+                    node.access.strides.begin()))
+      return false;
     end = std::max(end, access.offset + ir::reach(piece, id, row_loop + 1));
   }
   if (end != stride) return false;
-  if (node.op == ir::Op::store) return ir::trip_count(family, row_loop + 1, ir::parallel_loop_count(first)) == stride;
+  if (node.op == ir::Op::store)
+    return ir::trip_count(family, row_loop + 1, ir::parallel_loop_count(first)) == stride;
   // Copying a row is a waste if most of its sectors would never have been read.
   const std::int64_t reads = ir::trip_count(family, row_loop + 1, count_of(first.loops));
   return reads >= stride * bytes_of(node.type) / sector_bytes;
@@ -41,15 +44,18 @@ bool is_block(const ir::Family& family, ir::NodeId id, int row_loop) {
 std::int64_t contiguous_bytes(const ir::Family& family, int loop) {
   std::int64_t bytes = 0;
   for (const ir::NodeId id : ir::memory_nodes(family.pieces.front())) {
-    if (ir::is_contiguous(family, id, loop)) bytes = std::max<std::int64_t>(bytes, bytes_of(family.body()[id].type));
+    if (ir::is_contiguous(family, id, loop))
+      bytes = std::max<std::int64_t>(bytes, bytes_of(family.body()[id].type));
   }
   return bytes;
 }
 
 bool is_aligned(const ir::Family& family, int loop, std::int64_t lanes, bool loads_only) {
-  bool aligned = family.all_pieces([&](const ir::Region& piece) { return piece.loops[loop].extent % lanes == 0; });
+  bool aligned =
+      family.all_pieces([&](const ir::Region& piece) { return piece.loops[loop].extent % lanes == 0; });
   for (const ir::NodeId id : ir::memory_nodes(family.pieces.front())) {
-    if (!ir::is_contiguous(family, id, loop) || (loads_only && family.body()[id].op == ir::Op::store)) continue;
+    if (!ir::is_contiguous(family, id, loop) || (loads_only && family.body()[id].op == ir::Op::store))
+      continue;
     aligned &= family.all_pieces(
         [&](const ir::Region& piece) { return is_aligned_access(piece.body[id].access, loop, lanes); });
   }
@@ -85,7 +91,8 @@ std::optional<int> broadcast_loop(const ir::Family& family, std::int64_t lanes) 
   const std::vector<ir::NodeId> accesses = ir::memory_nodes(family.pieces.front());
   for (int loop = inner - 1; loop >= 0; --loop) {
     const std::vector<bool> moves = ir::varying_nodes(family, loop, loop + 1);
-    if (std::none_of(accesses.begin(), accesses.end() - 1, [&](ir::NodeId id) -> bool { return moves[id]; })) return loop;
+    if (std::none_of(accesses.begin(), accesses.end() - 1, [&](ir::NodeId id) -> bool { return moves[id]; }))
+      return loop;
   }
   return std::nullopt;
 }
@@ -106,7 +113,8 @@ std::optional<TileShape> tile_shape(const ir::Family& family) {
   if (shape.row_loop < 0) return std::nullopt;
   // A loop too short to fill tiles becomes part of the row.
   const int bytes = bytes_of(first.body.back().type);
-  while (shape.row_loop > 0 && ir::trip_count(family, shape.row_loop, loops) * bytes <= short_row_bytes) --shape.row_loop;
+  while (shape.row_loop > 0 && ir::trip_count(family, shape.row_loop, loops) * bytes <= short_row_bytes)
+    --shape.row_loop;
   shape.columns = ir::trip_count(family, shape.row_loop + 1, parallel);
 
   const std::vector<bool> by_row = ir::varying_nodes(family, shape.row_loop, shape.row_loop + 1);
@@ -127,7 +135,8 @@ std::vector<ir::NodeId> staged_nodes(const ir::Family& family, const TileShape& 
   return nodes;
 }
 
-std::int64_t row_bytes(const ir::Family& family, const TileShape& shape, const std::vector<ir::NodeId>& nodes) {
+std::int64_t row_bytes(const ir::Family& family, const TileShape& shape,
+                       const std::vector<ir::NodeId>& nodes) {
   std::int64_t bytes = 0;
   for (const ir::NodeId id : nodes) {
     const ir::Node& node = family.body()[id];
@@ -136,14 +145,17 @@ std::int64_t row_bytes(const ir::Family& family, const TileShape& shape, const s
   return bytes;
 }
 
-std::optional<ir::Scatter> tile_scatter(const ir::Family& family, const TileShape& shape, std::int64_t stage) {
+std::optional<ir::Scatter> tile_scatter(const ir::Family& family, const TileShape& shape,
+                                        std::int64_t stage) {
   const ir::Region& region = family.pieces.front();
-  if (family.pieces.size() > 1 || std::ranges::count(staged_nodes(family, shape, stage), ir::last_node(region)) == 0) {
+  if (family.pieces.size() > 1 ||
+      std::ranges::count(staged_nodes(family, shape, stage), ir::last_node(region)) == 0) {
     return std::nullopt;
   }
   std::optional<ir::Scatter> scatter = ir::as_scatter(region);
   // The marked loop must lie within a row.
-  if (scatter && ir::trip_count(scatter->marks, shape.row_loop + 1, count_of(region.loops)) == shape.columns) scatter.reset();
+  if (scatter && ir::trip_count(scatter->marks, shape.row_loop + 1, count_of(region.loops)) == shape.columns)
+    scatter.reset();
   return scatter;
 }
 

@@ -40,7 +40,8 @@ struct TileShape {
 std::optional<TileShape> tile_shape(const ir::Family& family);
 /// The blocks that a schedule's `stage` takes through local memory.
 std::vector<ir::NodeId> staged_nodes(const ir::Family& family, const TileShape& shape, std::int64_t stage);
-std::int64_t row_bytes(const ir::Family& family, const TileShape& shape, const std::vector<ir::NodeId>& nodes);
+std::int64_t row_bytes(const ir::Family& family, const TileShape& shape,
+                       const std::vector<ir::NodeId>& nodes);
 /// The family as a fill and marks, if it is one and its output is staged.
 std::optional<ir::Scatter> tile_scatter(const ir::Family& family, const TileShape& shape, std::int64_t stage);
 

@@ -28,6 +28,17 @@ std::int64_t map_vector(const ir::Family& family, std::int64_t wished) {
   return aligned * bytes >= 4 || narrowest < 4 * widest ? aligned : widest;
 }
 
+/// An output too large to stay in the cache should not push out inputs that are read again.
+std::int64_t stream_choice(const ir::Family& family, const Target& target, const Schedule& wish) {
+  constexpr std::int64_t past_any_cache = 48 << 20;
+  const ir::Region& first = family.pieces.front();
+  const std::int64_t elements = ir::trip_count(first, 0, count_of(first.loops));
+  const bool reads_again = std::ranges::any_of(
+      ir::memory_nodes(first), [&](ir::NodeId id) { return ir::reach(first, id) < elements; });
+  return settle(wish.stream, target.streams && reads_again && work_bytes(family) >= past_any_cache ? 2 : 1,
+                2);
+}
+
 }  // namespace
 
 Schedule map_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
@@ -44,18 +55,19 @@ Schedule map_schedule(const ir::Family& family, const Target& target, const Sche
   const std::int64_t group = items > 1 && !has_tables ? usual_group / 2 : usual_group;
   schedule.group = settle(wish.group, std::min(group, round_up(slots, warp)), target.max_group);
 
-  const std::optional<int> walked = wish.skeleton == Skeleton::map ? std::nullopt : broadcast_loop(family, schedule.vector);
+  const std::optional<int> walked =
+      wish.skeleton == Skeleton::map ? std::nullopt : broadcast_loop(family, schedule.vector);
   if (walked && (waves > 1 || wish.skeleton == Skeleton::broadcast)) {
     const std::int64_t extent = family.loops()[*walked].extent;
     schedule.skeleton = Skeleton::broadcast;
     items = ceil_div(extent, ceil_div(extent, std::min(waves, most_items)));
   }
   schedule.items = settle(wish.items, items, most_items);
+  schedule.stream = stream_choice(family, target, wish);
   return schedule;
 }
 
 std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
-  constexpr std::int64_t usual_tile_bytes = 16 * 1024;
   constexpr std::int64_t most_columns = 16 * 1024;
   constexpr std::int64_t reserved_bytes = 5 * 1024;  // For tables, and for aligning each block.
   const std::optional<TileShape> shape = tile_shape(family);
@@ -65,7 +77,8 @@ std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& ta
   schedule.stage = settle(wish.stage, 4, 4);
   const std::int64_t staged_bytes = row_bytes(family, *shape, staged_nodes(family, *shape, schedule.stage));
   const std::int64_t rows = family.loops()[shape->row_loop].extent;
-  const std::int64_t room = staged_bytes == 0 ? 1 << 16 : (target.local_bytes - reserved_bytes) / staged_bytes;
+  const std::int64_t room =
+      staged_bytes == 0 ? 1 << 16 : (target.local_bytes - reserved_bytes) / staged_bytes;
   if (room < 1) return std::nullopt;
   const std::int64_t most_rows = std::min(room, ceil_pow2(rows));
 
@@ -74,16 +87,26 @@ std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& ta
   const std::int64_t columns =
       scatter ? ir::trip_count(scatter->marks, shape->row_loop + 1, count_of(first.loops)) : shape->columns;
   const std::int64_t bytes = std::max(staged_bytes, shape->columns * bytes_of(first.body.back().type));
+  // Pieces are read or written outside the tile, and want more groups in flight to hide that.
+  const std::int64_t tile_bytes = family.pieces.size() > 1 ? 16 * 1024 : 32 * 1024;
   // Small problems take smaller tiles, so that every compute unit gets some.
   const std::int64_t all_rows = ir::trip_count(first, 0, shape->row_loop + 1);
-  const std::int64_t tile_rows = floor_pow2(std::min(usual_tile_bytes * 3 / 2 / bytes, all_rows / (2 * target.compute_units)));
+  const std::int64_t tile_rows =
+      floor_pow2(std::min(tile_bytes / bytes, all_rows / (2 * target.compute_units)));
 
   const std::int64_t filling_lanes = floor_pow2(usual_group / columns);
-  schedule.lanes = settle(wish.lanes, std::min(filling_lanes, std::max(tile_rows, warp / columns)), most_rows);
-  schedule.items = settle(wish.items, tile_rows / schedule.lanes, std::min<std::int64_t>(most_rows / schedule.lanes, 256));
+  schedule.lanes =
+      settle(wish.lanes, std::min(filling_lanes, std::max(tile_rows, warp / columns)), most_rows);
+  const std::int64_t depth =
+      family.pieces.size() > 1 ? (bytes_of(first.body.back().type) < 4 ? 16 : 8) : tile_rows;
+  schedule.stream = scatter ? stream_choice(family, target, wish) : settle(wish.stream, 1, 2);
+  schedule.items = settle(wish.items, std::min(tile_rows / schedule.lanes, depth),
+                          std::min<std::int64_t>(most_rows / schedule.lanes, 4096));
   const std::int64_t strands = columns * schedule.lanes;
-  const std::int64_t turns = ceil_div(strands, std::min(strands > 2 * usual_group ? usual_group : 2 * usual_group, target.max_group));
-  schedule.group = settle(wish.group, std::max(round_up(ceil_div(strands, turns), warp), usual_group / 2), target.max_group);
+  const std::int64_t turns = ceil_div(
+      strands, std::min(strands > 2 * usual_group ? usual_group : 2 * usual_group, target.max_group));
+  schedule.group = settle(wish.group, std::max(round_up(ceil_div(strands, turns), warp), usual_group / 2),
+                          target.max_group);
   return schedule;
 }
 

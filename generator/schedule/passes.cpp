@@ -16,7 +16,8 @@ std::int64_t most_pieces(const ir::Family& family, const Target& target) {
   // Tables must fit in the local memory that the rules leave free.
   constexpr std::int64_t most_tables = 16;
   std::vector<ir::Requantization> tables;
-  std::int64_t pieces = std::clamp<std::int64_t>(target.argument_bytes / buffer_argument_bytes - other_arguments, 1, 256);
+  std::int64_t pieces =
+      std::clamp<std::int64_t>(target.argument_bytes / buffer_argument_bytes - other_arguments, 1, 256);
   const std::optional<ir::NodeId> requantize = ir::find_node(family.pieces.front(), ir::Op::requantize);
   if (!requantize) return pieces;
   for (const ir::Region& piece : family.pieces) {
@@ -56,7 +57,9 @@ ir::Family take_narrow_pieces(ir::Family& family, const Target& target, const Sc
   const Pass pass = scheduled_pass(family, target, wish);
   const ir::Family& normal = *pass.family;
   const std::int64_t bytes = bytes_of(normal.body().back().type);
-  if (pass.schedule.skeleton != Skeleton::map || pass.schedule.vector * bytes >= 4 || !can_vectorize_map(normal)) return narrow;
+  if (pass.schedule.skeleton != Skeleton::map || pass.schedule.vector * bytes >= 4 ||
+      !can_vectorize_map(normal))
+    return narrow;
 
   ir::Family wide;
   for (std::size_t i = 0; i < family.pieces.size(); ++i) {
@@ -85,7 +88,8 @@ class Planner {
   /// A check rides on a launch that there is anyway, if it can.
   void add_check(const ir::Region& region) {
     if (result_.passes.empty() || result_.passes.back().check) {
-      result_.passes.emplace_back().schedule = {.group = target_.is_cpu ? 1 : std::min<std::int64_t>(256, target_.max_group)};
+      result_.passes.emplace_back().schedule = {
+          .group = target_.is_cpu ? 1 : std::min<std::int64_t>(256, target_.max_group)};
     }
     ir::normalize(result_.passes.back().check.emplace(ir::Family{{region}}));
   }

@@ -19,8 +19,10 @@ bool is_serial(Skeleton skeleton) {
 bool reduction_prefers_tile(const ir::Family& family, const TileShape& shape) {
   const ir::Region& region = family.pieces.front();
   const ir::NodeId load = ir::memory_nodes(region).front();
-  if (std::ranges::count(shape.blocks, load) == 0 || row_bytes(family, shape, {load}) > narrow_row_bytes) return false;
-  const int loop = reduces_along_rows(region) ? count_of(region.loops) - 1 : ir::parallel_loop_count(region) - 1;
+  if (std::ranges::count(shape.blocks, load) == 0 || row_bytes(family, shape, {load}) > narrow_row_bytes)
+    return false;
+  const int loop =
+      reduces_along_rows(region) ? count_of(region.loops) - 1 : ir::parallel_loop_count(region) - 1;
   const std::int64_t bytes = region.loops[loop].extent * bytes_of(region.body[load].type);
   return bytes < word_bytes || bytes % (word_bytes / 2) != 0;
 }
@@ -33,7 +35,8 @@ bool move_prefers_tile(const ir::Family& family, const TileShape& shape) {
   }
   if (!can_vectorize_map(family)) return !shape.blocks.empty() || family.pieces.size() > 1;
   const std::int64_t bytes = contiguous_bytes(family, inner);
-  return !is_aligned(family, inner, word_bytes / bytes) && narrowest_extent(family, inner) * bytes < narrow_row_bytes;
+  return !is_aligned(family, inner, word_bytes / bytes) &&
+         narrowest_extent(family, inner) * bytes < narrow_row_bytes;
 }
 
 bool prefers_tile(const ir::Family& family) {

@@ -10,12 +10,20 @@
 namespace kiln {
 namespace {
 
-const std::vector<std::string_view> skeleton_names{
-    "any", "map", "broadcast", "tile", "row_reduce", "column_reduce", "serial_map", "serial_row_reduce", "serial_column_reduce"};
-const std::vector<std::string_view> keys{"vector", "group", "items", "lanes", "split", "stage", "skeleton"};
+const std::vector<std::string_view> skeleton_names{"any",
+                                                   "map",
+                                                   "broadcast",
+                                                   "tile",
+                                                   "row_reduce",
+                                                   "column_reduce",
+                                                   "serial_map",
+                                                   "serial_row_reduce",
+                                                   "serial_column_reduce"};
+const std::vector<std::string_view> keys{"vector", "group", "items",  "lanes",
+                                         "split",  "stage", "stream", "skeleton"};
 // In the order of `keys`.
 constexpr std::array numbers{&Schedule::vector, &Schedule::group, &Schedule::items, &Schedule::lanes,
-                             &Schedule::split,  &Schedule::stage};
+                             &Schedule::split,  &Schedule::stage, &Schedule::stream};
 
 }  // namespace
 
@@ -38,7 +46,8 @@ Schedule parse_schedule(std::string_view text) {
     const std::string_view setting = text.substr(0, text.find(','));
     text.remove_prefix(std::min(setting.size() + 1, text.size()));
     const std::size_t equals = setting.find('=');
-    if (equals == std::string_view::npos) refuse("schedule: expected key=value, found \"{}\"", excerpt(setting));
+    if (equals == std::string_view::npos)
+      refuse("schedule: expected key=value, found \"{}\"", excerpt(setting));
     const std::size_t key = find_name("schedule key", setting.substr(0, equals), keys);
     const std::string_view value = setting.substr(equals + 1);
     if (key == numbers.size()) {
@@ -48,7 +57,8 @@ Schedule parse_schedule(std::string_view text) {
     std::int64_t& number = schedule.*numbers[key];
     const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
     if (error != std::errc() || end != value.end() || number < 0 || number > largest) {
-      refuse("schedule: {} must be a whole number from 0 to {}, not \"{}\"", keys[key], largest, excerpt(value));
+      refuse("schedule: {} must be a whole number from 0 to {}, not \"{}\"", keys[key], largest,
+             excerpt(value));
     }
   }
   return schedule;

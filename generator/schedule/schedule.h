@@ -7,7 +7,17 @@
 namespace kiln {
 
 /// Each has a template of the same name.
-enum class Skeleton { any, map, broadcast, tile, row_reduce, column_reduce, serial_map, serial_row_reduce, serial_column_reduce };
+enum class Skeleton {
+  any,
+  map,
+  broadcast,
+  tile,
+  row_reduce,
+  column_reduce,
+  serial_map,
+  serial_row_reduce,
+  serial_column_reduce
+};
 
 /// How a family of regions runs. As a wish, 0 leaves a number to the rules.
 struct Schedule {
@@ -17,9 +27,10 @@ struct Schedule {
   /// map and broadcast: vectors a work-item. tile: rows a strand. GPU reductions: loads in flight.
   /// serial_map and serial_row_reduce: elements a work-item. serial_column_reduce: vectors a block.
   std::int64_t items = 0;
-  std::int64_t lanes = 0;  ///< Work-items that share one output of a reduction, or one column of a tile.
-  std::int64_t split = 0;  ///< Parts of a reduction. More than 1 takes a second pass.
-  std::int64_t stage = 0;  ///< tile: 1 stages nothing in local memory, 2 the output, 3 the inputs, 4 both.
+  std::int64_t lanes = 0;   ///< Work-items that share one output of a reduction, or one column of a tile.
+  std::int64_t split = 0;   ///< Parts of a reduction. More than 1 takes a second pass.
+  std::int64_t stage = 0;   ///< tile: 1 stages nothing in local memory, 2 the output, 3 the inputs, 4 both.
+  std::int64_t stream = 0;  ///< map, broadcast and tile: 1 stores through the cache, 2 around it.
 
   bool operator==(const Schedule&) const = default;
 };

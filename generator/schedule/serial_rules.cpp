@@ -16,6 +16,31 @@ std::int64_t serial_vector(std::int64_t wished, std::int64_t bytes, std::int64_t
   return bytes == 0 ? 1 : floor_pow2(settle(wished, line_bytes / bytes, std::min<std::int64_t>(16, extent)));
 }
 
+/// Whether each element along the innermost loop is fetched from a computed place, which vectors only slow.
+bool looks_up(const ir::Family& family) {
+  const int inner = count_of(family.loops()) - 1;
+  const std::vector<bool> moves = ir::varying_nodes(family, inner, inner + 1);
+  return std::ranges::any_of(family.body(), [&](const ir::Node& node) {
+    return node.op == ir::Op::requantize ||
+           std::ranges::any_of(node.access.indirect,
+                               [&](const ir::Indirect& term) -> bool { return moves[term.index]; });
+  });
+}
+
+/// Rows too short for a loop of their own run column by column, or as a fill and marks.
+std::optional<Schedule> narrow_row_tile(const ir::Family& family, const Target& target) {
+  constexpr std::int64_t narrow_row_bytes = 128;
+  constexpr std::int64_t tile_bytes = 8 * 1024;
+  const std::optional<TileShape> shape = tile_shape(family);
+  const std::int64_t bytes = shape ? shape->columns * bytes_of(family.body().back().type) : 0;
+  if (!shape || bytes > narrow_row_bytes) return std::nullopt;
+  const bool scatters = tile_scatter(family, *shape, 2).has_value();
+  if (!scatters && !looks_up(family)) return std::nullopt;
+  return tile_schedule(
+      family, target,
+      {.group = 1, .items = floor_pow2(tile_bytes / bytes), .lanes = 1, .stage = scatters ? 2 : 1});
+}
+
 }  // namespace
 
 Schedule serial_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
@@ -24,7 +49,12 @@ Schedule serial_schedule(const ir::Family& family, const Target& target, const S
   const std::int64_t bytes = bytes_of(region.body.back().type);
   Schedule schedule{Skeleton::serial_map, 1, 1, settle(wish.items, block_bytes / bytes, 1 << 24)};
   if (!ir::is_reduction(region)) {
-    if (can_vectorize_map(family)) schedule.vector = serial_vector(wish.vector, bytes, widest_extent(family, loops - 1));
+    if (const auto tile = wish.skeleton == Skeleton::any ? narrow_row_tile(family, target) : std::nullopt)
+      return *tile;
+    if (can_vectorize_map(family)) {
+      const std::int64_t wished = wish.vector == 0 && looks_up(family) ? 1 : wish.vector;
+      schedule.vector = serial_vector(wished, bytes, widest_extent(family, loops - 1));
+    }
     return schedule;
   }
 
@@ -44,7 +74,8 @@ Schedule serial_schedule(const ir::Family& family, const Target& target, const S
     schedule.items = settle(wish.items, ceil_div(slots, ceil_div(slots, most)), most);
     tasks = tasks / extent * ceil_div(slots, schedule.items);
   }
-  const std::int64_t parts = std::min(4 * target.compute_units / tasks, work_bytes(family) / (8 * block_bytes) / tasks);
+  const std::int64_t parts =
+      std::min(4 * target.compute_units / tasks, work_bytes(family) / (8 * block_bytes) / tasks);
   schedule.split = settle(wish.split, parts, most_parts(region));
   return schedule;
 }

@@ -7,10 +7,10 @@ namespace kiln {
 const std::vector<Target>& named_targets() {
   constexpr std::int64_t kib = 1024;
   static const std::vector<Target> targets{
-      {"generic", false, 16, 256, 32 * kib, 1024, 1024 * kib},
-      {"nvidia", false, 132, 1024, 48 * kib, 4352, 50 * kib * kib},
-      {"mali", false, 8, 256, 32 * kib, 1024, 512 * kib},
-      {"cpu", true, 8, 1024, 32 * kib, 1024, 8 * kib * kib},
+      {"generic", false, 16, 256, 32 * kib, 1024},
+      {"nvidia", false, 132, 1024, 48 * kib, 4352, true},
+      {"mali", false, 8, 256, 32 * kib, 1024},
+      {"cpu", true, 8, 1024, 32 * kib, 1024},
   };
   return targets;
 }

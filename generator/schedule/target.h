@@ -15,7 +15,7 @@ struct Target {
   std::int64_t max_group = 1;
   std::int64_t local_bytes = 0;
   std::int64_t argument_bytes = 0;
-  std::int64_t cache_bytes = 0;  ///< The last level's.
+  bool streams = false;  ///< Its compiler takes inline PTX, and so stores that bypass the cache.
 };
 
 /// Stand-ins for dumping source without a driver. The first is the default.

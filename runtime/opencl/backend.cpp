@@ -20,7 +20,8 @@ class DeviceBackend final : public detail::Backend {
   cl_command_queue native_queue() const noexcept override { return session_->queue(); }
   detail::AtomicCounters& counters() noexcept override { return session_->counters; }
 
-  std::unique_ptr<detail::Executable> build(const Descriptor& descriptor, const detail::Tuning& tuning) override {
+  std::unique_ptr<detail::Executable> build(const Descriptor& descriptor,
+                                            const detail::Tuning& tuning) override {
     return make_executable(session_, compiler_.obtain(descriptor, tuning));
   }
 
@@ -32,25 +33,32 @@ class DeviceBackend final : public detail::Backend {
 
   Event wrap(cl_event event) override {
     cl::Event given(event, true);
-    if (info<CL_EVENT_CONTEXT>(given)() != session_->context()) refuse("the cl_event belongs to another context than the runtime's");
+    if (info<CL_EVENT_CONTEXT>(given)() != session_->context())
+      refuse("the cl_event belongs to another context than the runtime's");
     PooledEvent& pooled = session_->events->take();
     pooled.event = std::move(given);
     return Event(&pooled);
   }
 
-  void write(const detail::Storage& storage, std::size_t offset, const void* host, std::size_t bytes) override {
-    require(clEnqueueWriteBuffer(native_queue(), storage.native, CL_TRUE, offset, bytes, host, 0, nullptr, nullptr), "write to a buffer");
+  void write(const detail::Storage& storage, std::size_t offset, const void* host,
+             std::size_t bytes) override {
+    require(clEnqueueWriteBuffer(native_queue(), storage.native, CL_TRUE, offset, bytes, host, 0, nullptr,
+                                 nullptr),
+            "write to a buffer");
   }
 
   void read(const detail::Storage& storage, std::size_t offset, void* host, std::size_t bytes) override {
-    require(clEnqueueReadBuffer(native_queue(), storage.native, CL_TRUE, offset, bytes, host, 0, nullptr, nullptr), "read a buffer");
+    require(clEnqueueReadBuffer(native_queue(), storage.native, CL_TRUE, offset, bytes, host, 0, nullptr,
+                                nullptr),
+            "read a buffer");
   }
 
   void map(const detail::Storage& storage, std::size_t offset, std::size_t bytes, bool writes,
            const std::function<void(std::byte*)>& visit) override {
     const cl::Buffer buffer(storage.native, true);
     cl_int status = CL_SUCCESS;
-    void* view = session_->queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | (writes ? CL_MAP_WRITE : 0), offset, bytes, nullptr, nullptr, &status);
+    void* view = session_->queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | (writes ? CL_MAP_WRITE : 0),
+                                                  offset, bytes, nullptr, nullptr, &status);
     require(status, "map a buffer");
     visit(static_cast<std::byte*>(view));
     cl::Event unmapped;
@@ -76,7 +84,8 @@ class DeviceBackend final : public detail::Backend {
 std::unique_ptr<detail::Backend> open_backend(const RuntimeOptions& options) {
   const cl::Device device = choose_device(options.device);
   const auto context = create<cl::Context>("create a context", device, nullptr, nullptr, nullptr);
-  return std::make_unique<DeviceBackend>(create<cl::CommandQueue>("create a queue", context, device, cl_command_queue_properties{0}), options);
+  return std::make_unique<DeviceBackend>(
+      create<cl::CommandQueue>("create a queue", context, device, cl_command_queue_properties{0}), options);
 }
 
 std::unique_ptr<detail::Backend> adopt_backend(cl_command_queue queue, const RuntimeOptions& options) {

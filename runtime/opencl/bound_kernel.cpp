@@ -17,7 +17,8 @@ template <typename Value>
 void BoundKernel::set(std::size_t index, Value value, std::uint64_t identity) {
   if (identities_[index] == identity) return;
   // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem argument is the handle itself.
-  require(clSetKernelArg(kernel_(), static_cast<cl_uint>(index), sizeof value, &value), "set a kernel's argument");
+  require(clSetKernelArg(kernel_(), static_cast<cl_uint>(index), sizeof value, &value),
+          "set a kernel's argument");
   identities_[index] = identity;
 }
 
@@ -42,16 +43,19 @@ void BoundKernel::set_rest(bool aligned, const PooledEvent* faults) {
   set_number(faults != nullptr ? faults->serial : 0);
 }
 
-cl_int BoundKernel::enqueue(cl_command_queue queue, const std::vector<cl_event>& after, cl_event* done) const {
+cl_int BoundKernel::enqueue(cl_command_queue queue, const std::vector<cl_event>& after,
+                            cl_event* done) const {
   const auto local = static_cast<std::size_t>(launch_.group_size);
   const std::size_t global = local * launch_.groups;
-  return clEnqueueNDRangeKernel(queue, kernel_(), 1, nullptr, &global, &local, static_cast<cl_uint>(after.size()),
-                                after.empty() ? nullptr : after.data(), done);
+  return clEnqueueNDRangeKernel(queue, kernel_(), 1, nullptr, &global, &local,
+                                static_cast<cl_uint>(after.size()), after.empty() ? nullptr : after.data(),
+                                done);
 }
 
 cl_int BoundKernel::dry_launch(const cl::CommandQueue& queue) {
   const detail::Storage nothing;
-  for (std::size_t position = 0; position < launch_.buffers.size(); ++position) set_buffer(position, nothing, 0);
+  for (std::size_t position = 0; position < launch_.buffers.size(); ++position)
+    set_buffer(position, nothing, 0);
   set_rest(false, nullptr);
   const cl_int status = enqueue(queue(), {}, nullptr);
   return status == CL_SUCCESS ? queue.finish() : status;

@@ -41,12 +41,14 @@ std::string binary_of(const cl::Program& program, const cl::Device& device) {
 Compiler::Compiler(Session& session, const DeviceInfo& device, const RuntimeOptions& options)
     : session_(session),
       target_(target_of(session.device)),
-      fingerprint_(fmt::format("{}; {}; {}; driver {}", device.name, device.platform, device.version, device.driver)),
+      fingerprint_(
+          fmt::format("{}; {}; {}; driver {}", device.name, device.platform, device.version, device.driver)),
       disk_(options) {}
 
 std::string Compiler::plan_key(const Descriptor& descriptor, const detail::Tuning& tuning) const {
   const bool is_tuned = tuning.target || tuning.wish != Schedule{};
-  const std::string variant = is_tuned ? to_string(tuning.wish) + " for " + tuning.target.value_or(target_).name : "";
+  const std::string variant =
+      is_tuned ? to_string(tuning.wish) + " for " + tuning.target.value_or(target_).name : "";
   return cache::digest({descriptor.json(), fingerprint_, fmt::to_string(kernel_abi_version), variant});
 }
 
@@ -66,7 +68,9 @@ LoadedPlan Compiler::obtain(const Descriptor& descriptor, const detail::Tuning& 
     const Generated generated = generate(descriptor, target, tuning.wish);
     const std::vector<Launch>& launches = generated.plan.launches;
     const std::string blob_key =
-        launches.empty() ? "" : cache::digest({emit::without_comments(generated.source), build_options, fingerprint_});
+        launches.empty()
+            ? ""
+            : cache::digest({emit::without_comments(generated.source), build_options, fingerprint_});
     std::optional<LoadedPlan> loaded = load(generated.plan, blob_key);
     if (!loaded) loaded = compile(generated, blob_key);
     if (loaded) {
@@ -75,7 +79,8 @@ LoadedPlan Compiler::obtain(const Descriptor& descriptor, const detail::Tuning& 
     }
     target.max_group = std::ranges::max_element(launches, {}, &Launch::group_size)->group_size / 2;
   }
-  fail(ErrorCode::device, "{} has too few resources to run this {} with any group size", target_.name, descriptor.type());
+  fail(ErrorCode::device, "{} has too few resources to run this {} with any group size", target_.name,
+       descriptor.type());
 }
 
 std::optional<LoadedPlan> Compiler::load(const LaunchPlan& plan, const std::string& blob_key) {
@@ -109,10 +114,12 @@ Compiler::Program Compiler::load_program(const std::string& blob_key) {
 }
 
 std::optional<LoadedPlan> Compiler::compile(const Generated& generated, const std::string& blob_key) {
-  const auto program = std::make_shared<const cl::Program>(create<cl::Program>("create a program", session_.context, generated.source, false));
+  const auto program = std::make_shared<const cl::Program>(
+      create<cl::Program>("create a program", session_.context, generated.source, false));
   const cl_int built = program->build(std::vector{session_.device}, build_options);
   if (built == CL_BUILD_PROGRAM_FAILURE) {
-    fail(ErrorCode::device, "{} could not compile a kernel:\n{}", target_.name, program->getBuildInfo<CL_PROGRAM_BUILD_LOG>(session_.device));
+    fail(ErrorCode::device, "{} could not compile a kernel:\n{}", target_.name,
+         program->getBuildInfo<CL_PROGRAM_BUILD_LOG>(session_.device));
   }
   require(built, "compile a kernel");
 
@@ -126,7 +133,8 @@ std::optional<LoadedPlan> Compiler::compile(const Generated& generated, const st
   }
   session_.counters.compiled += kernel_count(generated.plan);
   if (disk_.takes_writes()) {
-    if (const std::string binary = binary_of(*program, session_.device); !binary.empty()) disk_.put_blob(blob_key, binary);
+    if (const std::string binary = binary_of(*program, session_.device); !binary.empty())
+      disk_.put_blob(blob_key, binary);
   }
   remember(blob_key, program);
   return loaded;

@@ -67,10 +67,12 @@ cl::Device choose_device(std::string_view choice) {
   const std::string family = fold_name(choice.substr(0, colon));
   const std::string_view text = colon == std::string_view::npos ? "" : choice.substr(colon + 1);
   if (family == "cpu") {
-    fail(ErrorCode::device_not_found, "this build has no native CPU back end; the device \"opencl\" includes CPUs");
+    fail(ErrorCode::device_not_found,
+         "this build has no native CPU back end; the device \"opencl\" includes CPUs");
   }
   if (family != "opencl" && (family != "auto" || !text.empty())) {
-    refuse("unknown device \"{}\"; expected auto, opencl, or opencl: with an index or part of a name", excerpt(choice));
+    refuse("unknown device \"{}\"; expected auto, opencl, or opencl: with an index or part of a name",
+           excerpt(choice));
   }
 
   std::vector<cl::Device> candidates;
@@ -81,10 +83,12 @@ cl::Device choose_device(std::string_view choice) {
     if (text.empty() || matches(facts, text)) candidates.push_back(device);
   }
   if (names.empty()) {
-    fail(ErrorCode::device_not_found, "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU");
+    fail(ErrorCode::device_not_found,
+         "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU");
   }
   if (candidates.empty()) {
-    fail(ErrorCode::device_not_found, "no device matches \"{}\"; there is {}", excerpt(choice), fmt::join(names, ", "));
+    fail(ErrorCode::device_not_found, "no device matches \"{}\"; there is {}", excerpt(choice),
+         fmt::join(names, ", "));
   }
   return *std::ranges::max_element(candidates, {}, merit);
 }
@@ -92,16 +96,18 @@ cl::Device choose_device(std::string_view choice) {
 Target target_of(const cl::Device& device) {
   constexpr std::size_t largest_useful_group = 1024;
   const std::string name = info<CL_DEVICE_NAME>(device);
-  if (info<CL_DEVICE_ENDIAN_LITTLE>(device) == CL_FALSE) fail(ErrorCode::unsupported, "{} is big-endian", name);
-  const std::size_t group = std::min({info<CL_DEVICE_MAX_WORK_GROUP_SIZE>(device),
-                                      info<CL_DEVICE_MAX_WORK_ITEM_SIZES>(device).at(0), largest_useful_group});
+  if (info<CL_DEVICE_ENDIAN_LITTLE>(device) == CL_FALSE)
+    fail(ErrorCode::unsupported, "{} is big-endian", name);
+  const std::size_t group =
+      std::min({info<CL_DEVICE_MAX_WORK_GROUP_SIZE>(device),
+                info<CL_DEVICE_MAX_WORK_ITEM_SIZES>(device).at(0), largest_useful_group});
   return {name,
           kind_of(device) == "cpu",
           std::max<std::int64_t>(1, info<CL_DEVICE_MAX_COMPUTE_UNITS>(device)),
           static_cast<std::int64_t>(group),
           static_cast<std::int64_t>(info<CL_DEVICE_LOCAL_MEM_SIZE>(device)),
           static_cast<std::int64_t>(info<CL_DEVICE_MAX_PARAMETER_SIZE>(device)),
-          static_cast<std::int64_t>(info<CL_DEVICE_GLOBAL_MEM_CACHE_SIZE>(device))};
+          info<CL_DEVICE_EXTENSIONS>(device).find("cl_nv_compiler_options") != std::string::npos};
 }
 
 }  // namespace opencl

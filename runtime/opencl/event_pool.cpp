@@ -14,23 +14,26 @@ static_assert(sizeof(FaultRecord) == 6 * sizeof(cl_uint), "templates/report.cl c
 
 FaultRecord read_record(const cl::CommandQueue& queue, cl_mem log, cl_uint record) {
   FaultRecord fault{};
-  require(clEnqueueReadBuffer(queue(), log, CL_TRUE, record * sizeof fault, sizeof fault, &fault, 0, nullptr, nullptr),
+  require(clEnqueueReadBuffer(queue(), log, CL_TRUE, record * sizeof fault, sizeof fault, &fault, 0, nullptr,
+                              nullptr),
           "read the fault log");
   return fault;
 }
 
 [[noreturn]] void throw_fault(const FaultRecord& fault) {
   const auto index = static_cast<std::int64_t>(fault.index);
-  throw IndexError(fmt::format("index {} is out of range for an axis of extent {}",
-                               fault.is_signed != 0 ? fmt::to_string(index) : fmt::to_string(fault.index), fault.bound),
-                   index, static_cast<std::int64_t>(fault.bound));
+  throw IndexError(
+      fmt::format("index {} is out of range for an axis of extent {}",
+                  fault.is_signed != 0 ? fmt::to_string(index) : fmt::to_string(fault.index), fault.bound),
+      index, static_cast<std::int64_t>(fault.bound));
 }
 
 }  // namespace
 
 void flush_unless_on(cl_command_queue queue, cl_event event) {
   cl_command_queue own = nullptr;
-  require(clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &own, nullptr), "query an event");
+  require(clGetEventInfo(event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue), &own, nullptr),
+          "query an event");
   if (own != nullptr && own != queue) require(clFlush(own), "flush a queue");
 }
 
@@ -62,7 +65,8 @@ EventPool::EventPool(cl::Context context, cl::CommandQueue side_queue)
 
 void EventPool::add_page() {
   std::vector<FaultRecord> zeros(records_a_page);
-  logs_.push_back(create<cl::Buffer>("allocate a fault log", context_, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+  logs_.push_back(create<cl::Buffer>("allocate a fault log", context_,
+                                     CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
                                      zeros.size() * sizeof(FaultRecord), zeros.data()));
   for (cl_uint record = 1; record < records_a_page; ++record) {
     PooledEvent& event = events_.emplace_back(logs_.back()(), record);

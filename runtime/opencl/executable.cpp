@@ -13,7 +13,8 @@ class DeviceExecutable final : public detail::Executable {
       : session_(std::move(session)),
         plan_(std::move(plan)),
         own_workspace_(create_buffer(*session_, plan_.workspace_bytes)),
-        may_fault_(std::ranges::any_of(plan_.kernels, [](const BoundKernel& kernel) { return kernel.launch().reports_faults; })) {
+        may_fault_(std::ranges::any_of(
+            plan_.kernels, [](const BoundKernel& kernel) { return kernel.launch().reports_faults; })) {
     constexpr std::size_t usual_wait_list = 64;
     waits_.reserve(usual_wait_list);
   }
@@ -21,7 +22,8 @@ class DeviceExecutable final : public detail::Executable {
   std::size_t workspace_bytes() const noexcept override { return plan_.workspace_bytes; }
   std::size_t launch_count() const noexcept override { return plan_.kernels.size(); }
 
-  Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options, bool wants_event) override {
+  Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
+               bool wants_event) override {
     cl_command_queue queue = options.queue != nullptr ? options.queue : session_->queue();
     const bool in_order = session_->runs_in_order(queue);
     waits_.clear();
@@ -59,7 +61,8 @@ class DeviceExecutable final : public detail::Executable {
 
   cl::Event marker(cl_command_queue queue) const {
     cl::Event done;
-    require(clEnqueueMarkerWithWaitList(queue, static_cast<cl_uint>(waits_.size()), waits_.empty() ? nullptr : waits_.data(), &done()),
+    require(clEnqueueMarkerWithWaitList(queue, static_cast<cl_uint>(waits_.size()),
+                                        waits_.empty() ? nullptr : waits_.data(), &done()),
             "enqueue a marker");
     return done;
   }
@@ -68,7 +71,8 @@ class DeviceExecutable final : public detail::Executable {
   cl::Event take_turn(cl_command_queue queue, bool in_order) {
     cl::Event free;
     if (workspace_queue_() == queue && in_order) return free;
-    if (workspace_queue_() != nullptr) require(workspace_queue_.enqueueMarkerWithWaitList(nullptr, &free), "enqueue a marker");
+    if (workspace_queue_() != nullptr)
+      require(workspace_queue_.enqueueMarkerWithWaitList(nullptr, &free), "enqueue a marker");
     workspace_queue_ = cl::CommandQueue(queue, true);
     return free;
   }
@@ -80,7 +84,8 @@ class DeviceExecutable final : public detail::Executable {
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const BufferArgument& argument = arguments[i];
       const Tensor* tensor = workspace;
-      if (argument.role != ir::Role::workspace) tensor = &(argument.role == ir::Role::input ? inputs : outputs)[argument.position];
+      if (argument.role != ir::Role::workspace)
+        tensor = &(argument.role == ir::Role::input ? inputs : outputs)[argument.position];
       aligned &= tensor != nullptr ? kernel.set_buffer(i, tensor->buffer().storage(), tensor->offset())
                                    : kernel.set_buffer(i, own_workspace_.storage(), 0);
     }

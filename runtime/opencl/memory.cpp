@@ -31,7 +31,8 @@ Buffer create_buffer(const Session& session, std::size_t bytes, void* host) {
   // OpenCL has no empty buffers.
   if (bytes == 0) return Buffer(std::make_shared<DeviceStorage>(session, cl::Buffer(), 0));
   cl_int status = CL_SUCCESS;
-  cl::Buffer buffer(session.context, CL_MEM_READ_WRITE | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0), bytes, host, &status);
+  cl::Buffer buffer(session.context, CL_MEM_READ_WRITE | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0), bytes,
+                    host, &status);
   if (status == CL_INVALID_BUFFER_SIZE) {
     fail(ErrorCode::device, "cannot allocate {} bytes: the device's largest buffer has {}", bytes,
          info<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(session.device));
@@ -45,7 +46,8 @@ Buffer create_buffer(const Session& session, std::size_t bytes, void* host) {
 Buffer wrap_buffer(const Session& session, cl_mem buffer) {
   const cl::Buffer given(buffer, true);
   if (info<CL_MEM_TYPE>(given) != CL_MEM_OBJECT_BUFFER) refuse("the cl_mem is an image, not a buffer");
-  if (info<CL_MEM_CONTEXT>(given)() != session.context()) refuse("the cl_mem belongs to another context than the runtime's");
+  if (info<CL_MEM_CONTEXT>(given)() != session.context())
+    refuse("the cl_mem belongs to another context than the runtime's");
   auto storage = std::make_shared<DeviceStorage>(session, given, info<CL_MEM_SIZE>(given));
   const cl_mem_flags flags = info<CL_MEM_FLAGS>(given);
   storage->kernels_may_read = (flags & CL_MEM_WRITE_ONLY) == 0;

@@ -30,12 +30,13 @@ COPY(copy_65536, 65536)
 )";
 
 cl::Program build_program(const cl::CommandQueue& queue) {
-  auto program = create<cl::Program>("create the baselines", info<CL_QUEUE_CONTEXT>(queue), std::string(source), false);
+  auto program =
+      create<cl::Program>("create the baselines", info<CL_QUEUE_CONTEXT>(queue), std::string(source), false);
   require(program.build(std::vector{info<CL_QUEUE_DEVICE>(queue)}), "compile the baselines");
   return program;
 }
 
-void launch(const cl::CommandQueue& queue, const cl::Kernel& kernel, std::size_t global, std::size_t local) {
+void enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel, std::size_t global, std::size_t local) {
   require(queue.enqueueNDRangeKernel(kernel, cl::NullRange, global, local), "launch a baseline");
 }
 
@@ -55,25 +56,34 @@ double copy_rate(Runtime& runtime) {
   double fastest = std::numeric_limits<double>::infinity();
   const auto attempt = [&](const std::function<void()>& copy) {
     require(queue.enqueueFillBuffer(to_buffer, cl_uint{0}, 0, bytes), "clear a buffer");
-    fastest = std::min(fastest, microseconds_a_call(runtime, copy));
-    if (runtime.download<std::uint64_t>(to) != data) fail(ErrorCode::device, "a plain copy gave a wrong result");
+    fastest = std::min(fastest, microseconds_a_call(runtime, {copy}).front());
+    if (runtime.download<std::uint64_t>(to) != data)
+      fail(ErrorCode::device, "a plain copy gave a wrong result");
   };
   attempt([&] { require(queue.enqueueCopyBuffer(from_buffer, to_buffer, 0, 0, bytes), "copy a buffer"); });
   const bool is_cpu = runtime.device().kind == "cpu";
-  const std::size_t group = is_cpu ? 1 : std::bit_floor(std::min<std::size_t>(256, info<CL_DEVICE_MAX_WORK_GROUP_SIZE>(info<CL_QUEUE_DEVICE>(queue))));
-  for (const std::size_t count : is_cpu ? std::vector<std::size_t>{65536} : std::vector<std::size_t>{1, 2, 4}) {
+  const std::size_t group =
+      is_cpu ? 1
+             : std::bit_floor(std::min<std::size_t>(
+                   256, info<CL_DEVICE_MAX_WORK_GROUP_SIZE>(info<CL_QUEUE_DEVICE>(queue))));
+  for (const std::size_t count :
+       is_cpu ? std::vector<std::size_t>{65536} : std::vector<std::size_t>{1, 2, 4}) {
     auto kernel = create<cl::Kernel>("create a baseline", program, fmt::format("copy_{}", count).c_str());
     require(kernel.setArg(0, from_buffer), "set an argument");
     require(kernel.setArg(1, to_buffer), "set an argument");
-    attempt([&] { launch(queue, kernel, bytes / sizeof(cl_uint4) / count, group); });
+    attempt([&] { enqueue(queue, kernel, bytes / sizeof(cl_uint4) / count, group); });
   }
   return 2 * bytes / fastest;
 }
 
-double empty_launch_microseconds(Runtime& runtime) {
-  const cl::CommandQueue queue(runtime.native_queue(), true);
-  const auto kernel = create<cl::Kernel>("create a baseline", build_program(queue), "nothing");
-  return microseconds_a_call(runtime, [&] { launch(queue, kernel, 1, 1); });
+void EmptyKernel::launch() {
+  if (!launch_) {
+    const cl::CommandQueue queue(queue_, true);
+    launch_ = [queue, kernel = create<cl::Kernel>("create a baseline", build_program(queue), "nothing")] {
+      enqueue(queue, kernel, 1, 1);
+    };
+  }
+  launch_();
 }
 
 }  // namespace kiln::tools

@@ -47,10 +47,13 @@ std::int64_t skipped_bytes(const Descriptor& descriptor, const reference::Bytes&
   constexpr std::int64_t wide_slice_bytes = 64;
   const TensorType& table = descriptor.inputs()[0];
   const int axis = nlohmann::json::parse(descriptor.json())["axis"];
-  if (dense_bytes({table.dtype, {table.dims.begin() + axis + 1, table.dims.end()}}) < wide_slice_bytes || table.dims[axis] == 0) return 0;
+  if (dense_bytes({table.dtype, {table.dims.begin() + axis + 1, table.dims.end()}}) < wide_slice_bytes ||
+      table.dims[axis] == 0)
+    return 0;
   const std::size_t size = size_of(descriptor.inputs()[1].dtype);
   std::unordered_set<std::string_view> named;
-  for (std::size_t at = 0; at < indices.size(); at += size) named.emplace(reinterpret_cast<const char*>(&indices[at]), size);
+  for (std::size_t at = 0; at < indices.size(); at += size)
+    named.emplace(reinterpret_cast<const char*>(&indices[at]), size);
   return dense_bytes(table) / table.dims[axis] * (table.dims[axis] - std::ssize(named));
 }
 
@@ -68,16 +71,18 @@ CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_
   std::vector<reference::Bytes> arrays;
   for (const TensorType& type : descriptor_.inputs()) {
     const bool holds_indices = (op == "gather" && arrays.size() == 1) || (op == "one_hot" && arrays.empty());
-    reference::Bytes& array = arrays.emplace_back(holds_indices ? random_indices(type, bench_case.index_bound, random) : random_data(type, random));
+    reference::Bytes& array = arrays.emplace_back(
+        holds_indices ? random_indices(type, bench_case.index_bound, random) : random_data(type, random));
     runtime.write(inputs_.emplace_back(place(type)), array.data(), array.size());
-    if (!type.strides.empty()) runtime.read(inputs_.back(), array.data(), array.size());  // Strides may repeat elements.
+    if (!type.strides.empty())
+      runtime.read(inputs_.back(), array.data(), array.size());  // Strides may repeat elements.
   }
   for (const TensorType& type : descriptor_.outputs()) outputs_.push_back(place(type));
   if (op == "gather") traffic_bytes_ -= skipped_bytes(descriptor_, arrays[1]);
   expected_ = reference::evaluate(descriptor_, arrays);
 }
 
-Measurement CaseRunner::measure(const Schedule& wish) {
+Measurement CaseRunner::measure(const Schedule& wish, EmptyKernel& empty) {
   for (const Tensor& output : outputs_) {
     scratch_.assign(dense_bytes(output.type()), std::byte{0xA5});
     runtime_.write(output, scratch_.data(), scratch_.size());
@@ -85,14 +90,20 @@ Measurement CaseRunner::measure(const Schedule& wish) {
   Measurement result;
   std::optional<Plan> compiled;
   const std::uint64_t compiled_before = runtime_.counters().compiled;
-  result.first_ms = microseconds_of([&] {
-    compiled.emplace(detail::compile_tuned(runtime_, descriptor_, {wish})).run(inputs_, outputs_).wait();
-  }) / 1000;
+  result.first_ms =
+      microseconds_of([&] {
+        compiled.emplace(detail::compile_tuned(runtime_, descriptor_, {wish})).run(inputs_, outputs_).wait();
+      }) /
+      1000;
   check_outputs();
 
   const Plan plan = compiled.value();
-  result.us = microseconds_a_call(runtime_, [&] { plan.enqueue(inputs_, outputs_); });
-  result.event_us = microseconds_a_call(runtime_, [&] { plan.run(inputs_, outputs_); });
+  const std::vector<double> times =
+      microseconds_a_call(runtime_, {[&] { plan.enqueue(inputs_, outputs_); },
+                                     [&] { plan.run(inputs_, outputs_); }, [&] { empty.launch(); }});
+  result.us = times[0];
+  result.event_us = times[1];
+  result.empty_us = times[2];
   result.launches = plan.launch_count();
   result.workspace_bytes = plan.workspace_bytes();
   result.compiled = runtime_.counters().compiled - compiled_before;

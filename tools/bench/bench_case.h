@@ -7,6 +7,7 @@
 #include <kiln/runtime.h>
 
 #include "generator/schedule/schedule.h"
+#include "tools/bench/baselines.h"
 #include "tools/reference/reference.h"
 
 namespace kiln::tools {
@@ -21,6 +22,7 @@ struct BenchCase {
 struct Measurement {
   double us = 0;        ///< A call of Plan::enqueue.
   double event_us = 0;  ///< A call of Plan::run.
+  double empty_us = 0;  ///< A launch of an empty kernel, timed in turn with those two.
   double first_ms = 0;  ///< From the descriptor to the end of the first launch.
   std::size_t launches = 0;
   std::size_t workspace_bytes = 0;
@@ -36,7 +38,7 @@ class CaseRunner {
   /// Each input read once and each output written once; of a table, only the wide slices that are named.
   std::int64_t traffic_bytes() const { return traffic_bytes_; }
   /// Checks the result before timing, and throws if it is wrong.
-  Measurement measure(const Schedule& wish);
+  Measurement measure(const Schedule& wish, EmptyKernel& empty);
 
  private:
   void check_outputs();

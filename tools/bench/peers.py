@@ -12,6 +12,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ def device_microseconds(peer: Peer, call: Callable[[], Any]) -> dict[str, float]
     per_call = [spans[i : i + len(spans) // calls] for i in range(0, len(spans), len(spans) // calls)]
     return {
         "us": statistics.median(sum(end - start for start, end in kernels) for kernels in per_call),
-        "queued_us": statistics.median(b[0][0] - a[0][0] for a, b in zip(per_call, per_call[1:], strict=False)),
+        "queued_us": statistics.median(b[0][0] - a[0][0] for a, b in pairwise(per_call)),
     }
 
 

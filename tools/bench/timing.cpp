@@ -14,22 +14,32 @@ double microseconds_of(const std::function<void()>& action) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
-double microseconds_a_call(const Runtime& runtime, const std::function<void()>& enqueue) {
+std::vector<double> microseconds_a_call(const Runtime& runtime,
+                                        const std::vector<std::function<void()>>& calls) {
   constexpr double batch_microseconds = 4000;
-  constexpr int batches = 11;
-  int calls = 1;
-  const auto batch = [&] {
+  constexpr int rounds = 11;
+  std::vector<int> lengths(calls.size(), 1);
+  const auto batch = [&](std::size_t which) {
     return microseconds_of([&] {
-      for (int i = 0; i < calls; ++i) enqueue();
+      for (int i = 0; i < lengths[which]; ++i) calls[which]();
       runtime.state().backend->wait_for_queue();
     });
   };
-  // Two in a row, so that one slow start cannot leave the batches short.
-  while (batch() < batch_microseconds || batch() < batch_microseconds) calls *= 2;
-  std::vector<double> times(batches);
-  for (double& time : times) time = batch() / calls;
-  std::ranges::sort(times);
-  return times[batches / 2];
+  for (std::size_t which = 0; which < calls.size(); ++which) {
+    // Two long ones in a row, so that one slow start cannot leave the batches short.
+    while (batch(which) < batch_microseconds || batch(which) < batch_microseconds) lengths[which] *= 2;
+  }
+  std::vector<std::vector<double>> times(calls.size());
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t which = 0; which < calls.size(); ++which)
+      times[which].push_back(batch(which) / lengths[which]);
+  }
+  std::vector<double> medians;
+  for (std::vector<double>& series : times) {
+    std::ranges::sort(series);
+    medians.push_back(series[rounds / 2]);
+  }
+  return medians;
 }
 
 }  // namespace kiln::tools

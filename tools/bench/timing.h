@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include <kiln/runtime.h>
 
@@ -10,6 +11,8 @@ double microseconds_of(const std::function<void()>& action);
 
 /// The median time a call, over batches that are queued back to back and awaited once. That is the device's
 /// time when the device is the slower side, gaps between kernels included, and the host's otherwise.
-double microseconds_a_call(const Runtime& runtime, const std::function<void()>& enqueue);
+/// The calls take turns batch by batch, so that a busy host slows them alike.
+std::vector<double> microseconds_a_call(const Runtime& runtime,
+                                        const std::vector<std::function<void()>>& calls);
 
 }  // namespace kiln::tools

@@ -25,14 +25,16 @@ std::optional<BenchCase> read_case(const Json& entry, const BenchArguments& argu
                          (arguments.size.empty() || size == arguments.size) &&
                          (arguments.names.empty() || std::ranges::count(arguments.names, name) > 0);
   if (!is_chosen) return std::nullopt;
-  return BenchCase{name, size, fields.integer("index_bound").value_or(0), read_descriptor(*fields.find("descriptor"))};
+  return BenchCase{name, size, fields.integer("index_bound").value_or(0),
+                   read_descriptor(*fields.find("descriptor"))};
 }
 
 std::vector<BenchCase> read_cases(std::string_view text, const BenchArguments& arguments) {
   std::vector<BenchCase> cases;
   int position = 0;
   for (const Json& entry : parse_json_list(text)) {
-    std::optional<BenchCase> chosen = with_context(fmt::format("entry {}", ++position), [&] { return read_case(entry, arguments); });
+    std::optional<BenchCase> chosen =
+        with_context(fmt::format("entry {}", ++position), [&] { return read_case(entry, arguments); });
     if (chosen) cases.push_back(std::move(*chosen));
   }
   if (cases.empty()) refuse("no case matches the --group, --size and --name given");
@@ -43,13 +45,15 @@ std::vector<BenchCase> read_cases(std::string_view text, const BenchArguments& a
 }
 
 void print_table(const Json& rows) {
-  fmt::print("{}\n{:<26} {:<6} {:>10} {:>10} {:>8} {:>8}\n", rows[0]["device"].get<std::string>(), "case", "size", "us", "copy us", "of copy", "x empty");
+  fmt::print("{}\n{:<26} {:<6} {:>10} {:>10} {:>8} {:>8}\n", rows[0]["device"].get<std::string>(), "case",
+             "size", "us", "copy us", "of copy", "x empty");
   std::map<std::string, std::vector<const Json*>> by_size;
   for (const Json& row : rows) {
     const double us = row["us"];
     const double copy_us = row["copy_us"];
-    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>8.2f}  {}\n", row["name"].get<std::string>(), row["size"].get<std::string>(),
-               us, copy_us, copy_us / us, us / row["empty_us"].get<double>(), row.value("schedule", ""));
+    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>8.2f}  {}\n", row["name"].get<std::string>(),
+               row["size"].get<std::string>(), us, copy_us, copy_us / us, us / row["empty_us"].get<double>(),
+               row.value("schedule", ""));
     by_size[row["size"]].push_back(&row);
   }
   for (const auto& [size, group] : by_size) {
@@ -58,31 +62,35 @@ void print_table(const Json& rows) {
       for (const Json* row : group) logs += std::log((*row)[key].get<double>());
       return std::exp(logs / static_cast<double>(group.size()));
     };
-    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>8.2f}\n", "geometric mean", size, mean("us"), mean("copy_us"),
-               mean("copy_us") / mean("us"), mean("us") / mean("empty_us"));
+    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>8.2f}\n", "geometric mean", size, mean("us"),
+               mean("copy_us"), mean("copy_us") / mean("us"), mean("us") / mean("empty_us"));
   }
 }
 
 }  // namespace
 
 int bench(const CommonArguments& common, const BenchArguments& arguments) {
-  const std::vector<BenchCase> cases = parse_json_file(arguments.cases, [&](std::string_view text) { return read_cases(text, arguments); });
-  const std::vector<std::string> schedules = arguments.schedules.empty() ? std::vector<std::string>{""} : arguments.schedules;
+  const std::vector<BenchCase> cases =
+      parse_json_file(arguments.cases, [&](std::string_view text) { return read_cases(text, arguments); });
+  const std::vector<std::string> schedules =
+      arguments.schedules.empty() ? std::vector<std::string>{""} : arguments.schedules;
   for (const std::string& schedule : schedules) parse_schedule(schedule);
 
   Runtime runtime(common.runtime);
+  EmptyKernel empty(runtime);
   Json rows = Json::array();
   for (const BenchCase& bench_case : cases) {
     fmt::print(stderr, "measuring {} {}\n", bench_case.name, bench_case.size);
     with_context(bench_case.name, [&] {
       CaseRunner runner(runtime, bench_case, arguments.offset);
       for (const std::string& schedule : schedules) {
-        const Measurement result = runner.measure(parse_schedule(schedule));
+        const Measurement result = runner.measure(parse_schedule(schedule), empty);
         rows.push_back({{"name", bench_case.name},
                         {"size", bench_case.size},
                         {"device", runtime.device().name},
                         {"us", result.us},
                         {"event_us", result.event_us},
+                        {"empty_us", result.empty_us},
                         {"first_ms", result.first_ms},
                         {"compiled", result.compiled},
                         {"launches", result.launches},
@@ -93,13 +101,8 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
     });
   }
 
-  // The baselines come last, so that they warm nothing for the first case's first launch.
   const double rate = copy_rate(runtime);
-  const double empty_us = empty_launch_microseconds(runtime);
-  for (Json& row : rows) {
-    row["copy_us"] = row["bytes"].get<double>() / rate;
-    row["empty_us"] = empty_us;
-  }
+  for (Json& row : rows) row["copy_us"] = row["bytes"].get<double>() / rate;
   common.json ? print_json(rows) : print_table(rows);
   return 0;
 }

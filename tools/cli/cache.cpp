@@ -34,8 +34,8 @@ int cache_stats(const CommonArguments& common) {
                 {"binary_bytes", totals.blob_bytes},
                 {"devices", totals.devices}});
   } else {
-    fmt::print("file      {} ({} bytes)\nplans     {}\nbinaries  {} ({} bytes)\ndevices   {}\n", file.string(), file_bytes,
-               totals.plans, totals.blobs, totals.blob_bytes, totals.devices);
+    fmt::print("file      {} ({} bytes)\nplans     {}\nbinaries  {} ({} bytes)\ndevices   {}\n",
+               file.string(), file_bytes, totals.plans, totals.blobs, totals.blob_bytes, totals.devices);
   }
   return 0;
 }

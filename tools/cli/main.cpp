@@ -15,12 +15,18 @@ class CommandLine {
     add_common_options(app_);
     add_command(app_, "devices", "List the devices", [this] { return list_devices(common_); });
 
-    CLI::App& run = add_command(app_, "run", "Run one op on .npy files", [this] { return run_op(common_, run_); });
+    CLI::App& run =
+        add_command(app_, "run", "Run one op on .npy files", [this] { return run_op(common_, run_); });
     run.add_option("descriptor", run_.descriptor, "A JSON file, or - for standard input")->required();
-    run.add_option("-i,--input", run_.inputs, "One for each input, in order")->type_name("FILE")->allow_extra_args(false);
-    run.add_option("-o,--output", run_.outputs, "One for each output, in order")->type_name("FILE")->allow_extra_args(false);
+    run.add_option("-i,--input", run_.inputs, "One for each input, in order")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    run.add_option("-o,--output", run_.outputs, "One for each output, in order")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
 
-    CLI::App& warm = add_command(app_, "prewarm", "Compile a manifest's ops into the cache", [this] { return prewarm(common_, prewarm_); });
+    CLI::App& warm = add_command(app_, "prewarm", "Compile a manifest's ops into the cache",
+                                 [this] { return prewarm(common_, prewarm_); });
     warm.add_option("manifest", prewarm_.manifest, "A JSON array of descriptors, or JSON Lines")->required();
     warm.add_flag("--check", prewarm_.check, "Compile nothing, and exit with 1 if anything is missing");
 
@@ -44,12 +50,17 @@ class CommandLine {
 
  private:
   void add_common_options(CLI::App& command) {
-    command.add_option("--device", common_.runtime.device, "auto, opencl, or opencl: with an index or part of a name ($KILN_DEVICE)");
-    command.add_option("--cache", cache_, "The cache ($KILN_CACHE; by default $XDG_CACHE_HOME/kiln/kernels.db)")->type_name("FILE");
-    command.add_flag_callback("--json", [this] { common_.json = true; }, "Print one JSON value");
+    command.add_option("--device", common_.runtime.device,
+                       "auto, opencl, or opencl: with an index or part of a name ($KILN_DEVICE)");
+    command
+        .add_option("--cache", cache_, "The cache ($KILN_CACHE; by default $XDG_CACHE_HOME/kiln/kernels.db)")
+        ->type_name("FILE");
+    command.add_flag_callback(
+        "--json", [this] { common_.json = true; }, "Print one JSON value");
   }
 
-  CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& purpose, std::function<int()> action) {
+  CLI::App& add_command(CLI::App& parent, const std::string& name, const std::string& purpose,
+                        std::function<int()> action) {
     CLI::App& command = *parent.add_subcommand(name, purpose);
     add_common_options(command);
     command.callback([this, action = std::move(action)] { chosen_ = action; });
@@ -57,14 +68,18 @@ class CommandLine {
   }
 
   void add_bench() {
-    CLI::App& command = add_command(app_, "bench", "Check and time cases beside a plain copy", [this] { return bench(common_, bench_); });
+    CLI::App& command = add_command(app_, "bench", "Check and time cases beside a plain copy",
+                                    [this] { return bench(common_, bench_); });
     command.add_option("cases", bench_.cases, "A file like tools/bench/cases.json")->required();
     command.add_option("--group", bench_.group, "Only this group, such as core");
     command.add_option("--size", bench_.size, "Only this size: large or edge");
     command.add_option("--name", bench_.names, "Only this case; may be repeated")->allow_extra_args(false);
-    command.add_option("--schedule", bench_.schedules, "Wishes to time in place of the rules, such as group=128,items=4; may be repeated")
+    command
+        .add_option("--schedule", bench_.schedules,
+                    "Wishes to time in place of the rules, such as group=128,items=4; may be repeated")
         ->allow_extra_args(false);
-    command.add_option("--offset", bench_.offset, "Start every tensor this many elements into its buffer")->check(CLI::Range(0, 1 << 20));
+    command.add_option("--offset", bench_.offset, "Start every tensor this many elements into its buffer")
+        ->check(CLI::Range(0, 1 << 20));
   }
 
   CLI::App app_{"Runs, prewarms and measures Kiln's ops.", "kiln"};

@@ -17,7 +17,8 @@ int prewarm(const CommonArguments& common, const PrewarmArguments& arguments) {
     if (!arguments.check) with_context(fmt::format("entry {}", i + 1), [&] { runtime.compile(manifest[i]); });
     if (runtime.is_cached(manifest[i])) continue;
     missing.push_back(i + 1);
-    fmt::print(stderr, "kiln: entry {} ({}) {}\n", i + 1, manifest[i].type(), arguments.check ? "is not in the cache" : "could not be stored");
+    fmt::print(stderr, "kiln: entry {} ({}) {}\n", i + 1, manifest[i].type(),
+               arguments.check ? "is not in the cache" : "could not be stored");
   }
 
   if (common.json) {
@@ -26,8 +27,9 @@ int prewarm(const CommonArguments& common, const PrewarmArguments& arguments) {
     result["missing"] = missing;
     print_json(result);
   } else {
-    fmt::print("{} of {} descriptors are cached for {}; kernels compiled: {}\n", manifest.size() - missing.size(), manifest.size(),
-               runtime.device().name, runtime.counters().compiled);
+    fmt::print("{} of {} descriptors are cached for {}; kernels compiled: {}\n",
+               manifest.size() - missing.size(), manifest.size(), runtime.device().name,
+               runtime.counters().compiled);
   }
   return missing.empty() ? 0 : exit_failed;
 }

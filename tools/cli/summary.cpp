@@ -7,7 +7,9 @@ namespace kiln::tools {
 
 Json summary_of(const Runtime& runtime) {
   const Counters counters = runtime.counters();
-  return {{"device", runtime.device().name}, {"compiled", counters.compiled}, {"cache_hits", counters.cache_hits}};
+  return {{"device", runtime.device().name},
+          {"compiled", counters.compiled},
+          {"cache_hits", counters.cache_hits}};
 }
 
 void print_json(const Json& value) {

@@ -48,8 +48,10 @@ void OutputFiles::write(const fs::path& path, std::initializer_list<std::string_
   }
   const File file(std::fopen(written.c_str(), "wb"));
   bool is_whole = file != nullptr;
-  for (const std::string_view part : parts) is_whole = is_whole && std::fwrite(part.data(), 1, part.size(), file.get()) == part.size();
-  if (!is_whole || std::fflush(file.get()) != 0) fail(ErrorCode::io, "cannot write {}: {}", path.string(), std::strerror(errno));
+  for (const std::string_view part : parts)
+    is_whole = is_whole && std::fwrite(part.data(), 1, part.size(), file.get()) == part.size();
+  if (!is_whole || std::fflush(file.get()) != 0)
+    fail(ErrorCode::io, "cannot write {}: {}", path.string(), std::strerror(errno));
 }
 
 void OutputFiles::commit() {

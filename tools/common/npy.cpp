@@ -36,7 +36,8 @@ DType read_dtype(std::string_view descr) {
   for (int i = 0; i <= static_cast<int>(DType::f64); ++i) {
     if (const DType dtype = npy_dtype(static_cast<DType>(i)); type_code(dtype) == bare) return dtype;
   }
-  refuse("its dtype \"{}\" is not one of Kiln's{}", excerpt(code), bare == "V2" ? "; save bf16 as uint16" : "");
+  refuse("its dtype \"{}\" is not one of Kiln's{}", excerpt(code),
+         bare == "V2" ? "; save bf16 as uint16" : "");
 }
 
 std::vector<std::int64_t> read_shape(std::string_view shape) {
@@ -45,8 +46,10 @@ std::vector<std::int64_t> read_shape(std::string_view shape) {
   std::vector<std::int64_t> dims;
   // Python 2 wrote an L after each number.
   for (std::size_t at = 0; (at = shape.find_first_not_of(" ,L", at)) != none;) {
-    const auto [end, error] = std::from_chars(shape.data() + at, shape.data() + shape.size(), dims.emplace_back());
-    if (error != std::errc()) refuse("the .npy header's shape \"({})\" is not made of whole numbers", excerpt(shape));
+    const auto [end, error] =
+        std::from_chars(shape.data() + at, shape.data() + shape.size(), dims.emplace_back());
+    if (error != std::errc())
+      refuse("the .npy header's shape \"({})\" is not made of whole numbers", excerpt(shape));
     at = end - shape.data();
   }
   return dims;
@@ -60,7 +63,8 @@ std::string from_fortran_order(const NpyArray& array) {
   for (std::int64_t element = 0; element < array.type.element_count(); ++element) {
     std::int64_t rest = element;
     std::int64_t target = 0;
-    for (std::size_t axis = 0; axis < dims.size(); rest /= dims[axis++]) target += rest % dims[axis] * strides[axis];
+    for (std::size_t axis = 0; axis < dims.size(); rest /= dims[axis++])
+      target += rest % dims[axis] * strides[axis];
     array.bytes.copy(&reordered[target * size], size, element * size);
   }
   return reordered;
@@ -91,12 +95,14 @@ NpyArray parse_npy(std::string file) {
   const TensorType type = checked_type({read_dtype(descr), read_shape(value_of(header, "shape"))});
   NpyArray array{type, std::move(file.erase(0, start + length))};
   if (array.bytes.size() != type.span_bytes()) {
-    refuse("it {}: {} takes {} bytes, and it has {}", array.bytes.size() < type.span_bytes() ? "is truncated" : "is too long",
-           to_string(type), type.span_bytes(), array.bytes.size());
+    refuse("it {}: {} takes {} bytes, and it has {}",
+           array.bytes.size() < type.span_bytes() ? "is truncated" : "is too long", to_string(type),
+           type.span_bytes(), array.bytes.size());
   }
   if (descr[1] == '>') {
     const int size = bytes_of(type.dtype);
-    for (auto element = array.bytes.begin(); element != array.bytes.end(); element += size) std::reverse(element, element + size);
+    for (auto element = array.bytes.begin(); element != array.bytes.end(); element += size)
+      std::reverse(element, element + size);
   }
   if (value_of(header, "fortran_order").starts_with("True")) array.bytes = from_fortran_order(array);
   return array;
@@ -105,10 +111,12 @@ NpyArray parse_npy(std::string file) {
 std::string npy_header(const TensorType& type) {
   constexpr std::size_t alignment = 64;
   constexpr std::size_t preamble = 10;
-  std::string dict = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}", size_of(type.dtype) == 1 ? '|' : '<',
-                                 type_code(type.dtype), fmt::join(type.dims, ", "), type.dims.size() == 1 ? "," : "");
+  std::string dict = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 size_of(type.dtype) == 1 ? '|' : '<', type_code(type.dtype),
+                                 fmt::join(type.dims, ", "), type.dims.size() == 1 ? "," : "");
   dict.append(alignment - 1 - (preamble + dict.size()) % alignment, ' ') += '\n';
-  return std::string(magic) + std::string{1, 0, static_cast<char>(dict.size() % 256), static_cast<char>(dict.size() / 256)} + dict;
+  return std::string(magic) +
+         std::string{1, 0, static_cast<char>(dict.size() % 256), static_cast<char>(dict.size() / 256)} + dict;
 }
 
 }  // namespace kiln::tools

@@ -13,10 +13,12 @@ int run_program(std::string_view name, const std::function<int()>& body) {
   };
   try {
     const int status = body();
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return report("cannot write to standard output", exit_failed);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      return report("cannot write to standard output", exit_failed);
     return status;
   } catch (const Error& error) {
-    const bool is_input = error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::unsupported;
+    const bool is_input =
+        error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::unsupported;
     return report(error.what(), is_input ? exit_bad_input : exit_failed);
   } catch (const std::bad_alloc&) {
     return report("out of memory", exit_failed);

@@ -32,7 +32,8 @@ int main() try {
     }
   }
   std::printf("%8.1f ms to the first result, %s, on %s\n", elapsed.count(),
-              runtime.counters().compiled > 0 ? "compiled from source" : "loaded from the cache", runtime.device().name.c_str());
+              runtime.counters().compiled > 0 ? "compiled from source" : "loaded from the cache",
+              runtime.device().name.c_str());
   return 0;
 } catch (const kiln::Error& error) {
   std::fprintf(stderr, "error: %s\n", error.what());

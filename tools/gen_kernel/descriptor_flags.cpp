@@ -38,8 +38,11 @@ Json tensor_of(const std::string& text) {
   const std::vector<std::string> parts = split_at(text, ":");
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const std::size_t equals = parts[i].find('=');
-    if (equals == std::string::npos && i > 1) refuse("in the tensor \"{}\", expected key=value, found \"{}\"", text, parts[i]);
-    const std::string key = equals != std::string::npos ? parts[i].substr(0, equals) : i == 0 ? "dtype" : "dims";
+    if (equals == std::string::npos && i > 1)
+      refuse("in the tensor \"{}\", expected key=value, found \"{}\"", text, parts[i]);
+    const std::string key = equals != std::string::npos ? parts[i].substr(0, equals)
+                            : i == 0                    ? "dtype"
+                                                        : "dims";
     tensor[key] = value_of(key, parts[i].substr(equals + 1));
   }
   return tensor;

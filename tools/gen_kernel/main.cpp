@@ -22,9 +22,12 @@ struct Arguments {
 };
 
 void add_descriptor_flags(CLI::App& app, DescriptorFlags& flags) {
-  const std::string group = "Describing an op (each flag is the JSON key of that name; lists are 64x4096 or 1,2)";
-  app.add_option("op", flags.subject, "A descriptor's file, - for standard input, or an op's name")->required();
-  app.add_option("--input", flags.inputs, "An input, such as f32:64x128, i32:scalar or u8:4x8:scale=0.5:strides=16x1")
+  const std::string group =
+      "Describing an op (each flag is the JSON key of that name; lists are 64x4096 or 1,2)";
+  app.add_option("op", flags.subject, "A descriptor's file, - for standard input, or an op's name")
+      ->required();
+  app.add_option("--input", flags.inputs,
+                 "An input, such as f32:64x128, i32:scalar or u8:4x8:scale=0.5:strides=16x1")
       ->allow_extra_args(false)
       ->group(group);
   app.add_option("--output", flags.outputs, "What cannot be inferred of an output, such as u8 or scale=0.5")
@@ -35,15 +38,19 @@ void add_descriptor_flags(CLI::App& app, DescriptorFlags& flags) {
     std::ranges::replace(names, '_', '-');
     if (key.find('_') != std::string_view::npos) names += fmt::format(",--{}", key);
     std::string& value = flags.attributes[std::string(key)];
-    (key == "keep_dims" ? app.add_flag(names + ",--keepdims", value) : app.add_option(names, value))->group(group);
+    (key == "keep_dims" ? app.add_flag(names + ",--keepdims", value) : app.add_option(names, value))
+        ->group(group);
   }
 }
 
 int print_kernel(const Arguments& arguments) {
   const Descriptor descriptor = to_descriptor(arguments.descriptor);
-  const Generated generated = generate(descriptor, find_target(arguments.target), parse_schedule(arguments.schedule));
-  const std::vector<Diagnostic> diagnostics = arguments.check ? check_source(generated.source) : std::vector<Diagnostic>{};
-  for (const Diagnostic& diagnostic : diagnostics) fmt::print(stderr, "{}", to_string(diagnostic, generated.source));
+  const Generated generated =
+      generate(descriptor, find_target(arguments.target), parse_schedule(arguments.schedule));
+  const std::vector<Diagnostic> diagnostics =
+      arguments.check ? check_source(generated.source) : std::vector<Diagnostic>{};
+  for (const Diagnostic& diagnostic : diagnostics)
+    fmt::print(stderr, "{}", to_string(diagnostic, generated.source));
   const bool has_errors = std::ranges::any_of(diagnostics, &Diagnostic::is_error);
   if (arguments.check && !has_errors) fmt::print(stderr, "gen-kernel: the source is valid OpenCL C 1.2\n");
 
@@ -70,9 +77,13 @@ int run(int argc, char** argv) {
       "Examples:\n  gen-kernel op.json\n  gen-kernel reduce_max --axis 1 --dims 64x4096 --dtype f32 --check\n"
       "  gen-kernel gather --axis 0 --input f32:50257x768 --input i32:128 --target mali --launch");
   app.set_version_flag("--version", "gen-kernel " KILN_VERSION);
-  app.add_option("--target", arguments.target, fmt::format("The kind of device: {}", fmt::join(targets, ", ")))->capture_default_str();
-  app.add_option("--schedule", arguments.schedule, "Wishes that override the rules, such as skeleton=tile,group=128");
-  app.add_flag("--check", arguments.check, "Also parse the source with libclang, and exit with 1 on an error");
+  app.add_option("--target", arguments.target,
+                 fmt::format("The kind of device: {}", fmt::join(targets, ", ")))
+      ->capture_default_str();
+  app.add_option("--schedule", arguments.schedule,
+                 "Wishes that override the rules, such as skeleton=tile,group=128");
+  app.add_flag("--check", arguments.check,
+               "Also parse the source with libclang, and exit with 1 on an error");
   app.add_flag("--launch", arguments.launch, "Print the grids and arguments as JSON in place of the source");
   app.add_flag("--json", arguments.json, "Print the source, grids and arguments as one JSON object");
   add_descriptor_flags(app, arguments.descriptor);

@@ -24,10 +24,12 @@ std::vector<std::string> resource_folders() {
 }
 
 Diagnostic read_diagnostic(CXTranslationUnit unit, unsigned position) {
-  const std::unique_ptr<void, void (*)(CXDiagnostic)> found(clang_getDiagnostic(unit, position), clang_disposeDiagnostic);
+  const std::unique_ptr<void, void (*)(CXDiagnostic)> found(clang_getDiagnostic(unit, position),
+                                                            clang_disposeDiagnostic);
   Diagnostic diagnostic;
   diagnostic.is_error = clang_getDiagnosticSeverity(found.get()) >= CXDiagnostic_Error;
-  clang_getExpansionLocation(clang_getDiagnosticLocation(found.get()), nullptr, &diagnostic.line, &diagnostic.column, nullptr);
+  clang_getExpansionLocation(clang_getDiagnosticLocation(found.get()), nullptr, &diagnostic.line,
+                             &diagnostic.column, nullptr);
   const CXString message = clang_getDiagnosticSpelling(found.get());
   diagnostic.message = clang_getCString(message);
   clang_disposeString(message);
@@ -45,11 +47,13 @@ std::vector<Diagnostic> check_source(const std::string& source) {
   const std::unique_ptr<void, void (*)(CXIndex)> index(clang_createIndex(0, 0), clang_disposeIndex);
   CXUnsavedFile file{file_name, source.data(), source.size()};
   const std::unique_ptr<CXTranslationUnitImpl, void (*)(CXTranslationUnit)> unit(
-      clang_parseTranslationUnit(index.get(), file_name, arguments.data(), static_cast<int>(arguments.size()), &file, 1, CXTranslationUnit_None),
+      clang_parseTranslationUnit(index.get(), file_name, arguments.data(), static_cast<int>(arguments.size()),
+                                 &file, 1, CXTranslationUnit_None),
       clang_disposeTranslationUnit);
   if (!unit) fail(ErrorCode::internal, "libclang could not start parsing");
   std::vector<Diagnostic> diagnostics;
-  for (unsigned i = 0; i < clang_getNumDiagnostics(unit.get()); ++i) diagnostics.push_back(read_diagnostic(unit.get(), i));
+  for (unsigned i = 0; i < clang_getNumDiagnostics(unit.get()); ++i)
+    diagnostics.push_back(read_diagnostic(unit.get(), i));
   return diagnostics;
 }
 

@@ -68,7 +68,8 @@ class Op {
         if (index < 0) index += extent;
         if (clamps) index = std::clamp<std::int64_t>(index, 0, extent - 1);
         if (index >= 0 && index < extent) {
-          std::memcpy(&outputs_[0][written * size_], &inputs_[0][(outer * extent + index) * slice * size_], slice * size_);
+          std::memcpy(&outputs_[0][written * size_], &inputs_[0][(outer * extent + index) * slice * size_],
+                      slice * size_);
         } else {
           for (std::size_t i = 0; i < slice; ++i) put_bits(outputs_[0], size_, written + i, zero());
         }
@@ -93,7 +94,8 @@ class Op {
       std::int64_t index = integer_at(inputs_[0], types_[0].dtype, i);
       if (index < 0 && wraps) index += depth;
       const std::size_t first = i / inner * depth * inner + i % inner;
-      for (std::int64_t label = 0; label < depth; ++label) put_bits(outputs_[0], size_, first + label * inner, label == index ? on : off);
+      for (std::int64_t label = 0; label < depth; ++label)
+        put_bits(outputs_[0], size_, first + label * inner, label == index ? on : off);
     }
   }
 
@@ -151,7 +153,8 @@ class Op {
    public:
     explicit Order(DType dtype) : dtype_(dtype), is_float_(is_float(dtype)) {
       if (!is_float_ || size_of(dtype) != 2) return;
-      for (std::uint64_t bits = 0; bits <= 0xFFFF; ++bits) halves_.push_back(std::get<double>(from_bits(dtype, bits)));
+      for (std::uint64_t bits = 0; bits <= 0xFFFF; ++bits)
+        halves_.push_back(std::get<double>(from_bits(dtype, bits)));
     }
 
     bool beats(std::uint64_t candidate, std::uint64_t best) const {
@@ -164,7 +167,8 @@ class Op {
    private:
     double real(std::uint64_t bits) const {
       if (!halves_.empty()) return halves_[bits];
-      return dtype_ == DType::f32 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
+      return dtype_ == DType::f32 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                                  : std::bit_cast<double>(bits);
     }
 
     DType dtype_;
@@ -174,7 +178,9 @@ class Op {
 
   std::uint64_t zero() const { return output_.quantization.value_or(Quantization{}).zero_point; }
 
-  std::size_t row_bytes(const TensorType& type) const { return product(type.dims, axis_, type.dims.size()) * size_; }
+  std::size_t row_bytes(const TensorType& type) const {
+    return product(type.dims, axis_, type.dims.size()) * size_;
+  }
 
   Bytes requantized(std::size_t input) const {
     const Quantization from = types_[input].quantization.value_or(Quantization{});
@@ -184,10 +190,13 @@ class Op {
     const auto highest = static_cast<double>(highest_integer(output_.dtype));
     Bytes result(inputs_[input].size());
     for (std::size_t i = 0; i < result.size() / size_; ++i) {
-      const float real = static_cast<float>(integer_at(inputs_[input], output_.dtype, i) - from.zero_point) * from.scale;
+      const float real =
+          static_cast<float>(integer_at(inputs_[input], output_.dtype, i) - from.zero_point) * from.scale;
       const double steps = real / to.scale;
-      const double whole = ties_to_even ? std::rint(steps) : std::copysign(std::floor(std::fabs(steps) + 0.5), steps);
-      put_bits(result, size_, i, static_cast<std::int64_t>(std::clamp(whole + to.zero_point, lowest, highest)));
+      const double whole =
+          ties_to_even ? std::rint(steps) : std::copysign(std::floor(std::fabs(steps) + 0.5), steps);
+      put_bits(result, size_, i,
+               static_cast<std::int64_t>(std::clamp(whole + to.zero_point, lowest, highest)));
     }
     return result;
   }
@@ -215,13 +224,16 @@ std::vector<Bytes> evaluate(const Descriptor& descriptor, const std::vector<Byte
   return std::move(op).outputs();
 }
 
-std::optional<std::size_t> first_difference(const Descriptor& descriptor, const Bytes& actual, const Bytes& expected) {
+std::optional<std::size_t> first_difference(const Descriptor& descriptor, const Bytes& actual,
+                                            const Bytes& expected) {
   const DType dtype = descriptor.outputs().front().dtype;
   const std::size_t size = size_of(dtype);
   if (actual.size() != expected.size()) return std::min(actual.size(), expected.size()) / size;
   if (actual.empty() || std::memcmp(actual.data(), expected.data(), actual.size()) == 0) return std::nullopt;
   const bool any_nan_will_do = descriptor.type() == "reduce_max" && is_float(dtype);
-  const auto is_nan = [dtype](std::uint64_t bits) { return std::isnan(std::get<double>(from_bits(dtype, bits))); };
+  const auto is_nan = [dtype](std::uint64_t bits) {
+    return std::isnan(std::get<double>(from_bits(dtype, bits)));
+  };
   for (std::size_t i = 0; i < actual.size() / size; ++i) {
     const std::uint64_t left = bits_at(actual, size, i);
     const std::uint64_t right = bits_at(expected, size, i);

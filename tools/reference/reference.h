@@ -17,6 +17,7 @@ using Bytes = std::vector<std::byte>;
 std::vector<Bytes> evaluate(const Descriptor& descriptor, const std::vector<Bytes>& inputs);
 
 /// The first element that differs. Only a reduction may give another NaN than the expected one.
-std::optional<std::size_t> first_difference(const Descriptor& descriptor, const Bytes& actual, const Bytes& expected);
+std::optional<std::size_t> first_difference(const Descriptor& descriptor, const Bytes& actual,
+                                            const Bytes& expected);
 
 }  // namespace kiln::reference

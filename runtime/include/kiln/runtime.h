@@ -94,7 +94,8 @@ class Runtime {
 
   template <typename Element>
   std::vector<Element> download(const Tensor& tensor) {
-    std::vector<Element> values(tensor.type().element_count() * size_of(tensor.type().dtype) / sizeof(Element));
+    std::vector<Element> values(tensor.type().element_count() * size_of(tensor.type().dtype) /
+                                sizeof(Element));
     read(tensor, values.data(), values.size() * sizeof(Element));
     return values;
   }

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include <gtest/gtest.h>
+#include <kiln/kiln.h>
+
+#include "tests/support/random_case.h"
+
+namespace kiln::test {
+
+/// On the device that KILN_DEVICE names, with no cache file.
+Runtime& shared_runtime();
+
+/// Runs the plan on random inputs and compares with the reference. Outputs start poisoned, and every byte
+/// around and between their elements must stay so. With `misaligned`, each tensor has its own offset.
+testing::AssertionResult matches_reference(const Plan& plan, Dice& dice, bool misaligned);
+
+}  // namespace kiln::test

@@ -1,0 +1,121 @@
+// Kiln inside an application that has its own OpenCL objects.
+#include <array>
+#include <numeric>
+
+#include "runtime/opencl/cl.h"
+#include "runtime/runtime_state.h"
+#include "tests/device/harness.h"
+#include "tests/support/errors.h"
+
+namespace kiln::test {
+namespace {
+
+using enum DType;
+using testing::ElementsAre;
+
+class Interop : public testing::Test {
+ protected:
+  cl::Buffer buffer_of(std::vector<float> values, cl_mem_flags access = CL_MEM_READ_WRITE) {
+    return {context, access | CL_MEM_COPY_HOST_PTR, values.size() * sizeof(float), values.data()};
+  }
+
+  const cl::Device device =
+      cl::CommandQueue(shared_runtime().native_queue(), true).getInfo<CL_QUEUE_DEVICE>();
+  const cl::Context context{device};
+  const cl::CommandQueue queue{context, device};
+  Runtime rt{queue(), {.use_disk_cache = false}};
+  const TensorType square{f32, {2, 2}};
+  const TensorType pair{f32, {2}};
+  const Plan row_maxima = rt.compile(Descriptor::reduce_max(square, {.axis = 1}));
+};
+
+TEST_F(Interop, WorksInPlaceOnTheCallersBuffersAndQueue) {
+  const cl::Buffer input = buffer_of({1, 4, 3, 2}, CL_MEM_READ_ONLY);
+  const cl::Buffer output = buffer_of({9, 9, 9}, CL_MEM_WRITE_ONLY);
+  EXPECT_EQ(rt.native_queue(), queue());
+  EXPECT_EQ(rt.wrap(input()).native(), input());
+  row_maxima.enqueue({Tensor(rt.wrap(input()), square)}, {Tensor(rt.wrap(output()), pair, 4)});
+  std::array<float, 3> result{};
+  ASSERT_EQ(queue.enqueueReadBuffer(output, CL_TRUE, 0, sizeof result, result.data()), CL_SUCCESS);
+  EXPECT_THAT(result, ElementsAre(9, 4, 3));
+}
+
+TEST_F(Interop, RefusesWhatItCannotUse) {
+  const Tensor input = rt.empty(square);
+  EXPECT_ERROR(row_maxima.run({input}, {Tensor(rt.wrap(buffer_of({0, 0}, CL_MEM_READ_ONLY)()), pair)}),
+               "read-only");
+  EXPECT_ERROR(row_maxima.run({input}, {rt.empty(pair)}, {.queue = shared_runtime().native_queue()}),
+               "another context");
+  EXPECT_ERROR(shared_runtime().wrap(input.buffer().native()), "another context");
+  EXPECT_ERROR(Runtime(cl_command_queue{}), "null queue");
+}
+
+TEST_F(Interop, SeesAnOverlapThroughASubBuffer) {
+  cl::Buffer arena = buffer_of(std::vector<float>(2048));
+  const cl_buffer_region region{4096, 16};
+  const cl::Buffer part = arena.createSubBuffer(CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  const Tensor input(rt.wrap(part()), square);
+  EXPECT_ERROR(row_maxima.run({input}, {Tensor(rt.wrap(arena()), pair, 4108)}), "overlaps");
+  EXPECT_NO_THROW(row_maxima.run({input}, {Tensor(rt.wrap(arena()), pair, 4112)}).wait());
+}
+
+TEST_F(Interop, WrapsHostMemoryAtAnyElement) {
+  std::vector<float> memory(200);
+  std::iota(memory.begin(), memory.end(), 0);
+  const TensorType line{f32, {64}};
+  const Plan copy = detail::compile_tuned(rt, Descriptor::concat({line}), {{}, find_target("generic")});
+  const Tensor input(rt.wrap(&memory[1], 256), line);
+  EXPECT_ERROR(copy.run({input}, {Tensor(rt.wrap(&memory[64], 256), line)}), "overlaps");
+  const Tensor output(rt.wrap(&memory[103], 256), line);
+  copy.run({input}, {output}).wait();
+  rt.read(output, &memory[103], 256);
+  EXPECT_THAT((std::array{memory[102], memory[103], memory[166], memory[167]}), ElementsAre(102, 1, 64, 167));
+}
+
+TEST_F(Interop, ALaunchWaitsForItsListWithoutBlockingTheCaller) {
+  const Tensor input = rt.upload<float>(square, {1, 4, 3, 2});
+  const Tensor output = rt.empty(pair);
+  cl::UserEvent gate(context);
+  const cl::CommandQueue other(context, device);
+  const Event done = row_maxima.run({input}, {output}, {.queue = other(), .after = {rt.wrap(gate())}});
+  EXPECT_FALSE(done.done());
+  EXPECT_EQ(cl::Event(done.native(), true).getInfo<CL_EVENT_COMMAND_QUEUE>()(), other());
+  gate.setStatus(CL_COMPLETE);
+  done.wait();
+  EXPECT_TRUE(done.done());
+  EXPECT_THAT(rt.download<float>(output), ElementsAre(4, 3));
+}
+
+TEST_F(Interop, QueuesTakeTurnsWithAPlansOwnWorkspace) {
+  const TensorType line{f32, {1 << 16}};
+  const Plan plan = detail::compile_tuned(rt, Descriptor::reduce_max(line), {{.split = 4}});
+  const std::array queues{queue, cl::CommandQueue(context, device),
+                          cl::CommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)};
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  for (int i = 0; i < 24; ++i) {
+    inputs.push_back(rt.upload(line, std::vector<float>(line.dims[0], static_cast<float>(i))));
+    outputs.push_back(rt.empty({f32, {}}));
+  }
+  std::vector<Event> events(inputs.size());
+  for (std::size_t i = 0; i < events.size(); ++i)
+    events[i] = plan.run({inputs[i]}, {outputs[i]}, {.queue = queues[i / 2 % 3]()});
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    events[i].wait();
+    EXPECT_THAT(rt.download<float>(outputs[i]), ElementsAre(i));
+  }
+}
+
+TEST_F(Interop, OpsKeepTheirOrderOnAnOutOfOrderQueue) {
+  const cl::CommandQueue loose(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  Runtime adopted(loose(), {.use_disk_cache = false});
+  std::vector<float> values(1 << 20, 1);
+  values.back() = 5;
+  const Tensor data = adopted.upload({f32, {std::ssize(values)}}, values);
+  for (int round = 0; round < 5; ++round) {
+    EXPECT_THAT(adopted.download<float>(adopted.reduce_max(adopted.concat({data, data}))), ElementsAre(5));
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,86 @@
+#include <cstdlib>
+
+#include "runtime/runtime_state.h"
+#include "tests/device/harness.h"
+#include "tests/support/skeleton_cases.h"
+
+namespace kiln::test {
+namespace {
+
+void expect_matches(const Descriptor& descriptor, const detail::Tuning& tuning, Dice& dice) {
+  SCOPED_TRACE(descriptor.json() + " " + to_string(tuning.wish) + " for " +
+               tuning.target.value_or(Target{"the device"}).name);
+  const Plan plan = detail::compile_tuned(shared_runtime(), descriptor, tuning);
+  EXPECT_TRUE(matches_reference(plan, dice, false));
+  EXPECT_TRUE(matches_reference(plan, dice, true)) << "at misaligned offsets";
+}
+
+int setting(const char* name, int fallback) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? fallback : std::stoi(value);
+}
+
+template <typename Tune>
+void sweep(int stream, Tune tune) {
+  const int first = setting("KILN_TEST_SEED", 0);
+  for (int seed = first; seed < first + setting("KILN_TEST_CASES", 50); ++seed) {
+    SCOPED_TRACE("KILN_TEST_SEED=" + std::to_string(seed));
+    Dice dice(3 * static_cast<std::uint64_t>(seed) + stream);
+    const Descriptor descriptor = dice.descriptor();
+    EXPECT_NO_THROW(expect_matches(descriptor, tune(dice), dice));
+  }
+}
+
+const Target& any_target(Dice& dice) {
+  return find_target(dice.pick({"nvidia", "nvidia", "generic", "mali"}));
+}
+
+TEST(Skeletons, EveryPathMatchesTheReference) {
+  Dice dice(1);
+  for (const SkeletonCase& path : skeleton_cases()) {
+    SCOPED_TRACE(path.name);
+    expect_matches(path.descriptor, {parse_schedule(path.wish), find_target(path.target)}, dice);
+  }
+}
+
+TEST(RandomOps, MatchUnderTheDevicesRules) {
+  sweep(0, [](Dice&) { return detail::Tuning{}; });
+}
+
+TEST(RandomOps, MatchUnderGpuRules) {
+  sweep(1, [](Dice& dice) { return detail::Tuning{{}, any_target(dice)}; });
+}
+
+TEST(RandomOps, MatchUnderAnyWish) {
+  sweep(2, [](Dice& dice) { return detail::Tuning{dice.wish(), any_target(dice)}; });
+}
+
+TEST(Limits, AGroupThatTheDeviceRejectsIsHalvedUntilItRuns) {
+  Target boastful = find_target("generic");
+  boastful.max_group = 1 << 14;
+  Dice dice(2);
+  expect_matches(Descriptor::gather({DType::f32, {50, 8}}, {DType::i32, {9}}),
+                 {{.group = boastful.max_group}, boastful}, dice);
+}
+
+TEST(Limits, TheMostPiecesRunInChunks) {
+  Dice dice(3);
+  const Descriptor split = Descriptor::split({DType::u8, {3, 8192}}, {.axis = 1, .count = 4096});
+  expect_matches(split, {}, dice);
+  expect_matches(Descriptor::concat(split.outputs(), {.axis = 1}), {}, dice);
+}
+
+TEST(Requantization, WideTypesMatchExactDivisionOverManyScales) {
+  Dice dice(4);
+  for (const DType dtype : {DType::i16, DType::u16, DType::i32}) {
+    std::vector<TensorType> pieces;
+    for (const float scale : {0.0235F, 0.047F, 0.1F, 1e-30F, 3e35F, 0.3F, 0.15F, 7.0F})
+      pieces.push_back({dtype, {20000}, {}, Quantization{scale, 9}});
+    const Rounding rounding = dtype == DType::u16 ? Rounding::half_away : Rounding::half_even;
+    expect_matches(Descriptor::concat(pieces, {.quantization = Quantization{0.3F, 2}, .rounding = rounding}),
+                   {}, dice);
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,210 @@
+#include <atomic>
+#include <thread>
+
+#include "runtime/plan_memo.h"
+#include "runtime/runtime_state.h"
+#include "tests/device/harness.h"
+#include "tests/support/errors.h"
+
+namespace {
+thread_local std::size_t allocations = 0;
+}
+
+void* operator new(std::size_t bytes) {
+  ++allocations;
+  if (void* memory = std::malloc(bytes + 1)) return memory;
+  throw std::bad_alloc();
+}
+
+void operator delete(void* memory) noexcept {
+  std::free(memory);
+}
+
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
+  std::free(memory);
+}
+
+namespace kiln::test {
+namespace {
+
+using enum DType;
+using testing::ElementsAre;
+
+class Launching : public testing::Test {
+ protected:
+  Tensor ids(std::int64_t first, std::int64_t second) {
+    return rt.upload<std::int64_t>({i64, {2}}, {first, second});
+  }
+
+  Runtime& rt = shared_runtime();
+  const Tensor table = rt.upload<float>({f32, {3, 2}}, {1, 2, 3, 4, 5, 6});
+  const Tensor rows = rt.empty({f32, {2, 2}});
+  const Plan gather = rt.compile(Descriptor::gather(table.type(), {i64, {2}}));
+};
+
+TEST_F(Launching, WrongTensorsAreRefusedBeforeAnyLaunch) {
+  const Tensor indices = ids(0, 1);
+  const std::uint64_t launches = rt.counters().launches;
+  EXPECT_ERROR(gather.run({table}, {rows}), "takes 2 inputs, not 1");
+  EXPECT_ERROR(gather.run({rt.empty({i32, {3, 2}}), indices}, {rows}), "input 0 has the wrong dtype");
+  EXPECT_ERROR(gather.run({table, indices}, {rt.empty({f32, {4}})}), "output 0 has the wrong dims");
+  EXPECT_ERROR(gather.run({table, indices}, {rt.empty({f32, {2, 2}, {3, 1}})}), "wrong strides");
+  EXPECT_ERROR(gather.run({table, indices}, {Tensor(table.buffer(), rows.type(), 8)}),
+               "output 0 overlaps input 0");
+  EXPECT_ERROR(gather.run({table, indices}, {Runtime({.use_disk_cache = false}).empty(rows.type())}),
+               "another runtime");
+  EXPECT_EQ(rt.counters().launches, launches);
+}
+
+TEST_F(Launching, AViewMustFitItsBuffer) {
+  EXPECT_ERROR(Tensor(rt.allocate(15), rows.type()), "too small");
+  EXPECT_ERROR(Tensor(rt.allocate(16), rows.type(), 4), "too small");
+  EXPECT_ERROR(Tensor(rt.allocate(16), rows.type(), ~std::size_t{3}), "too small");
+  EXPECT_ERROR(Tensor(rt.allocate(64), rows.type(), 2), "multiple of the element size");
+  EXPECT_ERROR(rt.upload<float>(rows.type(), {1, 2, 3}), "takes 16 bytes on the host, not 12");
+  EXPECT_ERROR(rt.allocate(std::size_t{1} << 60U), "largest buffer");
+}
+
+TEST_F(Launching, OutputsMayNotOverlapEachOther) {
+  const Plan split = rt.compile(Descriptor::split(rows.type(), {.count = 2}));
+  const Buffer arena = rt.allocate(16);
+  EXPECT_ERROR(split.run({rows}, {Tensor(arena, {f32, {1, 2}}), Tensor(arena, {f32, {1, 2}}, 4)}),
+               "output 1 overlaps output 0");
+}
+
+TEST_F(Launching, InterleavedViewsOfOneBufferMayBeReadAndWritten) {
+  // Two heads with room for three steps each: step 0 is copied to step 2.
+  const Tensor cache = rt.upload<float>({f32, {2, 3, 2}}, {1, 2, 0, 0, 0, 0, 3, 4, 0, 0, 0, 0});
+  const TensorType step{f32, {2, 1, 2}, {6, 2, 1}};
+  const Plan append = rt.compile(Descriptor::concat({step}, {.axis = 1}).with_outputs({step}));
+  append.run({Tensor(cache.buffer(), step)}, {Tensor(cache.buffer(), step, 16)}).wait();
+  EXPECT_THAT(rt.download<float>(cache), ElementsAre(1, 2, 0, 0, 1, 2, 3, 4, 0, 0, 3, 4));
+}
+
+TEST_F(Launching, WritingAViewLeavesItsGapsAlone) {
+  const Tensor whole = rt.upload<float>({f32, {6}}, {9, 9, 9, 9, 9, 9});
+  const Tensor transposed(whole.buffer(), {f32, {2, 2}, {1, 3}}, 4);
+  const std::array<float, 4> values{1, 2, 3, 4};
+  rt.write(transposed, values.data(), sizeof values);
+  EXPECT_THAT(rt.download<float>(whole), ElementsAre(9, 1, 3, 9, 2, 4));
+  EXPECT_THAT(rt.download<float>(transposed), ElementsAre(1, 2, 3, 4));
+}
+
+TEST_F(Launching, EachHandleReportsOnlyItsOwnBadIndex) {
+  const Event before = gather.run({table, ids(0, 1)}, {rows});
+  const Event bad = gather.run({table, ids(2, -5'000'000'000)}, {rows});
+  EXPECT_THAT(rt.download<float>(rows), ElementsAre(5, 6, 0, 0));
+  const Event after = gather.run({table, ids(1, 1)}, {rows});
+  EXPECT_NO_THROW(before.wait());
+  EXPECT_NO_THROW(after.wait());
+  try {
+    bad.wait();
+    ADD_FAILURE() << "no error";
+  } catch (const IndexError& error) {
+    EXPECT_EQ(error.index(), -5'000'000'000);
+    EXPECT_EQ(error.bound(), 3);
+  }
+  EXPECT_ERROR(rt.check(), "index -5000000000");
+  EXPECT_NO_THROW(rt.check());
+}
+
+TEST_F(Launching, TheStickyCheckCoversLaunchesWithoutAHandle) {
+  gather.enqueue({table, ids(3, 0)}, {rows});
+  EXPECT_NO_THROW(gather.run({table, ids(0, 0)}, {rows}).wait());
+  EXPECT_ERROR(rt.finish(), "index 3 is out of range for an axis of extent 3");
+}
+
+TEST_F(Launching, BadIndicesAreReportedEvenWhenNothingIsGathered) {
+  const Tensor huge = rt.upload<std::uint64_t>({u64, {1}}, {~std::uint64_t{0}});
+  EXPECT_ERROR(rt.gather(rt.empty({f32, {3, 0}}), huge).ready().wait(), "index 18446744073709551615");
+  EXPECT_THROW(rt.check(), IndexError);
+}
+
+TEST_F(Launching, ThousandsOfLiveHandlesKeepTheirFaults) {
+  const std::array indices{ids(0, 1), ids(0, 9)};
+  std::vector<Event> events(2500);
+  for (std::size_t i = 0; i < events.size(); ++i)
+    events[i] = gather.run({table, indices[i % 7 == 0 ? 1 : 0]}, {rows});
+  for (std::size_t i = 0; i < events.size(); ++i)
+    ASSERT_EQ(error_of([&] { events[i].wait(); }) != "(no error)", i % 7 == 0) << i;
+  EXPECT_THROW(rt.check(), IndexError);
+  EXPECT_NO_THROW(rt.check());
+}
+
+TEST_F(Launching, RunningAPlanDoesNotAllocate) {
+  const Tensor indices = ids(2, 0);
+  gather.run({table, indices}, {rows}).wait();
+  const std::size_t before = allocations;
+  const Event first = gather.run({table, indices}, {rows});
+  gather.enqueue({table, indices}, {rows}, {.after = {first}});
+  EXPECT_EQ(allocations, before);
+  const std::string counted(100, 'x');
+  EXPECT_GT(allocations, before) << "the counter must see allocations";
+  rt.finish();
+}
+
+TEST_F(Launching, AWorkspaceIsCheckedAndUsed) {
+  const Tensor data = rt.upload<float>({f32, {8}}, {1, 7, 2, 3, 9, 4, 5, 6});
+  const Tensor result = rt.empty({f32, {}});
+  const Plan plan = detail::compile_tuned(rt, Descriptor::reduce_max(data.type()), {{.split = 2}});
+  ASSERT_EQ(plan.workspace_bytes(), 8);
+  const Tensor small = rt.empty({u8, {7}});
+  EXPECT_ERROR(plan.run({data}, {result}, {.workspace = &small}), "workspace is too small");
+  EXPECT_ERROR(plan.run({data}, {result}, {.workspace = &data}), "the workspace overlaps input 0");
+  const Tensor workspace = rt.upload<float>({f32, {2}}, {0, 0});
+  plan.run({data}, {result}, {.workspace = &workspace}).wait();
+  EXPECT_THAT(rt.download<float>(result), ElementsAre(9));
+  EXPECT_THAT(rt.download<float>(workspace), testing::Contains(9));
+}
+
+TEST(Lifetime, PlansAndEventsOutliveTheirRuntime) {
+  std::optional<Runtime> rt(RuntimeOptions{.use_disk_cache = false});
+  std::optional<Plan> plan = rt->compile(Descriptor::gather({f32, {1}}, {i32, {}}));
+  const std::vector inputs{rt->upload<float>({f32, {1}}, {1}), rt->upload<int>({i32, {}}, {4})};
+  const Tensor output = rt->empty({f32, {}});
+  rt.reset();
+  const Event event = plan->run(inputs, {output});
+  plan.reset();
+  EXPECT_ERROR(event.wait(), "index 4");
+}
+
+TEST(Threads, ShareOneCompileAndGetTheirOwnResults) {
+  Runtime rt({.use_disk_cache = false});
+  const Tensor table = rt.upload<int>({i32, {8}}, {0, 10, 20, 30, 40, 50, 60, 70});
+  std::atomic<int> right = 0;
+  std::vector<std::thread> threads;
+  for (int id = 0; id < 8; ++id) {
+    threads.emplace_back([&, id] {
+      const Tensor index = rt.upload<int>({i32, {}}, {id});
+      for (int round = 0; round < 100; ++round)
+        right += rt.download<int>(rt.gather(table, index))[0] == 10 * id ? 1 : 0;
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(right, 800);
+  EXPECT_EQ(rt.counters().compiled, 1);
+  EXPECT_EQ(rt.counters().memory_hits, 799);
+}
+
+TEST_F(Launching, TheMemoryTierForgetsTheOldestAndFailures) {
+  detail::PlanMemo memo(2);
+  const auto is_hit = [&](std::string_view key) {
+    return memo.find_or_make(key, [&] { return gather; }).second;
+  };
+  EXPECT_THAT((std::vector{is_hit("a"), is_hit("b"), is_hit("a"), is_hit("c"), is_hit("a"), is_hit("b")}),
+              ElementsAre(false, false, true, false, true, false));
+  EXPECT_ERROR(memo.find_or_make("d", []() -> Plan { throw Error(ErrorCode::device, "broken"); }), "broken");
+  EXPECT_FALSE(is_hit("d"));
+}
+
+TEST(Devices, AChoiceIsFoundOrIsAnError) {
+  const DeviceInfo& device = shared_runtime().device();
+  EXPECT_EQ(Runtime({.device = device.id}).device().name, device.name);
+  EXPECT_EQ(Runtime({.device = "OpenCL:" + device.name.substr(1)}).device().name, device.name);
+  EXPECT_ERROR(Runtime({.device = "opencl:99"}), "no device matches");
+  EXPECT_ERROR(Runtime({.device = "opencl:no such thing"}), device.name);
+  EXPECT_ERROR(Runtime({.device = "cuda"}), "unknown device");
+}
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+MAXIMUM = {"type": "reduce_max", "axis": 1, "dims": [64, 4096], "dtype": "f32"}
+
+
+def test_a_file_standard_input_and_flags_give_one_source_without_a_driver(shell):
+    no_driver = {"OCL_ICD_VENDORS": str(shell.folder)}
+    flags = "reduce_max --axis -1 --dims 64x4096 --dtype f32 --check".split()
+    runs = [
+        shell.run("gen-kernel", shell.write("op.json", MAXIMUM), **no_driver),
+        shell.run("gen-kernel", "-", stdin=json.dumps(MAXIMUM), **no_driver),
+        shell.run("gen-kernel", *flags, **no_driver),
+    ]
+    assert [run.returncode for run in runs] == [0, 0, 0]
+    assert "__kernel" in runs[0].stdout
+    assert runs[0].stdout == runs[1].stdout == runs[2].stdout
+    assert "valid OpenCL C" in runs[2].stderr
+
+
+def test_launch_gives_the_grid_and_the_arguments(shell):
+    flags = "gather --axis 0 --input f32:50257x768 --input i32:128 --target mali --launch".split()
+    (launch,) = json.loads(shell.run("gen-kernel", *flags).stdout)["launches"]
+    assert launch["global_size"] == launch["groups"] * launch["group_size"] > 0
+    assert sorted((buffer["role"], buffer["position"]) for buffer in launch["buffers"]) == [
+        ("input", 0),
+        ("input", 1),
+        ("output", 0),
+    ]
+
+
+def test_flags_reach_every_part_of_a_descriptor(shell):
+    flags = "concat --axis 0 --input u8:2x3:scale=0.5:strides=4x1 --output scale=2:zero_point=7".split()
+    descriptor = shell.json("gen-kernel", *flags)["descriptor"]
+    assert descriptor["inputs"][0]["strides"] == [4, 1]
+    assert descriptor["outputs"] == [{"dtype": "u8", "dims": [2, 3], "scale": 2, "zero_point": 7}]
+    flags = "reduce_max --axes 0,2 --keep-dims --input f16:2x3x4".split()
+    assert shell.json("gen-kernel", *flags)["descriptor"]["outputs"][0]["dims"] == [1, 3, 1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("missing.json", "cannot read missing.json"),
+        ("reduce_mux --input f32:4", 'did you mean "reduce_max"'),
+        ("reduce_max --input f32:4xx", "dims"),
+        ("reduce_max --input f32:4 --depth 3", 'unknown key "depth"'),
+        ("reduce_max --input f32:4 --target malli", 'did you mean "mali"'),
+        ("reduce_max --input f32:4 --schedule group=many", "group must be a whole number"),
+        ("op.json --axis 0", "cannot be combined"),
+        ("reduce_max --nonsense", "--nonsense"),
+    ],
+)
+def test_bad_input_exits_with_two_and_names_the_cause(shell, arguments, cause):
+    assert cause in shell.refusal(2, "gen-kernel", *arguments.split())

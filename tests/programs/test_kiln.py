@@ -1,0 +1,143 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+TABLE = np.arange(12, dtype="float32").reshape(4, 3)
+GATHER = {"type": "gather", "inputs": [{"dtype": "f32", "dims": [4, 3]}, {"dtype": "i32", "dims": [2]}]}
+MAXIMUM = {"type": "reduce_max", "axis": 1, "dims": [4, 3], "dtype": "f32"}
+RUN = "run op.json --input table.npy --input ids.npy --output rows.npy".split()
+
+
+@pytest.fixture
+def files(shell):
+    shell.write("op.json", GATHER)
+    np.save("table.npy", TABLE)
+    np.save("ids.npy", np.array([3, -4], "int32"))
+
+
+@pytest.mark.parametrize(
+    "command", ["", "devices", "run", "prewarm", "bench", "cache", "cache stats", "cache list"]
+)
+def test_every_command_has_help(shell, command):
+    process = shell.run("kiln", *command.split(), "--help")
+    assert process.returncode == 0
+    assert "--json" in process.stdout
+
+
+def test_a_second_process_compiles_nothing(shell, files):
+    first, second = shell.json("kiln", *RUN), shell.json("kiln", *RUN)
+    assert np.array_equal(np.load("rows.npy"), TABLE[[3, 0]])
+    assert (first["compiled"], first["cache_hits"], first["launches"]) == (1, 0, 1)
+    assert (second["compiled"], second["cache_hits"], second["launches"]) == (0, 1, 1)
+    assert first["device"] in [device["name"] for device in shell.json("kiln", "devices")]
+
+
+@pytest.mark.parametrize("rows", [4, 70_000], ids=["small grid", "grid past 65,535"])
+def test_pocl_generates_no_code_at_the_first_launch_of_a_cached_kernel(shell, rows):
+    shell.write("op.json", {"type": "concat", "axis": 0, "dims": [rows, 2], "dtype": "u8"})
+    case = {"name": "copy", "descriptor": json.loads(Path("op.json").read_text())}
+    bench = [
+        "bench",
+        shell.write("cases.json", [case]),
+        "--schedule",
+        "skeleton=map,vector=2,items=1,group=64",
+    ]
+
+    def code_generated(run):
+        process = shell.run(
+            "kiln", *bench, "--device", "opencl:portable", POCL_DEBUG="llvm", POCL_CACHE_DIR=run
+        )
+        assert process.returncode == 0, process.stderr
+        return any("concat_0" in line and "llvm_codegen" in line for line in process.stderr.split("POCL:"))
+
+    assert code_generated("first"), "the log must show a compile when there is one"
+    assert not code_generated("second")
+
+
+@pytest.mark.parametrize(
+    ("array", "version"),
+    [(np.asfortranarray(TABLE), (1, 0)), (TABLE.astype(">f4"), (2, 0)), (TABLE, (3, 0))],
+    ids=["Fortran order", "big-endian", "version 3"],
+)
+def test_npy_files_read_alike_however_they_were_saved(shell, files, array, version):
+    with open("table.npy", "wb") as file:
+        np.lib.format.write_array(file, array, version)
+    shell.json("kiln", *RUN)
+    assert np.array_equal(np.load("rows.npy"), TABLE[[3, 0]])
+
+
+def test_files_hold_logical_arrays_whatever_the_layout(shell, files):
+    views = {"dims": [3, 4], "strides": [2, 7], "output": {"strides": [3]}, "dim_order": "innermost_first"}
+    shell.json(
+        "kiln", "run", shell.write("op.json", MAXIMUM | views | {"axis": 0}), "-i", "table.npy", "-o", "y.npy"
+    )
+    assert np.array_equal(np.load("y.npy"), TABLE.max(1))
+    shell.write("op.json", MAXIMUM | {"strides": [0, 1]})
+    assert "share an element" in shell.refusal(2, "kiln", "run", "op.json", "-i", "table.npy", "-o", "y.npy")
+
+
+def test_a_failed_run_leaves_earlier_output_alone(shell, files):
+    np.save("ids.npy", np.array([0, 77], "int32"))
+    Path("rows.npy").write_text("earlier")
+    assert "index 77 is out of range" in shell.refusal(1, "kiln", *RUN)
+    shell.write("op.json", {"type": "split", "count": 2, "dims": [4, 3], "dtype": "f32"})
+    split = "run op.json -i table.npy -o rows.npy -o absent/y.npy".split()
+    assert "cannot write absent/y.npy" in shell.refusal(1, "kiln", *split)
+    assert Path("rows.npy").read_text() == "earlier"
+    assert not list(Path().glob(".*"))
+
+
+def test_wrong_files_are_bad_input(shell, files):
+    assert "needs 2 --input files, not 1" in shell.refusal(2, "kiln", *RUN[:4], *RUN[6:])
+    np.save("ids.npy", np.array([0, 1], "int64"))
+    assert "ids.npy: wrong dtype" in shell.refusal(2, "kiln", *RUN)
+
+
+def test_a_missing_device_is_an_error(shell, files):
+    assert "no device matches" in shell.refusal(1, "kiln", *RUN, KILN_DEVICE="opencl:absent")
+    no_driver = {"OCL_ICD_VENDORS": str(shell.folder), "KILN_DEVICE": "auto"}
+    assert "no OpenCL device" in shell.refusal(
+        1, "kiln", "prewarm", shell.write("m.json", [GATHER]), **no_driver
+    )
+    assert shell.json("kiln", "devices", **no_driver) == []
+
+
+def test_prewarm_fills_the_cache_and_check_verifies_it(shell, files):
+    Path("manifest.jsonl").write_text(f"{json.dumps(GATHER)}\n{json.dumps(MAXIMUM)}\n")
+    check = shell.run("kiln", "prewarm", "manifest.jsonl", "--check", "--json")
+    assert (check.returncode, json.loads(check.stdout)["missing"]) == (1, [1, 2])
+    assert shell.json("kiln", "cache", "stats")["plans"] == 0
+    assert shell.json("kiln", "prewarm", "manifest.jsonl")["compiled"] == 2
+    assert shell.json("kiln", "prewarm", "manifest.jsonl", "--check")["compiled"] == 0
+    assert shell.json("kiln", *RUN)["compiled"] == 0
+    assert shell.json("kiln", "cache", "stats")["binaries"] == 2
+    assert [entry["descriptor"]["type"] for entry in shell.json("kiln", "cache", "list")] == [
+        "gather",
+        "reduce_max",
+    ]
+
+
+def test_prewarm_fails_if_nothing_can_be_stored(shell, files):
+    process = shell.run("kiln", "prewarm", shell.write("m.json", [GATHER]), "--cache", "table.npy")
+    assert process.returncode == 1
+    assert "could not be stored" in process.stderr
+    assert np.array_equal(np.load("table.npy"), TABLE)
+
+
+def test_the_default_cache_follows_xdg(shell):
+    stats = shell.json("kiln", "cache", "stats", KILN_CACHE="", XDG_CACHE_HOME=str(shell.folder))
+    assert stats["file"] == str(shell.folder / "kiln" / "kernels.db")
+
+
+def test_bench_reports_the_chosen_cases_with_their_bytes(shell):
+    wide = {"type": "gather", "inputs": [{"dtype": "f32", "dims": [100, 16]}, {"dtype": "i32", "dims": [5]}]}
+    cases = [
+        {"name": "one_row", "group": "a", "size": "edge", "index_bound": 1, "descriptor": wide},
+        {"name": "other", "group": "b", "size": "edge", "descriptor": MAXIMUM},
+    ]
+    (row,) = shell.json("kiln", "bench", shell.write("cases.json", cases), "--group", "a")
+    assert (row["name"], row["size"], row["bytes"]) == ("one_row", "edge", 64 + 5 * 4 + 5 * 64)
+    assert min(row["us"], row["copy_us"], row["empty_us"]) > 0
+    assert "no case matches" in shell.refusal(2, "kiln", "bench", "cases.json", "--size", "large")

@@ -1,0 +1,89 @@
+#include "tests/support/skeleton_cases.h"
+
+namespace kiln::test {
+namespace {
+
+using enum DType;
+
+Descriptor concat(DType dtype, std::int64_t rows, const std::vector<std::int64_t>& widths,
+                  bool quantized = false) {
+  std::vector<TensorType> pieces;
+  for (const std::int64_t width : widths) {
+    TensorType& piece = pieces.emplace_back(TensorType{dtype, {rows, width}});
+    if (quantized)
+      piece.quantization = {0.03F * static_cast<float>(pieces.size()), static_cast<int>(width % 7)};
+  }
+  return Descriptor::concat(pieces, {.axis = 1});
+}
+
+Descriptor split(DType dtype, std::int64_t rows, const std::vector<std::int64_t>& sizes) {
+  std::int64_t width = 0;
+  for (const std::int64_t size : sizes) width += size;
+  return Descriptor::split({dtype, {rows, width}}, {.axis = 1, .sizes = sizes});
+}
+
+Descriptor maximum(const TensorType& data, const std::vector<int>& axes) {
+  return Descriptor::reduce_max(data, {.axes = axes});
+}
+
+Descriptor gather(const TensorType& data, const TensorType& indices, int axis) {
+  return Descriptor::gather(data, indices, {.axis = axis});
+}
+
+Descriptor one_hot(const TensorType& indices, std::int64_t depth, int axis, DType dtype) {
+  return Descriptor::one_hot(indices, {.depth = depth, .axis = axis, .dtype = dtype});
+}
+
+}  // namespace
+
+std::vector<SkeletonCase> skeleton_cases() {
+  return {
+      {"map", "generic", "", "skeleton=map,vector=4", gather({f32, {40, 24}}, {i32, {30}}, 0)},
+      {"map_batched", "nvidia", "items=3,stream=2", "stream_word",
+       gather({f16, {3, 40, 64}}, {i64, {30}}, 1)},
+      {"map_scalar", "mali", "", "skeleton=map,vector=1",
+       gather({u8, {500}}, {i16, {300}, {3}}, 0).with_outputs({{u8, {300}, {2}}})},
+      {"map_lanes", "generic", "", "nearest.s3", gather({f32, {500}}, {i32, {400}}, 0)},
+      {"map_equal_pieces", "generic", "items=2", "PIECE_WIDTH", split(f32, 9, {8, 8, 8})},
+      {"map_last_piece_differs", "generic", "items=2", "START_STEP", concat(f16, 9, {16, 16, 8})},
+      {"map_many_pieces", "generic", "items=2", "jump", concat(u64, 5, {2, 4, 2, 8, 6, 2, 4, 2, 2})},
+      {"map_ragged", "generic", "", "load_shifted_uchar", concat(u8, 3, {601, 523})},
+      {"map_ragged_words", "generic", "skeleton=map,vector=4", "RAGGED_SLOTS", split(f32, 7, {5, 34, 9})},
+      {"map_tables", "generic", "items=2", "look_up_local_char16", concat(i8, 9, {32, 16, 48}, true)},
+      {"map_rescale", "generic", "skeleton=map", "rescale", concat(i16, 9, {32, 5}, true)},
+      {"map_chunks", "mali", "skeleton=map", "concat_1", concat(f32, 2, std::vector<std::int64_t>(130, 4))},
+      {"broadcast", "generic", "skeleton=broadcast,items=4", "skeleton=broadcast",
+       one_hot({i32, {2, 48}}, 7, 1, u8)},
+      {"check_alone", "generic", "", "report_bad_index", gather({f32, {5, 0}}, {i32, {5000}}, 0)},
+      {"tile_both_staged", "generic", "items=4", "out0_tile", gather({u8, {700, 3}}, {i32, {3}}, 1)},
+      {"tile_wide_rows", "generic", "", "strand += GROUP", gather({f32, {3, 300}}, {u32, {700}}, 1)},
+      {"tile_scatter", "nvidia", "items=2,stream=2", "is_marked", one_hot({i64, {600}}, 21, -1, u8)},
+      {"tile_concat", "generic", "items=3", "out0_tile", concat(f32, 100, {13, 1, 16, 2})},
+      {"tile_split", "generic", "items=2", "in0_tile", split(f16, 100, {4, 1, 21})},
+      {"tile_idle_workers", "mali", "", "in0_tile", split(i32, 257, {1, 1})},
+      {"tile_direct", "generic", "stage=1,items=2", "skeleton=tile", concat(u8, 70, {3, 1, 5}, true)},
+      {"tile_outer_loop", "generic", "items=2", "% TILES",
+       gather({u8, {2, 1500, 3}, {4507, 3, 1}}, {i32, {3}}, 2)},
+      {"tile_reduce", "generic", "", "skeleton=tile", maximum({f32, {300, 21}}, {1})},
+      {"row_reduce", "generic", "", "skeleton=row_reduce,vector=4", maximum({f32, {37, 80}}, {1})},
+      {"row_reduce_odd", "generic", "", "LEADERS", maximum({f16, {3, 2051}}, {1})},
+      {"row_reduce_lines", "generic", "", "skeleton=row_reduce", maximum({i8, {5, 3, 300}}, {0, 2})},
+      {"row_reduce_split", "generic", "split=5,lanes=32", "reduce_max_1", maximum({f64, {3001}}, {0})},
+      {"row_reduce_strided", "generic", "", "skeleton=row_reduce,vector=1",
+       maximum({bf16, {5, 90}, {200, 2}}, {1})},
+      {"column_reduce", "generic", "", "skeleton=column_reduce,vector=8", maximum({f16, {2, 70, 40}}, {1})},
+      {"column_reduce_one_round", "mali", "", "LEADERS = 8", maximum({u64, {32, 32}}, {0})},
+      {"column_reduce_odd", "generic", "", "load_shifted", maximum({u8, {50, 77}}, {0})},
+      {"column_reduce_split", "generic", "split=3", "reduce_max_1", maximum({f32, {700, 3}}, {0})},
+      {"serial_map", "cpu", "items=100", "skeleton=serial_map", gather({f32, {40, 23}}, {i32, {30}}, 0)},
+      {"serial_map_segments", "cpu", "items=64", "SEGMENT", concat(f16, 2, {300, 1, 37})},
+      {"serial_map_tables", "cpu", "skeleton=serial_map,vector=16", "look_up_constant_uchar16",
+       concat(u8, 3, {50, 17}, true)},
+      {"serial_tile", "cpu", "", "is_marked", one_hot({i32, {900}}, 21, -1, u8)},
+      {"serial_row_reduce", "cpu", "split=3", "skeleton=serial_row_reduce", maximum({f16, {4, 333}}, {1})},
+      {"serial_column_reduce", "cpu", "split=2,items=2", "skeleton=serial_column_reduce",
+       maximum({f32, {2, 31, 75}}, {1})},
+  };
+}
+
+}  // namespace kiln::test

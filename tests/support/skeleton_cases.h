@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <kiln/descriptor.h>
+
+namespace kiln::test {
+
+/// A small op that takes one path through one skeleton.
+struct SkeletonCase {
+  std::string name;
+  std::string target;
+  std::string wish;
+  /// Text that the source has only if the path was taken.
+  std::string evidence;
+  Descriptor descriptor;
+};
+
+std::vector<SkeletonCase> skeleton_cases();
+
+}  // namespace kiln::test
