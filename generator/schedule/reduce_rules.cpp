@@ -11,8 +11,8 @@ namespace {
 constexpr std::int64_t usual_group = 256;
 constexpr std::int64_t warp = 32;
 constexpr std::int64_t resident_items = 2048;
-/// One group reads about this much in the time that a second launch takes.
-constexpr std::int64_t bytes_worth_a_pass = 192 * 1024;
+/// A group of the usual size reads about this much in the time that a second launch takes.
+constexpr std::int64_t bytes_worth_a_pass = 256 * 1024;
 
 struct Spread {
   std::int64_t lanes;
@@ -28,7 +28,7 @@ Spread spread(const ir::Family& family, const Target& target, std::int64_t group
   while (groups * factor * 3 < resident_groups && factor * 2 * usual_group <= most_group &&
          lanes * factor * 2 <= steps)
     factor *= 2;
-  if (groups * factor * 3 >= resident_groups || work_bytes(family) / groups <= bytes_worth_a_pass)
+  if (groups * factor * 3 >= resident_groups || work_bytes(family) / groups <= bytes_worth_a_pass * factor)
     return {lanes * factor, 1};
   // Several waves of groups even out their ends.
   return {lanes, std::min(4 * resident_groups / groups, ceil_div(steps, 8 * lanes))};
@@ -60,7 +60,7 @@ Schedule row_reduce_schedule(const ir::Family& family, const Target& target, con
   const std::int64_t group =
       settle(wish.group, std::min(usual_group, round_up(outputs * schedule.lanes, warp)), most_group);
   schedule.group = std::max<std::int64_t>(1, group / schedule.lanes) * schedule.lanes;
-  schedule.items = settle(wish.items, 4, 32);
+  schedule.items = settle(wish.items, lanes > usual_group ? 8 : 4, 32);
   schedule.split = settle(wish.split, parts, most_parts(region));
   return schedule;
 }

@@ -30,9 +30,13 @@ class DeviceStorage final : public detail::Storage {
 Buffer create_buffer(const Session& session, std::size_t bytes, void* host) {
   // OpenCL has no empty buffers.
   if (bytes == 0) return Buffer(std::make_shared<DeviceStorage>(session, cl::Buffer(), 0));
-  cl_int status = CL_SUCCESS;
-  cl::Buffer buffer(session.context, CL_MEM_READ_WRITE | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0), bytes,
-                    host, &status);
+  // NVIDIA's driver accepts any size here, and fails at the buffer's first use.
+  cl_int status = CL_INVALID_BUFFER_SIZE;
+  cl::Buffer buffer;
+  if (bytes <= info<CL_DEVICE_GLOBAL_MEM_SIZE>(session.device)) {
+    buffer = cl::Buffer(session.context, CL_MEM_READ_WRITE | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0),
+                        bytes, host, &status);
+  }
   if (status == CL_INVALID_BUFFER_SIZE) {
     fail(ErrorCode::device, "cannot allocate {} bytes: the device's largest buffer has {}", bytes,
          info<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(session.device));
