@@ -9,9 +9,11 @@ constexpr int lock_patience_ms = 5000;
 
 int checked(sqlite3* database, int status) {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return status;
+  if (status == SQLITE_BUSY) throw CacheError(sqlite3_errmsg(database), CacheError::Cause::lock);
   // The store's SQL is fixed, so a plain error means that the schema in the file has changed.
+  const bool is_damage = status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR;
   throw CacheError(sqlite3_errmsg(database),
-                   status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR);
+                   is_damage ? CacheError::Cause::damage : CacheError::Cause::other);
 }
 
 }  // namespace
@@ -50,14 +52,15 @@ std::int64_t Statement::integer(int column) const {
   return sqlite3_column_int64(statement_.get(), column);
 }
 
-Database::Database(const std::filesystem::path& file, bool may_create) : handle_(nullptr, sqlite3_close_v2) {
+Database::Database(const std::filesystem::path& file, bool may_create, bool waits_for_locks)
+    : handle_(nullptr, sqlite3_close_v2) {
   sqlite3* handle = nullptr;
   // An absolute path cannot be taken for a URI or for ":memory:".
   const int status = sqlite3_open_v2(std::filesystem::absolute(file).c_str(), &handle,
                                      SQLITE_OPEN_READWRITE | (may_create ? SQLITE_OPEN_CREATE : 0), nullptr);
   handle_.reset(handle);
   checked(handle, status);
-  sqlite3_busy_timeout(handle, lock_patience_ms);
+  sqlite3_busy_timeout(handle, waits_for_locks ? lock_patience_ms : 0);
 }
 
 void Database::execute(const std::string& sql) {

@@ -16,14 +16,15 @@ namespace kiln::cache {
 
 class CacheError : public std::runtime_error {
  public:
-  explicit CacheError(const std::string& message, bool is_damage = false)
-      : std::runtime_error(message), is_damage_(is_damage) {}
+  /// `damage` is the content's fault. `lock` may pass by itself.
+  enum class Cause { other, damage, lock };
 
-  /// Whether the file's content is at fault, not the system around it.
-  bool is_damage() const { return is_damage_; }
+  explicit CacheError(const std::string& message, Cause cause = Cause::other)
+      : std::runtime_error(message), cause_(cause) {}
+  Cause cause() const { return cause_; }
 
  private:
-  bool is_damage_;
+  Cause cause_;
 };
 
 class Statement {
@@ -49,7 +50,7 @@ class Statement {
 
 class Database {
  public:
-  Database(const std::filesystem::path& file, bool may_create);
+  Database(const std::filesystem::path& file, bool may_create, bool waits_for_locks = true);
 
   void execute(const std::string& sql);
   Statement prepare(std::string_view sql);

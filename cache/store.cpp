@@ -61,7 +61,7 @@ Database* Store::for_reading() {
   if (!database_) {
     std::error_code error;
     if (!fs::exists(file_, error)) return nullptr;
-    Database database(file_, false);
+    Database database(file_, false, waits_for_locks_);
     if (!has_schema(database)) return nullptr;
     database_ = std::move(database);
   }
@@ -71,7 +71,7 @@ Database* Store::for_reading() {
 Database& Store::for_writing() {
   if (Database* database = for_reading()) return *database;
   create_private_folder(fs::absolute(file_).parent_path());
-  Database database(file_, true);
+  Database database(file_, true, waits_for_locks_);
   database.execute("BEGIN IMMEDIATE");
   if (!has_schema(database)) {
     database.execute(std::string(tables) + "PRAGMA application_id = " + std::to_string(application_id) +
@@ -149,6 +149,12 @@ std::vector<ListedPlan> Store::list() {
       plans.push_back({std::move(*entry), row.integer(6), row.integer(7)});
   }
   return plans;
+}
+
+void Store::stop_waiting_for_locks() {
+  const std::lock_guard lock(mutex_);
+  waits_for_locks_ = false;
+  database_.reset();
 }
 
 bool Store::set_aside() {

@@ -57,6 +57,8 @@ class Store {
   /// Renames a damaged cache to FILE.damaged, so that the next write starts a new one.
   /// Returns false, and does nothing, if the file does not bear Kiln's mark.
   bool set_aside();
+  /// From now on, a locked file fails at once.
+  void stop_waiting_for_locks();
 
  private:
   /// Null if nothing has been stored yet.
@@ -66,6 +68,7 @@ class Store {
   std::filesystem::path file_;
   std::mutex mutex_;
   std::optional<Database> database_;
+  bool waits_for_locks_ = true;
 };
 
 }  // namespace kiln::cache

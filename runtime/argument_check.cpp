@@ -1,96 +1,143 @@
 #include "runtime/argument_check.h"
 
 #include <algorithm>
+#include <array>
 
 #include "generator/fail.h"
 #include "generator/layout/overlap.h"
 #include "runtime/backend.h"
 
 namespace kiln::detail {
-namespace {
-
-/// Empty if the tensor suits. A tensor need not repeat the descriptor's quantization.
-std::string_view mismatch(const TensorType& given, const TensorType& wanted) {
-  if (given.dtype != wanted.dtype) return "dtype";
-  if (given.dims != wanted.dims) return "dims";
-  if (given.strides != wanted.strides) return "strides";
-  if (given.quantization && given.quantization != wanted.quantization) return "quantization";
-  return {};
-}
-
-}  // namespace
 
 ArgumentCheck::ArgumentCheck(const Descriptor& descriptor, const void* domain, std::size_t workspace_bytes)
-    : descriptor_(descriptor), domain_(domain), workspace_bytes_(workspace_bytes) {
-  ranges_.reserve(descriptor.inputs().size() + descriptor.outputs().size() + 1);
+    : descriptor_(descriptor),
+      domain_(domain),
+      workspace_bytes_(workspace_bytes),
+      input_count_(descriptor.inputs().size()) {
+  for (const TensorType& type : descriptor.inputs()) layouts_.push_back(layout_key(type));
+  for (const TensorType& type : descriptor.outputs()) layouts_.push_back(layout_key(type));
+  if (layouts_.size() >= few) many_.resize(layouts_.size() + 1);
+  accepted_.reserve(many_.size());
 }
 
-std::string ArgumentCheck::Range::label() const {
-  if (use == Use::workspace) return "the workspace";
-  return fmt::format("{} {}", use == Use::input ? "input" : "output", position);
+void ArgumentCheck::check_fully(List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace) {
+  if (inputs.size() != input_count_)
+    refuse("{}: takes {} inputs, not {}", descriptor_.type(), input_count_, inputs.size());
+  if (input_count_ + outputs.size() != layouts_.size()) {
+    refuse("{}: takes {} outputs, not {}", descriptor_.type(), layouts_.size() - input_count_,
+           outputs.size());
+  }
+  if (many_.empty()) {
+    std::array<Argument, few> room;
+    return refuse_overlaps(collect(room, inputs, outputs, workspace));
+  }
+  const std::lock_guard lock(mutex_);
+  const std::span<Argument> arguments = collect(many_, inputs, outputs, workspace);
+  const auto place = [](const Argument& argument) {
+    return std::pair(argument.view->storage.root, argument.view->begin);
+  };
+  if (workspace == nullptr && std::ranges::equal(arguments, accepted_, {}, place)) return;
+  accepted_.clear();
+  refuse_overlaps(arguments);
+  std::ranges::sort(arguments, {}, &Argument::slot);
+  for (const Argument& argument : arguments) accepted_.push_back(place(argument));
 }
 
-void ArgumentCheck::operator()(List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace) {
-  ranges_.clear();
-  with_context(descriptor_.type(), [&] {
-    add_all(inputs, descriptor_.inputs(), Use::input);
-    add_all(outputs, descriptor_.outputs(), Use::output);
-    if (workspace != nullptr && workspace_bytes_ > 0) add_workspace(*workspace);
-    refuse_overlaps();
-  });
+std::span<ArgumentCheck::Argument> ArgumentCheck::collect(std::span<Argument> room, List<Tensor> inputs,
+                                                          List<Tensor> outputs,
+                                                          const Tensor* workspace) const {
+  std::size_t count = 0;
+  const auto add = [&](const Argument& argument, bool reads, bool writes) {
+    if (argument.view->begin == argument.view->end) return;
+    const Storage& storage = argument.view->storage;
+    if (storage.domain != domain_ || (reads && !storage.kernels_may_read) ||
+        (writes && !storage.kernels_may_write))
+      refuse_storage(argument);
+    room[count++] = argument;
+  };
+  for (std::size_t slot = 0; slot < layouts_.size(); ++slot) {
+    const bool is_input = slot < input_count_;
+    const Tensor::View& view = (is_input ? inputs[slot] : outputs[slot - input_count_]).view();
+    // A tensor need not repeat the descriptor's quantization.
+    if (view.layout != layouts_[slot] ||
+        (view.type.quantization && view.type.quantization != wanted(slot).quantization))
+      refuse_type({&view, slot});
+    add({&view, slot}, is_input, !is_input);
+  }
+  if (workspace != nullptr && workspace_bytes_ > 0) {
+    check_workspace(workspace->view());
+    add({&workspace->view(), layouts_.size()}, true, true);
+  }
+  return room.first(count);
 }
 
-void ArgumentCheck::add_all(List<Tensor> tensors, const std::vector<TensorType>& types, Use use) {
-  const std::string_view kind = use == Use::input ? "input" : "output";
-  if (tensors.size() != types.size()) refuse("takes {} {}s, not {}", types.size(), kind, tensors.size());
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    if (const std::string_view part = mismatch(tensors[i].type(), types[i]); !part.empty()) {
-      refuse("{} {} has the wrong {}: it is {}, and the plan needs {}", kind, i, part,
-             to_string(tensors[i].type()), to_string(types[i]));
+void ArgumentCheck::check_workspace(const Tensor::View& workspace) const {
+  if (!workspace.type.strides.empty() || workspace.begin % 8 != 0) {
+    refuse("{}: the workspace must be dense and start at a multiple of 8 bytes", descriptor_.type());
+  }
+  if (workspace.end - workspace.begin < workspace_bytes_) {
+    refuse("{}: the workspace is too small: it has {} bytes, and the plan needs {}", descriptor_.type(),
+           workspace.end - workspace.begin, workspace_bytes_);
+  }
+}
+
+void ArgumentCheck::refuse_overlaps(std::span<Argument> arguments) const {
+  // In the order of their addresses, each has only its next few neighbours to fear.
+  const bool is_sorted = arguments.size() > few;
+  if (is_sorted) {
+    std::ranges::sort(arguments, {}, [](const Argument& argument) {
+      return std::pair(reinterpret_cast<std::uintptr_t>(argument.view->storage.root), argument.view->begin);
+    });
+  }
+  for (auto first = arguments.begin(); first != arguments.end(); ++first) {
+    const Tensor::View& one = *first->view;
+    for (auto second = first + 1; second != arguments.end(); ++second) {
+      const Tensor::View& other = *second->view;
+      if (one.meets(other)) {
+        check_pair(*first, *second);
+      } else if (is_sorted) {
+        break;
+      }
     }
-    add(tensors[i], use, i);
   }
 }
 
-void ArgumentCheck::add_workspace(const Tensor& workspace) {
-  if (!workspace.type().strides.empty() ||
-      (workspace.buffer().storage().origin + workspace.offset()) % 8 != 0) {
-    refuse("the workspace must be dense and start at a multiple of 8 bytes");
-  }
-  if (workspace.type().span_bytes() < workspace_bytes_) {
-    refuse("the workspace is too small: it has {} bytes, and the plan needs {}",
-           workspace.type().span_bytes(), workspace_bytes_);
-  }
-  add(workspace, Use::workspace, 0);
+void ArgumentCheck::check_pair(const Argument& first, const Argument& second) const {
+  const auto [earlier, later] = std::minmax(first.slot, second.slot);
+  if (later < input_count_) return;
+  const Overlap overlap = views_overlap(first.view->type, second.view->type,
+                                        static_cast<std::int64_t>(second.view->begin - first.view->begin));
+  if (overlap == Overlap::no) return;
+  refuse("{}: {} {} {}", descriptor_.type(), label(later),
+         overlap == Overlap::yes ? "overlaps" : "may overlap", label(earlier));
 }
 
-void ArgumentCheck::add(const Tensor& tensor, Use use, std::size_t position) {
-  const Storage& storage = tensor.buffer().storage();
-  const std::uintptr_t begin = storage.origin + tensor.offset();
-  const Range range{storage.root, begin, begin + tensor.type().span_bytes(), &tensor, use, position};
-  if (range.begin == range.end) return;
-  if (storage.domain != domain_) refuse("{} belongs to another runtime's context", range.label());
-  if (use != Use::output && !storage.kernels_may_read) refuse("{} is in a write-only buffer", range.label());
-  if (use != Use::input && !storage.kernels_may_write) refuse("{} is in a read-only buffer", range.label());
-  ranges_.push_back(range);
+void ArgumentCheck::refuse_type(const Argument& argument) const {
+  const TensorType& given = argument.view->type;
+  const TensorType& needed = wanted(argument.slot);
+  std::string_view part = "quantization";
+  if (given.strides != needed.strides) part = "strides";
+  if (given.dims != needed.dims) part = "dims";
+  if (given.dtype != needed.dtype) part = "dtype";
+  refuse("{}: {} has the wrong {}: it is {}, and the plan needs {}", descriptor_.type(), label(argument.slot),
+         part, to_string(given), to_string(needed));
 }
 
-void ArgumentCheck::refuse_overlaps() {
-  std::ranges::sort(ranges_, {}, [](const Range& range) {
-    return std::pair(reinterpret_cast<std::uintptr_t>(range.root), range.begin);
-  });
-  for (auto first = ranges_.begin(); first != ranges_.end(); ++first) {
-    for (auto second = first + 1;
-         second != ranges_.end() && second->root == first->root && second->begin < first->end; ++second) {
-      if (first->use == Use::input && second->use == Use::input) continue;
-      const Overlap overlap = views_overlap(first->tensor->type(), second->tensor->type(),
-                                            static_cast<std::int64_t>(second->begin - first->begin));
-      if (overlap == Overlap::no) continue;
-      const auto [read, written] =
-          std::minmax(*first, *second, [](const Range& a, const Range& b) { return a.use < b.use; });
-      refuse("{} {} {}", written.label(), overlap == Overlap::yes ? "overlaps" : "may overlap", read.label());
-    }
-  }
+void ArgumentCheck::refuse_storage(const Argument& argument) const {
+  const Storage& storage = argument.view->storage;
+  std::string_view fault =
+      storage.kernels_may_read ? "is in a read-only buffer" : "is in a write-only buffer";
+  if (storage.domain != domain_) fault = "belongs to another runtime's context";
+  refuse("{}: {} {}", descriptor_.type(), label(argument.slot), fault);
+}
+
+const TensorType& ArgumentCheck::wanted(std::size_t slot) const {
+  return slot < input_count_ ? descriptor_.inputs()[slot] : descriptor_.outputs()[slot - input_count_];
+}
+
+std::string ArgumentCheck::label(std::size_t slot) const {
+  if (slot == layouts_.size()) return "the workspace";
+  return slot < input_count_ ? fmt::format("input {}", slot) : fmt::format("output {}", slot - input_count_);
 }
 
 }  // namespace kiln::detail

@@ -1,43 +1,81 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
 #include <kiln/plan.h>
 
+#include "runtime/tensor_view.h"
+
 namespace kiln::detail {
 
-/// Refuses tensors that do not suit a plan. Allocates only to report; one thread at a time.
+/// Refuses tensors that do not suit a plan. Thread-safe, and allocates only to report.
 class ArgumentCheck {
  public:
   ArgumentCheck(const Descriptor& descriptor, const void* domain, std::size_t workspace_bytes);
 
-  void operator()(List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace);
+  void operator()(List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace) {
+    if (workspace != nullptr || !is_plainly_right(inputs, outputs)) check_fully(inputs, outputs, workspace);
+  }
 
  private:
-  enum class Use { input, output, workspace };
-
-  struct Range {
-    const void* root;
-    std::uintptr_t begin;
-    std::uintptr_t end;
-    const Tensor* tensor;
-    Use use;
-    std::size_t position;
-
-    std::string label() const;
+  /// `slot` counts the inputs, then the outputs, then the workspace.
+  struct Argument {
+    const Tensor::View* view;
+    std::size_t slot;
   };
 
-  void add_all(List<Tensor> tensors, const std::vector<TensorType>& types, Use use);
-  void add(const Tensor& tensor, Use use, std::size_t position);
-  void add_workspace(const Tensor& workspace);
-  void refuse_overlaps();
+  static constexpr std::size_t few = 8;
+
+  /// The usual case in few instructions: matching tensors in ranges of their own.
+  bool is_plainly_right(List<Tensor> inputs, List<Tensor> outputs) const {
+    if (inputs.size() != input_count_ || input_count_ + outputs.size() != layouts_.size() || !many_.empty())
+      return false;
+    const std::uint64_t* layout = layouts_.data();
+    const auto suits = [&](const Tensor::View& view) {
+      return view.layout == *layout++ && view.unrestricted_domain == domain_;
+    };
+    for (const Tensor& input : inputs) {
+      if (!suits(input.view())) return false;
+    }
+    for (const Tensor& output : outputs) {
+      const Tensor::View& view = output.view();
+      if (!suits(view)) return false;
+      for (const Tensor& input : inputs) {
+        if (view.meets(input.view())) return false;
+      }
+      for (const Tensor* earlier = outputs.data(); earlier != &output; ++earlier) {
+        if (view.meets(earlier->view())) return false;
+      }
+    }
+    return true;
+  }
+
+  void check_fully(List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace);
+  /// Checks each argument by itself, and returns those that have bytes.
+  std::span<Argument> collect(std::span<Argument> room, List<Tensor> inputs, List<Tensor> outputs,
+                              const Tensor* workspace) const;
+  void check_workspace(const Tensor::View& workspace) const;
+  void refuse_overlaps(std::span<Argument> arguments) const;
+  void check_pair(const Argument& first, const Argument& second) const;
+  [[noreturn]] void refuse_type(const Argument& argument) const;
+  [[noreturn]] void refuse_storage(const Argument& argument) const;
+  const TensorType& wanted(std::size_t slot) const;
+  std::string label(std::size_t slot) const;
 
   const Descriptor& descriptor_;
   const void* domain_;
   std::size_t workspace_bytes_;
-  std::vector<Range> ranges_;
+  std::size_t input_count_;
+  std::vector<std::uint64_t> layouts_;
+  /// Room for more than a few arguments.
+  std::mutex mutex_;
+  std::vector<Argument> many_;
+  /// Where those last lay without overlapping. Interleaved views take a search for each pair.
+  std::vector<std::pair<const void*, std::uintptr_t>> accepted_;
 };
 
 }  // namespace kiln::detail

@@ -36,6 +36,7 @@ class Storage {
 
   std::size_t size = 0;
   cl_mem native = nullptr;
+  void* host = nullptr;
   /// Never used twice, unlike a handle.
   std::uint64_t serial = 0;
   /// Storage works with any back end of the same domain.
@@ -74,7 +75,7 @@ class Executable {
 
   virtual std::size_t workspace_bytes() const noexcept = 0;
   virtual std::size_t launch_count() const noexcept = 0;
-  /// One thread at a time. Without `wants_event`, the result may be empty.
+  /// Thread-safe. Without `wants_event`, the result may be empty.
   virtual Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
                        bool wants_event) = 0;
 };

@@ -24,13 +24,18 @@ void DiskCache::attempt(std::atomic<bool>& works, const std::function<void(cache
       return action(*store_);
     } catch (const cache::CacheError& error) {
       const std::string file = store_->file().string();
-      if (may_renew && error.is_damage() && store_->set_aside()) {
+      if (error.cause() == cache::CacheError::Cause::lock) {
+        store_->stop_waiting_for_locks();
+        return warn_once(fmt::format("the cache {} is locked; ops do without it for as long as it is", file));
+      }
+      const bool is_damage = error.cause() == cache::CacheError::Cause::damage;
+      if (may_renew && is_damage && store_->set_aside()) {
         warn_once(fmt::format("the cache {0} is damaged ({1}); it is now {0}.damaged and will be rebuilt",
                               file, error.what()));
       } else {
         works = false;
-        warn_once(
-            fmt::format("cannot use the cache {}: {}; new kernels will not be stored", file, error.what()));
+        warn_once(fmt::format("cannot use the cache {}: {}; new kernels will not be stored{}", file,
+                              error.what(), is_damage ? " until you remove it or choose another" : ""));
       }
     }
   }

@@ -1,5 +1,6 @@
 #include <kiln/event.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/backend.h"
@@ -17,8 +18,8 @@ Event& Event::operator=(Event other) noexcept {
   return *this;
 }
 
-Event::~Event() {
-  if (completion_ != nullptr && --completion_->references == 0) completion_->recycle();
+void Event::release() noexcept {
+  if (--completion_->references == 0) completion_->recycle();
 }
 
 void Event::wait() const {
@@ -31,6 +32,12 @@ bool Event::done() const {
 
 cl_event Event::native() const noexcept {
   return completion_ == nullptr ? nullptr : completion_->native();
+}
+
+void EventList::assign(const Event* events, std::size_t count) {
+  if (count > few_.size()) return many_.assign(events, events + count);
+  std::copy_n(events, count, few_.begin());
+  few_count_ = count;
 }
 
 }  // namespace kiln

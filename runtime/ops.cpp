@@ -1,6 +1,7 @@
 // The ops that compile on first use.
 #include "generator/descriptor/spelling.h"
 #include "runtime/runtime_state.h"
+#include "runtime/tensor_view.h"
 
 namespace kiln {
 
@@ -9,7 +10,10 @@ std::vector<Tensor> Runtime::run_plan(const Plan& plan, List<Tensor> inputs) {
   for (const TensorType& type : plan.descriptor().outputs()) outputs.push_back(empty(type));
   state_->backend->keep_order();
   const Event ready = plan.run(inputs, outputs);
-  for (Tensor& output : outputs) output.ready_ = ready;
+  for (Tensor& output : outputs) {
+    output.ready_ = ready;
+    output.view().holds_result = true;
+  }
   return outputs;
 }
 

@@ -9,8 +9,8 @@ Plan::State::State(detail::Backend& backend, Descriptor op, const detail::Tuning
 
 Event Plan::State::launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
                           bool wants_event) {
-  const std::lock_guard lock(mutex);
   check(inputs, outputs, options.workspace);
+  for (const Tensor& output : outputs) output.view().holds_result.store(false, std::memory_order_relaxed);
   return executable->launch(inputs, outputs, options, wants_event);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include <kiln/plan.h>
 
@@ -17,7 +16,6 @@ struct Plan::State {
 
   const Descriptor descriptor;
   const std::unique_ptr<detail::Executable> executable;
-  std::mutex mutex;
   detail::ArgumentCheck check;
 };
 

@@ -1,5 +1,6 @@
 #include "generator/fail.h"
 #include "generator/layout/tensor_type.h"
+#include "runtime/device_choice.h"
 #include "runtime/opencl/backend.h"
 #include "runtime/plan_state.h"
 #include "runtime/runtime_state.h"
@@ -8,7 +9,7 @@
 namespace kiln {
 
 Runtime::Runtime(const RuntimeOptions& options)
-    : state_(std::make_shared<State>(opencl::open_backend(detail::resolved(options)))) {}
+    : state_(std::make_shared<State>(detail::open_chosen_backend(detail::resolved(options)))) {}
 
 Runtime::Runtime(cl_command_queue queue, const RuntimeOptions& options)
     : state_(std::make_shared<State>(opencl::adopt_backend(queue, detail::resolved(options)))) {}

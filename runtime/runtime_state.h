@@ -12,7 +12,8 @@ namespace kiln {
 struct Runtime::State {
   explicit State(std::unique_ptr<detail::Backend> chosen) : backend(std::move(chosen)) {}
 
-  static constexpr std::size_t remembered_plans = 2048;
+  /// A typed op takes two entries: one for its spelling, and one for its canonical form.
+  static constexpr std::size_t remembered_plans = 4096;
 
   const std::unique_ptr<detail::Backend> backend;
   detail::PlanMemo plans{remembered_plans};

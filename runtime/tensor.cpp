@@ -1,8 +1,12 @@
 #include <kiln/tensor.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "generator/fail.h"
 #include "generator/layout/tensor_type.h"
 #include "runtime/backend.h"
+#include "runtime/tensor_view.h"
 
 namespace kiln {
 
@@ -14,11 +18,16 @@ cl_mem Buffer::native() const noexcept {
   return storage_->native;
 }
 
-struct Tensor::View {
-  Buffer buffer;
-  TensorType type;
-  std::size_t offset;
-};
+void* Buffer::data() const noexcept {
+  return storage_->host;
+}
+
+std::uint64_t detail::layout_key(const TensorType& type) {
+  std::vector<std::int64_t> numbers{static_cast<std::int64_t>(type.dtype), std::ssize(type.dims)};
+  numbers.insert(numbers.end(), type.dims.begin(), type.dims.end());
+  numbers.insert(numbers.end(), type.strides.begin(), type.strides.end());
+  return XXH3_64bits(numbers.data(), numbers.size() * sizeof numbers[0]);
+}
 
 Tensor::Tensor(Buffer buffer, TensorType type, std::size_t offset) {
   type = checked_type(std::move(type));
@@ -30,7 +39,13 @@ Tensor::Tensor(Buffer buffer, TensorType type, std::size_t offset) {
     refuse("the buffer is too small: {} needs {} bytes at offset {}, and the buffer has {}", to_string(type),
            type.span_bytes(), offset, buffer.size());
   }
-  view_ = std::make_shared<const View>(View{std::move(buffer), std::move(type), offset});
+  const detail::Storage& storage = buffer.storage();
+  const std::uint64_t layout = detail::layout_key(type);
+  const std::uintptr_t begin = storage.origin + offset;
+  const std::uintptr_t end = begin + type.span_bytes();
+  const bool is_plain = storage.kernels_may_read && storage.kernels_may_write && !type.quantization;
+  const void* domain = is_plain ? storage.domain : nullptr;
+  view_.reset(new View{std::move(buffer), std::move(type), offset, layout, begin, end, storage, domain});
 }
 
 const Buffer& Tensor::buffer() const noexcept {

@@ -2,8 +2,10 @@
 #include <cstring>
 #include <utility>
 
+#include "generator/descriptor/dtype.h"
 #include "generator/fail.h"
 #include "runtime/runtime_state.h"
+#include "runtime/tensor_view.h"
 
 namespace kiln {
 namespace {
@@ -42,10 +44,18 @@ bool check_transfer(const detail::Backend& backend, const Tensor& tensor, const 
 
 }  // namespace
 
+void Runtime::check_element(DType dtype, std::size_t bytes, bool is_floating) {
+  // Bytes stand for anything, and 16-bit floats have no standard C++ type.
+  if (bytes == 1 || (bytes == size_of(dtype) && (is_floating == is_float(dtype) || bytes == 2))) return;
+  refuse("wrong dtype: the tensor is {}, and the vector holds {}-bit {}", name_of(dtype), 8 * bytes,
+         is_floating ? "floats" : "integers");
+}
+
 void Runtime::write(const Tensor& tensor, const void* host, std::size_t bytes) {
   detail::Backend& backend = *state_->backend;
   const TensorType& type = tensor.type();
   if (!check_transfer(backend, tensor, host, bytes)) return;
+  tensor.view().holds_result = false;
   backend.keep_order();
   if (type.strides.empty()) return backend.write(tensor.buffer().storage(), tensor.offset(), host, bytes);
   backend.map(tensor.buffer().storage(), tensor.offset(), type.span_bytes(), true, [&](std::byte* view) {
@@ -59,7 +69,7 @@ void Runtime::read(const Tensor& tensor, void* host, std::size_t bytes) {
   detail::Backend& backend = *state_->backend;
   const TensorType& type = tensor.type();
   const bool has_bytes = check_transfer(backend, tensor, host, bytes);
-  tensor.ready().wait();
+  if (tensor.view().holds_result) tensor.ready().wait();
   if (!has_bytes) return;
   backend.keep_order();
   if (type.strides.empty()) return backend.read(tensor.buffer().storage(), tensor.offset(), host, bytes);

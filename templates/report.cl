@@ -12,8 +12,7 @@ static inline void ${name}(
     volatile __global uint* faults, uint record, uint serial, ulong index, bool is_signed, ulong bound) {
   enum { RECORD_WORDS = 6 };
   volatile __global uint* const own = faults + record * RECORD_WORDS;
-  if (atomic_max(own, serial) >= serial) return;
-  write_fault(own, index, is_signed, bound);
+  if (atomic_max(own, serial) < serial) write_fault(own, index, is_signed, bound);
   if (atomic_cmpxchg(faults, 0u, 1u) != 0) return;
   write_fault(faults, index, is_signed, bound);
   mem_fence(CLK_GLOBAL_MEM_FENCE);

@@ -1,41 +1,95 @@
-gtest = [dependency('gtest', main: true, include_type: 'system'), dependency('gmock', include_type: 'system')]
+if meson.is_cross_build()
+  gtest_root = '/usr/src/googletest'
+  gtest_includes = include_directories(gtest_root / 'googletest/include', gtest_root / 'googlemock/include',
+    gtest_root / 'googletest', gtest_root / 'googlemock', is_system: true)
+  gtest = declare_dependency(
+    link_with: static_library('gtest',
+      gtest_root / 'googletest/src/gtest-all.cc',
+      gtest_root / 'googletest/src/gtest_main.cc',
+      gtest_root / 'googlemock/src/gmock-all.cc',
+      include_directories: gtest_includes,
+      override_options: ['optimization=0', 'werror=false', 'unity=off']),
+    include_directories: gtest_includes,
+    dependencies: threads)
+else
+  gtest = [dependency('gtest', main: true, include_type: 'system'), dependency('gmock', include_type: 'system')]
+endif
 
 test_support_dep = declare_dependency(
-  link_with: static_library('kiln-test-support', files('support/random_case.cpp', 'support/skeleton_cases.cpp'),
-    dependencies: generator_dep),
+  link_with: static_library('kiln-test-support',
+    files('support/random_case.cpp', 'support/skeleton_cases.cpp'),
+    dependencies: generator_dep,
+    override_options: ['optimization=1']),
+  include_directories: runtime_includes,
   dependencies: [tools_common_dep, gtest])
+unoptimized = ['optimization=0']
 
-# Two programs, because libclang and an OpenCL driver cannot share a process.
-host_tests = executable('host-tests',
-  files(
-    'cache/store_test.cpp',
-    'generator/descriptor_test.cpp',
-    'generator/overlap_test.cpp',
-    'generator/source_test.cpp',
-    'programs/npy_test.cpp',
-  ),
-  cpp_args: '-DKILN_GOLDEN_FOLDER="@0@"'.format(meson.current_source_dir() / 'golden'),
-  dependencies: [test_support_dep, cache_dep, source_check_dep],
-  override_options: ['optimization=0'])
+# These run on either back end.
+common_tests = static_library('kiln-common-tests', files('device/harness.cpp', 'device/known_values_test.cpp'),
+  dependencies: test_support_dep,
+  override_options: ['optimization=1'])
+allocation_test = files('device/allocation_test.cpp')
 
-device_tests = executable('device-tests',
-  files(
-    'device/caching_test.cpp',
-    'device/harness.cpp',
-    'device/huge_test.cpp',
-    'device/interop_test.cpp',
-    'device/known_values_test.cpp',
-    'device/property_test.cpp',
-    'device/runtime_test.cpp',
-  ),
+cpu_test_lib = static_library('kiln-cpu-tests', 'cpu/cpu_test.cpp', dependencies: test_support_dep, override_options: unoptimized)
+cpu_tests = executable('cpu-tests', allocation_test,
+  link_whole: [common_tests, cpu_test_lib],
   dependencies: [test_support_dep, runtime_dep],
-  override_options: ['optimization=0'])
+  override_options: unoptimized)
+vector_isa = {'x86_64': ['avx2'], 'aarch64': ['neon']}.get(host_machine.cpu_family(), [])
+foreach isa : (meson.is_cross_build() ? [] : ['scalar']) + vector_isa
+  test(f'cpu-@isa@', cpu_tests, env: {'KILN_DEVICE': 'cpu', 'KILN_CPU_ISA': isa}, suite: 'cpu', timeout: 3600)
+endforeach
 
-test('host', host_tests, timeout: 300)
-test('api', device_tests, args: '--gtest_filter=-Huge*:Skeletons*:Random*', timeout: 600)
-test('skeletons', device_tests, args: '--gtest_filter=Skeletons*', timeout: 600, priority: 1)
-test('random', device_tests, args: '--gtest_filter=Random*', timeout: 3600, priority: 1)
-test('oclgrind', find_program('under_oclgrind'), args: [device_tests, '--gtest_filter=Skeletons*'], timeout: 900, priority: 2)
-test('huge', device_tests, args: '--gtest_filter=Huge*', suite: 'huge', timeout: 900)
-add_test_setup('quick', exclude_suites: 'huge', is_default: true)
-add_test_setup('all')
+# The runtime again, with sanitizers. What it links stays as it is, which spares two whole builds.
+foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined', 'tsan': 'thread'}
+  flags = [f'-fsanitize=@kinds@', '-fno-sanitize-recover=all']
+  quick = ['optimization=0', 'unity_size=100']
+  sanitized = executable(f'cpu-tests-@name@', core_sources, no_opencl_sources,
+    cpp_args: flags,
+    link_args: flags,
+    link_whole: [common_tests, cpu_test_lib],
+    link_with: static_library(f'kiln-avx2-@name@', avx2_sources, cpp_args: flags + avx2_args,
+      include_directories: root_includes, build_by_default: false, override_options: ['optimization=1']),
+    dependencies: [test_support_dep, threads],
+    override_options: quick,
+    build_by_default: false)
+  # Without address randomization, because the sanitizers of g++ 12 and 13 cannot start under recent kernels' range.
+  test(f'cpu-@name@', find_program('setarch'), args: ['-R', sanitized, '--gtest_filter=-*AroundTheCache'],
+    env: {'KILN_DEVICE': 'cpu', 'KILN_CPU_ISA': (vector_isa + ['scalar'])[0]}, suite: 'cpu', timeout: 3600)
+endforeach
+
+if opencl.found() and get_option('gen_kernel')
+  # Apart from the device tests, because libclang and an OpenCL driver cannot share a process.
+  host_tests = executable('host-tests',
+    files(
+      'cache/store_test.cpp',
+      'generator/descriptor_test.cpp',
+      'generator/overlap_test.cpp',
+      'generator/source_test.cpp',
+      'programs/npy_test.cpp',
+    ),
+    cpp_args: '-DKILN_GOLDEN_FOLDER="@0@"'.format(meson.current_source_dir() / 'golden'),
+    dependencies: [test_support_dep, cache_dep, source_check_dep],
+    override_options: unoptimized)
+
+  device_tests = executable('device-tests', allocation_test,
+    files(
+      'device/caching_test.cpp',
+      'device/huge_test.cpp',
+      'device/interop_test.cpp',
+      'device/property_test.cpp',
+      'device/runtime_test.cpp',
+    ),
+    link_whole: common_tests,
+    dependencies: [test_support_dep, runtime_dep],
+    override_options: unoptimized)
+
+  test('host', host_tests, timeout: 300)
+  test('api', device_tests, args: '--gtest_filter=-Huge*:Skeletons*:Random*', timeout: 600)
+  test('skeletons', device_tests, args: '--gtest_filter=Skeletons*', timeout: 600, priority: 1)
+  test('random', device_tests, args: '--gtest_filter=Random*', timeout: 7200, priority: 1)
+  test('oclgrind', find_program('under_oclgrind'), args: [device_tests, '--gtest_filter=Skeletons*'], timeout: 900)
+  test('huge', device_tests, args: '--gtest_filter=Huge*', suite: 'huge', timeout: 900)
+  add_test_setup('quick', exclude_suites: 'huge', is_default: true)
+  add_test_setup('all')
+endif

@@ -6,28 +6,30 @@ tools_common_dep = declare_dependency(
     dependencies: generator_dep),
   dependencies: generator_dep)
 
-# libclang stays out of every program that opens a device: beside a driver built on another LLVM, it crashes.
-llvm_root = get_option('llvm_root')
-if llvm_root == ''
-  foreach version : range(11, 40)
-    if import('fs').exists(f'/usr/lib/llvm-@version@/include/clang-c/Index.h')
-      llvm_root = f'/usr/lib/llvm-@version@'
-    endif
-  endforeach
-  llvm_root = llvm_root == '' ? '/usr' : llvm_root
-endif
-libclang = declare_dependency(
-  dependencies: [cpp.find_library('clang', dirs: llvm_root / 'lib'), dependency('dl')],
-  compile_args: ['-idirafter', llvm_root / 'include'])
-source_check_dep = declare_dependency(
-  link_with: static_library('kiln-source-check', 'gen_kernel/source_check.cpp',
-    cpp_args: f'-DKILN_LLVM_ROOT="@llvm_root@"',
-    dependencies: [generator_dep, libclang]),
-  dependencies: libclang)
+if get_option('gen_kernel')
+  # libclang stays out of every program that opens a device: beside a driver built on another LLVM, it crashes.
+  llvm_root = get_option('llvm_root')
+  if llvm_root == ''
+    foreach version : range(11, 40)
+      if import('fs').exists(f'/usr/lib/llvm-@version@/include/clang-c/Index.h')
+        llvm_root = f'/usr/lib/llvm-@version@'
+      endif
+    endforeach
+    llvm_root = llvm_root == '' ? '/usr' : llvm_root
+  endif
+  libclang = declare_dependency(
+    dependencies: [cpp.find_library('clang', dirs: llvm_root / 'lib'), dependency('dl')],
+    compile_args: ['-idirafter', llvm_root / 'include'])
+  source_check_dep = declare_dependency(
+    link_with: static_library('kiln-source-check', 'gen_kernel/source_check.cpp',
+      cpp_args: f'-DKILN_LLVM_ROOT="@llvm_root@"',
+      dependencies: [generator_dep, libclang]),
+    dependencies: libclang)
 
-gen_kernel = executable('gen-kernel', files('gen_kernel/descriptor_flags.cpp', 'gen_kernel/main.cpp'),
-  dependencies: [tools_common_dep, source_check_dep, cli11],
-  install: true)
+  gen_kernel = executable('gen-kernel', files('gen_kernel/descriptor_flags.cpp', 'gen_kernel/main.cpp'),
+    dependencies: [tools_common_dep, source_check_dep, cli11],
+    install: true)
+endif
 
 kiln_program = executable('kiln',
   files(
@@ -35,13 +37,13 @@ kiln_program = executable('kiln',
     'bench/bench_case.cpp',
     'bench/timing.cpp',
     'cli/bench.cpp',
-    'cli/cache.cpp',
     'cli/devices.cpp',
     'cli/main.cpp',
     'cli/prewarm.cpp',
     'cli/run.cpp',
     'cli/summary.cpp',
   ),
+  opencl.found() ? files('bench/opencl_baselines.cpp', 'cli/cache.cpp') : [],
   dependencies: [tools_common_dep, runtime_dep, cli11],
   install: true)
 

@@ -66,7 +66,7 @@ std::string Body::load(NodeId id, const VectorForm& as) const {
 }
 
 std::string Body::position(NodeId id) const {
-  const std::string first = fmt::format("({})({})", cl_type(node(id).type), address(id));
+  std::string first = fmt::format("({})({})", cl_type(node(id).type), address(id));
   if (!varying_[id]) return first;
   const std::int64_t step = node(id).access.strides[loop_];
   return first + " + " + cl_vector(form(id).type(), lanes_, [step](std::int64_t lane) {
@@ -117,13 +117,10 @@ std::string Body::declaration(NodeId id, const std::string& value) const {
 }
 
 Body::Fetch Body::fetch(const std::string& held) const {
-  const std::vector<bool> moves = ir::varying_nodes(nest_.family(), 0, nest_.loop_count());
   const NodeId store = ir::last_node(nest_.region());
-  // With no load to wait for, the result itself is held.
+  // Cheap work may as well be done at once, but a table look-up would stall ahead of the next load.
   NodeId cut = node(store).operands[0];
-  for (NodeId id = 0; id < store; ++id) {
-    if (node(id).op == Op::load && (moves[id] || !ir::has_common_buffer(nest_.family(), id))) cut = id;
-  }
+  if (node(cut).op == Op::requantize) cut = node(cut).operands[0];
   const bool is_word =
       node(cut).op == Op::load && varying_[cut] && ir::is_contiguous(nest_.family(), cut, loop_);
   Fetch fetch{type_of(cut), node(cut).name, ""};

@@ -22,7 +22,7 @@ class Body {
   std::string evaluate_varying(int first, int end) const;
   std::string evaluate_invariant(int first, int end) const;
 
-  /// The body cut at its last load, so that several loads can start before any is used.
+  /// The body cut in two, so that several loads can start before any is stored.
   struct Fetch {
     std::string type;
     std::string value;   ///< What to hold, after evaluate().
@@ -30,10 +30,10 @@ class Body {
   };
   Fetch fetch(const std::string& held) const;
 
-  VectorForm form(ir::NodeId node) const;
+  VectorForm form(ir::NodeId id) const;
   /// The node's value with all the lanes, even if it is the same in each.
-  std::string vector(ir::NodeId node) const;
-  std::string address(ir::NodeId node, int without_loop = -1) const;
+  std::string vector(ir::NodeId id) const;
+  std::string address(ir::NodeId id, int without_loop = -1) const;
 
   /// The type and the value of what the region stores.
   std::string result_type() const;

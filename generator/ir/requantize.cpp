@@ -7,19 +7,22 @@
 
 namespace kiln::ir {
 
-ByteTable requantization_table(DType dtype, const Requantization& requantization) {
+std::uint64_t requantize(DType dtype, const Requantization& requantization, std::uint64_t bits) {
   const auto& [from, to, rounding] = requantization;
-  const auto lowest = static_cast<int>(lowest_integer(dtype));
-  const int highest = lowest + 255;
+  if (from == to) return bits;
+  const std::int64_t stored =
+      std::visit([](auto number) { return static_cast<std::int64_t>(number); }, from_bits(dtype, bits));
+  const float real = static_cast<float>(stored - from.zero_point) * from.scale;
+  const float steps = std::clamp(real / to.scale, -0x1p40F, 0x1p40F);
+  const float whole = rounding == Rounding::half_even ? std::nearbyint(steps) : std::round(steps);
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(whole) + to.zero_point, lowest_integer(dtype),
+                                  highest_integer(dtype));
+}
+
+ByteTable requantization_table(DType dtype, const Requantization& requantization) {
   ByteTable table{};
-  for (int stored = lowest; stored <= highest; ++stored) {
-    const float real = static_cast<float>(stored - from.zero_point) * from.scale;
-    const float steps = std::clamp(real / to.scale, -1024.0F, 1024.0F);
-    const float whole = rounding == Rounding::half_even ? std::nearbyint(steps) : std::round(steps);
-    const int result =
-        from == to ? stored : std::clamp(static_cast<int>(whole) + to.zero_point, lowest, highest);
-    table[static_cast<std::uint8_t>(stored)] = static_cast<std::uint8_t>(result);
-  }
+  for (std::size_t byte = 0; byte < table.size(); ++byte)
+    table[byte] = requantize(dtype, requantization, byte);
   return table;
 }
 

@@ -9,11 +9,6 @@
 namespace kiln {
 namespace {
 
-constexpr std::int64_t usual_group = 256;
-constexpr std::int64_t warp = 32;
-/// Work-items that keep one compute unit busy.
-constexpr std::int64_t resident_items = 2048;
-
 std::int64_t map_vector(const ir::Family& family, std::int64_t wished) {
   if (!can_vectorize_map(family)) return 1;
   const int inner = count_of(family.loops()) - 1;
@@ -98,7 +93,7 @@ std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& ta
   schedule.lanes =
       settle(wish.lanes, std::min(filling_lanes, std::max(tile_rows, warp / columns)), most_rows);
   const std::int64_t depth =
-      family.pieces.size() > 1 ? (bytes_of(first.body.back().type) < 4 ? 16 : 8) : tile_rows;
+      family.pieces.size() > 1 ? std::max(32 / bytes_of(first.body.back().type), 8) : tile_rows;
   schedule.stream = scatter ? stream_choice(family, target, wish) : settle(wish.stream, 1, 2);
   schedule.items = settle(wish.items, std::min(tile_rows / schedule.lanes, depth),
                           std::min<std::int64_t>(most_rows / schedule.lanes, 4096));

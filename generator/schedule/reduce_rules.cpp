@@ -8,9 +8,6 @@
 namespace kiln {
 namespace {
 
-constexpr std::int64_t usual_group = 256;
-constexpr std::int64_t warp = 32;
-constexpr std::int64_t resident_items = 2048;
 /// A group of the usual size reads about this much in the time that a second launch takes.
 constexpr std::int64_t bytes_worth_a_pass = 256 * 1024;
 

@@ -53,11 +53,12 @@ std::int64_t settle(std::int64_t wished, std::int64_t by_rule, std::int64_t most
 }
 
 std::int64_t most_parts(const ir::Region& region) {
-  constexpr std::int64_t free_workspace_bytes = 1 << 20;
+  // A plan holds its workspace twice, within 1% of its input or 1 MiB.
+  constexpr std::int64_t free_workspace_bytes = 1 << 19;
   const int parallel = ir::parallel_loop_count(region);
   const std::int64_t reduced = ir::trip_count(region, parallel, count_of(region.loops));
   const std::int64_t part_bytes = ir::trip_count(region, 0, parallel) * bytes_of(region.body.back().type);
-  return std::min(reduced, std::max(reduced / 100, free_workspace_bytes / part_bytes));
+  return std::min(reduced, std::max(reduced / 201, free_workspace_bytes / part_bytes));
 }
 
 Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {

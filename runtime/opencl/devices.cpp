@@ -5,9 +5,9 @@
 
 #include "generator/descriptor/names.h"
 #include "generator/fail.h"
+#include "runtime/opencl/backend.h"
 
-namespace kiln {
-namespace opencl {
+namespace kiln::opencl {
 namespace {
 
 std::vector<cl::Device> all_devices() {
@@ -63,31 +63,19 @@ DeviceInfo describe(const cl::Device& device) {
 }
 
 cl::Device choose_device(std::string_view choice) {
-  const std::size_t colon = choice.find(':');
-  const std::string family = fold_name(choice.substr(0, colon));
-  const std::string_view text = colon == std::string_view::npos ? "" : choice.substr(colon + 1);
-  if (family == "cpu") {
-    fail(ErrorCode::device_not_found,
-         "this build has no native CPU back end; the device \"opencl\" includes CPUs");
-  }
-  if (family != "opencl" && (family != "auto" || !text.empty())) {
-    refuse("unknown device \"{}\"; expected auto, opencl, or opencl: with an index or part of a name",
-           excerpt(choice));
-  }
-
   std::vector<cl::Device> candidates;
   std::vector<std::string> names;
   for (const cl::Device& device : all_devices()) {
     const DeviceInfo facts = describe(device);
     names.push_back(fmt::format("{} ({})", facts.id, facts.name));
-    if (text.empty() || matches(facts, text)) candidates.push_back(device);
+    if (choice.empty() || matches(facts, choice)) candidates.push_back(device);
   }
   if (names.empty()) {
     fail(ErrorCode::device_not_found,
          "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU");
   }
   if (candidates.empty()) {
-    fail(ErrorCode::device_not_found, "no device matches \"{}\"; there is {}", excerpt(choice),
+    fail(ErrorCode::device_not_found, "no device matches \"opencl:{}\"; there is {}", excerpt(choice),
          fmt::join(names, ", "));
   }
   return *std::ranges::max_element(candidates, {}, merit);
@@ -110,12 +98,10 @@ Target target_of(const cl::Device& device) {
           info<CL_DEVICE_EXTENSIONS>(device).find("cl_nv_compiler_options") != std::string::npos};
 }
 
-}  // namespace opencl
-
-std::vector<DeviceInfo> devices() {
+std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> found;
-  for (const cl::Device& device : opencl::all_devices()) found.push_back(opencl::describe(device));
+  for (const cl::Device& device : all_devices()) found.push_back(describe(device));
   return found;
 }
 
-}  // namespace kiln
+}  // namespace kiln::opencl

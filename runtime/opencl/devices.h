@@ -9,7 +9,7 @@
 
 namespace kiln::opencl {
 
-/// `choice` is RuntimeOptions::device. Throws if nothing matches.
+/// The best of those that match. Throws if nothing matches.
 cl::Device choose_device(std::string_view choice);
 /// Throws for a device that cannot run Kiln's kernels.
 Target target_of(const cl::Device& device);

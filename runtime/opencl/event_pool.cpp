@@ -3,8 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include "generator/fail.h"
-#include "generator/launch.h"
+#include "runtime/fault.h"
 
 namespace kiln::opencl {
 namespace {
@@ -20,14 +19,6 @@ FaultRecord read_record(const cl::CommandQueue& queue, cl_mem log, cl_uint recor
   return fault;
 }
 
-[[noreturn]] void throw_fault(const FaultRecord& fault) {
-  const auto index = static_cast<std::int64_t>(fault.index);
-  throw IndexError(
-      fmt::format("index {} is out of range for an axis of extent {}",
-                  fault.is_signed != 0 ? fmt::to_string(index) : fmt::to_string(fault.index), fault.bound),
-      index, static_cast<std::int64_t>(fault.bound));
-}
-
 }  // namespace
 
 void flush_unless_on(cl_command_queue queue, cl_event event) {
@@ -41,7 +32,7 @@ void PooledEvent::wait() const {
   require(event.wait(), "finish a launch");
   if (!may_fault) return;
   const FaultRecord fault = read_record(pool_->side_queue_, log, record);
-  if (fault.stamp == serial) throw_fault(fault);
+  if (fault.stamp == serial) detail::throw_fault(fault);
 }
 
 bool PooledEvent::done() const {
@@ -69,8 +60,7 @@ void EventPool::add_page() {
                                      CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
                                      zeros.size() * sizeof(FaultRecord), zeros.data()));
   for (cl_uint record = 1; record < records_a_page; ++record) {
-    PooledEvent& event = events_.emplace_back(logs_.back()(), record);
-    event.next_free_ = std::exchange(free_, &event);
+    append_free(events_.emplace_back(logs_.back()(), record));
   }
 }
 
@@ -87,7 +77,13 @@ PooledEvent& EventPool::take() {
 
 void EventPool::put_back(PooledEvent& event) noexcept {
   const std::lock_guard lock(mutex_);
-  event.next_free_ = std::exchange(free_, &event);
+  append_free(event);
+}
+
+void EventPool::append_free(PooledEvent& event) noexcept {
+  event.next_free_ = nullptr;
+  (free_ == nullptr ? free_ : last_free_->next_free_) = &event;
+  last_free_ = &event;
 }
 
 void EventPool::check() {
@@ -103,7 +99,7 @@ void EventPool::check() {
     require(side_queue_.enqueueWriteBuffer(log, CL_TRUE, 0, sizeof cleared, &cleared), "clear the fault log");
     if (!first) first = fault;
   }
-  if (first) throw_fault(*first);
+  if (first) detail::throw_fault(*first);
 }
 
 }  // namespace kiln::opencl

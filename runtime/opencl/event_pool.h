@@ -48,6 +48,7 @@ class EventPool : public std::enable_shared_from_this<EventPool> {
  private:
   friend class PooledEvent;
   void add_page();
+  void append_free(PooledEvent& event) noexcept;
   void put_back(PooledEvent& event) noexcept;
 
   cl::Context context_;
@@ -56,7 +57,9 @@ class EventPool : public std::enable_shared_from_this<EventPool> {
   std::mutex check_mutex_;
   std::vector<cl::Buffer> logs_;
   std::deque<PooledEvent> events_;
+  /// The longest unused goes first, since a launch whose handle was dropped may not have ended.
   PooledEvent* free_ = nullptr;
+  PooledEvent* last_free_ = nullptr;
 };
 
 /// A command can wait for an event of another queue only once that queue has been flushed.

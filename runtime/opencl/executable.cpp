@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "generator/arithmetic.h"
 #include "runtime/opencl/memory.h"
 
 namespace kiln::opencl {
@@ -12,7 +13,8 @@ class DeviceExecutable final : public detail::Executable {
   DeviceExecutable(std::shared_ptr<Session> session, LoadedPlan plan)
       : session_(std::move(session)),
         plan_(std::move(plan)),
-        own_workspace_(create_buffer(*session_, plan_.workspace_bytes)),
+        half_(round_up(static_cast<std::int64_t>(plan_.workspace_bytes), 16)),
+        own_workspace_(create_buffer(*session_, 2 * half_)),
         may_fault_(std::ranges::any_of(
             plan_.kernels, [](const BoundKernel& kernel) { return kernel.launch().reports_faults; })) {
     constexpr std::size_t usual_wait_list = 64;
@@ -24,13 +26,15 @@ class DeviceExecutable final : public detail::Executable {
 
   Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
                bool wants_event) override {
+    const std::lock_guard lock(mutex_);
     cl_command_queue queue = options.queue != nullptr ? options.queue : session_->queue();
     const bool in_order = session_->runs_in_order(queue);
     waits_.clear();
     for (const Event& event : options.after) wait_for(queue, event.native());
-    const bool borrows_workspace = plan_.workspace_bytes > 0 && options.workspace == nullptr;
-    const cl::Event turn = borrows_workspace ? take_turn(queue, in_order) : cl::Event();
-    wait_for(queue, turn());
+    // The runtime's own queue orders its launches by itself, and has half of the workspace to itself.
+    const bool takes_turns = plan_.workspace_bytes > 0 && options.workspace == nullptr &&
+                             !(in_order && queue == session_->queue());
+    if (takes_turns) wait_for(queue, last_turn_());
 
     PooledEvent* pooled = wants_event || may_fault_ ? &session_->events->take() : nullptr;
     Event event(pooled);
@@ -38,11 +42,12 @@ class DeviceExecutable final : public detail::Executable {
 
     cl::Event last;
     for (BoundKernel& kernel : plan_.kernels) {
-      set_arguments(kernel, inputs, outputs, options.workspace, pooled);
-      const bool is_awaited = &kernel == &plan_.kernels.back() ? wants_event : !in_order;
+      set_arguments(kernel, inputs, outputs, options.workspace, takes_turns ? half_ : 0, pooled);
+      const bool is_awaited = takes_turns || (&kernel == &plan_.kernels.back() ? wants_event : !in_order);
       cl::Event done;
       require(kernel.enqueue(queue, waits_, is_awaited ? &done() : nullptr), "launch a kernel");
       last = std::move(done);
+      if (takes_turns) last_turn_ = last;
       waits_.clear();
       if (!in_order) waits_.push_back(last());
     }
@@ -67,18 +72,8 @@ class DeviceExecutable final : public detail::Executable {
     return done;
   }
 
-  /// The event, if one is needed, after which the plan's own workspace is free for `queue`.
-  cl::Event take_turn(cl_command_queue queue, bool in_order) {
-    cl::Event free;
-    if (workspace_queue_() == queue && in_order) return free;
-    if (workspace_queue_() != nullptr)
-      require(workspace_queue_.enqueueMarkerWithWaitList(nullptr, &free), "enqueue a marker");
-    workspace_queue_ = cl::CommandQueue(queue, true);
-    return free;
-  }
-
   void set_arguments(BoundKernel& kernel, List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace,
-                     const PooledEvent* faults) const {
+                     std::size_t own_offset, const PooledEvent* faults) const {
     bool aligned = true;
     const std::vector<BufferArgument>& arguments = kernel.launch().buffers;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -87,15 +82,17 @@ class DeviceExecutable final : public detail::Executable {
       if (argument.role != ir::Role::workspace)
         tensor = &(argument.role == ir::Role::input ? inputs : outputs)[argument.position];
       aligned &= tensor != nullptr ? kernel.set_buffer(i, tensor->buffer().storage(), tensor->offset())
-                                   : kernel.set_buffer(i, own_workspace_.storage(), 0);
+                                   : kernel.set_buffer(i, own_workspace_.storage(), own_offset);
     }
     kernel.set_rest(aligned, faults);
   }
 
   std::shared_ptr<Session> session_;
+  std::mutex mutex_;
   LoadedPlan plan_;
+  std::size_t half_;
   Buffer own_workspace_;
-  cl::CommandQueue workspace_queue_;
+  cl::Event last_turn_;
   bool may_fault_;
   std::vector<cl_event> waits_;
 };

@@ -83,6 +83,17 @@ TEST_F(Caching, ATruncatedFileIsSetAsideWithOneWarning) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("damaged")));
 }
 
+TEST_F(Caching, ALockCostsMissesOnlyWhileItIsHeld) {
+  start().compile(op);
+  cache::Database holder(file, false);
+  holder.execute("BEGIN EXCLUSIVE");
+  Runtime rt = start();
+  EXPECT_FALSE(rt.is_cached(op));
+  holder.execute("COMMIT");
+  EXPECT_TRUE(rt.is_cached(op));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("locked")));
+}
+
 TEST_F(Caching, SomeoneElsesFileIsLeftAlone) {
   file = folder / "notes.txt";
   overwrite(file, std::string(4096, 'x'));

@@ -1,5 +1,6 @@
 #include "tests/device/harness.h"
 
+#include <cstdlib>
 #include <cstring>
 
 #include "generator/layout/tensor_type.h"
@@ -10,6 +11,9 @@ namespace {
 using reference::Bytes;
 
 constexpr std::byte poison{0xA5};
+
+// Left to itself, `auto` would test the CPU back end wherever there is no GPU.
+[[maybe_unused]] const int default_device = setenv("KILN_DEVICE", "opencl", 0);
 
 /// A tensor with a host copy of its whole buffer. The layout is worked out here, not by the runtime.
 class Placed {
@@ -60,6 +64,11 @@ class Placed {
 };
 
 }  // namespace
+
+int setting(const char* name, int fallback) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? fallback : std::stoi(value);
+}
 
 Runtime& shared_runtime() {
   // Never destroyed: at exit, a driver may already be gone.

@@ -9,7 +9,10 @@
 
 namespace kiln::test {
 
-/// On the device that KILN_DEVICE names, with no cache file.
+/// A number from the environment.
+int setting(const char* name, int fallback);
+
+/// On the device that KILN_DEVICE names, or else on OpenCL, with no cache file.
 Runtime& shared_runtime();
 
 /// Runs the plan on random inputs and compares with the reference. Outputs start poisoned, and every byte

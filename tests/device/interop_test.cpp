@@ -86,6 +86,38 @@ TEST_F(Interop, ALaunchWaitsForItsListWithoutBlockingTheCaller) {
   EXPECT_THAT(rt.download<float>(output), ElementsAre(4, 3));
 }
 
+TEST_F(Interop, ALateLaunchWithoutAHandleStillReportsItsBadIndex) {
+  const Tensor data = rt.upload<float>(pair, {1, 2});
+  const Plan gather = rt.compile(Descriptor::gather(pair, {i32, {}}));
+  const Tensor result = rt.empty({f32, {}});
+  cl::UserEvent gate(context);
+  const cl::CommandQueue other(context, device);
+  const RunOptions gated{.queue = other(), .after = {rt.wrap(gate())}};
+  gather.enqueue({data, rt.upload<int>({i32, {}}, {7})}, {rt.empty({f32, {}})}, gated);
+  const Tensor nine = rt.upload<int>({i32, {}}, {9});
+  // Enough launches for the first one's record to come around again.
+  for (int i = 0; i < 1100; ++i) gather.enqueue({data, nine}, {result});
+  EXPECT_ERROR(rt.finish(), "index 9");
+  gate.setStatus(CL_COMPLETE);
+  other.finish();
+  EXPECT_ERROR(rt.check(), "index 7");
+}
+
+TEST_F(Interop, AWorkspaceDoesNotWaitForUnrelatedWork) {
+  const Plan plan = detail::compile_tuned(rt, Descriptor::reduce_max(square), {{.split = 2}});
+  const Tensor input = rt.upload<float>(square, {1, 4, 3, 2});
+  const Tensor output = rt.empty({f32, {}});
+  const cl::CommandQueue first(context, device);
+  plan.run({input}, {output}, {.queue = first()}).wait();
+  cl::UserEvent gate(context);
+  row_maxima.enqueue({rt.empty(square)}, {rt.empty(pair)}, {.queue = first(), .after = {rt.wrap(gate())}});
+  const cl::CommandQueue second(context, device);
+  plan.run({input}, {output}, {.queue = second()}).wait();
+  EXPECT_THAT(rt.download<float>(output), ElementsAre(4));
+  gate.setStatus(CL_COMPLETE);
+  first.finish();
+}
+
 TEST_F(Interop, QueuesTakeTurnsWithAPlansOwnWorkspace) {
   const TensorType line{f32, {1 << 16}};
   const Plan plan = detail::compile_tuned(rt, Descriptor::reduce_max(line), {{.split = 4}});

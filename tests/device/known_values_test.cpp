@@ -106,7 +106,8 @@ TEST_F(KnownValues, NanOfEitherSignWinsAMaximum) {
 
 TEST_F(KnownValues, AMaximumKeepsDenormalsAndPrefersPlusZero) {
   const Tensor data = floats({2, 2}, {0x1p-149F, 0x1p-148F, 0.0F, -0.0F});
-  EXPECT_THAT(rt.download<std::uint32_t>(rt.reduce_max(data, {.axis = 1})), ElementsAre(2, 0));
+  const Tensor bits(rt.reduce_max(data, {.axis = 1}).buffer(), {u32, {2}});
+  EXPECT_THAT(rt.download<std::uint32_t>(bits), ElementsAre(2, 0));
 }
 
 TEST_F(KnownValues, TheMaximumOfNothingIsTheLowestValue) {
@@ -149,6 +150,26 @@ TEST_F(KnownValues, RequantizingCoversARowLongerThanAVector) {
   for (std::uint8_t& value : quarters) value *= 4;
   const Tensor row = rt.upload({u8, {1, 1, 1, 50}, {}, Quantization{0.25F, 0}}, quarters);
   EXPECT_EQ(rt.download<std::uint8_t>(rt.concat({row}, {.quantization = Quantization{1, 0}})), expected);
+}
+
+TEST_F(KnownValues, RequantizingMatchesItsFormulaOnEveryByteForManyScales) {
+  Dice dice(6);
+  std::vector<std::uint8_t> every_byte(256);
+  std::iota(every_byte.begin(), every_byte.end(), 0);
+  for (int round = 0; round < 8; ++round) {
+    const DType dtype = round % 2 == 0 ? u8 : i8;
+    const auto scheme = [&] {
+      return Quantization{0.0005F * static_cast<float>(dice.between(1, 200)),
+                          static_cast<int>(dice.between(0, 127))};
+    };
+    std::vector<TensorType> types(16);
+    for (TensorType& type : types) type = {dtype, {256}, {}, scheme()};
+    const Descriptor op = Descriptor::concat(
+        types, {0, scheme(), round / 2 % 2 == 0 ? Rounding::half_even : Rounding::half_away});
+    const std::vector<Tensor> inputs(types.size(), rt.upload({dtype, {256}}, every_byte));
+    const std::vector<reference::Bytes> arrays(types.size(), rt.download<std::byte>(inputs[0]));
+    EXPECT_EQ(rt.download<std::byte>(rt.run(op, inputs)[0]), reference::evaluate(op, arrays)[0]) << op.json();
+  }
 }
 
 TEST_F(KnownValues, SplitByAnUnevenCountLeavesTheLastPieceSmaller) {

@@ -1,5 +1,3 @@
-#include <cstdlib>
-
 #include "runtime/runtime_state.h"
 #include "tests/device/harness.h"
 #include "tests/support/skeleton_cases.h"
@@ -13,11 +11,6 @@ void expect_matches(const Descriptor& descriptor, const detail::Tuning& tuning, 
   const Plan plan = detail::compile_tuned(shared_runtime(), descriptor, tuning);
   EXPECT_TRUE(matches_reference(plan, dice, false));
   EXPECT_TRUE(matches_reference(plan, dice, true)) << "at misaligned offsets";
-}
-
-int setting(const char* name, int fallback) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? fallback : std::stoi(value);
 }
 
 template <typename Tune>

@@ -6,24 +6,6 @@
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
 
-namespace {
-thread_local std::size_t allocations = 0;
-}
-
-void* operator new(std::size_t bytes) {
-  ++allocations;
-  if (void* memory = std::malloc(bytes + 1)) return memory;
-  throw std::bad_alloc();
-}
-
-void operator delete(void* memory) noexcept {
-  std::free(memory);
-}
-
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept {
-  std::free(memory);
-}
-
 namespace kiln::test {
 namespace {
 
@@ -108,6 +90,33 @@ TEST_F(Launching, EachHandleReportsOnlyItsOwnBadIndex) {
   EXPECT_NO_THROW(rt.check());
 }
 
+TEST_F(Launching, AResultThatIsWrittenAgainForgetsItsBadIndex) {
+  const Tensor result = rt.gather(table, ids(0, 7));
+  EXPECT_THROW(rt.download<float>(result), IndexError);
+  gather.run({table, ids(2, 0)}, {result});
+  EXPECT_THAT(rt.download<float>(result), ElementsAre(5, 6, 1, 2));
+  EXPECT_THROW(rt.check(), IndexError);
+}
+
+TEST_F(Launching, VectorsMustSuitTheDtype) {
+  EXPECT_ERROR(rt.upload<int>({f32, {1}}, {1}), "the tensor is f32, and the vector holds 32-bit integers");
+  EXPECT_ERROR(rt.download<double>(table), "64-bit floats");
+}
+
+TEST_F(Launching, ManyViewsAreCheckedAgainWhenOneMoves) {
+  const Tensor whole = rt.empty({u8, {4, 20}});
+  const std::vector<TensorType> columns(20, {u8, {4, 1}, {20, 1}});
+  const Plan split =
+      rt.compile(Descriptor::split(whole.type(), {.axis = 1, .count = 20}).with_outputs(columns));
+  const Buffer arena = rt.allocate(80);
+  std::vector<Tensor> views(20, whole);
+  for (std::size_t i = 0; i < views.size(); ++i) views[i] = Tensor(arena, columns[i], i);
+  split.run({whole}, views);
+  split.run({whole}, views).wait();
+  views[17] = views[3];
+  EXPECT_ERROR(split.run({whole}, views), "output 17 overlaps output 3");
+}
+
 TEST_F(Launching, TheStickyCheckCoversLaunchesWithoutAHandle) {
   gather.enqueue({table, ids(3, 0)}, {rows});
   EXPECT_NO_THROW(gather.run({table, ids(0, 0)}, {rows}).wait());
@@ -129,18 +138,6 @@ TEST_F(Launching, ThousandsOfLiveHandlesKeepTheirFaults) {
     ASSERT_EQ(error_of([&] { events[i].wait(); }) != "(no error)", i % 7 == 0) << i;
   EXPECT_THROW(rt.check(), IndexError);
   EXPECT_NO_THROW(rt.check());
-}
-
-TEST_F(Launching, RunningAPlanDoesNotAllocate) {
-  const Tensor indices = ids(2, 0);
-  gather.run({table, indices}, {rows}).wait();
-  const std::size_t before = allocations;
-  const Event first = gather.run({table, indices}, {rows});
-  gather.enqueue({table, indices}, {rows}, {.after = {first}});
-  EXPECT_EQ(allocations, before);
-  const std::string counted(100, 'x');
-  EXPECT_GT(allocations, before) << "the counter must see allocations";
-  rt.finish();
 }
 
 TEST_F(Launching, AWorkspaceIsCheckedAndUsed) {
@@ -172,9 +169,9 @@ TEST(Threads, ShareOneCompileAndGetTheirOwnResults) {
   Runtime rt({.use_disk_cache = false});
   const Tensor table = rt.upload<int>({i32, {8}}, {0, 10, 20, 30, 40, 50, 60, 70});
   std::atomic<int> right = 0;
-  std::vector<std::thread> threads;
+  std::vector<std::thread> threads(8);
   for (int id = 0; id < 8; ++id) {
-    threads.emplace_back([&, id] {
+    threads[id] = std::thread([&, id] {
       const Tensor index = rt.upload<int>({i32, {}}, {id});
       for (int round = 0; round < 100; ++round)
         right += rt.download<int>(rt.gather(table, index))[0] == 10 * id ? 1 : 0;

@@ -21,7 +21,9 @@ class Shell:
             capture_output=True,
             text=True,
             cwd=self.folder,
-            env=os.environ | {"KILN_CACHE": "kernels.db"} | environment,
+            env=os.environ
+            | {"KILN_CACHE": "kernels.db", "KILN_DEVICE": os.environ.get("KILN_DEVICE", "opencl")}
+            | environment,
             timeout=600,
         )
 

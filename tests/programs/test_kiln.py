@@ -89,6 +89,17 @@ def test_a_failed_run_leaves_earlier_output_alone(shell, files):
     assert not list(Path().glob(".*"))
 
 
+def test_outputs_keep_their_links_and_modes(shell, files):
+    Path("rows.npy").symlink_to("real.npy")
+    shell.json("kiln", *RUN)
+    Path("real.npy").chmod(0o600)
+    shell.json("kiln", *RUN)
+    assert Path("rows.npy").is_symlink()
+    assert Path("real.npy").stat().st_mode & 0o777 == 0o600
+    assert np.array_equal(np.load("real.npy"), TABLE[[3, 0]])
+    assert "/dev/stdout" in shell.refusal(2, "kiln", *RUN[:-1], "-")
+
+
 def test_wrong_files_are_bad_input(shell, files):
     assert "needs 2 --input files, not 1" in shell.refusal(2, "kiln", *RUN[:4], *RUN[6:])
     np.save("ids.npy", np.array([0, 1], "int64"))
@@ -98,10 +109,19 @@ def test_wrong_files_are_bad_input(shell, files):
 def test_a_missing_device_is_an_error(shell, files):
     assert "no device matches" in shell.refusal(1, "kiln", *RUN, KILN_DEVICE="opencl:absent")
     no_driver = {"OCL_ICD_VENDORS": str(shell.folder), "KILN_DEVICE": "auto"}
-    assert "no OpenCL device" in shell.refusal(
+    assert "no OpenCL GPU" in shell.refusal(
         1, "kiln", "prewarm", shell.write("m.json", [GATHER]), **no_driver
     )
-    assert shell.json("kiln", "devices", **no_driver) == []
+    assert "no OpenCL device" in shell.refusal(1, "kiln", *RUN, "--device", "opencl", **no_driver)
+
+
+def test_auto_takes_the_cpu_back_end_where_there_is_no_driver(shell, files):
+    no_driver = {"OCL_ICD_VENDORS": str(shell.folder), "KILN_DEVICE": "auto", "KILN_CPU_ISA": "scalar"}
+    assert [device["id"] for device in shell.json("kiln", "devices", **no_driver)] == ["cpu"]
+    result = shell.json("kiln", *RUN, "--threads", 2, **no_driver)
+    assert (result["device"], result["compiled"]) == ("CPU (scalar)", 0)
+    assert np.array_equal(np.load("rows.npy"), TABLE[[3, 0]])
+    assert not Path("kernels.db").exists()
 
 
 def test_prewarm_fills_the_cache_and_check_verifies_it(shell, files):

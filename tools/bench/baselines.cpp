@@ -1,89 +1,75 @@
 #include "tools/bench/baselines.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <random>
 
 #include "generator/fail.h"
-#include "runtime/opencl/cl.h"
+#include "runtime/cpu/kernels.h"
+#include "runtime/cpu/thread_pool.h"
 #include "tools/bench/timing.h"
 
 namespace kiln::tools {
 namespace {
 
-using opencl::create;
-using opencl::info;
-using opencl::require;
-
-constexpr const char* source = R"(
-__kernel void nothing(void) {}
-
-#define COPY(name, count) \
-  __kernel void name(const __global uint4* restrict from, __global uint4* restrict to) { \
-    const uint first = get_group_id(0) * get_local_size(0) * count + get_local_id(0); \
-    for (uint i = 0; i < count; ++i) to[first + i * get_local_size(0)] = from[first + i * get_local_size(0)]; \
+/// The C library's copy, and the streaming one if there is one, on as many threads as the runtime has.
+std::vector<Action> host_copies(const Runtime& runtime, const Buffer& from, const Buffer& to) {
+  using cpu::Byte;
+  const auto pool = std::make_shared<cpu::ThreadPool>(
+      RuntimeOptions{.threads = static_cast<int>(runtime.device().compute_units)});
+  const auto on_every_thread = [=](auto copy) -> Action {
+    return [=] {
+      const std::size_t parts = std::bit_ceil<std::size_t>(pool->size());
+      const std::size_t share = from.size() / parts;
+      pool->run(parts, [&](std::size_t part) {
+        copy(static_cast<Byte*>(to.data()) + part * share,
+             static_cast<const Byte*>(from.data()) + part * share, share);
+      });
+    };
+  };
+  std::vector<Action> copies{on_every_thread(
+      [](Byte* target, const Byte* source, std::size_t bytes) { std::memcpy(target, source, bytes); })};
+  if (const cpu::Kernels* kernels = &cpu::choose_kernels(); kernels->stream != nullptr) {
+    copies.push_back(on_every_thread([kernels](Byte* target, const Byte* source, std::size_t bytes) {
+      kernels->stream(target, source, bytes, source);
+      kernels->fence();
+    }));
   }
-COPY(copy_1, 1)
-COPY(copy_2, 2)
-COPY(copy_4, 4)
-COPY(copy_65536, 65536)
-)";
-
-cl::Program build_program(const cl::CommandQueue& queue) {
-  auto program =
-      create<cl::Program>("create the baselines", info<CL_QUEUE_CONTEXT>(queue), std::string(source), false);
-  require(program.build(std::vector{info<CL_QUEUE_DEVICE>(queue)}), "compile the baselines");
-  return program;
-}
-
-void enqueue(const cl::CommandQueue& queue, const cl::Kernel& kernel, std::size_t global, std::size_t local) {
-  require(queue.enqueueNDRangeKernel(kernel, cl::NullRange, global, local), "launch a baseline");
+  return copies;
 }
 
 }  // namespace
 
 double copy_rate(Runtime& runtime) {
   constexpr std::size_t bytes = std::size_t{256} << 20U;
-  const cl::CommandQueue queue(runtime.native_queue(), true);
-  const cl::Program program = build_program(queue);
   std::vector<std::uint64_t> data(bytes / sizeof(std::uint64_t));
+  const std::vector<std::uint64_t> zeros = data;
   std::ranges::generate(data, std::mt19937_64());
   const Tensor from = runtime.upload({DType::u64, {std::ssize(data)}}, data);
   const Tensor to = runtime.empty(from.type());
-  const cl::Buffer from_buffer(from.buffer().native(), true);
-  const cl::Buffer to_buffer(to.buffer().native(), true);
-
+  auto* copies = host_copies;
+#ifdef KILN_HAS_OPENCL
+  if (runtime.native_queue() != nullptr) copies = opencl_copies;
+#endif
   double fastest = std::numeric_limits<double>::infinity();
-  const auto attempt = [&](const std::function<void()>& copy) {
-    require(queue.enqueueFillBuffer(to_buffer, cl_uint{0}, 0, bytes), "clear a buffer");
+  for (const Action& copy : copies(runtime, from.buffer(), to.buffer())) {
+    runtime.write(to, zeros.data(), bytes);
     fastest = std::min(fastest, microseconds_a_call(runtime, {copy}).front());
     if (runtime.download<std::uint64_t>(to) != data)
       fail(ErrorCode::device, "a plain copy gave a wrong result");
-  };
-  attempt([&] { require(queue.enqueueCopyBuffer(from_buffer, to_buffer, 0, 0, bytes), "copy a buffer"); });
-  const bool is_cpu = runtime.device().kind == "cpu";
-  const std::size_t group =
-      is_cpu ? 1
-             : std::bit_floor(std::min<std::size_t>(
-                   256, info<CL_DEVICE_MAX_WORK_GROUP_SIZE>(info<CL_QUEUE_DEVICE>(queue))));
-  for (const std::size_t count :
-       is_cpu ? std::vector<std::size_t>{65536} : std::vector<std::size_t>{1, 2, 4}) {
-    auto kernel = create<cl::Kernel>("create a baseline", program, fmt::format("copy_{}", count).c_str());
-    require(kernel.setArg(0, from_buffer), "set an argument");
-    require(kernel.setArg(1, to_buffer), "set an argument");
-    attempt([&] { enqueue(queue, kernel, bytes / sizeof(cl_uint4) / count, group); });
   }
   return 2 * bytes / fastest;
 }
 
-void EmptyKernel::launch() {
-  if (!launch_) {
-    const cl::CommandQueue queue(queue_, true);
-    launch_ = [queue, kernel = create<cl::Kernel>("create a baseline", build_program(queue), "nothing")] {
-      enqueue(queue, kernel, 1, 1);
-    };
-  }
-  launch_();
+Action empty_call([[maybe_unused]] const Runtime& runtime) {
+#ifdef KILN_HAS_OPENCL
+  if (runtime.native_queue() != nullptr) return opencl_empty_kernel(runtime);
+#endif
+  return [room = std::array<char, 128>{}]() mutable {
+    void* (*volatile const copy)(void*, const void*, std::size_t) = std::memcpy;
+    copy(room.data(), room.data() + 64, 64);
+  };
 }
 
 }  // namespace kiln::tools

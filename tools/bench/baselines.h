@@ -1,26 +1,25 @@
-// What the device can do at best, measured with plain OpenCL.
+// What the device can do at best.
 #pragma once
 
+#include <cstddef>
 #include <functional>
+#include <vector>
 
 #include <kiln/runtime.h>
 
 namespace kiln::tools {
 
+using Action = std::function<void()>;
+
 /// Bytes read plus bytes written a microsecond, by the fastest of several plain 256 MiB copies.
 double copy_rate(Runtime& runtime);
 
-/// A kernel with no arguments and no body.
-class EmptyKernel {
- public:
-  explicit EmptyKernel(const Runtime& runtime) : queue_(runtime.native_queue()) {}
+/// The least that a call can cost: a kernel with no arguments, body or event; on the CPU back end, an
+/// indirect call of memcpy on 64 bytes.
+Action empty_call(const Runtime& runtime);
 
-  /// One work-item and no event. The first launch compiles, so that nothing earlier finds the driver warm.
-  void launch();
-
- private:
-  cl_command_queue queue_;
-  std::function<void()> launch_;
-};
+// The OpenCL halves of those two.
+std::vector<Action> opencl_copies(const Runtime& runtime, const Buffer& from, const Buffer& to);
+Action opencl_empty_kernel(const Runtime& runtime);
 
 }  // namespace kiln::tools

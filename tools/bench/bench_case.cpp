@@ -82,7 +82,7 @@ CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_
   expected_ = reference::evaluate(descriptor_, arrays);
 }
 
-Measurement CaseRunner::measure(const Schedule& wish, EmptyKernel& empty) {
+Measurement CaseRunner::measure(const Schedule& wish, const Action& empty) {
   for (const Tensor& output : outputs_) {
     scratch_.assign(dense_bytes(output.type()), std::byte{0xA5});
     runtime_.write(output, scratch_.data(), scratch_.size());
@@ -98,9 +98,8 @@ Measurement CaseRunner::measure(const Schedule& wish, EmptyKernel& empty) {
   check_outputs();
 
   const Plan plan = compiled.value();
-  const std::vector<double> times =
-      microseconds_a_call(runtime_, {[&] { plan.enqueue(inputs_, outputs_); },
-                                     [&] { plan.run(inputs_, outputs_); }, [&] { empty.launch(); }});
+  const std::vector<double> times = microseconds_a_call(
+      runtime_, {[&] { plan.enqueue(inputs_, outputs_); }, [&] { plan.run(inputs_, outputs_); }, empty});
   result.us = times[0];
   result.event_us = times[1];
   result.empty_us = times[2];

@@ -22,7 +22,7 @@ struct BenchCase {
 struct Measurement {
   double us = 0;        ///< A call of Plan::enqueue.
   double event_us = 0;  ///< A call of Plan::run.
-  double empty_us = 0;  ///< A launch of an empty kernel, timed in turn with those two.
+  double empty_us = 0;  ///< The empty call, timed in turn with those two.
   double first_ms = 0;  ///< From the descriptor to the end of the first launch.
   std::size_t launches = 0;
   std::size_t workspace_bytes = 0;
@@ -38,7 +38,7 @@ class CaseRunner {
   /// Each input read once and each output written once; of a table, only the wide slices that are named.
   std::int64_t traffic_bytes() const { return traffic_bytes_; }
   /// Checks the result before timing, and throws if it is wrong.
-  Measurement measure(const Schedule& wish, EmptyKernel& empty);
+  Measurement measure(const Schedule& wish, const Action& empty);
 
  private:
   void check_outputs();

@@ -1,4 +1,4 @@
-"""How each peer framework runs a case. A framework is imported only when it is asked for."""
+"""How each GPU framework runs a case. A framework is imported only when it is asked for."""
 
 import os
 from abc import ABC, abstractmethod
@@ -165,11 +165,3 @@ class Tinygrad(Peer):
 
     def to_numpy(self, output: Any) -> Any:
         return output.numpy()
-
-
-PEERS: dict[str, Callable[[], Peer]] = {
-    "eager": lambda: Torch(compiles=False),
-    "compile": lambda: Torch(compiles=True),
-    "jax": Jax,
-    "tinygrad": Tinygrad,
-}

@@ -17,8 +17,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from peer_frameworks import PEERS, Peer
+from peer_cpu import OnnxRuntime, TorchCpu
+from peer_frameworks import Jax, Peer, Tinygrad, Torch
 from peer_ops import NumpyOps, evaluate, make_inputs
+
+PEERS: dict[str, Callable[[], Peer]] = {
+    "eager": lambda: Torch(compiles=False),
+    "compile": lambda: Torch(compiles=True),
+    "jax": Jax,
+    "tinygrad": Tinygrad,
+    "onnxruntime": OnnxRuntime,
+    "torch-cpu": TorchCpu,
+}
 
 
 def wall_microseconds(peer: Peer, call: Callable[[], Any]) -> float:
@@ -89,7 +99,9 @@ def main() -> int:
     parser.add_argument("--group", default="core")
     parser.add_argument("--size", choices=["large", "edge"])
     parser.add_argument("--name", action="append", help="only this case; may be repeated")
-    parser.add_argument("--peer", action="append", choices=list(PEERS), help="default: all but tinygrad")
+    parser.add_argument(
+        "--peer", action="append", choices=list(PEERS), help="default: eager, compile and jax"
+    )
     args = parser.parse_args()
     peers = {name: PEERS[name]() for name in args.peer or ["eager", "compile", "jax"]}
     failures = 0

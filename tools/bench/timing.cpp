@@ -27,7 +27,7 @@ std::vector<double> microseconds_a_call(const Runtime& runtime,
   };
   for (std::size_t which = 0; which < calls.size(); ++which) {
     // Two long ones in a row, so that one slow start cannot leave the batches short.
-    while (batch(which) < batch_microseconds || batch(which) < batch_microseconds) lengths[which] *= 2;
+    while (std::min(batch(which), batch(which)) < batch_microseconds) lengths[which] *= 2;
   }
   std::vector<std::vector<double>> times(calls.size());
   for (int round = 0; round < rounds; ++round) {

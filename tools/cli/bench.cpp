@@ -77,7 +77,7 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
   for (const std::string& schedule : schedules) parse_schedule(schedule);
 
   Runtime runtime(common.runtime);
-  EmptyKernel empty(runtime);
+  const Action empty = empty_call(runtime);
   Json rows = Json::array();
   for (const BenchCase& bench_case : cases) {
     fmt::print(stderr, "measuring {} {}\n", bench_case.name, bench_case.size);

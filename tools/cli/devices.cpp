@@ -10,9 +10,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, id, name, kind, vendor, platform,
 
 int tools::list_devices(const CommonArguments& common) {
   const std::vector<DeviceInfo> found = devices();
-  if (found.empty())
-    fmt::print(stderr,
-               "kiln: no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU\n");
   if (common.json) {
     print_json(found);
     return 0;

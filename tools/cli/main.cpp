@@ -32,10 +32,12 @@ class CommandLine {
 
     add_bench();
 
+#ifdef KILN_HAS_OPENCL
     CLI::App& cache = *app_.add_subcommand("cache", "Inspect the cache")->require_subcommand(1);
     add_common_options(cache);
     add_command(cache, "stats", "Count what the cache holds", [this] { return cache_stats(common_); });
     add_command(cache, "list", "List the cached ops", [this] { return cache_list(common_); });
+#endif
   }
 
   int run(int argc, char** argv) {
@@ -51,10 +53,14 @@ class CommandLine {
  private:
   void add_common_options(CLI::App& command) {
     command.add_option("--device", common_.runtime.device,
-                       "auto, opencl, or opencl: with an index or part of a name ($KILN_DEVICE)");
+                       "auto, cpu, opencl, or opencl: with an index or part of a name ($KILN_DEVICE)");
     command
         .add_option("--cache", cache_, "The cache ($KILN_CACHE; by default $XDG_CACHE_HOME/kiln/kernels.db)")
         ->type_name("FILE");
+    command
+        .add_option("--threads", common_.runtime.threads,
+                    "Threads of the CPU back end; by default, every core")
+        ->check(CLI::Range(1, 1024));
     command.add_flag_callback(
         "--json", [this] { common_.json = true; }, "Print one JSON value");
   }

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "generator/descriptor/names.h"
+#include "runtime/settings.h"
 #include "tools/cli/commands.h"
 #include "tools/common/files.h"
 #include "tools/common/program.h"
@@ -10,6 +12,10 @@ int prewarm(const CommonArguments& common, const PrewarmArguments& arguments) {
   const std::vector<Descriptor> manifest = parse_json_file(arguments.manifest, parse_manifest);
   if (manifest.empty()) refuse("{} has no descriptors", arguments.manifest);
   Runtime runtime(common.runtime);
+  if (runtime.native_queue() == nullptr && fold_name(detail::resolved(common.runtime).device) == "auto") {
+    fail(ErrorCode::device_not_found,
+         "auto found no OpenCL GPU, so there is nothing to prewarm; for an OpenCL CPU, pass --device opencl");
+  }
 
   std::vector<std::size_t> missing;
   for (std::size_t i = 0; i < manifest.size(); ++i) {

@@ -21,6 +21,7 @@ void check_files(const Descriptor& descriptor, const RunArguments& arguments) {
   check_count("output", descriptor.outputs().size(), arguments.outputs.size());
   std::set<std::filesystem::path> targets;
   for (const std::string& output : arguments.outputs) {
+    if (output == "-") refuse("--output needs a file; for standard output, give /dev/stdout");
     const bool is_new =
         targets.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(output))).second;
     if (!is_new && !std::filesystem::is_character_file(output)) refuse("--output {} is given twice", output);

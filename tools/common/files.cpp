@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <optional>
 
 namespace kiln::tools {
 namespace {
@@ -17,6 +18,15 @@ struct Closer {
   }
 };
 using File = std::unique_ptr<std::FILE, Closer>;
+
+/// Where the path's links lead, if that is a regular file or nothing yet.
+std::optional<fs::path> regular_target(fs::path path) {
+  if (fs::exists(path) && !fs::is_regular_file(path)) return std::nullopt;
+  for (path = fs::absolute(path); fs::is_symlink(path); path = path.parent_path() / fs::read_symlink(path)) {
+    if (fs::canonical(path.parent_path()).string().starts_with("/proc/")) return std::nullopt;
+  }
+  return path;
+}
 
 }  // namespace
 
@@ -39,14 +49,15 @@ OutputFiles::~OutputFiles() {
 }
 
 void OutputFiles::write(const fs::path& path, std::initializer_list<std::string_view> parts) {
-  // A device or a pipe must be written in place, and a link must stay a link.
+  // A device, a pipe or an open descriptor must be written in place.
+  const std::optional<fs::path> target = regular_target(path);
   fs::path written = path;
-  if (!fs::exists(path) || fs::is_regular_file(path)) {
-    const fs::path target = fs::weakly_canonical(fs::absolute(path));
-    written = target.parent_path() / fmt::format(".kiln-{}-{}.part", getpid(), pending_.size());
-    pending_.push_back({written, target});
+  if (target) {
+    written = target->parent_path() / fmt::format(".kiln-{}-{}.part", getpid(), pending_.size());
+    pending_.push_back({written, *target});
   }
-  const File file(std::fopen(written.c_str(), "wb"));
+  const File file(std::fopen(written.c_str(), target ? "wb" : "ab"));
+  if (file && target && fs::exists(*target)) fs::permissions(written, fs::status(*target).permissions());
   bool is_whole = file != nullptr;
   for (const std::string_view part : parts)
     is_whole = is_whole && std::fwrite(part.data(), 1, part.size(), file.get()) == part.size();

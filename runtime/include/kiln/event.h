@@ -1,5 +1,10 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <vector>
+
 #include <kiln/opencl_handles.h>
 
 namespace kiln {
@@ -18,7 +23,9 @@ class Event {
   Event(const Event& other) noexcept;
   Event(Event&& other) noexcept;
   Event& operator=(Event other) noexcept;
-  ~Event();
+  ~Event() {
+    if (completion_ != nullptr) release();
+  }
 
   /// Blocks until the launch ends. Throws IndexError if it met a bad index, and Error if the device failed.
   void wait() const;
@@ -28,7 +35,27 @@ class Event {
   cl_event native() const noexcept;
 
  private:
+  void release() noexcept;
+
   detail::Completion* completion_ = nullptr;
+};
+
+/// Events to wait for. It keeps its own copies, and holds up to four without allocating.
+class EventList {
+ public:
+  EventList() = default;
+  EventList(std::initializer_list<Event> events) { assign(events.begin(), events.size()); }
+  EventList(const std::vector<Event>& events) { assign(events.data(), events.size()); }
+
+  const Event* begin() const noexcept { return many_.empty() ? few_.data() : many_.data(); }
+  const Event* end() const noexcept { return begin() + (many_.empty() ? few_count_ : many_.size()); }
+
+ private:
+  void assign(const Event* events, std::size_t count);
+
+  std::array<Event, 4> few_;
+  std::size_t few_count_ = 0;
+  std::vector<Event> many_;
 };
 
 }  // namespace kiln

@@ -14,9 +14,9 @@ struct RunOptions {
   /// A queue on the runtime's context and device, in order or not. The runtime's own if null.
   cl_command_queue queue = nullptr;
   /// The launch starts after these.
-  List<Event> after = {};
+  EventList after = {};
   /// Dense scratch of at least Plan::workspace_bytes(), at an offset that is a multiple of 8.
-  /// Without it the plan uses its own, and launches that need it take turns.
+  /// Without it the plan uses its own, and launches on queues other than the runtime's take turns.
   const Tensor* workspace = nullptr;
 };
 
@@ -25,6 +25,7 @@ class Plan {
  public:
   /// Checks the tensors and starts the op without waiting. It never compiles or touches the cache,
   /// and once the runtime's pool of events has grown to the caller's needs, it does not allocate.
+  /// On the CPU back end, the op has ended when this returns.
   Event run(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options = {}) const;
   /// As run, but spares the driver an event. Runtime::check and Runtime::finish report a bad index.
   void enqueue(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options = {}) const;

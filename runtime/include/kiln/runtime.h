@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include <kiln/descriptor.h>
@@ -17,7 +18,7 @@
 namespace kiln {
 
 struct DeviceInfo {
-  std::string id;  ///< What selects it: `opencl:0`.
+  std::string id;  ///< What selects it: `opencl:0` or `cpu`.
   std::string name;
   std::string kind;  ///< `gpu`, `cpu` or `accelerator`.
   std::string vendor;
@@ -28,14 +29,15 @@ struct DeviceInfo {
   std::uint64_t memory_bytes = 0;
 };
 
-/// Empty if there is no driver.
+/// The OpenCL devices, and last the CPU back end.
 std::vector<DeviceInfo> devices();
 
 /// `$KILN_CACHE`, else `kiln/kernels.db` under `$XDG_CACHE_HOME` or `~/.cache`. Empty if none is set.
 std::filesystem::path default_cache_path();
 
 struct RuntimeOptions {
-  /// `auto`, `opencl`, or `opencl:` with an index or part of a name. If empty, `$KILN_DEVICE`, else `auto`.
+  /// `auto` (the best GPU, else `cpu`), `cpu`, `opencl`, or `opencl:` with an index or part of a name.
+  /// If empty, `$KILN_DEVICE`, else `auto`.
   std::string device = {};
   /// If empty, default_cache_path().
   std::filesystem::path cache = {};
@@ -43,6 +45,11 @@ struct RuntimeOptions {
   /// Hears of trouble that does not fail an op, such as a cache that cannot be written.
   /// If empty, warnings go to standard error.
   std::function<void(std::string_view)> on_warning = {};
+  /// The CPU back end's threads, the calling one included. 0 takes every core that the process may use.
+  int threads = 0;
+  /// The caller's own pool of that many threads, in place of Kiln's. It must call `task` once for each number
+  /// below `count`, in any order and on any threads, and return when all have.
+  std::function<void(std::size_t count, const std::function<void(std::size_t)>& task)> parallel_for = {};
 };
 
 struct Counters {
@@ -60,12 +67,14 @@ class Runtime {
   explicit Runtime(cl_command_queue queue, const RuntimeOptions& options = {});
 
   const DeviceInfo& device() const noexcept;
+  /// Null on the CPU back end.
   cl_command_queue native_queue() const noexcept;
   Counters counters() const noexcept;
 
   /// Looks in memory, then in the cache file, and compiles only after both.
   Plan compile(const Descriptor& descriptor);
   /// Whether the cache file holds the op for this device, intact. Compiles nothing.
+  /// Always true on the CPU back end, which has nothing to compile.
   bool is_cached(const Descriptor& descriptor);
 
   Buffer allocate(std::size_t bytes);
@@ -82,18 +91,21 @@ class Runtime {
   /// in NumPy's order whatever the tensor's strides; `bytes` must be their exact size.
   /// Where strides make elements share a place, the last one written stays.
   void write(const Tensor& tensor, const void* host, std::size_t bytes);
-  /// Throws IndexError if the op that returned `tensor` met a bad index.
+  /// Throws IndexError if the op that returned `tensor` met a bad index, unless it has been written since.
   void read(const Tensor& tensor, void* host, std::size_t bytes);
 
+  /// `Element` must suit the dtype, or be a byte. f16 and bf16 go as any 16-bit type.
   template <typename Element>
   Tensor upload(const TensorType& type, const std::vector<Element>& values) {
     Tensor tensor = empty(type);
+    check_element(type.dtype, sizeof(Element), std::is_floating_point_v<Element>);
     write(tensor, values.data(), values.size() * sizeof(Element));
     return tensor;
   }
 
   template <typename Element>
   std::vector<Element> download(const Tensor& tensor) {
+    check_element(tensor.type().dtype, sizeof(Element), std::is_floating_point_v<Element>);
     std::vector<Element> values(tensor.type().element_count() * size_of(tensor.type().dtype) /
                                 sizeof(Element));
     read(tensor, values.data(), values.size() * sizeof(Element));
@@ -120,6 +132,7 @@ class Runtime {
   State& state() const noexcept { return *state_; }
 
  private:
+  static void check_element(DType dtype, std::size_t bytes, bool is_floating);
   std::vector<Tensor> run_spelled(std::string_view attributes, List<Tensor> inputs);
   std::vector<Tensor> run_plan(const Plan& plan, List<Tensor> inputs);
 

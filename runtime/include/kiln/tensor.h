@@ -19,8 +19,10 @@ class Buffer {
   explicit Buffer(std::shared_ptr<const detail::Storage> storage) noexcept : storage_(std::move(storage)) {}
 
   std::size_t size() const noexcept;
-  /// Valid while this Buffer lives; null if it is empty.
+  /// Valid while this Buffer lives; null if it is empty or not OpenCL's.
   cl_mem native() const noexcept;
+  /// The bytes themselves on the CPU back end; null on any other.
+  void* data() const noexcept;
 
   const detail::Storage& storage() const noexcept { return *storage_; }
 
@@ -40,9 +42,11 @@ class Tensor {
   /// The launch that fills the result of one of Runtime's ops. Already done for any other tensor.
   const Event& ready() const noexcept { return ready_; }
 
+  struct View;
+  const View& view() const noexcept { return *view_; }
+
  private:
   friend class Runtime;
-  struct View;
   std::shared_ptr<const View> view_;
   Event ready_;
 };

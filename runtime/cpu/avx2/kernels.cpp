@@ -1,0 +1,116 @@
+#if defined(__x86_64__)
+
+#include <immintrin.h>
+
+#include "runtime/cpu/vector_loops.h"
+
+namespace kiln::cpu {
+namespace {
+
+struct Avx2 {
+  using Vector = __m256i;
+
+  static Vector load(const Byte* place) { return _mm256_loadu_si256(reinterpret_cast<const Vector*>(place)); }
+  static void store(Byte* place, Vector value) {
+    _mm256_storeu_si256(reinterpret_cast<Vector*>(place), value);
+  }
+  static __m128i load16(const Byte* place) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(place));
+  }
+
+  static void store_picked(Byte* target, __m128i bytes, __m128i picks) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), _mm_shuffle_epi8(bytes, picks));
+  }
+
+  template <int size>
+  static Vector splat(std::uint64_t bits) {
+    if constexpr (size == 1) return _mm256_set1_epi8(static_cast<char>(bits));
+    if constexpr (size == 2) return _mm256_set1_epi16(static_cast<short>(bits));
+    if constexpr (size == 4) return _mm256_set1_epi32(static_cast<int>(bits));
+    return _mm256_set1_epi64x(static_cast<long long>(bits));
+  }
+
+  template <int size>
+  static Vector to_key(Vector bits, Vector flip, Vector bias) {
+    const auto flipped = [&](Vector negative) {
+      return _mm256_xor_si256(bits, _mm256_and_si256(negative, flip));
+    };
+    if constexpr (size == 1) return _mm256_sub_epi8(bits, bias);  // No float is one byte wide.
+    if constexpr (size == 2) return _mm256_sub_epi16(flipped(_mm256_srai_epi16(bits, 15)), bias);
+    if constexpr (size == 4) return _mm256_sub_epi32(flipped(_mm256_srai_epi32(bits, 31)), bias);
+    return _mm256_sub_epi64(flipped(_mm256_cmpgt_epi64(_mm256_setzero_si256(), bits)), bias);
+  }
+
+  template <int size>
+  static Vector max(Vector left, Vector right) {
+    if constexpr (size == 1) return _mm256_max_epi8(left, right);
+    if constexpr (size == 2) return _mm256_max_epi16(left, right);
+    if constexpr (size == 4) return _mm256_max_epi32(left, right);
+    return _mm256_blendv_epi8(right, left, _mm256_cmpgt_epi64(left, right));
+  }
+
+  /// Only the result's low `size` bytes count.
+  template <int size>
+  static std::uint64_t max_across(Vector keys) {
+    keys = max<size>(keys, _mm256_castsi128_si256(_mm256_extracti128_si256(keys, 1)));
+    keys = max<size>(keys, _mm256_srli_si256(keys, 8));
+    if constexpr (size < 8) keys = max<size>(keys, _mm256_srli_si256(keys, 4));
+    if constexpr (size < 4) keys = max<size>(keys, _mm256_srli_si256(keys, 2));
+    if constexpr (size < 2) keys = max<size>(keys, _mm256_srli_si256(keys, 1));
+    return _mm_cvtsi128_si64(_mm256_castsi256_si128(keys));
+  }
+
+  /// A shuffle covers 16 entries and gives 0 for a negative index. Stepping the index down by 16 therefore
+  /// sums the slices up to its own, and slices stored as differences make that sum the entry.
+  class Table {
+   public:
+    explicit Table(const Byte* table) {
+      for (std::size_t slice = 0; slice < 16; ++slice) {
+        const __m128i before = slice % 8 == 0 ? _mm_setzero_si128() : load16(table + 16 * (slice - 1));
+        slices_[slice] = _mm256_broadcastsi128_si256(_mm_xor_si128(load16(table + 16 * slice), before));
+      }
+    }
+
+    Vector operator()(Vector low) const {
+      Vector high = _mm256_xor_si256(low, splat<1>(0x80));
+      Vector sum = _mm256_setzero_si256();
+#pragma GCC unroll 8
+      for (int slice = 0; slice < 8; ++slice) {
+        sum = _mm256_xor_si256(sum, _mm256_xor_si256(_mm256_shuffle_epi8(slices_[slice], low),
+                                                     _mm256_shuffle_epi8(slices_[slice + 8], high)));
+        low = _mm256_subs_epi8(low, splat<1>(16));
+        high = _mm256_subs_epi8(high, splat<1>(16));
+      }
+      return sum;
+    }
+
+   private:
+    Vector slices_[16];
+  };
+};
+
+/// A plain store first reads its line from memory. Whole lines can skip that.
+void stream(Byte* target, const Byte* source, std::size_t bytes, const Byte* next) {
+  constexpr std::size_t line = 64;
+  const std::size_t head = -reinterpret_cast<std::uintptr_t>(target) % line;
+  std::size_t at = head < bytes ? head : bytes;
+  if (at > 0) __builtin_memcpy(target, source, at);
+  for (; at + line <= bytes; at += line) {
+    __builtin_prefetch(next + at, 0, 2);
+    _mm256_stream_si256(reinterpret_cast<__m256i*>(target + at), Avx2::load(source + at));
+    _mm256_stream_si256(reinterpret_cast<__m256i*>(target + at + 32), Avx2::load(source + at + 32));
+  }
+  if (at < bytes) __builtin_memcpy(target + at, source + at, bytes - at);
+}
+
+void fence() {
+  _mm_sfence();
+}
+
+}  // namespace
+
+constinit const Kernels avx2_kernels = VectorLoops<Avx2>::table("avx2", stream, fence);
+
+}  // namespace kiln::cpu
+
+#endif

@@ -1,0 +1,126 @@
+#include "runtime/cpu/backend.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "generator/fail.h"
+#include "runtime/cpu/executable.h"
+#include "runtime/fault.h"
+
+namespace kiln::cpu {
+namespace {
+
+/// Every CPU runtime can use every other's memory.
+constexpr char host_domain = 0;
+
+class HostStorage final : public detail::Storage {
+ public:
+  HostStorage(void* memory, std::size_t bytes, bool owns) : owned_(owns ? memory : nullptr) {
+    size = bytes;
+    host = memory;
+    domain = &host_domain;
+    origin = reinterpret_cast<std::uintptr_t>(memory);
+  }
+  ~HostStorage() override { std::free(owned_); }
+
+ private:
+  void* owned_;
+};
+
+std::byte* address(const detail::Storage& storage, std::size_t offset) {
+  return static_cast<std::byte*>(storage.host) + offset;
+}
+
+class HostBackend final : public detail::Backend {
+ public:
+  explicit HostBackend(const RuntimeOptions& options)
+      : session_(std::make_shared<Session>(options)), device_(describe(session_->pool.size())) {}
+
+  const DeviceInfo& device() const noexcept override { return device_; }
+  const void* domain() const noexcept override { return &host_domain; }
+  cl_command_queue native_queue() const noexcept override { return nullptr; }
+  detail::AtomicCounters& counters() noexcept override { return session_->counters; }
+
+  std::unique_ptr<detail::Executable> build(const Descriptor& descriptor,
+                                            const detail::Tuning& tuning) override {
+    if (tuning.wish != Schedule{}) refuse("schedules are for OpenCL devices, not the CPU back end");
+    return make_executable(session_, descriptor);
+  }
+
+  /// There is nothing to compile, so nothing can be missing.
+  bool is_cached(const Descriptor& /*descriptor*/) override { return true; }
+
+  Buffer allocate(std::size_t bytes) override {
+    constexpr std::size_t huge_page = std::size_t{2} << 20U;
+    const bool is_large = bytes >= 2 * huge_page;
+    void* memory = nullptr;
+    if (bytes > device_.memory_bytes ||
+        (bytes > 0 && posix_memalign(&memory, is_large ? huge_page : 64, bytes) != 0)) {
+      fail(ErrorCode::device, "cannot allocate {} bytes: the machine has {}", bytes, device_.memory_bytes);
+    }
+#ifdef MADV_HUGEPAGE
+    // Scattered reads of a large table otherwise miss the address cache at every row.
+    if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return Buffer(std::make_shared<HostStorage>(memory, bytes, true));
+  }
+
+  Buffer wrap(void* host, std::size_t bytes) override {
+    return Buffer(std::make_shared<HostStorage>(host, bytes, false));
+  }
+  Buffer wrap(cl_mem /*buffer*/) override {
+    refuse("the CPU back end cannot use a cl_mem");
+  }
+  Event wrap(cl_event /*event*/) override {
+    refuse("the CPU back end cannot use a cl_event");
+  }
+
+  void write(const detail::Storage& storage, std::size_t offset, const void* host,
+             std::size_t bytes) override {
+    std::memmove(address(storage, offset), host, bytes);
+  }
+
+  void read(const detail::Storage& storage, std::size_t offset, void* host, std::size_t bytes) override {
+    std::memmove(host, address(storage, offset), bytes);
+  }
+
+  void map(const detail::Storage& storage, std::size_t offset, std::size_t /*bytes*/, bool /*writes*/,
+           const std::function<void(std::byte*)>& visit) override {
+    visit(address(storage, offset));
+  }
+
+  // Launches end before they return.
+  void keep_order() override {}
+  void wait_for_queue() override {}
+
+  void check() override {
+    const std::lock_guard lock(session_->fault_mutex);
+    if (const std::optional<FaultRecord> fault = std::exchange(session_->sticky_fault, std::nullopt))
+      detail::throw_fault(*fault);
+  }
+
+ private:
+  std::shared_ptr<Session> session_;
+  DeviceInfo device_;
+};
+
+}  // namespace
+
+DeviceInfo describe(int threads) {
+  const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  return {"cpu",        fmt::format("CPU ({})", choose_kernels().name),
+          "cpu",        "",
+          "Kiln",       KILN_VERSION,
+          KILN_VERSION, threads,
+          memory};
+}
+
+std::unique_ptr<detail::Backend> open_backend(const RuntimeOptions& options) {
+  return std::make_unique<HostBackend>(options);
+}
+
+}  // namespace kiln::cpu

@@ -1,0 +1,198 @@
+// Regions that store what they load, perhaps requantized, or a constant.
+#include "generator/descriptor/dtype.h"
+#include "generator/ir/analysis.h"
+#include "generator/ir/requantize.h"
+#include "runtime/cpu/elements.h"
+#include "runtime/cpu/grid.h"
+#include "runtime/cpu/output.h"
+
+namespace kiln::cpu {
+namespace {
+
+/// One piece's part of each row of a tile.
+class Piece {
+ public:
+  Piece(const ir::Region& region, const Machine& machine, bool has_columns)
+      : machine_(machine),
+        type_(region.body.back().type),
+        size_(bytes_of(type_)),
+        first_(region.body.front()),
+        target_(region.body.back().access.buffer) {
+    Layout layout = layout_of(region);
+    start = layout.start;
+    if (has_columns) inner = layout.pop();
+    if (inner.extent == 1) inner.stride = {size_, size_};
+    row = layout.pop();
+    if (const auto id = ir::find_node(region, ir::Op::requantize)) {
+      requantization_ = region.body[*id].requantization;
+      if (size_ == 1) table_ = ir::requantization_table(type_, *requantization_);
+    }
+    is_contiguous_ =
+        inner.stride.source == size_ && inner.stride.target == size_ && (!requantization_ || size_ == 1);
+  }
+
+  static Layout layout_of(const ir::Region& region) {
+    const ir::Node& first = region.body.front();
+    return {region, first.op == ir::Op::load ? &first : nullptr, &region.body.back(), nullptr};
+  }
+
+  const Byte* source(const Call& call) const {
+    return first_.op == ir::Op::load ? call.buffer(first_.access.buffer)
+                                     : reinterpret_cast<const Byte*>(&first_.bits);
+  }
+  Byte* target(const Call& call) const { return call.buffer(target_); }
+
+  /// Writes straight to the target.
+  void copy(Byte* target, const Byte* source, std::int64_t rows, std::int64_t length) const {
+    const Rows block{target, row.stride.target, source, row.stride.source, static_cast<std::size_t>(rows)};
+    if (!is_contiguous_) return copy_elements(block, length);
+    if (requantization_) return machine_.kernels.look_up(block, length, table_.data());
+    machine_.kernels.copy_rows(block, length * size_);
+  }
+
+  /// The same, around the cache if the machine streams.
+  void write(Byte* target, const Byte* source, std::int64_t rows, std::int64_t length,
+             const Byte* next) const {
+    if (!machine_.streams) return copy(target, source, rows, length);
+    const std::int64_t bytes = length * size_;
+    if (is_contiguous_ && !requantization_ && streams_directly(machine_, bytes)) {
+      for (; rows > 0; --rows, target += row.stride.target, source += row.stride.source) {
+        machine_.kernels.stream(target, source, bytes,
+                                source + (bytes > fetch_distance ? fetch_distance : row.stride.source));
+      }
+      return;
+    }
+    Output output(machine_, inner.stride.target == size_ && (rows == 1 || row.stride.target == bytes), target,
+                  rows * bytes, next);
+    copy(output.data(), source, rows, length);
+  }
+
+  Offsets start;
+  Axis inner;
+  Axis row;
+
+ private:
+  void copy_elements(const Rows& block, std::int64_t length) const {
+    const Offsets step = inner.stride;
+    with_word(size_, [&, rows = block](auto word) {
+      using Word = decltype(word);
+      const auto each = [&](auto change) {
+        for (std::size_t r = 0; r < rows.count; ++r) {
+          Byte* target = rows.target + r * rows.target_stride;
+          const Byte* source = rows.source + r * rows.source_stride;
+          for (std::int64_t i = 0; i < length; ++i)
+            store<Word>(target + i * step.target, change(load<Word>(source + i * step.source)));
+        }
+      };
+      if (!requantization_) return each([](Word value) { return value; });
+      if (size_ == 1) return each([this](Word value) { return table_[value]; });
+      each([this](Word value) { return ir::requantize(type_, *requantization_, value); });
+    });
+  }
+
+  Machine machine_;
+  DType type_;
+  std::int64_t size_;
+  ir::Node first_;
+  int target_;
+  std::optional<ir::Requantization> requantization_;
+  ir::ByteTable table_{};
+  bool is_contiguous_ = false;
+};
+
+class CopyJob final : public Job {
+ public:
+  CopyJob(const ir::Region& region, const Machine& machine)
+      : piece_(region, machine, true),
+        grid_(Piece::layout_of(region), area(region, machine), area(region, machine)) {
+    tasks = grid_.size();
+  }
+
+  void run(std::int64_t task, Call& call) const override {
+    const Tile tile = grid_[task];
+    const Byte* source = piece_.source(call) + tile.at.source;
+    const std::int64_t read =
+        tile.rows > 1 ? tile.rows * grid_.row.stride.source : tile.length * grid_.inner.stride.source;
+    piece_.write(piece_.target(call) + tile.at.target, source, tile.rows, tile.length, source + read);
+  }
+
+ private:
+  static std::int64_t area(const ir::Region& region, const Machine& machine) {
+    // Only a block that is staged has to fit the cache.
+    const std::int64_t bytes = bytes_of(region.body.back().type);
+    const bool is_staged =
+        machine.streams && (ir::find_node(region, ir::Op::requantize) ||
+                            !streams_directly(machine, region.loops.back().extent * bytes));
+    return (is_staged ? 1 : 4) * block_bytes / bytes;
+  }
+
+  Piece piece_;
+  Grid grid_;
+};
+
+/// Pieces that lie side by side in the rows of one buffer. A task takes some rows of all of them.
+class InterleavedJob final : public Job {
+ public:
+  InterleavedJob(const ir::Family& family, const Machine& machine) : machine_(machine) {
+    const ir::Region& first = family.pieces.front();
+    for (const ir::Region& piece : family.pieces)
+      pieces_.emplace_back(piece, machine, first.loops.size() > 1);
+    const std::int64_t row_bytes =
+        ir::trip_count(family, 1, count_of(first.loops)) * bytes_of(first.body.back().type);
+    rows_ = first.loops.front().extent;
+    // When reading is what the pieces share, each piece's output is a block of its own.
+    const bool shares_target = ir::has_common_buffer(family, ir::last_node(first));
+    fills_rows_ = shares_target && pieces_.front().row.stride.target == row_bytes &&
+                  std::ranges::all_of(pieces_, [&](const Piece& piece) {
+                    return piece.inner.stride.target == bytes_of(first.body.back().type);
+                  });
+    tile_rows_ = floor_pow2((shares_target ? 1 : 4) * block_bytes / row_bytes);
+    if (!shares_target) {
+      for (const Piece& piece : pieces_)
+        tile_rows_ = std::min(
+            tile_rows_, floor_pow2(block_bytes / piece.inner.extent / bytes_of(first.body.back().type)));
+    }
+    tasks = ceil_div(rows_, tile_rows_);
+  }
+
+  void run(std::int64_t task, Call& call) const override {
+    const std::int64_t first_row = task * tile_rows_;
+    const std::int64_t rows = std::min(tile_rows_, rows_ - first_row);
+    const auto source = [&](const Piece& piece) {
+      return piece.source(call) + piece.start.source + first_row * piece.row.stride.source;
+    };
+    const auto target = [&](const Piece& piece) {
+      return piece.target(call) + piece.start.target + first_row * piece.row.stride.target;
+    };
+    if (!fills_rows_) {
+      // Between them, the pieces fetch the next tile of the buffer that they read.
+      const Byte* next = source(pieces_.front()) + rows * pieces_.front().row.stride.source;
+      for (const Piece& piece : pieces_) {
+        piece.write(target(piece), source(piece), rows, piece.inner.extent, next);
+        next += rows * piece.inner.extent * piece.inner.stride.source;
+      }
+      return;
+    }
+    const Piece& leader = pieces_.front();
+    Output output(machine_, true, target(leader), rows * leader.row.stride.target);
+    for (const Piece& piece : pieces_)
+      piece.copy(output.data() + (piece.start.target - leader.start.target), source(piece), rows,
+                 piece.inner.extent);
+  }
+
+ private:
+  Machine machine_;
+  std::vector<Piece> pieces_;
+  std::int64_t rows_;
+  std::int64_t tile_rows_;
+  bool fills_rows_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> copy_job(const ir::Family& family, const Machine& machine) {
+  if (family.pieces.size() > 1) return std::make_unique<InterleavedJob>(family, machine);
+  return std::make_unique<CopyJob>(family.pieces.front(), machine);
+}
+
+}  // namespace kiln::cpu

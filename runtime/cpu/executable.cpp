@@ -1,0 +1,104 @@
+#include "runtime/cpu/executable.h"
+
+#include <array>
+
+#include "generator/descriptor/state.h"
+#include "generator/fail.h"
+#include "runtime/cpu/jobs.h"
+#include "runtime/fault.h"
+
+namespace kiln::cpu {
+namespace {
+
+/// Only a launch that met a bad index needs an event at all.
+class FaultedLaunch final : public detail::Completion {
+ public:
+  explicit FaultedLaunch(const FaultRecord& fault) : fault_(fault) { references = 1; }
+
+  void wait() const override { detail::throw_fault(fault_); }
+  bool done() const override { return true; }
+  cl_event native() const noexcept override { return nullptr; }
+  void recycle() noexcept override { delete this; }
+
+ private:
+  FaultRecord fault_;
+};
+
+class HostExecutable final : public detail::Executable {
+ public:
+  HostExecutable(std::shared_ptr<Session> session, const Descriptor& descriptor)
+      : session_(std::move(session)),
+        list_(plan_jobs(descriptor.state().program, session_->kernels, session_->pool.size())) {}
+
+  std::size_t workspace_bytes() const noexcept override { return 0; }
+  std::size_t launch_count() const noexcept override { return list_.jobs.empty() ? 0 : 1; }
+
+  Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
+               bool wants_event) override {
+    if (options.queue != nullptr) refuse("the CPU back end has no queues");
+    for (const Event& event : options.after) await(event);
+    Call call{inputs, outputs, nullptr};
+    if (list_.is_parallel) {
+      run_in_parallel(call);
+    } else {
+      for (const std::unique_ptr<Job>& job : list_.jobs) {
+        for (std::int64_t task = 0; task < job->tasks; ++task) job->run(task, call);
+      }
+      if (list_.streams) session_->kernels.fence();
+    }
+    session_->counters.launches.fetch_add(launch_count(), std::memory_order_relaxed);
+    return call.has_fault ? report(call.fault, wants_event) : Event();
+  }
+
+ private:
+  [[gnu::cold]] Event report(const FaultRecord& fault, bool wants_event) const {
+    const std::lock_guard lock(session_->fault_mutex);
+    if (!session_->sticky_fault) session_->sticky_fault = fault;
+    return wants_event ? Event(new FaultedLaunch(fault)) : Event();
+  }
+
+  static void await(const Event& event) {
+    try {
+      event.wait();
+    } catch (const IndexError&) {
+      // That belongs to the earlier launch, which has run to its end and reports it by itself.
+    }
+  }
+
+  void run_tasks(std::int64_t first, std::int64_t end, Call& call) const {
+    for (const std::unique_ptr<Job>& job : list_.jobs) {
+      for (std::int64_t task = std::max<std::int64_t>(first, 0); task < std::min(end, job->tasks); ++task)
+        job->run(task, call);
+      first -= job->tasks;
+      end -= job->tasks;
+    }
+    if (list_.streams) session_->kernels.fence();
+  }
+
+  // Not inlined, so that small ops do not pay for its frame.
+  [[gnu::noinline]] void run_in_parallel(Call& call) const {
+    alignas(64) std::array<Byte, partial_bytes> partials;
+    call.partials = partials.data();
+    // A few batches a thread let the others make up for one that starts late.
+    const std::int64_t batch = ceil_div(list_.tasks, 8LL * session_->pool.size());
+    const auto run_batch = [&](std::size_t number) {
+      const std::int64_t first = static_cast<std::int64_t>(number) * batch;
+      run_tasks(first, first + batch, call);
+    };
+    session_->pool.run(ceil_div(list_.tasks, batch), std::cref(run_batch));
+    for (const std::unique_ptr<Job>& job : list_.jobs) job->finish(call);
+    call.partials = nullptr;
+  }
+
+  std::shared_ptr<Session> session_;
+  JobList list_;
+};
+
+}  // namespace
+
+std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
+                                                    const Descriptor& descriptor) {
+  return std::make_unique<HostExecutable>(std::move(session), descriptor);
+}
+
+}  // namespace kiln::cpu

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "generator/launch.h"
+#include "runtime/backend.h"
+#include "runtime/cpu/kernels.h"
+#include "runtime/cpu/thread_pool.h"
+
+namespace kiln::cpu {
+
+/// What a runtime shares with its plans.
+struct Session {
+  explicit Session(const RuntimeOptions& options) : kernels(choose_kernels()), pool(options) {}
+
+  const Kernels& kernels;
+  ThreadPool pool;
+  detail::AtomicCounters counters{};
+  std::mutex fault_mutex;
+  std::optional<FaultRecord> sticky_fault;
+};
+
+/// Its launches have ended by the time they return.
+std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
+                                                    const Descriptor& descriptor);
+
+}  // namespace kiln::cpu

@@ -1,0 +1,72 @@
+// A job is a region of the IR, or several that share rows, as calls to microkernels over blocks.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include <kiln/list.h>
+
+#include "generator/arithmetic.h"
+#include "generator/ir/family.h"
+#include "generator/launch.h"
+#include "runtime/cpu/kernels.h"
+#include "runtime/tensor_view.h"
+
+namespace kiln::cpu {
+
+/// What a block may hold in the first-level cache.
+inline constexpr std::int64_t block_bytes = 16 * 1024;
+/// The room for the partial results of a reduction that is shared between threads.
+inline constexpr std::int64_t partial_bytes = 32 * 1024;
+
+struct Machine {
+  const Kernels& kernels;
+  /// 1 for an op that stays on the calling thread.
+  int threads;
+  /// Whether the op is too large for its output to stay in the cache, and stores can go around it.
+  bool streams;
+};
+
+/// The state of one run.
+struct Call {
+  Byte* buffer(int number) const {
+    const auto position = static_cast<std::size_t>(number);
+    const Tensor& tensor = position < inputs.size() ? inputs[position] : outputs[position - inputs.size()];
+    return reinterpret_cast<Byte*>(
+        tensor.view().begin);  // NOLINT(performance-no-int-to-ptr): it came from one.
+  }
+
+  List<Tensor> inputs;
+  List<Tensor> outputs;
+  Byte* partials;
+  std::atomic<bool> has_fault = false;
+  FaultRecord fault = {};
+};
+
+class Job {
+ public:
+  Job() = default;
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  virtual ~Job() = default;
+
+  /// Tasks are independent of each other.
+  virtual void run(std::int64_t task, Call& call) const = 0;
+  /// After all tasks.
+  virtual void finish(Call& /*call*/) const {}
+
+  std::int64_t tasks = 1;
+};
+
+using Jobs = std::vector<std::unique_ptr<Job>>;
+
+/// Each takes a normalized family. Only copies may have more than one piece.
+std::unique_ptr<Job> copy_job(const ir::Family& family, const Machine& machine);
+std::unique_ptr<Job> gather_job(const ir::Region& region, const Machine& machine);
+std::unique_ptr<Job> scatter_job(const ir::Region& region, const Machine& machine);
+std::unique_ptr<Job> reduce_job(const ir::Region& region, const Machine& machine);
+std::unique_ptr<Job> check_job(const ir::Region& region);
+
+}  // namespace kiln::cpu

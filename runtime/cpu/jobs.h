@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/cpu/job.h"
+
+namespace kiln::cpu {
+
+struct JobList {
+  Jobs jobs;
+  std::int64_t tasks = 0;
+  bool is_parallel = false;
+  bool streams = false;
+};
+
+/// Matches each region of the program to a kind of job by the shape of its body.
+JobList plan_jobs(const ir::Program& program, const Kernels& kernels, int threads);
+
+}  // namespace kiln::cpu

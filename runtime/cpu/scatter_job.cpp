@@ -1,0 +1,110 @@
+// Regions that store one value except where a loop's index equals a loaded one: a fill, and then marks.
+#include "generator/descriptor/dtype.h"
+#include "generator/ir/analysis.h"
+#include "runtime/cpu/elements.h"
+#include "runtime/cpu/grid.h"
+#include "runtime/cpu/indices.h"
+#include "runtime/cpu/output.h"
+
+namespace kiln::cpu {
+namespace {
+
+class ScatterJob final : public Job {
+ public:
+  ScatterJob(const ir::Region& region, const Machine& machine)
+      : machine_(machine),
+        store_(region.body.back()),
+        size_(bytes_of(store_.type)),
+        mark_(region.body[region.body[store_.operands[0]].operands[1]]),
+        background_(region.body[region.body[store_.operands[0]].operands[2]]),
+        grid_(take_labels(region)),
+        rule_(region, labels_.extent, false) {
+    tasks = grid_.size();
+  }
+
+  void run(std::int64_t task, Call& call) const override {
+    const Tile tile = grid_[task];
+    IndexRule::Places places;
+    const Byte* indices = call.buffer(rule_.load().access.buffer) + tile.at.index;
+    rule_.resolve(indices, grid_.inner.stride.index, tile.length, places);
+    const std::int64_t index_bytes = tile.length * bytes_of(rule_.load().type);
+    if (machine_.streams) prefetch(indices + index_bytes, index_bytes);
+    Byte* target = call.buffer(store_.access.buffer) + tile.at.target;
+    const std::uint64_t background = repeated(value_of(background_, call), size_);
+    const std::uint64_t mark = value_of(mark_, call);
+    const std::int64_t step = grid_.inner.stride.target;
+    const std::int64_t run = tile.length * size_;
+    const Kernels& kernels = machine_.kernels;
+
+    if (labels_.stride.target == size_ && (step == labels_.extent * size_ || tile.length == 1)) {
+      Output output(machine_, true, target, labels_.extent * run);
+      kernels.fill(output.data(), labels_.extent * run, background);
+      place_marks(output.data(), step, size_, places, tile.length, mark);
+    } else if (step == size_ && machine_.streams && labels_.extent * run <= block_bytes) {
+      alignas(64) std::array<Byte, block_bytes> planes;
+      kernels.fill(planes.data(), labels_.extent * run, background);
+      place_marks(planes.data(), size_, run, places, tile.length, mark);
+      for (std::int64_t label = 0; label < labels_.extent; ++label)
+        kernels.stream(target + label * labels_.stride.target, &planes[label * run], run, planes.data());
+    } else {
+      for (std::int64_t label = 0; label < labels_.extent; ++label) {
+        Byte* plane = target + label * labels_.stride.target;
+        const Rows spread{plane, step, reinterpret_cast<const Byte*>(&background), 0,
+                          static_cast<std::size_t>(tile.length)};
+        step == size_ ? kernels.fill(plane, run, background) : kernels.copy_rows(spread, size_);
+      }
+      place_marks(target, step, labels_.stride.target, places, tile.length, mark);
+    }
+  }
+
+ private:
+  /// Sets labels_, and returns a grid over the other loops.
+  Grid take_labels(const ir::Region& region) {
+    Layout layout(region, nullptr, &store_, &region.body[ir::memory_nodes(region).front()]);
+    const std::vector<std::int64_t>& steps =
+        region.body[ir::find_node(region, ir::Op::position).value()].access.strides;
+    labels_ = {1, {0, size_}};
+    if (const auto loop = std::ranges::find(steps, 1); loop != steps.end()) {
+      labels_ = layout.axes[loop - steps.begin()];
+      layout.axes.erase(layout.axes.begin() + (loop - steps.begin()));
+    }
+    // A power of two keeps the tiles' edges on cache lines. A plane's run is at least one line.
+    const std::int64_t fitting = floor_pow2(block_bytes / (labels_.extent * size_));
+    const std::int64_t plane_run = machine_.streams ? std::max(fitting, 64 / size_) : IndexRule::most;
+    return {layout, 1, std::min(labels_.stride.target == size_ ? fitting : plane_run, IndexRule::most)};
+  }
+
+  std::uint64_t value_of(const ir::Node& node, const Call& call) const {
+    if (node.op == ir::Op::constant) return node.bits;
+    return with_word(size_, [&](auto word) -> std::uint64_t {
+      return load<decltype(word)>(call.buffer(node.access.buffer));
+    });
+  }
+
+  void place_marks(Byte* target, std::int64_t step, std::int64_t label_step, const IndexRule::Places& places,
+                   std::int64_t count, std::uint64_t mark) const {
+    with_word(size_, [=, &places](auto word) {
+      for (std::int64_t i = 0; i < count; ++i) {
+        if (places[i] != IndexRule::miss)
+          store(target + i * step + places[i] * label_step, static_cast<decltype(word)>(mark));
+      }
+    });
+  }
+
+  Machine machine_;
+  ir::Node store_;
+  std::int64_t size_;
+  ir::Node mark_;
+  ir::Node background_;
+  Axis labels_;
+  Grid grid_;
+  IndexRule rule_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> scatter_job(const ir::Region& region, const Machine& machine) {
+  return std::make_unique<ScatterJob>(region, machine);
+}
+
+}  // namespace kiln::cpu

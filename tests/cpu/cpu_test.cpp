@@ -1,0 +1,198 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <thread>
+
+#include "tests/device/harness.h"
+#include "tests/support/errors.h"
+
+namespace kiln::test {
+namespace {
+
+using enum DType;
+using reference::Bytes;
+
+/// Memory between two pages that fault on any access.
+class Guarded {
+ public:
+  Guarded()
+      : page_(sysconf(_SC_PAGESIZE)),
+        start_(static_cast<std::byte*>(
+            mmap(nullptr, room + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+    EXPECT_EQ(mprotect(start_ + page_, room, PROT_READ | PROT_WRITE), 0);
+  }
+  Guarded(const Guarded&) = delete;
+  Guarded& operator=(const Guarded&) = delete;
+  ~Guarded() { munmap(start_, room + 2 * page_); }
+
+  /// A tensor `gap` bytes from the upper guard, or from the lower one if `gap` is negative.
+  Tensor place(const TensorType& type, std::int64_t gap) const {
+    std::byte* data = gap < 0 ? start_ + page_ : start_ + page_ + room - gap - type.span_bytes();
+    return {shared_runtime().wrap(data, type.span_bytes()), type};
+  }
+
+ private:
+  static constexpr std::size_t room = 1 << 16;
+  std::size_t page_;
+  std::byte* start_;
+};
+
+/// Tries the op at every length, against both guards and at every misalignment within a vector.
+template <typename Make>
+void at_every_length(Make make) {
+  constexpr std::byte poison{0xA5};
+  Runtime& rt = shared_runtime();
+  const std::array<Guarded, 3> memory;
+  Dice dice(7);
+  for (std::int64_t length = 0; length <= 130; ++length) {
+    const Descriptor descriptor = make(length);
+    const Plan plan = rt.compile(descriptor);
+    const std::vector<Bytes> arrays = dice.inputs(descriptor);
+    const Bytes expected = reference::evaluate(descriptor, arrays)[0];
+    const auto size = static_cast<std::int64_t>(size_of(descriptor.outputs()[0].dtype));
+    for (std::int64_t gap = -size; gap < 32; gap += size) {
+      std::vector<Tensor> inputs;
+      for (std::size_t i = 0; i < arrays.size(); ++i) {
+        const TensorType& type = descriptor.inputs()[i];
+        inputs.push_back(memory[i].place(
+            type, gap < 0 ? gap : gap - gap % static_cast<std::int64_t>(size_of(type.dtype))));
+        rt.write(inputs[i], arrays[i].data(), arrays[i].size());
+      }
+      const Tensor output = memory[2].place(descriptor.outputs()[0], gap < 0 ? gap : gap * 3 % 32);
+      rt.write(output, Bytes(expected.size(), poison).data(), expected.size());
+      plan.run(inputs, {output}).wait();
+      ASSERT_FALSE(reference::first_difference(descriptor, rt.download<std::byte>(output), expected))
+          << descriptor.json() << " gap " << gap;
+    }
+  }
+}
+
+TEST(Cpu, TakesTheInstructionSetThatWasAskedFor) {
+  const char* forced = std::getenv("KILN_CPU_ISA");
+  ASSERT_NE(forced, nullptr);
+  const std::string isa = forced;
+  EXPECT_EQ(shared_runtime().device().name, "CPU (" + isa + ")");
+  setenv("KILN_CPU_ISA", "sve9", 1);
+  EXPECT_ERROR(Runtime({.device = "cpu"}), "runs only: scalar");
+  setenv("KILN_CPU_ISA", isa.c_str(), 1);
+}
+
+TEST(Cpu, CopiesAndFillsStayInBoundsAtEveryLength) {
+  at_every_length([](std::int64_t n) {
+    return Descriptor::concat({{u8, {3, n}}, {u8, {3, 1}}}, {.axis = 1});
+  });
+  at_every_length([](std::int64_t n) {
+    return Descriptor::gather({u8, {4, n}}, {i32, {3}}, {.out_of_range = OutOfRange::zero});
+  });
+  at_every_length([](std::int64_t n) { return Descriptor::one_hot({i16, {n}}, {.depth = 3, .dtype = f16}); });
+  at_every_length([](std::int64_t n) {
+    return Descriptor::one_hot({u8, {n}}, {.depth = 2, .axis = 0, .dtype = u8});
+  });
+}
+
+TEST(Cpu, ShufflesAndPicksStayInBoundsAtEveryLength) {
+  at_every_length([](std::int64_t n) { return Descriptor::gather({u8, {n, 3}}, {i32, {3}}, {.axis = 1}); });
+  at_every_length([](std::int64_t n) { return Descriptor::gather({u8, {n, 2}}, {i32, {7}}, {.axis = 1}); });
+  at_every_length([](std::int64_t n) { return Descriptor::gather({f16, {n, 8}}, {u8, {2}}, {.axis = 1}); });
+  at_every_length([](std::int64_t n) { return Descriptor::gather({f32, {2, 70}}, {i64, {n}}, {.axis = 1}); });
+}
+
+TEST(Cpu, MaximaStayInBoundsAtEveryLength) {
+  for (const DType dtype : {u8, f16, f32, f64}) {
+    at_every_length([dtype](std::int64_t n) { return Descriptor::reduce_max({dtype, {2, n}}, {.axis = 1}); });
+    at_every_length([dtype](std::int64_t n) { return Descriptor::reduce_max({dtype, {5, n}}, {.axis = 0}); });
+  }
+}
+
+TEST(Cpu, LookUpsStayInBoundsAtEveryLength) {
+  at_every_length([](std::int64_t n) {
+    return Descriptor::concat({{i8, {n}, {}, Quantization{0.3F, 5}}},
+                              {.quantization = Quantization{0.7F, -9}});
+  });
+}
+
+TEST(Cpu, LargeOpsMatchWhenTheyGoAroundTheCache) {
+  Dice dice(8);
+  const Quantization scheme{0.1F, 3};
+  for (const Descriptor& descriptor : {
+           Descriptor::concat({{u64, {3200, 500}}, {u64, {3200, 501}}}, {.axis = 1}),
+           Descriptor::concat({{u8, {26'000'001}, {}, scheme}}, {.quantization = Quantization{0.3F, 9}}),
+           Descriptor::split({u64, {160'001, 21}}, {.axis = 1, .sizes = {4, 1, 16}}),
+           Descriptor::gather({u64, {50, 161}}, {i32, {20'000}}),
+           Descriptor::gather({u64, {1100, 3000}}, {i32, {3001}}, {.axis = 1}),
+           Descriptor::one_hot({i32, {160'001}}, {.depth = 21, .dtype = u64}),
+           Descriptor::one_hot({i32, {160'001}}, {.depth = 21, .axis = 0, .dtype = u64}),
+       }) {
+    EXPECT_TRUE(matches_reference(shared_runtime().compile(descriptor), dice, true)) << descriptor.json();
+  }
+}
+
+TEST(Cpu, ABadIndexReachesItsEventAndTheStickyCheck) {
+  Runtime& rt = shared_runtime();
+  const Tensor table = rt.upload<int>({i32, {2}}, {5, 6});
+  const Tensor bad = rt.gather(table, rt.upload<std::int8_t>({i8, {2}}, {1, -3}));
+  EXPECT_ERROR(bad.ready().wait(), "index -3 is out of range for an axis of extent 2");
+  EXPECT_THAT(rt.download<int>(Tensor(bad.buffer(), bad.type())), testing::ElementsAre(6, 0));
+  EXPECT_NO_THROW(rt.compile(Descriptor::reduce_max(table.type()))
+                      .run({table}, {rt.empty({i32, {}})}, {.after = {bad.ready()}})
+                      .wait());
+  EXPECT_ERROR(rt.check(), "index -3");
+  EXPECT_NO_THROW(rt.check());
+}
+
+TEST(CpuThreads, ManyCallersShareOnePoolAndOnePlan) {
+  Runtime rt({.device = "cpu", .threads = 3});
+  const TensorType line{i32, {100'000}};
+  const Plan plan = rt.compile(Descriptor::reduce_max(line));
+  std::atomic<int> right = 0;
+  std::vector<std::thread> callers(4);
+  for (int id = 0; id < 4; ++id) {
+    callers[id] = std::thread([&, id] {
+      std::vector<int> values(line.dims[0]);
+      int result = 0;
+      const Tensor input(rt.wrap(values.data(), line.span_bytes()), line);
+      const Tensor output(rt.wrap(&result, sizeof result), {i32, {}});
+      for (int round = 1; round <= 50; ++round) {
+        values[round * 1999] = round + id;
+        plan.run({input}, {output});
+        right += result == round + id ? 1 : 0;
+      }
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+  EXPECT_EQ(right, 200);
+  EXPECT_ERROR(Runtime({.device = "cpu", .threads = -1}), "threads must be");
+}
+
+TEST(CpuThreads, TheCallersPoolGetsLargeOpsOnly) {
+  int rounds = 0;
+  const auto backwards = [&](std::size_t count, const std::function<void(std::size_t)>& task) {
+    ++rounds;
+    while (count > 0) task(--count);
+  };
+  Runtime rt({.device = "cpu", .threads = 4, .parallel_for = backwards});
+  std::vector<int> values(1 << 18);
+  std::iota(values.begin(), values.end(), 0);
+  EXPECT_THAT(rt.download<int>(rt.reduce_max(rt.upload<int>({i32, {2}}, {3, 4}))), testing::ElementsAre(4));
+  EXPECT_EQ(rounds, 0);
+  EXPECT_THAT(rt.download<int>(rt.reduce_max(rt.upload({i32, {1 << 18}}, values))),
+              testing::ElementsAre(values.back()));
+  EXPECT_EQ(rounds, 1);
+}
+
+TEST(RandomOps, MatchOnTheCpu) {
+  const int first = setting("KILN_TEST_SEED", 0);
+  for (int seed = first; seed < first + setting("KILN_TEST_CASES", 300); ++seed) {
+    Dice dice(seed);
+    const Descriptor descriptor = dice.descriptor();
+    ASSERT_TRUE(matches_reference(shared_runtime().compile(descriptor), dice, true))
+        << "KILN_TEST_SEED=" << seed << " " << descriptor.json();
+  }
+}
+
+}  // namespace
+}  // namespace kiln::test
