@@ -6,7 +6,7 @@
   ${const}__global uint4* const global_words = (${const}__global uint4*)(${name}_block + head);
   __local uint4* const local_words = (__local uint4*)(${name}_tile + head);
   //$if output
-  #pragma unroll
+  #pragma unroll ${unroll}
   for (uint turn = 0; turn < ${turns}; ++turn) {
     const uint word = turn * GROUP + worker;
     //$if stream

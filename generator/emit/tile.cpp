@@ -27,16 +27,19 @@ void add_block(Staging& staging, const Nest& nest, ir::NodeId id, int row_loop) 
   const std::string stem = nest.constant_stem(id);
   std::vector<std::string> start = nest.loop_terms(id, 0, row_loop);
   start.push_back("first_row * " + nest.stride(id, row_loop));
-  const Values values{{"name", nest.pointer(id)},
-                      {"element", cl_type(node.type)},
-                      {"output", when(is_output)},
-                      {"stream", is_output && schedule.stream == 2 ? stream_function(kernel.helpers()) : ""},
-                      {"const", is_output ? "" : "const "},
-                      {"per_word", fmt::to_string(word_bytes / bytes_of(node.type))},
-                      {"words", kernel.size(stem + "_WORDS", ceil_div(bytes, word_bytes) + 1)},
-                      {"turns", kernel.size(stem + "_TURNS", ceil_div(bytes, word_bytes * schedule.group))},
-                      {"row_length", nest.stride(id, row_loop)},
-                      {"start", sum_of(start)}};
+  const Values values{
+      {"name", nest.pointer(id)},
+      {"element", cl_type(node.type)},
+      {"output", when(is_output)},
+      {"stream", is_output && schedule.stream == 2 ? stream_function(kernel.helpers()) : ""},
+      {"const", is_output ? "" : "const "},
+      {"per_word", fmt::to_string(word_bytes / bytes_of(node.type))},
+      {"words", kernel.size(stem + "_WORDS", ceil_div(bytes, word_bytes) + 1)},
+      {"turns", kernel.size(stem + "_TURNS", ceil_div(bytes, word_bytes * schedule.group))},
+      // A group of one takes hundreds of turns, and unrolling them all would take seconds to compile.
+      {"unroll", bytes > 16 * word_bytes * schedule.group ? "4" : ""},
+      {"row_length", nest.stride(id, row_loop)},
+      {"start", sum_of(start)}};
   staging.declarations += fill("tile_block", values);
   (is_output ? staging.copy_out : staging.copy_in) += fill("tile_copy", values);
 }

@@ -47,8 +47,9 @@ class HostBackend final : public detail::Backend {
 
   std::unique_ptr<detail::Executable> build(const Descriptor& descriptor,
                                             const detail::Tuning& tuning) override {
-    if (tuning.wish != Schedule{}) refuse("schedules are for OpenCL devices, not the CPU back end");
-    return make_executable(session_, descriptor);
+    if (tuning.wish != Schedule{.stream = tuning.wish.stream})
+      refuse("the only wish that the CPU back end takes is stream=2");
+    return make_executable(session_, descriptor, tuning.wish.stream == 2);
   }
 
   /// There is nothing to compile, so nothing can be missing.

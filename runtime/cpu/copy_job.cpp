@@ -67,6 +67,9 @@ class Piece {
     copy(output.data(), source, rows, length);
   }
 
+  /// The bytes of a row, if they are moved as they are and in one run; else 0.
+  std::int64_t plain_bytes() const { return is_contiguous_ && !requantization_ ? inner.extent * size_ : 0; }
+
   Offsets start;
   Axis inner;
   Axis row;
@@ -123,7 +126,7 @@ class CopyJob final : public Job {
     const bool is_staged =
         machine.streams && (ir::find_node(region, ir::Op::requantize) ||
                             !streams_directly(machine, region.loops.back().extent * bytes));
-    return (is_staged ? 1 : 4) * block_bytes / bytes;
+    return (is_staged ? staged_bytes : 4 * block_bytes) / bytes;
   }
 
   Piece piece_;
@@ -152,7 +155,11 @@ class InterleavedJob final : public Job {
         tile_rows_ = std::min(
             tile_rows_, floor_pow2(block_bytes / piece.inner.extent / bytes_of(first.body.back().type)));
     }
+    // Streaming wants small tiles, but every piece costs a call a tile.
+    if (machine.streams)
+      tile_rows_ = std::min(tile_rows_, std::max<std::int64_t>(16, floor_pow2(2 * staged_bytes / row_bytes)));
     tasks = ceil_div(rows_, tile_rows_);
+    prepare_weave(shares_target);
   }
 
   void run(std::int64_t task, Call& call) const override {
@@ -164,28 +171,63 @@ class InterleavedJob final : public Job {
     const auto target = [&](const Piece& piece) {
       return piece.target(call) + piece.start.target + first_row * piece.row.stride.target;
     };
-    if (!fills_rows_) {
-      // Between them, the pieces fetch the next tile of the buffer that they read.
-      const Byte* next = source(pieces_.front()) + rows * pieces_.front().row.stride.source;
-      for (const Piece& piece : pieces_) {
-        piece.write(target(piece), source(piece), rows, piece.inner.extent, next);
-        next += rows * piece.inner.extent * piece.inner.stride.source;
-      }
-      return;
-    }
     const Piece& leader = pieces_.front();
-    Output output(machine_, true, target(leader), rows * leader.row.stride.target);
-    for (const Piece& piece : pieces_)
-      piece.copy(output.data() + (piece.start.target - leader.start.target), source(piece), rows,
-                 piece.inner.extent);
+    Output output(machine_, fills_rows_, target(leader), rows * leader.row.stride.target);
+    const auto place = [&](const Piece& piece) {
+      return fills_rows_ ? output.data() + (piece.start.target - leader.start.target) : target(piece);
+    };
+
+    const std::int64_t steps = woven_rows_ == 0 ? 0 : rows / woven_rows_;
+    if (steps > 0) {
+      const std::size_t ways = pieces_.size();
+      Weave weave{{}, {}, fills_rows_ ? 16 * ways : 16, fills_rows_ ? 16 : 16 * ways, ways, picks_.data()};
+      for (std::size_t way = 0; way < ways; ++way) {
+        weave.targets[way] = fills_rows_ ? output.data() + 16 * way : target(pieces_[way]);
+        weave.sources[way] = fills_rows_ ? source(pieces_[way]) : source(leader) + 16 * way;
+      }
+      machine_.kernels.weave(weave, steps);
+    }
+    const std::int64_t done = steps * woven_rows_;
+    // Between them, the pieces fetch the next tile of the buffer that they read.
+    const Byte* next = source(leader) + rows * leader.row.stride.source;
+    if (done == rows) return;
+    for (const Piece& piece : pieces_) {
+      Byte* to = place(piece) + done * piece.row.stride.target;
+      const Byte* from = source(piece) + done * piece.row.stride.source;
+      fills_rows_ ? piece.copy(to, from, rows - done, piece.inner.extent)
+                  : piece.write(to, from, rows - done, piece.inner.extent, next);
+      next += rows * piece.inner.extent * piece.inner.stride.source;
+    }
   }
 
  private:
+  /// Sets up a weave if the pieces are 2 to 4 dense planes of equal narrow rows.
+  void prepare_weave(bool joins) {
+    const std::int64_t ways = std::ssize(pieces_);
+    const std::int64_t bytes = pieces_.front().plain_bytes();
+    const auto is_plane = [&](const Piece& piece) {
+      return piece.plain_bytes() == bytes && piece.row.stride.source == (joins ? 1 : ways) * bytes &&
+             piece.row.stride.target == (joins ? ways : 1) * bytes;
+    };
+    if (machine_.kernels.weave == nullptr || ways > 4 || bytes == 0 || 8 % bytes != 0 ||
+        joins != fills_rows_ || !std::ranges::all_of(pieces_, is_plane))
+      return;
+    woven_rows_ = 16 / bytes;
+    for (std::int64_t packed = 0; packed < 16 * ways; ++packed) {
+      const std::int64_t planar =
+          packed / bytes % ways * 16 + packed / (bytes * ways) * bytes + packed % bytes;
+      picks_[joins ? packed : planar] = static_cast<Byte>(joins ? planar : packed);
+    }
+  }
+
   Machine machine_;
   std::vector<Piece> pieces_;
   std::int64_t rows_;
   std::int64_t tile_rows_;
   bool fills_rows_;
+  /// The rows that one step of a weave takes; 0 if there is none.
+  std::int64_t woven_rows_ = 0;
+  std::array<Byte, 64> picks_{};
 };
 
 }  // namespace

@@ -26,9 +26,10 @@ class FaultedLaunch final : public detail::Completion {
 
 class HostExecutable final : public detail::Executable {
  public:
-  HostExecutable(std::shared_ptr<Session> session, const Descriptor& descriptor)
+  HostExecutable(std::shared_ptr<Session> session, const Descriptor& descriptor, bool always_streams)
       : session_(std::move(session)),
-        list_(plan_jobs(descriptor.state().program, session_->kernels, session_->pool.size())) {}
+        list_(plan_jobs(descriptor.state().program, session_->kernels, session_->pool.size(),
+                        always_streams)) {}
 
   std::size_t workspace_bytes() const noexcept override { return 0; }
   std::size_t launch_count() const noexcept override { return list_.jobs.empty() ? 0 : 1; }
@@ -97,8 +98,8 @@ class HostExecutable final : public detail::Executable {
 }  // namespace
 
 std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
-                                                    const Descriptor& descriptor) {
-  return std::make_unique<HostExecutable>(std::move(session), descriptor);
+                                                    const Descriptor& descriptor, bool always_streams) {
+  return std::make_unique<HostExecutable>(std::move(session), descriptor, always_streams);
 }
 
 }  // namespace kiln::cpu

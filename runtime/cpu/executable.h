@@ -24,6 +24,6 @@ struct Session {
 
 /// Its launches have ended by the time they return.
 std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
-                                                    const Descriptor& descriptor);
+                                                    const Descriptor& descriptor, bool always_streams);
 
 }  // namespace kiln::cpu

@@ -96,12 +96,12 @@ class GatherJob final : public Job {
     const bool rows_share_indices = grid_.row.stride.index == 0;
     const auto count = static_cast<std::int64_t>(rows.count);
     const std::int64_t bytes = length * size_;
+    if (all_hit && rows_share_indices && can_shuffle(rows, length))
+      return shuffle(rows, shuffle_of(rows, places));
     Output all_rows(machine_, is_dense(rows, length), rows.target, count * bytes,
                     rows.source + count * rows.source_stride);
     const bool is_staged = all_rows.data() != rows.target;
     rows.target = all_rows.data();
-    if (all_hit && rows_share_indices && can_shuffle(rows, length))
-      return machine_.kernels.shuffle(rows, shuffle_of(rows, places));
 
     for (std::int64_t row = 0; row < count; ++row) {
       if (row > 0 && !rows_share_indices)
@@ -139,6 +139,18 @@ class GatherJob final : public Job {
       store(target + i * stride.target, places[i] == IndexRule::miss
                                             ? static_cast<Word>(zero_)
                                             : load<Word>(source + i * stride.source + places[i] * step));
+    }
+  }
+
+  void shuffle(const Rows& rows, const Shuffle& order) const {
+    const std::size_t at_once =
+        machine_.streams ? floor_pow2(2 * staged_bytes / rows.target_stride) : rows.count;
+    for (std::size_t done = 0; done < rows.count; done += at_once) {
+      const std::size_t count = std::min(at_once, rows.count - done);
+      const Byte* source = rows.source + done * rows.source_stride;
+      Output output(machine_, true, rows.target + done * rows.target_stride, count * rows.target_stride,
+                    source + count * rows.source_stride);
+      machine_.kernels.shuffle({output.data(), rows.target_stride, source, rows.source_stride, count}, order);
     }
   }
 

@@ -56,7 +56,8 @@ bool IndexRule::resolve_as(const Byte* indices, std::int64_t stride, std::int64_
   if (stride == sizeof(Index)) {
     std::uint64_t outside = 0;
     for (std::int64_t i = 0; i < count; ++i) {
-      const auto place = static_cast<std::uint64_t>(cpu::load<Index>(indices + i * sizeof(Index)) + 0);
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number.
+      const auto place = static_cast<std::uint64_t>(cpu::load<Index>(indices + i * sizeof(Index)));
       outside |= place | (bound - 1 - place);
       places[i] = static_cast<std::int64_t>(place);
     }

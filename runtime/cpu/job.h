@@ -18,6 +18,9 @@ namespace kiln::cpu {
 
 /// What a block may hold in the first-level cache.
 inline constexpr std::int64_t block_bytes = 16 * 1024;
+/// A block that is staged and then streamed is best this small, so that its reads overlap the last one's
+/// writes.
+inline constexpr std::int64_t staged_bytes = 2 * 1024;
 /// The room for the partial results of a reduction that is shared between threads.
 inline constexpr std::int64_t partial_bytes = 32 * 1024;
 
@@ -34,8 +37,7 @@ struct Call {
   Byte* buffer(int number) const {
     const auto position = static_cast<std::size_t>(number);
     const Tensor& tensor = position < inputs.size() ? inputs[position] : outputs[position - inputs.size()];
-    return reinterpret_cast<Byte*>(
-        tensor.view().begin);  // NOLINT(performance-no-int-to-ptr): it came from one.
+    return static_cast<Byte*>(tensor.view().storage.host) + tensor.view().offset;
   }
 
   List<Tensor> inputs;

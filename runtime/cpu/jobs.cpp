@@ -32,13 +32,13 @@ std::unique_ptr<Job> job_for(const ir::Family& single, const Machine& machine) {
 
 }  // namespace
 
-JobList plan_jobs(const ir::Program& program, const Kernels& kernels, int threads) {
+JobList plan_jobs(const ir::Program& program, const Kernels& kernels, int threads, bool always_streams) {
   const std::vector<ir::Family> families = ir::group_into_families(program.regions);
   std::int64_t bytes = 0;
   for (const ir::Family& family : families) bytes += work_bytes(family);
   JobList list;
   list.is_parallel = threads > 1 && bytes >= parallel_bytes;
-  list.streams = kernels.stream != nullptr && bytes >= streaming_bytes;
+  list.streams = kernels.stream != nullptr && (always_streams || bytes >= streaming_bytes);
   const Machine machine{kernels, list.is_parallel ? threads : 1, list.streams};
 
   for (const ir::Family& family : families) {

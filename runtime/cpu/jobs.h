@@ -12,6 +12,6 @@ struct JobList {
 };
 
 /// Matches each region of the program to a kind of job by the shape of its body.
-JobList plan_jobs(const ir::Program& program, const Kernels& kernels, int threads);
+JobList plan_jobs(const ir::Program& program, const Kernels& kernels, int threads, bool always_streams);
 
 }  // namespace kiln::cpu

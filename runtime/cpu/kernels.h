@@ -9,7 +9,7 @@ namespace kiln::cpu {
 
 using Byte = unsigned char;
 
-/// How far ahead loops prefetch. Hardware prefetchers stop at every 4 KiB.
+/// How far ahead copies prefetch.
 inline constexpr std::ptrdiff_t fetch_distance = 2048;
 
 /// `count` rows on each side. Strides are in bytes.
@@ -44,6 +44,17 @@ struct Shuffle {
   std::size_t rows;
 };
 
+/// Interleaves 2 to 4 planes, or takes them apart. Each step loads 16 bytes from every source and stores 16
+/// to every target; `picks` says which of the loaded bytes each stored one is.
+struct Weave {
+  Byte* targets[4];
+  const Byte* sources[4];
+  std::size_t target_step;
+  std::size_t source_step;
+  std::size_t ways;
+  const Byte* picks;
+};
+
 struct Kernels {
   const char* name;
   void (*copy_rows)(const Rows& rows, std::size_t bytes);
@@ -56,6 +67,8 @@ struct Kernels {
   void (*look_up)(const Rows& rows, std::size_t bytes, const Byte* table);
   /// The target's rows are dense.
   void (*shuffle)(const Rows& rows, const Shuffle& shuffle);
+  /// Null where it would be no faster than copying piece by piece.
+  void (*weave)(const Weave& weave, std::size_t steps);
   /// Raise running keys, one a row or one a column. Indexed by the logarithm of the element size.
   void (*max_of_rows[4])(Byte* keys, const Block& block, Order order);
   void (*max_of_columns[4])(Byte* keys, const Block& block, Order order);

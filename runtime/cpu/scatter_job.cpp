@@ -70,8 +70,11 @@ class ScatterJob final : public Job {
     }
     // A power of two keeps the tiles' edges on cache lines. A plane's run is at least one line.
     const std::int64_t fitting = floor_pow2(block_bytes / (labels_.extent * size_));
+    const std::int64_t small =
+        std::min(fitting, std::max<std::int64_t>(256, floor_pow2(staged_bytes / (labels_.extent * size_))));
+    const std::int64_t row_run = machine_.streams ? small : fitting;
     const std::int64_t plane_run = machine_.streams ? std::max(fitting, 64 / size_) : IndexRule::most;
-    return {layout, 1, std::min(labels_.stride.target == size_ ? fitting : plane_run, IndexRule::most)};
+    return {layout, 1, std::min(labels_.stride.target == size_ ? row_run : plane_run, IndexRule::most)};
   }
 
   std::uint64_t value_of(const ir::Node& node, const Call& call) const {

@@ -43,14 +43,17 @@ ThreadPool::ThreadPool(const RuntimeOptions& options)
   try {
     for (int member = 1; !borrowed_ && member < size_; ++member)
       workers_.emplace_back(&ThreadPool::serve, this, member);
-  } catch (const std::system_error& error) {
-    // The others take over a missing worker's share.
-    options.on_warning(
-        fmt::format("only {} of {} threads could start: {}", workers_.size() + 1, size_, error.what()));
+  } catch (const std::exception& error) {
+    stop();
+    fail(ErrorCode::device, "cannot start {} threads: {}", size_, error.what());
   }
 }
 
 ThreadPool::~ThreadPool() {
+  stop();
+}
+
+void ThreadPool::stop() {
   stopping_ = true;
   round_ += 2;
   round_.notify_all();

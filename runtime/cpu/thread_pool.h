@@ -26,6 +26,7 @@ class ThreadPool {
   void run(std::size_t count, const std::function<void(std::size_t)>& task);
 
  private:
+  void stop();
   void serve(int member);
   void take_tasks(int member);
 

@@ -13,7 +13,7 @@ struct VectorLoops {
   static constexpr std::size_t width = sizeof(Vector);
 
   template <typename Change>
-  static void map_rows(Rows rows, std::size_t bytes, const Change& change) {
+  [[gnu::always_inline]] static void map_rows(Rows rows, std::size_t bytes, const Change& change) {
     for (; rows.count > 0;
          --rows.count, rows.target += rows.target_stride, rows.source += rows.source_stride) {
       std::size_t at = 0;
@@ -51,7 +51,7 @@ struct VectorLoops {
 
   static void look_up(const Rows& rows, std::size_t bytes, const Byte* table) {
     if (bytes < width) return scalar_kernels.look_up(rows, bytes, table);
-    map_rows(rows, bytes, typename Isa::Table(table));
+    Isa::with_table(table, [&](const auto& look_up) { map_rows(rows, bytes, look_up); });
   }
 
   static void shuffle(const Rows& given, const Shuffle& order) {
@@ -78,7 +78,27 @@ struct VectorLoops {
       rows.source += 4 * source_step;
       rows.target += 4 * target_step;
     }
-    scalar_kernels.shuffle(rows, order);
+    // A copy, so that `rows` can stay in registers.
+    scalar_kernels.shuffle(Rows(rows), order);
+  }
+
+  template <int ways>
+  static void weave_of(Weave weave, std::size_t steps) {
+    const typename Isa::template Weaver<ways> weaver(weave.picks);
+    for (std::size_t step = 0; step < steps; ++step) {
+      decltype(Isa::load16(nullptr)) loaded[ways];
+#pragma GCC unroll 4
+      for (int way = 0; way < ways; ++way)
+        loaded[way] = Isa::load16(weave.sources[way] + step * weave.source_step);
+#pragma GCC unroll 4
+      for (int way = 0; way < ways; ++way)
+        weaver.store(weave.targets[way] + step * weave.target_step, loaded, way);
+    }
+  }
+
+  static void weave(const Weave& weave, std::size_t steps) {
+    if (weave.ways == 2) return weave_of<2>(weave, steps);
+    weave.ways == 3 ? weave_of<3>(weave, steps) : weave_of<4>(weave, steps);
   }
 
   template <int size>
@@ -89,6 +109,29 @@ struct VectorLoops {
     static Vector max(Vector left, Vector right) { return Isa::template max<size>(left, right); }
     Vector of_four(const Byte* place, std::ptrdiff_t stride) const {
       return max(max(at(place), at(place + stride)), max(at(place + 2 * stride), at(place + 3 * stride)));
+    }
+
+    struct Pair {
+      Vector near;
+      Vector far;
+    };
+
+    Pair of_two_runs(const Byte* near, const Byte* far, std::size_t bytes) const {
+      Pair best{at(near + bytes - width), at(far + bytes - width)};
+      std::size_t done = 0;
+      for (; done + 2 * width < bytes; done += 2 * width) {
+        best.near = max(best.near, max(at(near + done), at(near + done + width)));
+        best.far = max(best.far, max(at(far + done), at(far + done + width)));
+      }
+      if (done + width < bytes) best = {max(best.near, at(near + done)), max(best.far, at(far + done))};
+      return best;
+    }
+
+    static void raise(Byte* key, Vector keys) {
+      std::uint64_t bits = 0;
+      __builtin_memcpy(&bits, key, size);
+      bits = Isa::template max_across<size>(max(keys, Isa::template splat<size>(bits)));
+      __builtin_memcpy(key, &bits, size);
     }
 
     Vector flip;
@@ -102,23 +145,19 @@ struct VectorLoops {
     if (block.step != size || bytes < width)
       return scalar_kernels.max_of_rows[__builtin_ctz(size)](running, block, order);
     const Keys<size> keys(order);
-    for (std::size_t row = 0; row < block.rows; ++row, running += size) {
+    // A core reads two distant runs faster than one, so rows go in pairs from the block's two halves.
+    const std::size_t pairs = block.rows / 2;
+    for (std::size_t row = 0; row < pairs; ++row) {
       const Byte* data = block.data + row * block.row_stride;
-      std::uint64_t bits = 0;
-      __builtin_memcpy(&bits, running, size);
-      Vector best = keys.max(Isa::template splat<size>(bits), keys.at(data + bytes - width));
-      std::size_t at = 0;
-      for (; at + 4 * width < bytes; at += 4 * width) {
-        for (std::size_t line = 0; line < 4 * width; line += 64)
-          __builtin_prefetch(data + at + line + fetch_distance);
-        best = keys.max(best, keys.of_four(data + at, width));
-      }
-      __builtin_prefetch(data + at + fetch_distance);
-      __builtin_prefetch(data + bytes - 1 + fetch_distance);
-      for (; at + width < bytes; at += width) best = keys.max(best, keys.at(data + at));
-      bits = Isa::template max_across<size>(best);
-      __builtin_memcpy(running, &bits, size);
+      const auto [near, far] = keys.of_two_runs(data, data + pairs * block.row_stride, bytes);
+      keys.raise(running + row * size, near);
+      keys.raise(running + (row + pairs) * size, far);
     }
+    if (block.rows % 2 == 0) return;
+    const Byte* data = block.data + 2 * pairs * block.row_stride;
+    const std::size_t half = (bytes + 2 * width - 1) / (2 * width) * width;
+    const auto [near, far] = keys.of_two_runs(data, data + bytes - half, half);
+    keys.raise(running + 2 * pairs * size, keys.max(near, far));
   }
 
   template <int size>
@@ -128,8 +167,6 @@ struct VectorLoops {
     if (block.step != size || bytes < width)
       return scalar_kernels.max_of_columns[__builtin_ctz(size)](running, block, order);
     const Keys<size> keys(order);
-    // The same columns, at least four rows on.
-    const std::ptrdiff_t ahead = block.row_stride * (bytes * 4 < fetch_distance ? fetch_distance / bytes : 4);
     const auto sweep = [&](const auto& keys_at) {
       const auto raise = [&](std::size_t at) {
         Isa::store(running + at, keys.max(Isa::load(running + at), keys_at(at)));
@@ -137,21 +174,14 @@ struct VectorLoops {
       for (std::size_t at = 0; at + width < bytes; at += width) raise(at);
       raise(bytes - width);
     };
-    for (std::size_t row = 0; row < block.rows;) {
+    // Four rows at a time, one from each quarter of the block.
+    const std::size_t quarter = block.rows / 4;
+    for (std::size_t row = 0; row < quarter; ++row) {
       const Byte* data = block.data + row * block.row_stride;
-      if (row + 4 <= block.rows) {
-        sweep([&](std::size_t at) {
-          if (at % 64 == 0) {
-            for (int next = 0; next < 4; ++next)
-              __builtin_prefetch(data + at + next * block.row_stride + ahead);
-          }
-          return keys.of_four(data + at, block.row_stride);
-        });
-        row += 4;
-      } else {
-        sweep([&](std::size_t at) { return keys.at(data + at); });
-        ++row;
-      }
+      sweep([&](std::size_t at) { return keys.of_four(data + at, quarter * block.row_stride); });
+    }
+    for (std::size_t row = 4 * quarter; row < block.rows; ++row) {
+      sweep([&](std::size_t at) { return keys.at(block.data + row * block.row_stride + at); });
     }
   }
 
@@ -164,6 +194,7 @@ struct VectorLoops {
             fill,
             look_up,
             shuffle,
+            weave,
             {max_of_rows<1>, max_of_rows<2>, max_of_rows<4>, max_of_rows<8>},
             {max_of_columns<1>, max_of_columns<2>, max_of_columns<4>, max_of_columns<8>}};
   }

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <thread>
 
+#include "runtime/runtime_state.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
 
@@ -101,6 +102,26 @@ TEST(Cpu, ShufflesAndPicksStayInBoundsAtEveryLength) {
   at_every_length([](std::int64_t n) { return Descriptor::gather({f32, {2, 70}}, {i64, {n}}, {.axis = 1}); });
 }
 
+TEST(Cpu, PlanesWeaveAndUnweaveAtEveryLength) {
+  at_every_length([](std::int64_t n) {
+    return Descriptor::concat({{u8, {n, 1}}, {u8, {n, 1}}}, {.axis = 1});
+  });
+  Dice dice(9);
+  for (const std::int64_t ways : {2, 3, 4}) {
+    for (const TensorType& pixel :
+         {TensorType{u8, {1}}, TensorType{u8, {2}}, TensorType{f32, {1}}, TensorType{f16, {4}}}) {
+      for (const std::int64_t rows : {2, 15, 16, 17, 47, 130, 20'001}) {
+        const Descriptor split =
+            Descriptor::split({pixel.dtype, {rows, ways * pixel.dims[0]}}, {.axis = 1, .count = ways});
+        for (const Descriptor& op : {split, Descriptor::concat(split.outputs(), {.axis = 1})}) {
+          const Plan plan = detail::compile_tuned(shared_runtime(), op, {{.stream = 1 + rows % 2}});
+          ASSERT_TRUE(matches_reference(plan, dice, true)) << op.json();
+        }
+      }
+    }
+  }
+}
+
 TEST(Cpu, MaximaStayInBoundsAtEveryLength) {
   for (const DType dtype : {u8, f16, f32, f64}) {
     at_every_length([dtype](std::int64_t n) { return Descriptor::reduce_max({dtype, {2, n}}, {.axis = 1}); });
@@ -189,8 +210,11 @@ TEST(RandomOps, MatchOnTheCpu) {
   for (int seed = first; seed < first + setting("KILN_TEST_CASES", 300); ++seed) {
     Dice dice(seed);
     const Descriptor descriptor = dice.descriptor();
-    ASSERT_TRUE(matches_reference(shared_runtime().compile(descriptor), dice, true))
-        << "KILN_TEST_SEED=" << seed << " " << descriptor.json();
+    for (const std::int64_t stream : {1, 2}) {
+      const Plan plan = detail::compile_tuned(shared_runtime(), descriptor, {{.stream = stream}});
+      ASSERT_TRUE(matches_reference(plan, dice, true))
+          << "KILN_TEST_SEED=" << seed << " stream=" << stream << " " << descriptor.json();
+    }
   }
 }
 

@@ -22,6 +22,31 @@ struct Avx2 {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(target), _mm_shuffle_epi8(bytes, picks));
   }
 
+  /// A shuffle reads one register, so each result is the union of one from every source.
+  template <int ways>
+  struct Weaver {
+    explicit Weaver(const Byte* picks) {
+      for (std::size_t to = 0; to < ways; ++to) {
+        for (int from = 0; from < ways; ++from) {
+          // The top bit, which gives 0, ends up set for every pick outside this source.
+          const __m128i within =
+              _mm_sub_epi8(load16(picks + 16 * to), _mm_set1_epi8(static_cast<char>(16 * from)));
+          masks[to][from] = _mm_adds_epu8(within, _mm_set1_epi8(0x70));
+        }
+      }
+    }
+
+    void store(Byte* target, const __m128i* loaded, int way) const {
+      __m128i bytes = _mm_setzero_si128();
+#pragma GCC unroll 4
+      for (int from = 0; from < ways; ++from)
+        bytes = _mm_or_si128(bytes, _mm_shuffle_epi8(loaded[from], masks[way][from]));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(target), bytes);
+    }
+
+    __m128i masks[ways][ways];
+  };
+
   template <int size>
   static Vector splat(std::uint64_t bits) {
     if constexpr (size == 1) return _mm256_set1_epi8(static_cast<char>(bits));
@@ -62,31 +87,26 @@ struct Avx2 {
 
   /// A shuffle covers 16 entries and gives 0 for a negative index. Stepping the index down by 16 therefore
   /// sums the slices up to its own, and slices stored as differences make that sum the entry.
-  class Table {
-   public:
-    explicit Table(const Byte* table) {
-      for (std::size_t slice = 0; slice < 16; ++slice) {
-        const __m128i before = slice % 8 == 0 ? _mm_setzero_si128() : load16(table + 16 * (slice - 1));
-        slices_[slice] = _mm256_broadcastsi128_si256(_mm_xor_si128(load16(table + 16 * slice), before));
-      }
+  template <typename Use>
+  static void with_table(const Byte* table, const Use& use) {
+    Vector slices[16];
+    for (std::size_t slice = 0; slice < 16; ++slice) {
+      const __m128i before = slice % 8 == 0 ? _mm_setzero_si128() : load16(table + 16 * (slice - 1));
+      slices[slice] = _mm256_broadcastsi128_si256(_mm_xor_si128(load16(table + 16 * slice), before));
     }
-
-    Vector operator()(Vector low) const {
+    use([&](Vector low) {
       Vector high = _mm256_xor_si256(low, splat<1>(0x80));
       Vector sum = _mm256_setzero_si256();
 #pragma GCC unroll 8
       for (int slice = 0; slice < 8; ++slice) {
-        sum = _mm256_xor_si256(sum, _mm256_xor_si256(_mm256_shuffle_epi8(slices_[slice], low),
-                                                     _mm256_shuffle_epi8(slices_[slice + 8], high)));
+        sum = _mm256_xor_si256(sum, _mm256_xor_si256(_mm256_shuffle_epi8(slices[slice], low),
+                                                     _mm256_shuffle_epi8(slices[slice + 8], high)));
         low = _mm256_subs_epi8(low, splat<1>(16));
         high = _mm256_subs_epi8(high, splat<1>(16));
       }
       return sum;
-    }
-
-   private:
-    Vector slices_[16];
-  };
+    });
+  }
 };
 
 /// A plain store first reads its line from memory. Whole lines can skip that.

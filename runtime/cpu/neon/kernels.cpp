@@ -17,6 +17,24 @@ struct Neon {
     store(target, vqtbl1q_u8(bytes, picks));
   }
 
+  /// Does what vld3 and vst3 do, but for any element size and in both directions.
+  template <int ways>
+  struct Weaver {
+    explicit Weaver(const Byte* picks) {
+#pragma GCC unroll 4
+      for (std::size_t way = 0; way < ways; ++way) indices[way] = load(picks + 16 * way);
+    }
+
+    void store(Byte* target, const Vector* loaded, int way) const {
+      if constexpr (ways == 2) vst1q_u8(target, vqtbl2q_u8({loaded[0], loaded[1]}, indices[way]));
+      if constexpr (ways == 3) vst1q_u8(target, vqtbl3q_u8({loaded[0], loaded[1], loaded[2]}, indices[way]));
+      if constexpr (ways == 4)
+        vst1q_u8(target, vqtbl4q_u8({loaded[0], loaded[1], loaded[2], loaded[3]}, indices[way]));
+    }
+
+    Vector indices[ways];
+  };
+
   template <int size>
   static Vector splat(std::uint64_t bits) {
     if constexpr (size == 1) return vdupq_n_u8(static_cast<std::uint8_t>(bits));
@@ -64,22 +82,20 @@ struct Neon {
   }
 
   /// Sixteen registers hold the whole table. A look-up covers a quarter, and leaves other lanes as they are.
-  class Table {
-   public:
-    explicit Table(const Byte* table)
-        : quarters_{vld1q_u8_x4(table), vld1q_u8_x4(table + 64), vld1q_u8_x4(table + 128),
-                    vld1q_u8_x4(table + 192)} {}
-
-    Vector operator()(Vector index) const {
-      Vector result = vqtbl4q_u8(quarters_[0], index);
-      result = vqtbx4q_u8(result, quarters_[1], veorq_u8(index, splat<1>(64)));
-      result = vqtbx4q_u8(result, quarters_[2], veorq_u8(index, splat<1>(128)));
-      return vqtbx4q_u8(result, quarters_[3], veorq_u8(index, splat<1>(192)));
-    }
-
-   private:
-    uint8x16x4_t quarters_[4];
-  };
+  template <typename Use>
+  static void with_table(const Byte* table, const Use& use) {
+    // Separate variables, because compilers keep an aggregate of this size in memory.
+    const uint8x16x4_t first = vld1q_u8_x4(table);
+    const uint8x16x4_t second = vld1q_u8_x4(table + 64);
+    const uint8x16x4_t third = vld1q_u8_x4(table + 128);
+    const uint8x16x4_t fourth = vld1q_u8_x4(table + 192);
+    use([&](Vector index) {
+      Vector result = vqtbl4q_u8(first, index);
+      result = vqtbx4q_u8(result, second, veorq_u8(index, splat<1>(64)));
+      result = vqtbx4q_u8(result, third, veorq_u8(index, splat<1>(128)));
+      return vqtbx4q_u8(result, fourth, veorq_u8(index, splat<1>(192)));
+    });
+  }
 };
 
 }  // namespace
