@@ -39,11 +39,11 @@ def against_best(key: str) -> Callable[[Row], float | None]:
     return ratio
 
 
-def columns_for(size: str, peers: list[Row]) -> list[Column]:
+def columns_for(size: str, device: str, peers: list[Row]) -> list[Column]:
     columns: list[Column] = [("Kiln µs", lambda row: row["us"])]
     if size == "large":
         columns.append(("share of copy", lambda row: row["copy_us"] / row["us"]))
-    else:
+    elif not device.startswith("CPU ("):  # The CPU back end launches no kernels.
         columns.append(("× empty", lambda row: row["us"] / row["empty_us"] if row.get("empty_us") else None))
         columns.append(
             ("with an event", lambda row: row["event_us"] / row["empty_us"] if row.get("empty_us") else None)
@@ -71,7 +71,7 @@ def main() -> None:
             if row["size"] == size
         ]
         print(f"{size}, {chosen[0]['device']}\n")
-        print_table(chosen, columns_for(size, timed))
+        print_table(chosen, columns_for(size, chosen[0]["device"], timed))
 
 
 if __name__ == "__main__":

@@ -45,13 +45,13 @@ std::vector<BenchCase> read_cases(std::string_view text, const BenchArguments& a
 }
 
 void print_table(const Json& rows) {
-  fmt::print("{}\n{:<26} {:<6} {:>10} {:>10} {:>8} {:>8}\n", rows[0]["device"].get<std::string>(), "case",
+  fmt::print("{}\n{:<26} {:<6} {:>10} {:>10} {:>8} {:>9}\n", rows[0]["device"].get<std::string>(), "case",
              "size", "us", "copy us", "of copy", "x empty");
   std::map<std::string, std::vector<const Json*>> by_size;
   for (const Json& row : rows) {
     const double us = row["us"];
     const double copy_us = row["copy_us"];
-    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>8.2f}  {}\n", row["name"].get<std::string>(),
+    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>9.3g}  {}\n", row["name"].get<std::string>(),
                row["size"].get<std::string>(), us, copy_us, copy_us / us, us / row["empty_us"].get<double>(),
                row.value("schedule", ""));
     by_size[row["size"]].push_back(&row);
@@ -62,7 +62,7 @@ void print_table(const Json& rows) {
       for (const Json* row : group) logs += std::log((*row)[key].get<double>());
       return std::exp(logs / static_cast<double>(group.size()));
     };
-    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>8.2f}\n", "geometric mean", size, mean("us"),
+    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>9.3g}\n", "geometric mean", size, mean("us"),
                mean("copy_us"), mean("copy_us") / mean("us"), mean("us") / mean("empty_us"));
   }
 }
