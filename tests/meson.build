@@ -53,8 +53,10 @@ foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined'
     dependencies: [test_support_dep, threads],
     override_options: quick,
     build_by_default: false)
-  # Without address randomization, because the sanitizers of g++ 12 and 13 cannot start under recent kernels' range.
-  test(f'cpu-@name@', find_program('setarch'), args: ['-R', sanitized, '--gtest_filter=-*AroundTheCache'],
+  # The sanitizers of g++ 12 and 13 may not start under recent kernels' address randomization.
+  # Some containers forbid turning it off.
+  fixed_addresses = run_command('sh', '-c', 'setarch -R true', check: false).returncode() == 0 ? ['setarch', '-R'] : []
+  test(f'cpu-@name@', find_program('env'), args: [fixed_addresses, sanitized, '--gtest_filter=-*AroundTheCache'],
     env: {'KILN_DEVICE': 'cpu', 'KILN_CPU_ISA': (vector_isa + ['scalar'])[0]}, suite: 'cpu', timeout: 3600)
 endforeach
 

@@ -117,18 +117,16 @@ std::string Body::declaration(NodeId id, const std::string& value) const {
 }
 
 Body::Fetch Body::fetch(const std::string& held) const {
-  const NodeId store = ir::last_node(nest_.region());
+  const NodeId result = nest_.region().body.back().operands[0];
   // Cheap work may as well be done at once, but a table look-up would stall ahead of the next load.
-  NodeId cut = node(store).operands[0];
-  if (node(cut).op == Op::requantize) cut = node(cut).operands[0];
+  const NodeId cut = node(result).op == Op::requantize ? node(result).operands[0] : result;
   const bool is_word =
       node(cut).op == Op::load && varying_[cut] && ir::is_contiguous(nest_.family(), cut, loop_);
   Fetch fetch{type_of(cut), node(cut).name, ""};
   if (is_word && form(cut).packed().type() != fetch.type)
     fetch = {form(cut).packed().type(), load(cut, form(cut).packed()), ""};
-  for (NodeId id = 0; id < store; ++id) {
-    fetch.resume += declaration(id, id != cut ? expression(id) : is_word ? form(id).arrived(held) : held);
-  }
+  fetch.resume = declaration(cut, is_word ? form(cut).arrived(held) : held);
+  if (cut != result) fetch.resume += declaration(result, expression(result));
   return fetch;
 }
 

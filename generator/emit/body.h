@@ -26,7 +26,7 @@ class Body {
   struct Fetch {
     std::string type;
     std::string value;   ///< What to hold, after evaluate().
-    std::string resume;  ///< As evaluate(), given what was held.
+    std::string resume;  ///< Declares result() from what was held.
   };
   Fetch fetch(const std::string& held) const;
 
