@@ -47,15 +47,19 @@ Generated generate(const Descriptor& descriptor, const Target& target, const Sch
     const auto [entry, is_new] = name_by_source.try_emplace(source, name);
     if (is_new) {
       const std::string_view placeholder = emit::Kernel::name_placeholder;
-      kernels +=
-          (kernels.empty() ? "" : "\n") + source.replace(source.find(placeholder), placeholder.size(), name);
+      source.replace(source.find(placeholder), placeholder.size(), name);
+      kernels += (kernels.empty() ? "" : "\n") + source;
+      result.kernels.push_back({name, std::move(source)});
     }
     launch.kernel = entry->second;
     result.plan.launches.push_back(std::move(launch));
   }
+  result.helpers = helpers.used_by(kernels);
+  std::string helper_text;
+  for (const emit::Definition& helper : result.helpers) helper_text += helper.text;
   result.source = emit::fill("program", {{"target", target.name},
                                          {"descriptor", emit::comment_block(descriptor.json())},
-                                         {"helpers", helpers.used_by(kernels)},
+                                         {"helpers", helper_text},
                                          {"kernels", kernels}});
   return result;
 }

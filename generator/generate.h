@@ -1,9 +1,11 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <kiln/descriptor.h>
 
+#include "generator/emit/definition.h"
 #include "generator/launch.h"
 #include "generator/schedule/schedule.h"
 #include "generator/schedule/target.h"
@@ -13,6 +15,9 @@ namespace kiln {
 struct Generated {
   std::string source;  ///< One OpenCL C 1.2 program with every kernel of the plan.
   LaunchPlan plan;
+  /// All the code of `source` in parts, so that several ops can be put into one program.
+  std::vector<emit::Definition> helpers;
+  std::vector<emit::Definition> kernels;
 };
 
 /// A pure function of its arguments.

@@ -33,19 +33,25 @@ std::string wrapped_list(const std::vector<std::int64_t>& values) {
 }  // namespace
 
 std::string Helpers::define(const std::string& name, std::string_view template_name, Values values) {
-  if (std::ranges::count(definitions_, name, &std::pair<std::string, std::string>::first) == 0) {
-    values["name"] = name;
-    definitions_.emplace_back(name, tidy(fill(template_name, values)) + "\n");
+  int namesakes = 0;
+  for (const Helper& helper : helpers_) {
+    if (helper.wanted_name != name) continue;
+    if (helper.values == values) return helper.definition.name;
+    ++namesakes;
   }
-  return name;
+  std::string unique = namesakes == 0 ? name : fmt::format("{}_v{}", name, namesakes + 1);
+  Helper& helper = helpers_.emplace_back(Helper{name, values, {unique, ""}});
+  values["name"] = unique;
+  helper.definition.text = tidy(fill(template_name, values)) + "\n";
+  return unique;
 }
 
-std::string Helpers::used_by(std::string code) const {
-  std::string used;
-  for (auto helper = definitions_.rbegin(); helper != definitions_.rend(); ++helper) {
-    if (!mentions(code, helper->first)) continue;
-    used.insert(0, helper->second);
-    code += helper->second;
+std::vector<Definition> Helpers::used_by(std::string code) const {
+  std::vector<Definition> used;
+  for (auto helper = helpers_.rbegin(); helper != helpers_.rend(); ++helper) {
+    if (!mentions(code, helper->definition.name)) continue;
+    used.insert(used.begin(), helper->definition);
+    code += helper->definition.text;
   }
   return used;
 }

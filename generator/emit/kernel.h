@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "generator/emit/definition.h"
 #include "generator/emit/text.h"
 #include "generator/launch.h"
 #include "generator/schedule/passes.h"
@@ -14,13 +15,20 @@ namespace kiln::emit {
 /// Functions that a program's kernels share, each defined once, in an order that compiles.
 class Helpers {
  public:
-  /// Defines `name` from a template unless it exists, and returns it.
+  /// Defines a helper from a template unless it exists, and returns the name to call it by. That is `name`,
+  /// with a number if the name was taken by a helper with other values.
   std::string define(const std::string& name, std::string_view template_name, Values values = {});
   /// The definitions that `code` calls, directly or not.
-  std::string used_by(std::string code) const;
+  std::vector<Definition> used_by(std::string code) const;
 
  private:
-  std::vector<std::pair<std::string, std::string>> definitions_;
+  struct Helper {
+    std::string wanted_name;
+    Values values;
+    Definition definition;
+  };
+
+  std::vector<Helper> helpers_;
 };
 
 /// The frame of one kernel: its arguments and named constants. A skeleton supplies the body.
