@@ -35,7 +35,7 @@ std::pair<std::string, Launch> emit_pass(const Pass& pass, const std::vector<ir:
 }  // namespace
 
 Generated generate(const Descriptor& descriptor, const Target& target, const Schedule& wish) {
-  const Passes passes = plan_passes(descriptor.state().program, target, wish);
+  const Passes passes = plan_passes(descriptor.state().program(), target, wish);
   Generated result;
   result.plan.workspace_bytes = passes.workspace_bytes;
   emit::Helpers helpers;

@@ -16,7 +16,9 @@ struct Descriptor::State {
   std::string json;
   std::vector<TensorType> inputs;
   std::vector<TensorType> outputs;
-  ir::Program program;
+  ir::Program lowered;
+
+  const ir::Program& program() const { return lowered; }
 };
 
 Descriptor read_descriptor(const Json& object);

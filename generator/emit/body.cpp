@@ -105,9 +105,7 @@ std::string Body::expression(NodeId id) const {
     case Op::equal: return fmt::format("{} == {}", operand(0), operand(1));
     case Op::select: return select(id);
     case Op::requantize: return requantize(nest_, id, operand(0), lanes_of(id));
-    case Op::reduce_max:
-    case Op::store:
-    case Op::report: break;
+    default: break;
   }
   fail(ErrorCode::internal, "node {} has no value of its own", current.name);
 }

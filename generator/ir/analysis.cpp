@@ -27,8 +27,12 @@ std::vector<NodeId> memory_nodes(const Region& region) {
   return nodes;
 }
 
+bool is_reduction(Op op) {
+  return op >= Op::reduce_max && op <= Op::reduce_arg_max;
+}
+
 bool is_reduction(const Region& region) {
-  return find_node(region, Op::reduce_max).has_value();
+  return std::ranges::any_of(region.body, [](const Node& node) { return is_reduction(node.op); });
 }
 
 int parallel_loop_count(const Region& region) {
@@ -49,13 +53,14 @@ std::int64_t trip_count(const Family& family, int first, int end) {
 
 std::vector<bool> varying_nodes(const Family& family, int first, int end) {
   std::vector<bool> varying;
+  const bool only_reducing = first < end && family.loops()[first].reduces;
   for (const Node& node : family.body()) {
     bool varies = std::ranges::any_of(inputs_of(node), [&](NodeId input) -> bool { return varying[input]; });
     for (int loop = first; loop < end && has_access(node); ++loop) {
       varies |= !family.all_pieces(
           [&](const Region& piece) { return piece.body[varying.size()].access.strides[loop] == 0; });
     }
-    varying.push_back(varies);
+    varying.push_back(varies && !(only_reducing && is_reduction(node.op)));
   }
   return varying;
 }

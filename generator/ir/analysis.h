@@ -16,6 +16,7 @@ NodeId last_node(const Region& region);
 /// The nodes that read or write a buffer.
 std::vector<NodeId> memory_nodes(const Region& region);
 
+bool is_reduction(Op op);
 bool is_reduction(const Region& region);
 int parallel_loop_count(const Region& region);
 /// The product of the extents of the loops in [first, end).
@@ -24,6 +25,7 @@ std::int64_t trip_count(const Region& region, int first, int end);
 std::int64_t trip_count(const Family& family, int first, int end);
 
 /// For each node, whether its value changes with one of the loops in [first, end), in any piece.
+/// The result of a reduction does not change with the reducing loops.
 std::vector<bool> varying_nodes(const Family& family, int first, int end);
 /// Whether consecutive steps of the loop touch consecutive elements, in every piece.
 bool is_contiguous(const Family& family, NodeId node, int loop);

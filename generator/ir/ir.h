@@ -17,7 +17,8 @@ enum class Role { input, output, workspace };
 
 struct Buffer {
   Role role = Role::input;
-  int position = 0;  ///< Among the op's inputs, or its outputs.
+  int position = 0;         ///< Among the op's inputs, or its outputs.
+  std::int64_t offset = 0;  ///< The bytes before it in the workspace: a multiple of 64.
 };
 
 struct Loop {
@@ -50,27 +51,56 @@ struct Requantization {
   bool operator==(const Requantization&) const = default;
 };
 
+/// Arithmetic is on f32 and on integers, which wrap; operands have one type. f16, bf16 and f64 are only
+/// loaded, stored, selected and (the first two) cast. A bool is a byte that is true unless it is 0.
 enum class Op {
   constant,
   position,  ///< The value of its access's address, with no buffer: a loop index.
   load,
-  cast,  ///< Between integer types, wrapping.
+  /// Between integers (bool as u8), wrapping; from an integer to f32, rounding to even; from f32 to an
+  /// integer, truncating and saturating, with 0 for NaN; between f32 and f16 or bf16, rounding to even.
+  cast,
   add,
-  min,
+  sub,
+  mul,
+  div,  ///< Integers truncate, and give 0 for a divisor of 0. Floats may be 2.5 ulp off.
+  pow,  ///< As C's for floats. An integer to a negative power is 0, unless it is 1 or -1.
+  min,  ///< NaN wins, here and in max.
   max,
   less,
   equal,
   select,  ///< (condition, if true, if false)
   requantize,
-  reduce_max,  ///< Over all the region's reducing loops. NaN wins, and +0 beats -0.
-  store,       ///< (value) or (value, condition)
-  report,      ///< (in range, index, bound): a fault for the host unless the first is true.
+  // These take only f32.
+  exact_div,  ///< Correctly rounded.
+  neg,
+  abs,
+  exp,
+  log,
+  sqrt,
+  rsqrt,
+  erf,
+  tanh,
+  sigmoid,
+  floor,
+  ceil,
+  round,  ///< Halves go to the even neighbour.
+  // These run over all the region's reducing loops, whether or not their operand changes along them.
+  reduce_max,   ///< NaN wins, and +0 beats -0.
+  reduce_peak,  ///< A maximum of f32 that is free to skip NaN, which is cheaper.
+  reduce_sum,
+  reduce_prod,
+  /// The step, counted over the reducing loops in their order, of the first NaN or else the first
+  /// maximum. Its type is u32, or u64 if the count of steps needs that.
+  reduce_arg_max,
+  store,   ///< (value) or (value, condition)
+  report,  ///< (in range, index, bound): a fault for the host unless the first is true.
 };
 
 struct Node {
   Op op = Op::constant;
   DType type = DType::u32;
-  std::string name = {};  ///< Chosen by the op, never by a user. Unique in the region.
+  std::string name = {};  ///< Chosen by the op, never by a user. Unique in a plain region.
   std::vector<NodeId> operands = {};
   Access access = {};
   std::uint64_t bits = 0;  ///< A constant's value.
@@ -81,15 +111,29 @@ struct Node {
 struct Region {
   std::vector<Loop> loops;
   std::vector<Node> body;
+  /// A plain region is a copy, a fill, or the whole of one gather, one-hot or maximum. It has one store,
+  /// no negative stride and no float arithmetic, and back ends know its body by heart.
+  ///
+  /// A general one may have any body without `requantize` and conditional stores: several stores, and
+  /// reductions whose results feed later nodes. A node that does not change along the reducing loops,
+  /// a store included, runs once for each step of the parallel loops. It comes normalized, with at least
+  /// one parallel loop, and reducing loops only if it has a reduction.
+  bool is_general = false;
+  /// It reads only inputs and what earlier stages wrote.
+  int stage = 0;
 };
 
-/// No region is empty, and no two write the same element, so they may run in any order.
+/// No region is empty. Those of one stage write different elements, so they may run in any order.
 struct Program {
-  std::vector<Buffer> buffers;
-  std::vector<Region> regions;
+  std::vector<Buffer> buffers;  ///< The inputs, the outputs, and then parts of the workspace.
+  std::vector<Region> regions;  ///< In the order of their stages, as the checks are.
   /// Regions that only report faults. Apart from the others, they visit each index once and leave the
-  /// bodies that move data free of side effects.
+  /// bodies that move data free of side effects. They have no reductions.
   std::vector<Region> checks;
+  int stages = 1;
+  std::int64_t workspace_bytes = 0;
+  /// The one output may be the very bytes of an input, so no element may be read after it is written.
+  bool runs_in_place = false;
 };
 
 }  // namespace kiln::ir

@@ -87,7 +87,7 @@ void OpContext::read_inputs(const OpDefinition& op) {
   }
   const int count = count_of(state_.inputs);
   if (count < op.fewest_inputs || count > op.most_inputs) refuse("takes {}, not {}", op.input_roles, count);
-  add_buffers(state_.program, ir::Role::input, state_.inputs);
+  add_buffers(state_.lowered, ir::Role::input, state_.inputs);
 }
 
 void OpContext::read_requested_outputs() {
@@ -133,7 +133,7 @@ const std::vector<TensorType>& OpContext::set_outputs(std::vector<TensorType> in
     state_.outputs.push_back(
         with_context(label, [&] { return apply_request(std::move(inferred[i]), requested_[i], order_); }));
   }
-  add_buffers(state_.program, ir::Role::output, state_.outputs);
+  add_buffers(state_.lowered, ir::Role::output, state_.outputs);
   return state_.outputs;
 }
 
@@ -146,11 +146,11 @@ ir::Access OpContext::output_access(int position) const {
 }
 
 void OpContext::add_region(ir::Region region) {
-  if (has_work(region)) state_.program.regions.push_back(std::move(region));
+  if (has_work(region)) state_.lowered.regions.push_back(std::move(region));
 }
 
 void OpContext::add_check(ir::Region region) {
-  if (has_work(region)) state_.program.checks.push_back(std::move(region));
+  if (has_work(region)) state_.lowered.checks.push_back(std::move(region));
 }
 
 Descriptor::State OpContext::finish() && {

@@ -28,7 +28,7 @@ class HostExecutable final : public detail::Executable {
  public:
   HostExecutable(std::shared_ptr<Session> session, const Descriptor& descriptor, bool always_streams)
       : session_(std::move(session)),
-        list_(plan_jobs(descriptor.state().program, session_->kernels, session_->pool.size(),
+        list_(plan_jobs(descriptor.state().program(), session_->kernels, session_->pool.size(),
                         always_streams)) {}
 
   std::size_t workspace_bytes() const noexcept override { return 0; }
