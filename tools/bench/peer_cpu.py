@@ -1,11 +1,13 @@
-"""The CPU peers. Both use every core that the process may, and write into outputs allocated beforehand."""
+"""The CPU peers. Both use every core that the process may, and pay for no fresh memory in a call."""
 
+import ctypes
 import os
 from typing import Any
 
 import numpy as np
-from peer_frameworks import Call, Peer
-from peer_ops import Descriptor, NumpyOps, evaluate
+from peer_frameworks import Call, Peer, TorchEagerOps
+from peer_onnx import OPSET, OnnxGraph
+from peer_ops import CORE_OPS, Descriptor, NumpyOps, as_graph, evaluate, reduced_axes
 
 THREADS = len(os.sched_getaffinity(0))
 
@@ -22,11 +24,17 @@ class CpuPeer(Peer):
 
 
 def empty_outputs(descriptor: Descriptor, arrays: list[Any]) -> list[Any]:
-    return [np.zeros(output.shape, output.dtype) for output in evaluate(NumpyOps(), descriptor, arrays)]
+    return [
+        np.zeros(output.shape, output.dtype) for output in evaluate(NumpyOps(), as_graph(descriptor), arrays)
+    ]
 
 
-def reduced_axes(descriptor: Descriptor) -> list[int]:
-    return list(descriptor.get("axes") or [descriptor["axis"]])
+def keep_freed_memory() -> None:
+    """Many PyTorch ops take no `out`. With these glibc settings, their results reuse mapped pages."""
+    trim_threshold, most_mappings = -1, -4
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(trim_threshold, -1)
+    mallopt(most_mappings, 0)
 
 
 class TorchCpu(CpuPeer):
@@ -35,9 +43,13 @@ class TorchCpu(CpuPeer):
 
         torch.set_num_threads(THREADS)
         self.torch = torch
+        keep_freed_memory()
 
     def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
         inputs = [self.torch.from_numpy(array).clone() for array in arrays]
+        if descriptor["type"] not in CORE_OPS:
+            ops, graph = TorchEagerOps(self.torch), as_graph(descriptor)
+            return lambda: evaluate(ops, graph, inputs)
         outputs = [self.torch.from_numpy(array).clone() for array in empty_outputs(descriptor, arrays)]
         action = self.action(descriptor, inputs, outputs)
 
@@ -84,43 +96,11 @@ class OnnxRuntime(CpuPeer):
 
         self.onnx, self.runtime = onnx, onnxruntime
 
-    def nodes(
-        self, descriptor: Descriptor, ins: list[str], outs: dict[str, Any]
-    ) -> tuple[list[Any], dict[str, Any]]:
-        """Returns the graph's nodes and its constants."""
-        node, kind, axis = self.onnx.helper.make_node, descriptor["type"], descriptor.get("axis", -1)
-        names, first = list(outs), next(iter(outs.values()))
-        if kind == "gather":
-            return [node("Gather", ins, names, axis=axis)], {}
-        if kind == "reduce_max":
-            return [node("ReduceMax", [*ins, "axes"], names, keepdims=0)], {
-                "axes": np.array(reduced_axes(descriptor))
-            }
-        if kind == "split":
-            sizes = np.array([piece.shape[axis] for piece in outs.values()])
-            return [node("Split", [*ins, "sizes"], names, axis=axis)], {"sizes": sizes}
-        if kind == "one_hot":
-            # Its OneHot takes few type combinations; this one needs no casts for i32 indices and f32 values.
-            hot = [node("OneHot", [*ins, "depth", "values"], ["hot"], axis=axis)]
-            cast = node("Cast", ["hot"], names, to=self.onnx.helper.np_dtype_to_tensor_dtype(first.dtype))
-            return [*hot, cast], {
-                "depth": np.array(descriptor["depth"], "float32"),
-                "values": np.array([0, 1], "float32"),
-            }
-        if "output" not in descriptor:
-            return [node("Concat", ins, names, axis=axis)], {}
-        constants = {}
-        arguments: list[str] = []
-        for name, scheme in zip(["", *ins], [descriptor["output"], *descriptor["inputs"]], strict=True):
-            constants[f"{name}scale"] = np.array(scheme["scale"], "float32")
-            constants[f"{name}zero"] = np.array(scheme["zero_point"], first.dtype)
-            arguments += filter(None, [name, f"{name}scale", f"{name}zero"])
-        return [node("QLinearConcat", arguments, names, axis=axis, domain="com.microsoft")], constants
-
     def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
         helper = self.onnx.helper
-        ins = {f"x{i}": array for i, array in enumerate(arrays)}
-        outs = {f"y{i}": array for i, array in enumerate(empty_outputs(descriptor, arrays))}
+        case = OnnxGraph(self.onnx, descriptor)
+        ins = dict(zip(case.inputs, arrays, strict=True))
+        outs = dict(zip(case.outputs, empty_outputs(descriptor, arrays), strict=True))
 
         def declared(named: dict[str, Any]) -> list[Any]:
             return [
@@ -128,13 +108,11 @@ class OnnxRuntime(CpuPeer):
                 for name, x in named.items()
             ]
 
-        nodes, constants = self.nodes(descriptor, list(ins), outs)
-        initializers = [self.onnx.numpy_helper.from_array(value, name) for name, value in constants.items()]
-        graph = helper.make_graph(nodes, "case", declared(ins), declared(outs), initializers)
-        opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+        graph = helper.make_graph(case.nodes, "case", declared(ins), declared(outs), case.constants)
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]
         options = self.runtime.SessionOptions()
         options.intra_op_num_threads = THREADS
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=11).SerializeToString()
         session = self.runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         binding = session.io_binding()
         for bind, named in ((binding.bind_input, ins), (binding.bind_output, outs)):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from peer_ops import Descriptor, NumpyOps, evaluate
+from peer_ops import Descriptor, NumpyOps, as_graph, evaluate, split_sizes
 
 Call = Callable[[], list[Any]]
 
@@ -41,11 +41,43 @@ class TorchOps(NumpyOps):
         rows = x.index_select(axis, indices.reshape(-1))
         return rows.reshape(x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
 
-    def amax(self, x: Any, axes: tuple[int, ...]) -> Any:
-        return x.amax(axes)
+    def reduce(self, kind: str, x: Any, axes: tuple[int, ...]) -> Any:
+        return getattr(x, "amax" if kind == "max" else kind)(axes)
 
     def split(self, x: Any, sizes: list[int], axis: int) -> list[Any]:
-        return [piece.clone(memory_format=self.library.contiguous_format) for piece in x.split(sizes, axis)]
+        return list(x.split(sizes, axis))
+
+    def transpose(self, x: Any, perm: list[int]) -> Any:
+        return x.permute(perm)
+
+    def pad(self, x: Any, before: list[int], after: list[int], mode: str) -> Any:
+        first = min(axis for axis in range(len(before)) if before[axis] or after[axis])
+        widths = [side[axis] for axis in reversed(range(first, len(before))) for side in (before, after)]
+        return self.library.nn.functional.pad(x, widths, mode)
+
+    def sigmoid(self, x: Any) -> Any:
+        return x.sigmoid()
+
+    def gelu(self, x: Any) -> Any:
+        return self.library.nn.functional.gelu(x)
+
+    def softmax(self, x: Any, axis: int, takes_log: bool) -> Any:
+        return x.log_softmax(axis) if takes_log else x.softmax(axis)
+
+    def norm(self, x: Any, gamma: Any, beta: Any, epsilon: float) -> Any:
+        if beta is None:
+            return self.library.nn.functional.rms_norm(x, gamma.shape, gamma, epsilon)
+        return self.library.nn.functional.layer_norm(x, gamma.shape, gamma, beta, epsilon)
+
+    def dense(self, x: Any) -> Any:
+        return x.contiguous()
+
+    def whole_graph(self, graph: Descriptor, inputs: Sequence[Any]) -> list[Any] | None:
+        node = graph["nodes"][0]
+        if len(graph["nodes"]) > 1 or node["type"] != "split":
+            return None
+        pieces = inputs[0].split(split_sizes(node), node["axis"])  # Even a dense piece must be copied.
+        return [piece.clone(memory_format=self.library.contiguous_format) for piece in pieces]
 
 
 class TorchEagerOps(TorchOps):
@@ -56,7 +88,13 @@ class TorchEagerOps(TorchOps):
         zeros = self.library.zeros(shape, dtype=getattr(self.library, dtype), device="cuda")
         return zeros.scatter_(axis, indices.long().unsqueeze(axis), 1)
 
-    def split(self, x: Any, sizes: list[int], axis: int) -> list[Any]:
+    def whole_graph(self, graph: Descriptor, inputs: Sequence[Any]) -> list[Any] | None:
+        x, steps = inputs[0], [(node["type"], node.get("axis")) for node in graph["nodes"]]
+        if steps == [("gather", 0), ("reduce_sum", 1)] and x.dim() == inputs[1].dim() == 2:
+            return [self.library.nn.functional.embedding_bag(inputs[1], x, mode="sum")]
+        if len(steps) > 1 or steps[0][0] != "split":
+            return None
+        sizes, axis = split_sizes(graph["nodes"][0]), steps[0][1]
         pieces = [x.new_empty((*x.shape[:axis], size, *x.shape[axis + 1 :])) for size in sizes]
         self.library.split_with_sizes_copy(x, sizes, axis, out=pieces)
         return pieces
@@ -72,9 +110,10 @@ class Torch(Peer):
     def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
         inputs = [self.torch.from_numpy(array).cuda() for array in arrays]
         ops = (TorchOps if self.compiles else TorchEagerOps)(self.torch)
+        graph = as_graph(descriptor)
 
         def function(*tensors: Any) -> list[Any]:
-            return evaluate(ops, descriptor, tensors)
+            return evaluate(ops, graph, tensors)
 
         if not self.compiles:
             return lambda: function(*inputs)
@@ -92,6 +131,23 @@ class Torch(Peer):
         self.torch.cuda._sleep(40_000_000)
 
 
+class JaxOps(NumpyOps):
+    def __init__(self, jax: Any) -> None:
+        super().__init__(jax.numpy)
+        self.nn = jax.nn
+
+    def sigmoid(self, x: Any) -> Any:
+        return self.nn.sigmoid(x)
+
+    def gelu(self, x: Any) -> Any:
+        return self.nn.gelu(x, approximate=False)
+
+    def softmax(self, x: Any, axis: int, takes_log: bool) -> Any:
+        return (self.nn.log_softmax if takes_log else self.nn.softmax)(x.astype("float32"), axis).astype(
+            x.dtype
+        )
+
+
 class Jax(Peer):
     def __init__(self) -> None:
         os.environ.setdefault("XLA_PYTHON_CLIENT_MEM_FRACTION", "0.4")  # PyTorch shares the card.
@@ -105,7 +161,7 @@ class Jax(Peer):
 
     def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
         inputs = self.jax.block_until_ready([self.jax.device_put(array) for array in arrays])
-        compiled = self.jax.jit(lambda *tensors: evaluate(NumpyOps(self.jax.numpy), descriptor, tensors))
+        compiled = self.jax.jit(lambda *tensors: evaluate(JaxOps(self.jax), as_graph(descriptor), tensors))
         return lambda: compiled(*inputs)
 
     def wait(self, result: Any) -> None:
@@ -136,7 +192,7 @@ class TinygradOps(NumpyOps):
 
 
 class Tinygrad(Peer):
-    """Uses the first OpenCL platform. It is timed on the wall clock at both sizes."""
+    """Runs the core ops on the first OpenCL platform. It is timed on the wall clock at both sizes."""
 
     uses_cuda = False
 
@@ -153,7 +209,7 @@ class Tinygrad(Peer):
         inputs = [tensor(array).realize() for array in arrays]
 
         def function(*tensors: Any) -> list[Any]:
-            outputs = [y.contiguous() for y in evaluate(TinygradOps(tensor), descriptor, tensors)]
+            outputs = [y.contiguous() for y in evaluate(TinygradOps(tensor), as_graph(descriptor), tensors)]
             tensor.realize(*outputs)
             return outputs
 

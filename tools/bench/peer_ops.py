@@ -1,5 +1,6 @@
-"""The core ops written once, over the few calls in which array libraries differ."""
+"""The ops of the benchmark cases, written once, over the few calls in which array libraries differ."""
 
+import operator
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
@@ -8,19 +9,43 @@ import numpy as np
 
 Descriptor = dict[str, Any]
 
+CORE_OPS = ("gather", "one_hot", "reduce_max", "concat", "split")
+MOVES = (*CORE_OPS, "transpose", "reshape", "pad")
+OPERATORS = ("neg", "add", "sub", "mul")
+
 
 def dtype_name(dtype: str) -> str:
     return {"f": "float", "i": "int", "u": "uint"}[dtype[0]] + dtype[1:]
 
 
+def reduced_axes(node: Descriptor) -> list[int]:
+    """Empty if all are."""
+    return [node["axis"]] if "axis" in node else node.get("axes", [])
+
+
+def split_sizes(node: Descriptor) -> list[int]:
+    if "sizes" in node:
+        return list(node["sizes"])
+    return [int(node["inputs"][0]["dims"][node["axis"]] // node["count"])] * int(node["count"])
+
+
+def as_graph(descriptor: Descriptor) -> Descriptor:
+    if descriptor["type"] == "graph":
+        return descriptor
+    inputs = [{"name": f"x{i}", **tensor} for i, tensor in enumerate(descriptor["inputs"])]
+    outputs = [f"y{i}" for i in range(len(split_sizes(descriptor)) if descriptor["type"] == "split" else 1)]
+    node = descriptor | {"in": [tensor["name"] for tensor in inputs], "out": outputs}
+    return {"inputs": inputs, "nodes": [node], "outputs": outputs}
+
+
 def make_inputs(case: dict[str, Any]) -> list[Any]:
     random = np.random.default_rng(0)
-    descriptor = case["descriptor"]
-    index_position = {"gather": 1, "one_hot": 0}.get(descriptor["type"])
+    graph = as_graph(case["descriptor"])
+    indices = [node["in"][-1] for node in graph["nodes"] if node["type"] in ("gather", "one_hot")]
     arrays = []
-    for position, tensor in enumerate(descriptor["inputs"]):
+    for tensor in graph["inputs"]:
         dtype = np.dtype(dtype_name(tensor["dtype"]))
-        if position == index_position:
+        if tensor["name"] in indices:
             # PyTorch cannot index with u32; i32 has the same size.
             dtype = np.dtype("int32") if dtype == "uint32" else dtype
             arrays.append(random.integers(0, case["index_bound"], tensor["dims"], dtype))
@@ -33,7 +58,7 @@ def make_inputs(case: dict[str, Any]) -> list[Any]:
 
 
 class NumpyOps:
-    """Also serves jax.numpy."""
+    """Mostly serves jax.numpy too."""
 
     def __init__(self, library: Any = np) -> None:
         self.library = library
@@ -47,8 +72,8 @@ class NumpyOps:
     def take(self, x: Any, indices: Any, axis: int) -> Any:
         return self.library.take(x, indices, axis, mode="clip")
 
-    def amax(self, x: Any, axes: tuple[int, ...]) -> Any:
-        return x.max(axes)
+    def reduce(self, kind: str, x: Any, axes: tuple[int, ...]) -> Any:
+        return getattr(x, kind)(axes)
 
     def concat(self, pieces: Sequence[Any], axis: int) -> Any:
         return self.library.concatenate(pieces, axis)
@@ -61,31 +86,105 @@ class NumpyOps:
         labels = self.arange(depth).reshape([depth] + [1] * (len(shape) - axis))
         return self.cast(indices.reshape([*shape[:axis], 1, *shape[axis:]]) == labels, dtype)
 
+    def transpose(self, x: Any, perm: list[int]) -> Any:
+        return x.transpose(perm)
 
-def requantize(ops: NumpyOps, x: Any, source: Descriptor, target: Descriptor) -> Any:
-    dtype = dtype_name(source["dtype"])
-    steps = (ops.cast(x, "float32") - source["zero_point"]) * source["scale"] / target["scale"]
-    low = 0 if dtype == "uint8" else -128
-    return ops.cast((steps.round() + target["zero_point"]).clip(low, low + 255), dtype)
+    def pad(self, x: Any, before: list[int], after: list[int], mode: str) -> Any:
+        return self.library.pad(x, list(zip(before, after, strict=True)), mode)
+
+    def sigmoid(self, x: Any) -> Any:
+        return 1 / (1 + self.library.exp(-x))
+
+    def gelu(self, x: Any) -> Any:
+        """NumPy has no erf. This form is within 0.0005, which is enough to check f16."""
+        wide = x.astype("float32")
+        return (wide / 2 * (1 + np.tanh(0.7978846 * (wide + 0.044715 * wide * wide * wide)))).astype(x.dtype)
+
+    def softmax(self, x: Any, axis: int, takes_log: bool) -> Any:
+        shifted = x.astype("float32") - x.max(axis, keepdims=True)
+        weights = self.library.exp(shifted)
+        total = weights.sum(axis, keepdims=True)
+        return (shifted - self.library.log(total) if takes_log else weights / total).astype(x.dtype)
+
+    def norm(self, x: Any, gamma: Any, beta: Any, epsilon: float) -> Any:
+        """Over the last axis: layer norm, or RMS norm if beta is None."""
+        wide = x.astype("float32")
+        if beta is not None:
+            wide = wide - wide.mean(-1, keepdims=True)
+        scaled = wide * (1 / self.library.sqrt((wide * wide).mean(-1, keepdims=True) + epsilon)) * gamma
+        return (scaled if beta is None else scaled + beta).astype(x.dtype)
+
+    def dense(self, x: Any) -> Any:
+        """An output must be a tensor of its own, not a view."""
+        return x
+
+    def whole_graph(self, graph: Descriptor, inputs: Sequence[Any]) -> list[Any] | None:
+        """The outputs, if the library has one call for all of the graph."""
+        return None
 
 
-def evaluate(ops: NumpyOps, descriptor: Descriptor, inputs: Sequence[Any]) -> list[Any]:
-    kind, first = descriptor["type"], inputs[0]
+def quantize(ops: NumpyOps, x: Any, target: Descriptor, dtype: str) -> Any:
+    low = 0 if dtype == "u8" else -128
+    steps = (x / target["scale"]).round() + target["zero_point"]
+    return ops.cast(steps.clip(low, low + 255), dtype_name(dtype))
+
+
+def concat(ops: NumpyOps, node: Descriptor, pieces: Sequence[Any]) -> Any:
+    if "output" in node:
+        pieces = [
+            quantize(
+                ops, (ops.cast(x, "float32") - old["zero_point"]) * old["scale"], node["output"], old["dtype"]
+            )
+            for x, old in zip(pieces, node["inputs"], strict=True)
+        ]
+    return ops.concat(pieces, node["axis"])
+
+
+def evaluate_node(ops: NumpyOps, node: Descriptor, inputs: Sequence[Any]) -> Any:
+    kind, x = node["type"], inputs[0]
+    if kind in OPERATORS:
+        return getattr(operator, kind)(*inputs)
+    if kind in ("sigmoid", "gelu"):
+        return getattr(ops, kind)(x)
     if kind == "gather":
-        return [ops.take(first, inputs[1], descriptor["axis"])]
+        return ops.take(x, inputs[1], node["axis"])
     if kind == "one_hot":
-        axis = descriptor.get("axis", -1) % (len(first.shape) + 1)
-        dtype = dtype_name(descriptor.get("output", {}).get("dtype", "f32"))
-        return [ops.one_hot(first, descriptor["depth"], axis, dtype)]
-    if kind == "reduce_max":
-        return [ops.amax(first, tuple(descriptor.get("axes") or [descriptor["axis"]]))]
-    if kind == "split":
-        count = descriptor.get("count", 0)
-        sizes = descriptor.get("sizes") or [first.shape[descriptor["axis"]] // count] * count
-        return ops.split(first, sizes, descriptor["axis"])
-    if kind != "concat":
-        raise ValueError(f"no peer code for {kind}")
-    if "output" in descriptor:
-        sources = zip(inputs, descriptor["inputs"], strict=True)
-        inputs = [requantize(ops, x, source, descriptor["output"]) for x, source in sources]
-    return [ops.concat(inputs, descriptor["axis"])]
+        dtype = dtype_name(node.get("output", {}).get("dtype", "f32"))
+        return ops.one_hot(x, node["depth"], node.get("axis", -1) % (len(x.shape) + 1), dtype)
+    if kind == "concat":
+        return concat(ops, node, inputs)
+    if kind in ("reduce_max", "reduce_sum", "reduce_mean"):
+        return ops.reduce(kind.removeprefix("reduce_"), x, tuple(reduced_axes(node) or range(len(x.shape))))
+    if kind == "arg_max":
+        return x.argmax(node["axis"])
+    if kind == "transpose":
+        return ops.transpose(x, node["perm"])
+    if kind == "reshape":
+        return x.reshape(node["shape"])
+    if kind == "pad":
+        return ops.pad(x, node["before"], node["after"], node.get("mode", "constant"))
+    if kind in ("softmax", "log_softmax"):
+        return ops.softmax(x, node["axis"], kind == "log_softmax")
+    if kind in ("layer_norm", "rms_norm") and node["axis"] == -1:
+        return ops.norm(x, inputs[1], inputs[2] if kind == "layer_norm" else None, node.get("epsilon", 1e-5))
+    if kind == "cast":
+        return ops.cast(x, dtype_name(node["output"]["dtype"]))
+    if kind == "quantize":
+        return quantize(ops, x, node["output"], node["output"]["dtype"])
+    raise ValueError(f"no peer code for {kind}")
+
+
+def evaluate(ops: NumpyOps, graph: Descriptor, inputs: Sequence[Any]) -> list[Any]:
+    """`graph` comes from as_graph."""
+    if (outputs := ops.whole_graph(graph, inputs)) is not None:
+        return outputs
+    values = {tensor["name"]: x for tensor, x in zip(graph["inputs"], inputs, strict=True)}
+    for node in graph["nodes"]:
+        arguments = [values[name] for name in node["in"]]
+        if node["type"] == "split":
+            results = ops.split(arguments[0], split_sizes(node), node["axis"])
+        else:
+            results = [evaluate_node(ops, node, arguments)]
+        for name, result in zip(node["out"], results, strict=True):
+            values[name] = result
+    return [ops.dense(values[name]) for name in graph["outputs"]]

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from peer_cpu import OnnxRuntime, TorchCpu
 from peer_frameworks import Jax, Peer, Tinygrad, Torch
-from peer_ops import NumpyOps, evaluate, make_inputs
+from peer_ops import MOVES, Descriptor, NumpyOps, as_graph, evaluate, make_inputs
 
 PEERS: dict[str, Callable[[], Peer]] = {
     "eager": lambda: Torch(compiles=False),
@@ -75,6 +75,23 @@ def device_microseconds(peer: Peer, call: Callable[[], Any]) -> dict[str, float]
     }
 
 
+def is_right(descriptor: Descriptor, found: Any, wanted: Any) -> bool:
+    if found.shape != wanted.shape or found.dtype != wanted.dtype:
+        return False
+    if "scale" in descriptor.get("output", {}):
+        # Compilers turn the division into a multiplication, which can move a tie by one step.
+        return bool(np.abs(found.astype(np.int16) - wanted).max() < 2)
+    if all(node["type"] in MOVES for node in as_graph(descriptor)["nodes"]):
+        return bool(np.array_equal(found, wanted))
+    if wanted.dtype.kind != "f":
+        return bool(np.mean(found != wanted) < 1e-4)  # An arg_max may differ at near ties.
+    tolerance = 1e-2 if wanted.dtype == "float16" else 1e-3
+    sizes = np.abs(wanted, dtype="float32")
+    return bool(
+        np.all(np.abs(np.subtract(found, wanted, dtype="float32")) <= tolerance * (sizes + sizes.mean()))
+    )
+
+
 def measure(peer: Peer, case: dict[str, Any], arrays: list[Any], expected: list[Any]) -> dict[str, float]:
     call = peer.prepare(case["descriptor"], arrays)
     start = time.perf_counter()
@@ -82,11 +99,7 @@ def measure(peer: Peer, case: dict[str, Any], arrays: list[Any], expected: list[
     peer.wait(result)
     first_ms = (time.perf_counter() - start) * 1e3
     for output, wanted in zip(result, expected, strict=True):
-        found = peer.to_numpy(output)
-        # Compilers turn the division into a multiplication, which can move a tie by one step.
-        if "scale" in case["descriptor"].get("output", {}):
-            np.testing.assert_array_less(np.abs(found.astype(np.int16) - wanted), 2)
-        elif found.shape != wanted.shape or not np.array_equal(found, wanted):
+        if not is_right(case["descriptor"], peer.to_numpy(output), wanted):
             raise ValueError("wrong result")
     if case["size"] == "large" and peer.uses_cuda:
         return {"first_ms": first_ms, **device_microseconds(peer, call)}
@@ -96,7 +109,7 @@ def measure(peer: Peer, case: dict[str, Any], arrays: list[Any], expected: list[
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
-    parser.add_argument("--group", default="core")
+    parser.add_argument("--group", action="append", help="may be repeated; default: core")
     parser.add_argument("--size", choices=["large", "edge"])
     parser.add_argument("--name", action="append", help="only this case; may be repeated")
     parser.add_argument(
@@ -106,12 +119,12 @@ def main() -> int:
     peers = {name: PEERS[name]() for name in args.peer or ["eager", "compile", "jax"]}
     failures = 0
     for case in json.loads(args.cases.read_text("utf-8-sig")):
-        if case["group"] != args.group or args.size not in (None, case["size"]):
+        if case["group"] not in (args.group or ["core"]) or args.size not in (None, case["size"]):
             continue
         if args.name and case["name"] not in args.name:
             continue
         arrays = make_inputs(case)
-        expected = evaluate(NumpyOps(), case["descriptor"], arrays)
+        expected = evaluate(NumpyOps(), as_graph(case["descriptor"]), arrays)
         for name, peer in peers.items():
             row = {"name": case["name"], "size": case["size"], "peer": name, "device": peer.device}
             try:

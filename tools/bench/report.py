@@ -63,15 +63,16 @@ def main() -> None:
     args = parser.parse_args()
     rows = json.loads(args.kiln.read_text("utf-8-sig"))
     peers = [json.loads(line) for path in args.peers for line in path.read_text("utf-8-sig").splitlines()]
-    for size in dict.fromkeys(row["size"] for row in rows):
-        timed = [peer for peer in peers if peer["size"] == size and "us" in peer]
+    for group, size in dict.fromkeys((row.get("group"), row["size"]) for row in rows):
+        own = [row for row in rows if (row.get("group"), row["size"]) == (group, size)]
+        names = [row["name"] for row in own]
+        timed = [peer for peer in peers if peer["size"] == size and peer["name"] in names and "us" in peer]
         chosen = [
             row | {"peers": {peer["peer"]: peer for peer in timed if peer["name"] == row["name"]}}
-            for row in rows
-            if row["size"] == size
+            for row in own
         ]
-        print(f"{size}, {chosen[0]['device']}\n")
-        print_table(chosen, columns_for(size, chosen[0]["device"], timed))
+        print(", ".join(filter(None, [group, size, own[0]["device"]])), end="\n\n")
+        print_table(chosen, columns_for(size, own[0]["device"], timed))
 
 
 if __name__ == "__main__":

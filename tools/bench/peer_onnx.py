@@ -1,0 +1,75 @@
+"""A case as ONNX nodes and their constants."""
+
+from typing import Any
+
+import numpy as np
+from peer_ops import Descriptor, as_graph, dtype_name, reduced_axes, split_sizes
+
+OPSET = 23
+NAMES = {
+    "layer_norm": "LayerNormalization",
+    "rms_norm": "RMSNormalization",
+    "quantize": "QuantizeLinear",
+}
+SHARED_ATTRIBUTES = ("axis", "perm", "epsilon", "mode")
+
+
+class OnnxGraph:
+    def __init__(self, onnx: Any, descriptor: Descriptor) -> None:
+        self.onnx = onnx
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+        graph = as_graph(descriptor)
+        self.inputs = [tensor["name"] for tensor in graph["inputs"]]
+        self.outputs = graph["outputs"]
+        for node in graph["nodes"]:
+            self.translate(node)
+
+    def constant(self, value: Any, dtype: str = "int64") -> str:
+        name = f"constant {len(self.constants)}"
+        self.constants.append(self.onnx.numpy_helper.from_array(np.array(value, dtype), name))
+        return name
+
+    def scheme(self, tensor: Descriptor, dtype: str) -> list[str]:
+        return [
+            self.constant(tensor["scale"], "float32"),
+            self.constant(tensor["zero_point"], dtype_name(dtype)),
+        ]
+
+    def add(self, kind: str, ins: list[str], outs: list[str], **attributes: Any) -> None:
+        self.nodes.append(self.onnx.helper.make_node(kind, ins, outs, **attributes))
+
+    def cast(self, ins: list[str], outs: list[str], dtype: str) -> None:
+        self.add("Cast", ins, outs, to=self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype_name(dtype))))
+
+    def translate(self, node: Descriptor) -> None:
+        kind, ins, outs = node["type"], list(node["in"]), node["out"]
+        attributes = {key: node[key] for key in SHARED_ATTRIBUTES if key in node}
+        if kind == "cast":
+            return self.cast(ins, outs, node["output"]["dtype"])
+        if kind == "one_hot":
+            # Its OneHot takes few type combinations; this one needs no casts for i32 indices and f32 values.
+            values = [self.constant(node["depth"], "float32"), self.constant([0, 1], "float32")]
+            self.add("OneHot", ins + values, ["hot"], **attributes)
+            return self.cast(["hot"], outs, node.get("output", {}).get("dtype", "f32"))
+        if kind == "concat" and "output" in node:
+            dtype = node["inputs"][0]["dtype"]
+            arguments = self.scheme(node["output"], dtype)
+            for name, tensor in zip(ins, node["inputs"], strict=True):
+                arguments += [name, *self.scheme(tensor, dtype)]
+            return self.add("QLinearConcat", arguments, outs, domain="com.microsoft", **attributes)
+        if kind.startswith("reduce_"):
+            attributes = {"keepdims": 0}
+            if axes := reduced_axes(node):
+                ins.append(self.constant(axes))
+        elif kind == "arg_max":
+            attributes["keepdims"] = 0
+        elif kind == "split":
+            ins.append(self.constant(split_sizes(node)))
+        elif kind == "reshape":
+            ins.append(self.constant(node["shape"]))
+        elif kind == "pad":
+            ins.append(self.constant(node["before"] + node["after"]))
+        elif kind == "quantize":
+            ins += self.scheme(node["output"], node["output"]["dtype"])
+        return self.add(NAMES.get(kind, kind.title().replace("_", "")), ins, outs, **attributes)
