@@ -1,8 +1,23 @@
 cli11 = dependency('CLI11', include_type: 'system')
 
+reference_lib = static_library('kiln-reference',
+  files(
+    'reference/array.cpp',
+    'reference/conversion.cpp',
+    'reference/elementwise.cpp',
+    'reference/indexing.cpp',
+    'reference/movement.cpp',
+    'reference/network.cpp',
+    'reference/ops.cpp',
+    'reference/reductions.cpp',
+    'reference/reference.cpp',
+  ),
+  dependencies: generator_dep)
+
 tools_common_dep = declare_dependency(
   link_with: static_library('kiln-tools-common',
-    files('common/files.cpp', 'common/npy.cpp', 'common/program.cpp', 'reference/reference.cpp'),
+    files('common/files.cpp', 'common/npy.cpp', 'common/program.cpp'),
+    link_with: reference_lib,
     dependencies: generator_dep),
   dependencies: generator_dep)
 

@@ -53,7 +53,7 @@ void at_every_length(Make make) {
     const Descriptor descriptor = make(length);
     const Plan plan = rt.compile(descriptor);
     const std::vector<Bytes> arrays = dice.inputs(descriptor);
-    const Bytes expected = reference::evaluate(descriptor, arrays)[0];
+    const reference::Array expected = reference::evaluate(descriptor, arrays)[0];
     const auto size = static_cast<std::int64_t>(size_of(descriptor.outputs()[0].dtype));
     for (std::int64_t gap = -size; gap < 32; gap += size) {
       std::vector<Tensor> inputs;
@@ -64,9 +64,9 @@ void at_every_length(Make make) {
         rt.write(inputs[i], arrays[i].data(), arrays[i].size());
       }
       const Tensor output = memory[2].place(descriptor.outputs()[0], gap < 0 ? gap : gap * 3 % 32);
-      rt.write(output, Bytes(expected.size(), poison).data(), expected.size());
+      rt.write(output, Bytes(expected.bits().size(), poison).data(), expected.bits().size());
       plan.run(inputs, {output}).wait();
-      ASSERT_FALSE(reference::first_difference(descriptor, rt.download<std::byte>(output), expected))
+      ASSERT_FALSE(reference::first_difference(rt.download<std::byte>(output), expected))
           << descriptor.json() << " gap " << gap;
     }
   }

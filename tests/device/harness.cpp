@@ -99,11 +99,11 @@ testing::AssertionResult matches_reference(const Plan& plan, Dice& dice, bool mi
 
   plan.run(inputs, outputs).wait();
 
-  const std::vector<Bytes> expected = reference::evaluate(descriptor, arrays);
+  const std::vector<reference::Array> expected = reference::evaluate(descriptor, arrays);
   for (std::size_t i = 0; i < placed.size(); ++i) {
     placed[i].download();
-    if (const auto element = reference::first_difference(descriptor, placed[i].elements(), expected[i])) {
-      return testing::AssertionFailure() << "output " << i << " differs at element " << *element;
+    if (const auto fault = reference::first_difference(placed[i].elements(), expected[i])) {
+      return testing::AssertionFailure() << "output " << i << ": " << *fault;
     }
     if (!placed[i].is_poisoned_elsewhere())
       return testing::AssertionFailure() << "bytes outside output " << i << " changed";

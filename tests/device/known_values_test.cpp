@@ -168,7 +168,8 @@ TEST_F(KnownValues, RequantizingMatchesItsFormulaOnEveryByteForManyScales) {
         types, {0, scheme(), round / 2 % 2 == 0 ? Rounding::half_even : Rounding::half_away});
     const std::vector<Tensor> inputs(types.size(), rt.upload({dtype, {256}}, every_byte));
     const std::vector<reference::Bytes> arrays(types.size(), rt.download<std::byte>(inputs[0]));
-    EXPECT_EQ(rt.download<std::byte>(rt.run(op, inputs)[0]), reference::evaluate(op, arrays)[0]) << op.json();
+    EXPECT_EQ(rt.download<std::byte>(rt.run(op, inputs)[0]), reference::evaluate(op, arrays)[0].bits())
+        << op.json();
   }
 }
 

@@ -4,12 +4,11 @@
 #include <random>
 #include <unordered_set>
 
-#include <nlohmann/json.hpp>
-
 #include "generator/descriptor/dtype.h"
 #include "generator/fail.h"
 #include "runtime/runtime_state.h"
 #include "tools/bench/timing.h"
+#include "tools/reference/network.h"
 
 namespace kiln::tools {
 namespace {
@@ -19,13 +18,19 @@ std::int64_t dense_bytes(const TensorType& type) {
 }
 
 reference::Bytes random_data(const TensorType& type, std::mt19937_64& random) {
-  // A float without its highest exponent bit is finite, so a maximum has to look at every element.
   std::uint64_t mask = type.dtype == DType::boolean ? 0x0101010101010101 : ~std::uint64_t{0};
+  std::uint64_t ones = 0;
+  // Floats have magnitudes from 1/8 to 2: arithmetic stays finite, and a maximum has to look at every
+  // element.
   const int bits = 8 * bytes_of(type.dtype);
-  for (int bit = bits - 2; is_float(type.dtype) && bit < 64; bit += bits) mask &= ~(std::uint64_t{1} << bit);
+  for (int low = 0; is_float(type.dtype) && low < 64; low += bits) {
+    const std::uint64_t top_of_exponent = std::uint64_t{1} << (low + bits - 2);
+    mask &= ~top_of_exponent;
+    ones |= top_of_exponent - (std::uint64_t{4} << (low + mantissa_bits(type.dtype)));
+  }
   reference::Bytes bytes(dense_bytes(type) + sizeof mask);
   for (std::size_t at = 0; at + sizeof mask <= bytes.size(); at += sizeof mask) {
-    const std::uint64_t word = random() & mask;
+    const std::uint64_t word = (random() & mask) | ones;
     std::memcpy(&bytes[at], &word, sizeof word);
   }
   bytes.resize(dense_bytes(type));
@@ -42,19 +47,32 @@ reference::Bytes random_indices(const TensorType& type, std::int64_t bound, std:
   return bytes;
 }
 
-/// The bytes of a gather's table that no index names, if its slices are wide enough to be skipped.
-std::int64_t skipped_bytes(const Descriptor& descriptor, const reference::Bytes& indices) {
+/// The bytes of the tables that no index names, where a gather alone reads one, in slices wide enough to
+/// skip.
+std::int64_t skipped_bytes(const Descriptor& descriptor, const reference::Network& network,
+                           const std::vector<reference::Bytes>& arrays) {
   constexpr std::int64_t wide_slice_bytes = 64;
-  const TensorType& table = descriptor.inputs()[0];
-  const int axis = nlohmann::json::parse(descriptor.json())["axis"];
-  if (dense_bytes({table.dtype, {table.dims.begin() + axis + 1, table.dims.end()}}) < wide_slice_bytes ||
-      table.dims[axis] == 0)
-    return 0;
-  const std::size_t size = size_of(descriptor.inputs()[1].dtype);
-  std::unordered_set<std::string_view> named;
-  for (std::size_t at = 0; at < indices.size(); at += size)
-    named.emplace(reinterpret_cast<const char*>(&indices[at]), size);
-  return dense_bytes(table) / table.dims[axis] * (table.dims[axis] - std::ssize(named));
+  std::vector<int> readers(network.value_count);
+  for (const reference::Node& node : network.nodes) {
+    for (const std::size_t value : node.in) ++readers[value];
+  }
+  std::int64_t skipped = 0;
+  for (const reference::Node& node : network.nodes) {
+    if (node.type != "gather" || std::ranges::max(node.in) >= arrays.size() || readers[node.in[0]] > 1)
+      continue;
+    const TensorType& table = descriptor.inputs()[node.in[0]];
+    const int axis = node.attributes["axis"];
+    if (dense_bytes({table.dtype, {table.dims.begin() + axis + 1, table.dims.end()}}) < wide_slice_bytes ||
+        table.dims[axis] == 0)
+      continue;
+    const reference::Bytes& indices = arrays[node.in[1]];
+    const std::size_t size = size_of(descriptor.inputs()[node.in[1]].dtype);
+    std::unordered_set<std::string_view> named;
+    for (std::size_t at = 0; at < indices.size(); at += size)
+      named.emplace(reinterpret_cast<const char*>(&indices[at]), size);
+    skipped += dense_bytes(table) / table.dims[axis] * (table.dims[axis] - std::ssize(named));
+  }
+  return skipped;
 }
 
 }  // namespace
@@ -66,11 +84,12 @@ CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_
     traffic_bytes_ += dense_bytes(type);
     return Tensor(runtime.allocate(start + type.span_bytes()), type, start);
   };
-  const std::string& op = descriptor_.type();
+  const reference::Network network(descriptor_);
   std::mt19937_64 random;
   std::vector<reference::Bytes> arrays;
   for (const TensorType& type : descriptor_.inputs()) {
-    const bool holds_indices = (op == "gather" && arrays.size() == 1) || (op == "one_hot" && arrays.empty());
+    const bool holds_indices =
+        std::ranges::count(network.nodes, arrays.size(), &reference::Node::indices) > 0;
     reference::Bytes& array = arrays.emplace_back(
         holds_indices ? random_indices(type, bench_case.index_bound, random) : random_data(type, random));
     runtime.write(inputs_.emplace_back(place(type)), array.data(), array.size());
@@ -78,8 +97,8 @@ CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_
       runtime.read(inputs_.back(), array.data(), array.size());  // Strides may repeat elements.
   }
   for (const TensorType& type : descriptor_.outputs()) outputs_.push_back(place(type));
-  if (op == "gather") traffic_bytes_ -= skipped_bytes(descriptor_, arrays[1]);
-  expected_ = reference::evaluate(descriptor_, arrays);
+  traffic_bytes_ -= skipped_bytes(descriptor_, network, arrays);
+  expected_ = reference::evaluate(descriptor_, std::move(arrays));
 }
 
 Measurement CaseRunner::measure(const Schedule& wish, const Action& empty) {
@@ -111,10 +130,10 @@ Measurement CaseRunner::measure(const Schedule& wish, const Action& empty) {
 
 void CaseRunner::check_outputs() {
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    scratch_.resize(expected_[i].size());
+    scratch_.resize(dense_bytes(outputs_[i].type()));
     runtime_.read(outputs_[i], scratch_.data(), scratch_.size());
-    if (const auto element = reference::first_difference(descriptor_, scratch_, expected_[i])) {
-      fail(ErrorCode::device, "output {} is wrong at element {}", i, *element);
+    if (const auto fault = reference::first_difference(scratch_, expected_[i])) {
+      fail(ErrorCode::device, "output {} is wrong: {}", i, *fault);
     }
   }
 }

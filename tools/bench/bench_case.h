@@ -14,6 +14,7 @@ namespace kiln::tools {
 
 struct BenchCase {
   std::string name;
+  std::string group;
   std::string size;
   std::int64_t index_bound = 0;  ///< Indices are uniform below it.
   Descriptor descriptor;
@@ -47,7 +48,7 @@ class CaseRunner {
   Descriptor descriptor_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
-  std::vector<reference::Bytes> expected_;
+  std::vector<reference::Array> expected_;
   reference::Bytes scratch_;
   std::int64_t traffic_bytes_ = 0;
 };

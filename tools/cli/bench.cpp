@@ -25,7 +25,7 @@ std::optional<BenchCase> read_case(const Json& entry, const BenchArguments& argu
                          (arguments.size.empty() || size == arguments.size) &&
                          (arguments.names.empty() || std::ranges::count(arguments.names, name) > 0);
   if (!is_chosen) return std::nullopt;
-  return BenchCase{name, size, fields.integer("index_bound").value_or(0),
+  return BenchCase{name, fields.text("group").value_or(""), size, fields.integer("index_bound").value_or(0),
                    read_descriptor(*fields.find("descriptor"))};
 }
 
@@ -45,15 +45,15 @@ std::vector<BenchCase> read_cases(std::string_view text, const BenchArguments& a
 }
 
 void print_table(const Json& rows) {
-  fmt::print("{}\n{:<26} {:<6} {:>10} {:>10} {:>8} {:>9}\n", rows[0]["device"].get<std::string>(), "case",
-             "size", "us", "copy us", "of copy", "x empty");
+  fmt::print("{}\n{:<26} {:<6} {:>10} {:>10} {:>8} {:>9} {:>8}\n", rows[0]["device"].get<std::string>(),
+             "case", "size", "us", "copy us", "of copy", "x empty", "launches");
   std::map<std::string, std::vector<const Json*>> by_size;
   for (const Json& row : rows) {
     const double us = row["us"];
     const double copy_us = row["copy_us"];
-    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>9.3g}  {}\n", row["name"].get<std::string>(),
-               row["size"].get<std::string>(), us, copy_us, copy_us / us, us / row["empty_us"].get<double>(),
-               row.value("schedule", ""));
+    fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>9.3g} {:>8}  {}\n",
+               row["name"].get<std::string>(), row["size"].get<std::string>(), us, copy_us, copy_us / us,
+               us / row["empty_us"].get<double>(), row["launches"].get<int>(), row.value("schedule", ""));
     by_size[row["size"]].push_back(&row);
   }
   for (const auto& [size, group] : by_size) {
@@ -86,6 +86,7 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
       for (const std::string& schedule : schedules) {
         const Measurement result = runner.measure(parse_schedule(schedule), empty);
         rows.push_back({{"name", bench_case.name},
+                        {"group", bench_case.group},
                         {"size", bench_case.size},
                         {"device", runtime.device().name},
                         {"us", result.us},

@@ -1,23 +1,28 @@
-// What the ops compute, as plain loops. Nothing here touches the IR, so that tests and benchmarks
-// can hold the back ends to it.
+// What the ops compute, as plain loops, and graphs node by node. Nothing here touches the IR or the
+// generator's shape inference, so that tests and benchmarks can hold the back ends to it.
 #pragma once
 
-#include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <kiln/descriptor.h>
 
+#include "tools/reference/array.h"
+
 namespace kiln::reference {
 
-/// A tensor's elements, dense and in NumPy's order.
-using Bytes = std::vector<std::byte>;
-
+/// Moves, maxima and integers are exact; float arithmetic is computed in double and gives bounds.
 /// An index out of range gives what `out_of_range: zero` gives, unless the descriptor clamps.
-std::vector<Bytes> evaluate(const Descriptor& descriptor, const std::vector<Bytes>& inputs);
+/// `json` is what the descriptor was parsed from, for callers that do not want to rely on its canonical form.
+/// Throws if the descriptor's output types are not the ones found here.
+std::vector<Array> evaluate(const Descriptor& descriptor, std::vector<Bytes> inputs,
+                            const std::string& json = {});
 
-/// The first element that differs. Only a reduction may give another NaN than the expected one.
-std::optional<std::size_t> first_difference(const Descriptor& descriptor, const Bytes& actual,
-                                            const Bytes& expected);
+/// Describes the first element that is wrong.
+std::optional<std::string> first_difference(const Bytes& actual, const Array& expected);
+
+/// How many elements are so open, after near ties, overflow or cancellation, that little is checked of them.
+std::size_t count_open(const Array& expected);
 
 }  // namespace kiln::reference

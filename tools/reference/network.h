@@ -1,0 +1,36 @@
+// A descriptor as a list of nodes. A single op is a graph of one.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <kiln/descriptor.h>
+#include <nlohmann/json.hpp>
+
+namespace kiln::reference {
+
+/// Values are numbered, with the graph's inputs first.
+struct Node {
+  std::string type;
+  nlohmann::json attributes;
+  std::vector<std::size_t> in;
+  std::vector<std::size_t> out;
+
+  /// The value that it takes as indices.
+  std::optional<std::size_t> indices() const;
+};
+
+struct Network {
+  /// `json` must be valid, in NumPy's order and with the manual's own spellings, as Descriptor::json() is.
+  Network(const std::string& json, std::size_t input_count, std::size_t output_count);
+  explicit Network(const Descriptor& descriptor)
+      : Network(descriptor.json(), descriptor.inputs().size(), descriptor.outputs().size()) {}
+
+  std::vector<Node> nodes;  ///< Each comes after those that it reads.
+  std::vector<std::size_t> outputs;
+  std::size_t value_count = 0;
+};
+
+}  // namespace kiln::reference
