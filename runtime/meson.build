@@ -3,6 +3,7 @@ runtime_includes = include_directories('include')
 core_sources = files(
   'argument_check.cpp',
   'cpu/backend.cpp',
+  'cpu/byte_map.cpp',
   'cpu/copy_job.cpp',
   'cpu/executable.cpp',
   'cpu/gather_job.cpp',

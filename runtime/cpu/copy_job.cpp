@@ -2,6 +2,7 @@
 #include "generator/descriptor/dtype.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/requantize.h"
+#include "runtime/cpu/byte_map.h"
 #include "runtime/cpu/elements.h"
 #include "runtime/cpu/grid.h"
 #include "runtime/cpu/output.h"
@@ -25,7 +26,7 @@ class Piece {
     row = layout.pop();
     if (const auto id = ir::find_node(region, ir::Op::requantize)) {
       requantization_ = region.body[*id].requantization;
-      if (size_ == 1) table_ = ir::requantization_table(type_, *requantization_);
+      if (size_ == 1) map_ = byte_map_of(type_, *requantization_);
     }
     is_contiguous_ =
         inner.stride.source == size_ && inner.stride.target == size_ && (!requantization_ || size_ == 1);
@@ -46,7 +47,7 @@ class Piece {
   void copy(Byte* target, const Byte* source, std::int64_t rows, std::int64_t length) const {
     const Rows block{target, row.stride.target, source, row.stride.source, static_cast<std::size_t>(rows)};
     if (!is_contiguous_) return copy_elements(block, length);
-    if (requantization_) return machine_.kernels.look_up(block, length, table_.data());
+    if (requantization_) return machine_.kernels.look_up(block, length, map_, false);
     machine_.kernels.copy_rows(block, length * size_);
   }
 
@@ -55,7 +56,12 @@ class Piece {
              const Byte* next) const {
     if (!machine_.streams) return copy(target, source, rows, length);
     const std::int64_t bytes = length * size_;
-    if (is_contiguous_ && !requantization_ && streams_directly(machine_, bytes)) {
+    if (is_contiguous_ && streams_directly(machine_, bytes)) {
+      if (requantization_) {
+        return machine_.kernels.look_up(
+            {target, row.stride.target, source, row.stride.source, static_cast<std::size_t>(rows)}, bytes,
+            map_, true);
+      }
       for (; rows > 0; --rows, target += row.stride.target, source += row.stride.source) {
         machine_.kernels.stream(target, source, bytes,
                                 source + (bytes > fetch_distance ? fetch_distance : row.stride.source));
@@ -75,7 +81,7 @@ class Piece {
   Axis row;
 
  private:
-  void copy_elements(const Rows& block, std::int64_t length) const {
+  [[gnu::noinline]] void copy_elements(const Rows& block, std::int64_t length) const {
     const Offsets step = inner.stride;
     with_word(size_, [&, rows = block](auto word) {
       using Word = decltype(word);
@@ -88,7 +94,7 @@ class Piece {
         }
       };
       if (!requantization_) return each([](Word value) { return value; });
-      if (size_ == 1) return each([this](Word value) { return table_[value]; });
+      if (size_ == 1) return each([this](Word value) { return map_.table[value]; });
       each([this](Word value) { return ir::requantize(type_, *requantization_, value); });
     });
   }
@@ -99,7 +105,7 @@ class Piece {
   ir::Node first_;
   int target_;
   std::optional<ir::Requantization> requantization_;
-  ir::ByteTable table_{};
+  ByteMap map_{};
   bool is_contiguous_ = false;
 };
 
@@ -124,7 +130,7 @@ class CopyJob final : public Job {
     // Only a block that is staged has to fit the cache.
     const std::int64_t bytes = bytes_of(region.body.back().type);
     const bool is_staged =
-        machine.streams && (ir::find_node(region, ir::Op::requantize) ||
+        machine.streams && ((bytes > 1 && ir::find_node(region, ir::Op::requantize)) ||
                             !streams_directly(machine, region.loops.back().extent * bytes));
     return (is_staged ? staged_bytes : 4 * block_bytes) / bytes;
   }
@@ -133,13 +139,79 @@ class CopyJob final : public Job {
   Grid grid_;
 };
 
-/// Pieces that lie side by side in the rows of one buffer. A task takes some rows of all of them.
+std::vector<Piece> pieces_of(const ir::Family& family, const Machine& machine) {
+  std::vector<Piece> pieces;
+  for (const ir::Region& piece : family.pieces)
+    pieces.emplace_back(piece, machine, family.loops().size() > 1);
+  return pieces;
+}
+
+/// Pieces that fill the dense rows of one buffer, and are wide enough to be copied row by row, so that the
+/// output is written in order.
+class JoinJob final : public Job {
+ public:
+  static bool suits(const ir::Family& family, const std::vector<Piece>& pieces) {
+    constexpr std::int64_t least_mean_bytes = 32;
+    const Piece& leader = pieces.front();
+    std::int64_t filled = 0;
+    for (const Piece& piece : pieces) {
+      if (piece.plain_bytes() == 0 || piece.start.target != leader.start.target + filled) return false;
+      filled += piece.plain_bytes();
+    }
+    return ir::has_common_buffer(family, ir::last_node(family.pieces.front())) &&
+           pieces.size() <= most_pieces && filled == leader.row.stride.target &&
+           filled >= least_mean_bytes * std::ssize(pieces) && filled <= block_bytes;
+  }
+
+  JoinJob(std::vector<Piece> pieces, std::int64_t rows, const Machine& machine)
+      : machine_(machine),
+        pieces_(std::move(pieces)),
+        rows_(rows),
+        row_bytes_(pieces_.front().row.stride.target),
+        tile_rows_(floor_pow2((machine.streams ? 16 : 2) * block_bytes / row_bytes_)),
+        staged_rows_(ceil_div(staged_bytes / 2, row_bytes_)),
+        rows_ahead_(ceil_div(2 * fetch_distance, row_bytes_)) {
+    tasks = ceil_div(rows_, tile_rows_);
+  }
+
+  void run(std::int64_t task, Call& call) const override {
+    std::array<Strand, most_pieces> strands;
+    std::ranges::transform(pieces_, strands.begin(), [&](const Piece& piece) {
+      const std::int64_t stride = piece.row.stride.source;
+      return Strand{piece.source(call) + piece.start.source, stride,
+                    static_cast<std::size_t>(piece.plain_bytes()), rows_ahead_ * stride};
+    });
+    const std::int64_t first = task * tile_rows_;
+    const std::int64_t end = std::min(first + tile_rows_, rows_);
+    Byte* target = pieces_.front().target(call) + pieces_.front().start.target + first * row_bytes_;
+    const Kernels& kernels = machine_.kernels;
+    if (!machine_.streams) return kernels.join(target, strands.data(), pieces_.size(), first, end - first);
+    Spool spool(kernels, target);
+    for (std::int64_t row = first; row < end; row += staged_rows_) {
+      const std::int64_t rows = std::min(staged_rows_, end - row);
+      kernels.join(spool.data(), strands.data(), pieces_.size(), row, rows);
+      spool.advance(rows * row_bytes_);
+    }
+  }
+
+ private:
+  static constexpr std::size_t most_pieces = 256;
+
+  Machine machine_;
+  std::vector<Piece> pieces_;
+  std::int64_t rows_;
+  std::int64_t row_bytes_;
+  std::int64_t tile_rows_;
+  std::int64_t staged_rows_;
+  std::int64_t rows_ahead_;
+};
+
+/// Any other pieces that lie side by side in the rows of one buffer. A task takes some rows of all of them.
 class InterleavedJob final : public Job {
  public:
-  InterleavedJob(const ir::Family& family, const Machine& machine) : machine_(machine) {
+  InterleavedJob(const ir::Family& family, std::vector<Piece> pieces, const Machine& machine)
+      : machine_(machine), pieces_(std::move(pieces)) {
     const ir::Region& first = family.pieces.front();
-    for (const ir::Region& piece : family.pieces)
-      pieces_.emplace_back(piece, machine, first.loops.size() > 1);
     const std::int64_t row_bytes =
         ir::trip_count(family, 1, count_of(first.loops)) * bytes_of(first.body.back().type);
     rows_ = first.loops.front().extent;
@@ -180,7 +252,7 @@ class InterleavedJob final : public Job {
     const std::int64_t steps = woven_rows_ == 0 ? 0 : rows / woven_rows_;
     if (steps > 0) {
       const std::size_t ways = pieces_.size();
-      Weave weave{{}, {}, fills_rows_ ? 16 * ways : 16, fills_rows_ ? 16 : 16 * ways, ways, picks_.data()};
+      Weave weave{{}, {}, ways, static_cast<std::size_t>(leader.plain_bytes()), fills_rows_, picks_.data()};
       for (std::size_t way = 0; way < ways; ++way) {
         weave.targets[way] = fills_rows_ ? output.data() + 16 * way : target(pieces_[way]);
         weave.sources[way] = fills_rows_ ? source(pieces_[way]) : source(leader) + 16 * way;
@@ -233,8 +305,11 @@ class InterleavedJob final : public Job {
 }  // namespace
 
 std::unique_ptr<Job> copy_job(const ir::Family& family, const Machine& machine) {
-  if (family.pieces.size() > 1) return std::make_unique<InterleavedJob>(family, machine);
-  return std::make_unique<CopyJob>(family.pieces.front(), machine);
+  if (family.pieces.size() == 1) return std::make_unique<CopyJob>(family.pieces.front(), machine);
+  std::vector<Piece> pieces = pieces_of(family, machine);
+  if (JoinJob::suits(family, pieces))
+    return std::make_unique<JoinJob>(std::move(pieces), family.loops().front().extent, machine);
+  return std::make_unique<InterleavedJob>(family, std::move(pieces), machine);
 }
 
 }  // namespace kiln::cpu

@@ -31,6 +31,11 @@ auto with_word(std::size_t bytes, Action action) {
   return bytes == 2 ? action(std::uint16_t{}) : action(std::uint64_t{});
 }
 
+/// Where the microkernel for elements of this many bytes is in its array.
+inline int size_class(std::size_t bytes) {
+  return std::countr_zero(bytes);
+}
+
 /// An element's bits repeated to 8 bytes.
 inline std::uint64_t repeated(std::uint64_t bits, std::size_t bytes) {
   for (; bytes < 8; bytes *= 2) bits |= bits << (8 * bytes);

@@ -21,8 +21,18 @@ class GatherJob final : public Job {
         // Without a choice between the loaded value and another, a bad index is clamped.
         rule_(region, data_.access.indirect[0].extent, stored(region).op == ir::Op::load),
         zero_(stored(region).op == ir::Op::load ? 0 : region.body[stored(region).operands[2]].bits),
-        grid_(grid_of({region, &data_, &store_, &rule_.load()})) {
+        grid_(grid_of({region, &data_, &store_, &rule_.load()})),
+        ahead_(1 + fetch_distance / (grid_.inner.extent * size_)) {
     tasks = grid_.size();
+  }
+
+  bool adopt(const ir::Region& check) override {
+    const IndexRule checked = checked_rule(check);
+    if (rule_.clamps() || checked.bound() != rule_.bound() ||
+        checked.load().access.buffer != rule_.load().access.buffer)
+      return false;
+    reports_ = true;
+    return true;
   }
 
   void run(std::int64_t task, Call& call) const override {
@@ -31,8 +41,12 @@ class GatherJob final : public Job {
                     call.buffer(data_.access.buffer) + tile.at.source, grid_.row.stride.source,
                     static_cast<std::size_t>(tile.rows)};
     const Byte* indices = call.buffer(rule_.load().access.buffer) + tile.at.index;
-    if (grid_.inner.stride.index == 0) return gather_slices(rows, indices, tile.length);
-    gather_elements(rows, indices, tile.length);
+    if (grid_.inner.stride.index != 0) return gather_elements(rows, indices, tile.length, call);
+    IndexRule::Places places;
+    const bool all_hit = resolve(indices, grid_.row.stride.index, tile.rows, places, call);
+    const Slices slices{rows, places.data(), step_, static_cast<std::size_t>(tile.length * size_), ahead_};
+    if (!all_hit || !has_contiguous_slices()) return copy_one_by_one(slices, tile.length);
+    machine_.streams ? stream(slices, tile.length) : machine_.kernels.copy_slices(slices);
   }
 
  private:
@@ -44,98 +58,103 @@ class GatherJob final : public Job {
     const Axis& inner = layout.axes.back();
     const std::int64_t area = block_bytes / size_;
     if (inner.stride.index == 0) {
-      const std::int64_t blocks = streams_directly(machine_, inner.extent * size_) ? 8 : 1;
+      const std::int64_t blocks = streams_directly(machine_, inner.extent * size_) ? 32 : 1;
       return {layout, std::min(blocks * area, IndexRule::most * std::min(inner.extent, area)), blocks * area};
     }
     // Many rows a tile, since they share the work of resolving the indices.
     const std::int64_t length = std::min(inner.extent, IndexRule::most);
-    return {layout, std::max(area, 16 * length), length};
+    return {layout, std::max(streams_directly(machine_, length * size_) ? 32 * area : area, 16 * length),
+            length};
   }
 
   bool is_dense(const Rows& rows, std::int64_t length) const {
     return grid_.inner.stride.target == size_ && (rows.count == 1 || rows.target_stride == length * size_);
   }
 
-  void gather_slices(const Rows& rows, const Byte* indices, std::int64_t length) const {
-    IndexRule::Places places;
-    const auto count = static_cast<std::int64_t>(rows.count);
-    rule_.resolve(indices, grid_.row.stride.index, count, places);
-    const std::int64_t bytes = length * size_;
+  bool has_contiguous_slices() const {
+    return grid_.inner.stride.source == size_ && grid_.inner.stride.target == size_;
+  }
+
+  bool resolve(const Byte* indices, std::int64_t stride, std::int64_t count, IndexRule::Places& places,
+               Call& call) const {
+    if (rule_.resolve(indices, stride, count, places)) return true;
+    if (reports_) rule_.report(indices, stride, places, call);
+    return false;
+  }
+
+  static const Byte* slice(const Slices& slices, std::size_t row) {
+    return slices.rows.source + row * slices.rows.source_stride + slices.places[row] * slices.step;
+  }
+
+  // These are not inlined, so that small ops do not pay for their frames.
+  [[gnu::noinline]] void stream(const Slices& given, std::int64_t length) const {
+    Slices slices = given;
+    Rows& rows = slices.rows;
+    if (!streams_directly(machine_, length * size_)) {
+      Output output(machine_, is_dense(rows, length), rows.target, rows.count * slices.bytes);
+      rows.target = output.data();
+      return machine_.kernels.copy_slices(slices);
+    }
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      machine_.kernels.stream(rows.target + row * rows.target_stride, slice(slices, row), slices.bytes,
+                              slice(slices, std::min(row + ahead_, rows.count - 1)));
+    }
+  }
+
+  [[gnu::noinline]] void copy_one_by_one(const Slices& slices, std::int64_t length) const {
     const Offsets step = grid_.inner.stride;
-    const bool is_contiguous = step.source == size_ && step.target == size_;
-    const bool streams = is_contiguous && streams_directly(machine_, bytes);
-    Output output(machine_, !streams && is_dense(rows, length), rows.target, count * bytes);
-    const auto slice = [&](std::int64_t row) {
-      return rows.source + row * rows.source_stride + places[row] * step_;
-    };
-    // No hardware can guess where the next slice is.
-    const std::int64_t ahead = 1 + fetch_distance / bytes;
-    for (std::int64_t row = 0; row < count; ++row) {
-      const Byte* next =
-          row + ahead < count && places[row + ahead] != IndexRule::miss ? slice(row + ahead) : rows.source;
-      if (!streams) prefetch(next, std::min<std::int64_t>(bytes, 512));
-      Byte* target = output.data() + row * rows.target_stride;
-      if (places[row] == IndexRule::miss) {
-        machine_.kernels.copy_rows(
-            {target, step.target, reinterpret_cast<const Byte*>(&zero_), 0, static_cast<std::size_t>(length)},
-            size_);
-      } else if (streams) {
-        machine_.kernels.stream(target, slice(row), bytes, next);
-      } else if (is_contiguous) {
-        machine_.kernels.copy_rows({target, 0, slice(row), 0, 1}, bytes);
+    const auto elements = static_cast<std::size_t>(length);
+    for (std::size_t row = 0; row < slices.rows.count; ++row) {
+      Byte* target = slices.rows.target + row * slices.rows.target_stride;
+      if (slices.places[row] == IndexRule::miss) {
+        machine_.kernels.copy_rows({target, step.target, reinterpret_cast<const Byte*>(&zero_), 0, elements},
+                                   size_);
+      } else if (has_contiguous_slices()) {
+        machine_.kernels.copy_rows({target, 0, slice(slices, row), 0, 1}, slices.bytes);
       } else {
-        machine_.kernels.copy_rows(
-            {target, step.target, slice(row), step.source, static_cast<std::size_t>(length)}, size_);
+        machine_.kernels.copy_rows({target, step.target, slice(slices, row), step.source, elements}, size_);
       }
     }
   }
 
-  void gather_elements(Rows rows, const Byte* indices, std::int64_t length) const {
+  [[gnu::noinline]] void gather_elements(const Rows& rows, const Byte* indices, std::int64_t length,
+                                         Call& call) const {
+    const Offsets stride = grid_.inner.stride;
     IndexRule::Places places;
-    bool all_hit = rule_.resolve(indices, grid_.inner.stride.index, length, places);
+    bool all_hit = resolve(indices, stride.index, length, places, call);
     const bool rows_share_indices = grid_.row.stride.index == 0;
-    const auto count = static_cast<std::int64_t>(rows.count);
-    const std::int64_t bytes = length * size_;
     if (all_hit && rows_share_indices && can_shuffle(rows, length))
       return shuffle(rows, shuffle_of(rows, places));
-    Output all_rows(machine_, is_dense(rows, length), rows.target, count * bytes,
-                    rows.source + count * rows.source_stride);
-    const bool is_staged = all_rows.data() != rows.target;
-    rows.target = all_rows.data();
+    const auto count = static_cast<std::int64_t>(rows.count);
+    const std::int64_t bytes = length * size_;
+    const bool is_contiguous = stride.source == 0 && stride.target == size_ && step_ == size_;
+    const bool streams = is_contiguous && streams_directly(machine_, bytes);
+    // The next row is read in no order, so fetch it in order while this one is being picked from.
+    const std::size_t fetched = rows.source_stride != 0 && span_ <= 64 * length ? span_ : 0;
+    Output output(machine_, !streams && is_dense(rows, length), rows.target, count * bytes,
+                  rows.source + count * rows.source_stride);
 
     for (std::int64_t row = 0; row < count; ++row) {
       if (row > 0 && !rows_share_indices)
-        all_hit =
-            rule_.resolve(indices + row * grid_.row.stride.index, grid_.inner.stride.index, length, places);
+        all_hit = resolve(indices + row * grid_.row.stride.index, stride.index, length, places, call);
+      Byte* target = output.data() + row * rows.target_stride;
       const Byte* source = rows.source + row * rows.source_stride;
-      // The next row is read in no order, so fetch it in order while this one is being picked from.
-      const bool prefetches =
-          row + 1 < count && rows.source_stride != 0 && span_ <= 64 * length && span_ >= 256;
-      Output one_row(machine_, !is_staged && grid_.inner.stride.target == size_,
-                     rows.target + row * rows.target_stride, bytes);
-      with_word(size_, [&](auto word) {
-        pick<decltype(word)>(one_row.data(), source, places, length, all_hit,
-                             prefetches ? source + rows.source_stride : nullptr);
-      });
+      if (all_hit && is_contiguous) {
+        machine_.kernels.pick[size_class(size_)](
+            {target, static_cast<std::size_t>(bytes), streams, source + rows.source_stride, fetched}, source,
+            places.data());
+      } else {
+        with_word(size_, [&](auto word) { pick_one_by_one<decltype(word)>(target, source, places, length); });
+      }
     }
   }
 
   template <typename Word>
-  void pick(Byte* target, const Byte* source, const IndexRule::Places& places, std::int64_t length,
-            bool all_hit, const Byte* next) const {
+  void pick_one_by_one(Byte* target, const Byte* source, const IndexRule::Places& places,
+                       std::int64_t length) const {
     const Offsets stride = grid_.inner.stride;
     const std::int64_t step = step_;
-    constexpr std::int64_t batch = 8;
-    std::int64_t i = 0;
-    if (all_hit && stride.source == 0 && stride.target == sizeof(Word) && step == sizeof(Word)) {
-      const std::int64_t fetched = next == nullptr ? 0 : round_up(ceil_div(span_ * batch, length), 64);
-      for (std::int64_t done = 0; i + batch <= length; i += batch, done += fetched) {
-        if (next != nullptr && done + fetched <= span_) prefetch(next + done, fetched);
-        for (std::int64_t k = i; k < i + batch; ++k)
-          store(target + k * sizeof(Word), load<Word>(source + places[k] * sizeof(Word)));
-      }
-    }
-    for (; i < length; ++i) {
+    for (std::int64_t i = 0; i < length; ++i) {
       store(target + i * stride.target, places[i] == IndexRule::miss
                                             ? static_cast<Word>(zero_)
                                             : load<Word>(source + i * stride.source + places[i] * step));
@@ -179,6 +198,9 @@ class GatherJob final : public Job {
   IndexRule rule_;
   std::uint64_t zero_;
   Grid grid_;
+  /// No hardware can guess where the next slice is, so slices are prefetched this many ahead.
+  std::size_t ahead_;
+  bool reports_ = false;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "runtime/cpu/indices.h"
 
+#include <limits>
+
 #include "generator/descriptor/dtype.h"
 #include "generator/ir/analysis.h"
 #include "runtime/cpu/elements.h"
@@ -11,9 +13,7 @@ namespace {
 class CheckJob final : public Job {
  public:
   explicit CheckJob(const ir::Region& region)
-      : bound_(region.body[region.body.back().operands[2]].bits),
-        rule_(region, static_cast<std::int64_t>(bound_), false),
-        grid_({region, nullptr, nullptr, &rule_.load()}, 1, IndexRule::most) {
+      : rule_(checked_rule(region)), grid_({region, nullptr, nullptr, &rule_.load()}, 1, IndexRule::most) {
     tasks = grid_.size();
   }
 
@@ -21,69 +21,78 @@ class CheckJob final : public Job {
     const Tile tile = grid_[task];
     const Byte* indices = call.buffer(rule_.load().access.buffer) + tile.at.index;
     IndexRule::Places places;
-    if (rule_.resolve(indices, grid_.inner.stride.index, tile.length, places) ||
-        call.has_fault.exchange(true))
-      return;
-    const std::int64_t first =
-        std::find(places.begin(), places.begin() + tile.length, IndexRule::miss) - places.begin();
-    const DType type = rule_.load().type;
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, indices + first * grid_.inner.stride.index, size_of(type));
-    if (is_signed_integer(type)) bits = std::get<std::int64_t>(from_bits(type, bits));
-    call.fault = {0, is_signed_integer(type) ? 1U : 0U, bits, bound_};
+    if (!rule_.resolve(indices, grid_.inner.stride.index, tile.length, places))
+      rule_.report(indices, grid_.inner.stride.index, places, call);
   }
 
  private:
-  std::uint64_t bound_;
   IndexRule rule_;
   Grid grid_;
 };
 
 }  // namespace
 
-IndexRule::IndexRule(const ir::Region& region, std::int64_t bound, bool clamps)
-    : load_(region.body[ir::memory_nodes(region).front()]),
-      bound_(bound),
-      wrap_(ir::find_node(region, ir::Op::add) ? bound : 0),
-      clamps_(clamps) {}
-
-template <typename Index>
-bool IndexRule::resolve_as(const Byte* indices, std::int64_t stride, std::int64_t count,
-                           Places& places) const {
-  const auto bound = static_cast<std::uint64_t>(bound_);
-  const std::int64_t wrap = wrap_;
+template <typename Index, typename Place>
+bool IndexRule::resolve_as(const IndexRule& rule, const Byte* indices, std::int64_t stride,
+                           std::int64_t count, Place* places) {
+  const std::int64_t bound = rule.bound_;
   // Nearly always the indices are dense and need no wrapping, and this loop has no branch to keep it scalar.
   if (stride == sizeof(Index)) {
-    std::uint64_t outside = 0;
+    using Word = std::make_unsigned_t<Index>;
+    constexpr Word highest = std::numeric_limits<std::make_signed_t<Index>>::max();
+    const auto last = static_cast<Word>(std::min<std::int64_t>(bound - 1, highest));
+    Word outside = bound > 0 ? 0 : highest + 1;
     for (std::int64_t i = 0; i < count; ++i) {
-      // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number.
-      const auto place = static_cast<std::uint64_t>(cpu::load<Index>(indices + i * sizeof(Index)));
-      outside |= place | (bound - 1 - place);
-      places[i] = static_cast<std::int64_t>(place);
+      const auto place = cpu::load<Word>(indices + i * sizeof(Index));
+      outside |= place | static_cast<Word>(last - place);
+      places[i] = static_cast<Place>(place);
     }
-    if (outside >> 63U == 0) return true;
+    if (outside <= highest) return true;
   }
+  const std::int64_t wrap = rule.wrap_;
   bool all_hit = true;
   for (std::int64_t i = 0; i < count; ++i) {
     const auto given = cpu::load<Index>(indices + i * stride);
     auto place = static_cast<std::int64_t>(given);  // NOLINT(bugprone-signed-char-misuse): it is a number.
     if constexpr (std::is_signed_v<Index>) place += (place >> 63) & wrap;
-    if (static_cast<std::uint64_t>(place) >= bound) [[unlikely]] {
-      place = !clamps_ ? miss : std::is_signed_v<Index> && place < 0 ? 0 : bound_ - 1;
-      all_hit = clamps_;
+    if (static_cast<std::uint64_t>(place) >= static_cast<std::uint64_t>(bound)) [[unlikely]] {
+      place = !rule.clamps_ ? miss : std::is_signed_v<Index> && place < 0 ? 0 : bound - 1;
+      all_hit = rule.clamps_;
     }
-    places[i] = place;
+    places[i] = static_cast<Place>(place);
   }
   return all_hit;
 }
 
-bool IndexRule::resolve(const Byte* indices, std::int64_t stride, std::int64_t count, Places& places) const {
-  return with_word(size_of(load_.type), [&](auto word) {
+template <typename Place>
+IndexRule::Resolver<Place> IndexRule::resolver_for(DType type) {
+  return with_word(size_of(type), [type](auto word) -> Resolver<Place> {
     using Word = decltype(word);
-    return is_signed_integer(load_.type)
-               ? resolve_as<std::make_signed_t<Word>>(indices, stride, count, places)
-               : resolve_as<Word>(indices, stride, count, places);
+    if (is_signed_integer(type)) return resolve_as<std::make_signed_t<Word>, Place>;
+    return resolve_as<Word, Place>;
   });
+}
+
+IndexRule::IndexRule(const ir::Region& region, std::int64_t bound, bool clamps)
+    : load_(region.body[ir::memory_nodes(region).front()]),
+      bound_(bound),
+      wrap_(ir::find_node(region, ir::Op::add) ? bound : 0),
+      clamps_(clamps),
+      to_places_(resolver_for<std::int64_t>(load_.type)),
+      to_bytes_(resolver_for<Byte>(load_.type)) {}
+
+void IndexRule::report(const Byte* indices, std::int64_t stride, const Places& places, Call& call) const {
+  if (call.has_fault.exchange(true)) return;
+  const std::int64_t first = std::ranges::find(places, miss) - places.begin();
+  const DType type = load_.type;
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, indices + first * stride, size_of(type));
+  if (is_signed_integer(type)) bits = std::get<std::int64_t>(from_bits(type, bits));
+  call.fault = {0, is_signed_integer(type) ? 1U : 0U, bits, static_cast<std::uint64_t>(bound_)};
+}
+
+IndexRule checked_rule(const ir::Region& check) {
+  return {check, static_cast<std::int64_t>(check.body[check.body.back().operands[2]].bits), false};
 }
 
 std::unique_ptr<Job> check_job(const ir::Region& region) {

@@ -17,17 +17,39 @@ class IndexRule {
   IndexRule(const ir::Region& region, std::int64_t bound, bool clamps);
 
   const ir::Node& load() const { return load_; }
+  std::int64_t bound() const { return bound_; }
+  bool clamps() const { return clamps_; }
+
   /// Returns whether every index was in range, or was clamped.
-  bool resolve(const Byte* indices, std::int64_t stride, std::int64_t count, Places& places) const;
+  bool resolve(const Byte* indices, std::int64_t stride, std::int64_t count, Places& places) const {
+    return to_places_(*this, indices, stride, count, places.data());
+  }
+  /// The same for a bound of up to 255, which then stands for a miss.
+  bool resolve(const Byte* indices, std::int64_t stride, std::int64_t count, Byte* places) const {
+    return to_bytes_(*this, indices, stride, count, places);
+  }
+  /// Makes the first miss among `places` the call's fault, unless it has one.
+  [[gnu::cold]] void report(const Byte* indices, std::int64_t stride, const Places& places, Call& call) const;
 
  private:
-  template <typename Index>
-  bool resolve_as(const Byte* indices, std::int64_t stride, std::int64_t count, Places& places) const;
+  template <typename Place>
+  using Resolver = bool (*)(const IndexRule&, const Byte*, std::int64_t, std::int64_t, Place*);
+
+  template <typename Index, typename Place>
+  static bool resolve_as(const IndexRule& rule, const Byte* indices, std::int64_t stride, std::int64_t count,
+                         Place* places);
+  template <typename Place>
+  static Resolver<Place> resolver_for(DType type);
 
   ir::Node load_;
   std::int64_t bound_;
   std::int64_t wrap_;
   bool clamps_;
+  Resolver<std::int64_t> to_places_;
+  Resolver<Byte> to_bytes_;
 };
+
+/// The rule of one of a program's checks.
+IndexRule checked_rule(const ir::Region& check);
 
 }  // namespace kiln::cpu

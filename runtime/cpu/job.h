@@ -56,6 +56,8 @@ class Job {
 
   /// Tasks are independent of each other.
   virtual void run(std::int64_t task, Call& call) const = 0;
+  /// Takes on one of the program's checks, if it visits that check's indices anyway.
+  virtual bool adopt(const ir::Region& /*check*/) { return false; }
   /// After all tasks.
   virtual void finish(Call& /*call*/) const {}
 

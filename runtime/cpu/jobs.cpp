@@ -9,7 +9,7 @@ namespace {
 /// Below this, handing work to another thread takes longer than doing it.
 constexpr std::int64_t parallel_bytes = 128 * 1024;
 /// Above this, an output has left the caches before anything can read it.
-constexpr std::int64_t streaming_bytes = 24 << 20;
+constexpr std::int64_t streaming_bytes = 32 << 20;
 
 ir::Family normalized(ir::Family family) {
   ir::normalize(family);
@@ -49,8 +49,11 @@ JobList plan_jobs(const ir::Program& program, const Kernels& kernels, int thread
     for (const ir::Region& piece : family.pieces)
       list.jobs.push_back(job_for(normalized({{piece}}), machine));
   }
-  for (const ir::Region& check : program.checks)
+  for (const ir::Region& check : program.checks) {
+    // Only a program's one region is sure to cover all of its indices.
+    if (program.regions.size() == 1 && list.jobs.front()->adopt(check)) continue;
     list.jobs.push_back(check_job(normalized({{check}}).pieces.front()));
+  }
   for (const std::unique_ptr<Job>& job : list.jobs) list.tasks += job->tasks;
   return list;
 }

@@ -21,6 +21,61 @@ struct Rows {
   std::size_t count;
 };
 
+/// A dense run of output.
+struct Run {
+  Byte* target;
+  std::size_t bytes;
+  /// Whether it goes around the cache, as with `Kernels::stream`.
+  bool streams;
+  /// What will be read next. It is fetched bit by bit while the run is written.
+  const Byte* next;
+  std::size_t next_bytes;
+};
+
+/// Row i is read `places[i]` steps further on than `rows` says.
+struct Slices {
+  Rows rows;
+  const std::int64_t* places;
+  std::ptrdiff_t step;
+  std::size_t bytes;
+  /// How many rows ahead to prefetch.
+  std::size_t ahead;
+};
+
+/// One source's part of every row that is being put together.
+struct Strand {
+  const Byte* source;
+  std::ptrdiff_t stride;
+  std::size_t bytes;
+  /// How far ahead to prefetch.
+  std::ptrdiff_t ahead;
+};
+
+/// A function of a byte. If `is_linear`, then for x = byte ^ flip it is also
+/// (clamp(((x * slope >> 8) + offset) >> 3, 0, 255) + the byte's bit in `raised`) ^ flip.
+struct ByteMap {
+  Byte table[256];
+  bool is_linear;
+  Byte flip;
+  std::int16_t slope;
+  std::int16_t offset;
+  /// Indexed by a byte's top bit and its low four. The other three number the bit.
+  Byte raised[2][16];
+};
+
+/// Short rows in which at most one element is marked. For each byte from a row's start to a vector past its
+/// end, the tables say how many rows further on it lies, and in which element of that row.
+struct MarkedRows {
+  static constexpr std::size_t shortest = 3;
+  static constexpr std::size_t longest = 128;
+
+  std::uint32_t row_bytes;
+  /// 2^32 / row_bytes, rounded up.
+  std::uint32_t reciprocal;
+  Byte rows[longest + 32];
+  Byte labels[longest + 32];
+};
+
 /// Maps stored values to signed integers that sort alike, with NaN on top, as generated kernels do:
 /// key = (bits ^ (negative ? flip : 0)) - bias.
 struct Order {
@@ -45,31 +100,42 @@ struct Shuffle {
 };
 
 /// Interleaves 2 to 4 planes, or takes them apart. Each step loads 16 bytes from every source and stores 16
-/// to every target; `picks` says which of the loaded bytes each stored one is.
+/// to every target. The interleaved side counts as that many, 16 bytes apart.
 struct Weave {
   Byte* targets[4];
   const Byte* sources[4];
-  std::size_t target_step;
-  std::size_t source_step;
   std::size_t ways;
+  /// The bytes that stay together: 1, 2, 4 or 8.
+  std::size_t unit;
+  bool joins;
+  /// Which of the loaded bytes each stored one is.
   const Byte* picks;
 };
 
 struct Kernels {
   const char* name;
   void (*copy_rows)(const Rows& rows, std::size_t bytes);
+  void (*copy_slices)(const Slices& slices);
+  /// Writes dense rows, one after the other, from row `first` of the strands on.
+  void (*join)(Byte* target, const Strand* strands, std::size_t count, std::size_t first, std::size_t rows);
   /// Copies around the cache. Null where plain stores do as well; else `fence` must follow.
   /// Meanwhile it fetches as many bytes from `next`, so that reading and writing memory overlap.
   void (*stream)(Byte* target, const Byte* source, std::size_t bytes, const Byte* next);
   void (*fence)();
   /// `pattern` is an element repeated to 8 bytes, and `bytes` a whole number of elements.
   void (*fill)(Byte* target, std::size_t bytes, std::uint64_t pattern);
-  void (*look_up)(const Rows& rows, std::size_t bytes, const Byte* table);
+  /// Null where filling and then marking is as fast. Takes at least 32 bytes and two patterns as for `fill`.
+  /// `hot` has each row's marked element, and 16 bytes to spare.
+  void (*mark_rows)(const Run& run, const MarkedRows& shape, const Byte* hot, std::uint64_t mark,
+                    std::uint64_t background);
+  void (*look_up)(const Rows& rows, std::size_t bytes, const ByteMap& map, bool streams);
+  /// Writes the elements of `source` that `places` number. Indexed by the logarithm of the element size.
+  void (*pick[4])(const Run& run, const Byte* source, const std::int64_t* places);
   /// The target's rows are dense.
   void (*shuffle)(const Rows& rows, const Shuffle& shuffle);
   /// Null where it would be no faster than copying piece by piece.
   void (*weave)(const Weave& weave, std::size_t steps);
-  /// Raise running keys, one a row or one a column. Indexed by the logarithm of the element size.
+  /// Raise running keys, one a row or one a column. Indexed like `pick`.
   void (*max_of_rows[4])(Byte* keys, const Block& block, Order order);
   void (*max_of_columns[4])(Byte* keys, const Block& block, Order order);
 };

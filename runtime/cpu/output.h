@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 
 #include "runtime/cpu/job.h"
 
@@ -31,6 +32,35 @@ class Output {
   const Byte* next_;
   std::int64_t bytes_;
   alignas(64) std::array<Byte, block_bytes> staged_;
+};
+
+/// Streams a dense run that is put together in small blocks, which need not end on cache lines.
+class Spool {
+ public:
+  Spool(const Kernels& kernels, Byte* target) : kernels_(kernels), target_(target) {}
+  Spool(const Spool&) = delete;
+  Spool& operator=(const Spool&) = delete;
+  ~Spool() { std::memcpy(target_, staged_.data(), held_); }
+
+  /// Room for `block_bytes`.
+  Byte* data() { return staged_.data() + held_; }
+
+  /// Sends on the whole lines among what has been written, and holds back the rest.
+  void advance(std::size_t bytes) {
+    const std::size_t written = held_ + bytes;
+    held_ = std::min(written, reinterpret_cast<std::uintptr_t>(target_ + written) % line);
+    kernels_.stream(target_, staged_.data(), written - held_, staged_.data());
+    target_ += written - held_;
+    std::memmove(staged_.data(), &staged_[written - held_], line);
+  }
+
+ private:
+  static constexpr std::size_t line = 64;
+
+  const Kernels& kernels_;
+  Byte* target_;
+  std::size_t held_ = 0;
+  alignas(line) std::array<Byte, block_bytes + 2 * line> staged_;
 };
 
 /// Rows that are long enough go around the cache as they are.

@@ -61,7 +61,7 @@ class ReduceJob final : public Job {
       Byte* keys = call.partials + number * parts_ * tile_bytes_;
       const Block others{keys + tile_bytes_, static_cast<std::size_t>(parts_ - 1), tile_bytes_,
                          static_cast<std::size_t>(tile.length), size_};
-      kernels_.max_of_columns[size_class()](keys, others, {0, 0});
+      kernels_.max_of_columns[size_class(size_)](keys, others, {0, 0});
       write(keys, tile, call);
     }
   }
@@ -75,12 +75,13 @@ class ReduceJob final : public Job {
     const std::int64_t reduced_bytes = ir::trip_count(region, parallel, count_of(region.loops)) * size_;
     // Columns want runs as long as the cache allows; shorter ones leave room for parts.
     const std::int64_t column_bytes = block_bytes / std::min(machine.threads, 2);
-    return {
-        layout, 1,
-        along_rows_ ? std::min(4 * block_bytes / reduced_bytes, block_bytes / size_) : column_bytes / size_};
+    // Memory is read fastest in long runs.
+    const std::int64_t all_bytes = ir::trip_count(region, 0, count_of(region.loops)) * size_;
+    const std::int64_t tile_bytes =
+        std::clamp<std::int64_t>(all_bytes / (16LL * machine.threads), 4 * block_bytes, 256 * block_bytes);
+    return {layout, 1,
+            along_rows_ ? std::min(tile_bytes / reduced_bytes, block_bytes / size_) : column_bytes / size_};
   }
-
-  int size_class() const { return std::countr_zero(static_cast<std::uint64_t>(size_)); }
 
   /// Takes in `steps` steps of one reducing axis, with all the axes inside it.
   void sweep(Byte* keys, const Byte* data, std::int64_t outputs, std::size_t axis, std::int64_t steps) const {
@@ -93,10 +94,10 @@ class ReduceJob final : public Job {
     const auto across = static_cast<std::size_t>(outputs);
     const auto along = static_cast<std::size_t>(steps);
     if (along_rows_)
-      return kernels_.max_of_rows[size_class()](
+      return kernels_.max_of_rows[size_class(size_)](
           keys, {data, across, grid_.inner.stride.source, along, stride}, order_);
-    kernels_.max_of_columns[size_class()](keys, {data, along, stride, across, grid_.inner.stride.source},
-                                          order_);
+    kernels_.max_of_columns[size_class(size_)](keys, {data, along, stride, across, grid_.inner.stride.source},
+                                               order_);
   }
 
   void write(const Byte* keys, const Tile& tile, const Call& call) const {

@@ -18,20 +18,34 @@ class ScatterJob final : public Job {
         mark_(region.body[region.body[store_.operands[0]].operands[1]]),
         background_(region.body[region.body[store_.operands[0]].operands[2]]),
         grid_(take_labels(region)),
-        rule_(region, labels_.extent, false) {
+        rule_(region, labels_.extent, false),
+        index_size_(bytes_of(rule_.load().type)) {
     tasks = grid_.size();
   }
 
   void run(std::int64_t task, Call& call) const override {
     const Tile tile = grid_[task];
-    IndexRule::Places places;
     const Byte* indices = call.buffer(rule_.load().access.buffer) + tile.at.index;
-    rule_.resolve(indices, grid_.inner.stride.index, tile.length, places);
-    const std::int64_t index_bytes = tile.length * bytes_of(rule_.load().type);
-    if (machine_.streams) prefetch(indices + index_bytes, index_bytes);
     Byte* target = call.buffer(store_.access.buffer) + tile.at.target;
+    const std::uint64_t mark = repeated(value_of(mark_, call), size_);
     const std::uint64_t background = repeated(value_of(background_, call), size_);
-    const std::uint64_t mark = value_of(mark_, call);
+    const auto bytes = static_cast<std::size_t>(tile.length * labels_.extent * size_);
+    if (!short_rows_ || bytes < 32) return fill_and_mark(tile, indices, target, mark, background);
+    std::array<Byte, IndexRule::most + 16> hot;
+    rule_.resolve(indices, grid_.inner.stride.index, tile.length, hot.data());
+    const auto index_bytes = static_cast<std::size_t>(tile.length * index_size_);
+    machine_.kernels.mark_rows({target, bytes, machine_.streams, indices + index_bytes, index_bytes},
+                               *short_rows_, hot.data(), mark, background);
+  }
+
+ private:
+  // Not inlined, so that small ops do not pay for its frame.
+  [[gnu::noinline]] void fill_and_mark(const Tile& tile, const Byte* indices, Byte* target,
+                                       std::uint64_t mark, std::uint64_t background) const {
+    IndexRule::Places places;
+    rule_.resolve(indices, grid_.inner.stride.index, tile.length, places);
+    const std::int64_t index_bytes = tile.length * index_size_;
+    if (machine_.streams) prefetch(indices + index_bytes, index_bytes);
     const std::int64_t step = grid_.inner.stride.target;
     const std::int64_t run = tile.length * size_;
     const Kernels& kernels = machine_.kernels;
@@ -57,8 +71,7 @@ class ScatterJob final : public Job {
     }
   }
 
- private:
-  /// Sets labels_, and returns a grid over the other loops.
+  /// Sets labels_ and short_rows_, and returns a grid over the other loops.
   Grid take_labels(const ir::Region& region) {
     Layout layout(region, nullptr, &store_, &region.body[ir::memory_nodes(region).front()]);
     const std::vector<std::int64_t>& steps =
@@ -68,6 +81,10 @@ class ScatterJob final : public Job {
       labels_ = layout.axes[loop - steps.begin()];
       layout.axes.erase(layout.axes.begin() + (loop - steps.begin()));
     }
+    if (!layout.axes.empty() && has_short_rows(layout.axes.back())) {
+      short_rows_ = marked_rows();
+      return {layout, 1, IndexRule::most};
+    }
     // A power of two keeps the tiles' edges on cache lines. A plane's run is at least one line.
     const std::int64_t fitting = floor_pow2(block_bytes / (labels_.extent * size_));
     const std::int64_t small =
@@ -75,6 +92,24 @@ class ScatterJob final : public Job {
     const std::int64_t row_run = machine_.streams ? small : fitting;
     const std::int64_t plane_run = machine_.streams ? std::max(fitting, 64 / size_) : IndexRule::most;
     return {layout, 1, std::min(labels_.stride.target == size_ ? row_run : plane_run, IndexRule::most)};
+  }
+
+  /// Whether rows are dense, and so short that computing each vector beats filling and marking.
+  bool has_short_rows(const Axis& rows) const {
+    const auto bytes = static_cast<std::size_t>(labels_.extent * size_);
+    return machine_.kernels.mark_rows != nullptr && labels_.stride.target == size_ &&
+           rows.stride.target == labels_.extent * size_ && bytes >= MarkedRows::shortest &&
+           bytes <= MarkedRows::longest / (machine_.streams ? 1 : 2);
+  }
+
+  MarkedRows marked_rows() const {
+    const auto bytes = static_cast<std::uint32_t>(labels_.extent * size_);
+    MarkedRows shape{bytes, static_cast<std::uint32_t>(ceil_div(1LL << 32U, bytes)), {}, {}};
+    for (std::size_t byte = 0; byte < std::size(shape.rows); ++byte) {
+      shape.rows[byte] = byte / bytes;
+      shape.labels[byte] = byte % bytes / size_;
+    }
+    return shape;
   }
 
   std::uint64_t value_of(const ir::Node& node, const Call& call) const {
@@ -100,8 +135,10 @@ class ScatterJob final : public Job {
   ir::Node mark_;
   ir::Node background_;
   Axis labels_;
+  std::optional<MarkedRows> short_rows_;
   Grid grid_;
   IndexRule rule_;
+  std::int64_t index_size_;
 };
 
 }  // namespace

@@ -3,7 +3,10 @@
 // library. A length that is not a whole number of vectors ends with one that overlaps its neighbour.
 #pragma once
 
+#include <utility>
+
 #include "runtime/cpu/kernels.h"
+#include "runtime/cpu/vector_maxima.h"
 
 namespace kiln::cpu {
 
@@ -11,30 +14,103 @@ template <typename Isa>
 struct VectorLoops {
   using Vector = typename Isa::Vector;
   static constexpr std::size_t width = sizeof(Vector);
+  static constexpr std::size_t line = 64;
+  /// From here on, the C library knows each processor's best way to copy.
+  static constexpr std::size_t long_run = 4096;
+  template <int size>
+  using Maxima = VectorMaxima<Isa, size>;
 
-  template <typename Change>
-  [[gnu::always_inline]] static void map_rows(Rows rows, std::size_t bytes, const Change& change) {
-    for (; rows.count > 0;
-         --rows.count, rows.target += rows.target_stride, rows.source += rows.source_stride) {
-      std::size_t at = 0;
-      __builtin_prefetch(rows.source + bytes - width + fetch_distance / 2);
-      for (; at + 2 * width < bytes; at += 2 * width) {
-        __builtin_prefetch(rows.source + at + fetch_distance / 2);
-        const Vector first = Isa::load(rows.source + at);
-        const Vector second = Isa::load(rows.source + at + width);
-        Isa::store(rows.target + at, change(first));
-        Isa::store(rows.target + at + width, change(second));
+  /// Stores `make(at)` at each place `at` of a run of at least one vector.
+  template <typename Make>
+  [[gnu::always_inline]] static void write(const Run& given, const Make& make) {
+    const Run run = given;
+    std::size_t at = 0;
+    const auto write_up_to = [&](std::size_t end) {
+      for (; at + width < end; at += width) Isa::store(run.target + at, make(at));
+      if (at < end) Isa::store(run.target + end - width, make(end - width));
+      at = end;
+    };
+    const auto write_lines = [&](const auto& store) {
+      const std::size_t share =
+          run.next_bytes == run.bytes ? line : (run.next_bytes * line + run.bytes - 1) / run.bytes;
+      for (std::size_t due = share, fetched = 0; at + line <= run.bytes; at += line, due += share) {
+        for (; fetched < due; fetched += line) __builtin_prefetch(run.next + fetched);
+#pragma GCC unroll 4
+        for (std::size_t part = 0; part < line; part += width) store(run.target + at + part, make(at + part));
       }
-      if (at + width < bytes) Isa::store(rows.target + at, change(Isa::load(rows.source + at)));
-      Isa::store(rows.target + bytes - width, change(Isa::load(rows.source + bytes - width)));
+    };
+    if (run.bytes >= 4 * line) {
+      if (Isa::can_stream && run.streams) {
+        const std::size_t head = -reinterpret_cast<std::uintptr_t>(run.target) % line;
+        write_up_to(head > 0 && head < width ? head + line : head);
+        write_lines([](Byte* place, Vector value) { Isa::stream(place, value); });
+      } else {
+        write_lines([](Byte* place, Vector value) { Isa::store(place, value); });
+      }
     }
+    write_up_to(run.bytes);
+  }
+
+  /// Two words that overlap cover any length from one word to two.
+  template <std::size_t word>
+  [[gnu::always_inline]] static void copy_short(Byte* target, const Byte* source, std::size_t bytes) {
+    if constexpr (word > 1) {
+      if (bytes < word) return copy_short<word / 2>(target, source, bytes);
+    }
+    __builtin_memcpy(target, source, word);
+    __builtin_memcpy(target + bytes - word, source + bytes - word, word);
+  }
+
+  /// Copies at least one byte, and prefetches as many from `next`.
+  [[gnu::always_inline]] static void copy(Byte* target, const Byte* source, std::size_t bytes,
+                                          const Byte* next) {
+    __builtin_prefetch(next + bytes - 1);
+    if (bytes < width) return copy_short<width / 2>(target, source, bytes);
+    std::size_t at = 0;
+    for (; at + 2 * width < bytes; at += 2 * width) {
+      __builtin_prefetch(next + at);
+      const Vector first = Isa::load(source + at);
+      const Vector second = Isa::load(source + at + width);
+      Isa::store(target + at, first);
+      Isa::store(target + at + width, second);
+    }
+    if (at + width < bytes) Isa::store(target + at, Isa::load(source + at));
+    Isa::store(target + bytes - width, Isa::load(source + bytes - width));
   }
 
   static void copy_rows(const Rows& rows, std::size_t bytes) {
-    // The C library knows each processor's best way with long runs.
-    constexpr std::size_t long_run = 4096;
     if (bytes < width || bytes >= long_run) return scalar_kernels.copy_rows(rows, bytes);
-    map_rows(rows, bytes, [](Vector vector) { return vector; });
+    Byte* target = rows.target;
+    const Byte* source = rows.source;
+    const std::ptrdiff_t target_stride = rows.target_stride;
+    const std::ptrdiff_t source_stride = rows.source_stride;
+    for (std::size_t left = rows.count; left > 0; --left, target += target_stride, source += source_stride)
+      copy(target, source, bytes, source + fetch_distance / 2);
+  }
+
+  static void copy_slices(const Slices& slices) {
+    const Rows& rows = slices.rows;
+    const std::size_t bytes = slices.bytes;
+    if (bytes >= long_run) return scalar_kernels.copy_slices(slices);
+    const auto slice = [&](std::size_t row) {
+      return rows.source + row * rows.source_stride + slices.places[row] * slices.step;
+    };
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      copy(rows.target + row * rows.target_stride, slice(row), bytes,
+           slice(row + slices.ahead < rows.count ? row + slices.ahead : row));
+    }
+  }
+
+  static void join(Byte* target, const Strand* strands, std::size_t count, std::size_t first,
+                   std::size_t rows) {
+    for (std::size_t row = first; row < first + rows; ++row) {
+      for (const Strand* strand = strands; strand != strands + count; ++strand) {
+        const Byte* source = strand->source + row * strand->stride;
+        const std::size_t bytes = strand->bytes;
+        copy(target, source, bytes, source + strand->ahead);
+        target += bytes;
+      }
+    }
   }
 
   static void fill(Byte* target, std::size_t bytes, std::uint64_t pattern) {
@@ -49,9 +125,53 @@ struct VectorLoops {
     Isa::store(target + bytes - width, vector);
   }
 
-  static void look_up(const Rows& rows, std::size_t bytes, const Byte* table) {
-    if (bytes < width) return scalar_kernels.look_up(rows, bytes, table);
-    Isa::with_table(table, [&](const auto& look_up) { map_rows(rows, bytes, look_up); });
+  static void mark_rows(const Run& run, const MarkedRows& shape, const Byte* hot, std::uint64_t mark,
+                        std::uint64_t background) {
+    const Vector marks = Isa::template splat<8>(mark);
+    const Vector rest = Isa::template splat<8>(background);
+    write(run, [=, &shape, row_bytes = shape.row_bytes, reciprocal = shape.reciprocal](std::size_t at) {
+      const std::size_t row = at * reciprocal >> 32U;
+      const std::size_t column = at - row * row_bytes;
+      const Vector wanted = Isa::spread16(hot + row, Isa::load(shape.rows + column));
+      return Isa::where_equal(wanted, Isa::load(shape.labels + column), marks, rest);
+    });
+  }
+
+  static void look_up(const Rows& rows, std::size_t bytes, const ByteMap& map, bool streams) {
+    if (bytes < width) return scalar_kernels.look_up(rows, bytes, map, false);
+    Isa::with_map(
+        map, [&](const auto& change) __attribute__((always_inline)) {
+          for (std::size_t row = 0; row < rows.count; ++row) {
+            const Byte* source = rows.source + row * rows.source_stride;
+            write(
+                {rows.target + row * rows.target_stride, bytes, streams, source + fetch_distance, bytes},
+                [&](std::size_t at)
+                    __attribute__((always_inline)) { return change(Isa::load(source + at)); });
+          }
+        });
+  }
+
+  /// Loads lane by lane, which is as fast as AVX2's gather instructions at their best.
+  template <typename Word, std::size_t... lane>
+  [[gnu::always_inline]] static Vector picked(const Byte* source, const std::int64_t* places,
+                                              std::index_sequence<lane...> /*lanes*/) {
+    using Lanes [[gnu::vector_size(width)]] = Word;
+    const auto element = [source](std::int64_t place) {
+      Word word;
+      __builtin_memcpy(&word, source + place * sizeof word, sizeof word);
+      return word;
+    };
+    return reinterpret_cast<Vector>(Lanes{element(places[lane])...});
+  }
+
+  template <typename Word>
+  static void pick(const Run& run, const Byte* source, const std::int64_t* places) {
+    if (run.bytes < width) return scalar_kernels.pick[__builtin_ctz(sizeof(Word))](run, source, places);
+    write(
+        run, [=](std::size_t at) __attribute__((always_inline)) {
+          return picked<Word>(source, places + at / sizeof(Word),
+                              std::make_index_sequence<width / sizeof(Word)>());
+        });
   }
 
   static void shuffle(const Rows& given, const Shuffle& order) {
@@ -78,125 +198,32 @@ struct VectorLoops {
       rows.source += 4 * source_step;
       rows.target += 4 * target_step;
     }
+    for (const std::size_t needed = 16 / narrower + 1; rows.count >= needed; rows.count -= step) {
+      Isa::store_picked(rows.target, Isa::load16(rows.source), picks);
+      rows.source += source_step;
+      rows.target += target_step;
+    }
     // A copy, so that `rows` can stay in registers.
     scalar_kernels.shuffle(Rows(rows), order);
   }
 
-  template <int ways>
-  static void weave_of(Weave weave, std::size_t steps) {
-    const typename Isa::template Weaver<ways> weaver(weave.picks);
-    for (std::size_t step = 0; step < steps; ++step) {
-      decltype(Isa::load16(nullptr)) loaded[ways];
-#pragma GCC unroll 4
-      for (int way = 0; way < ways; ++way)
-        loaded[way] = Isa::load16(weave.sources[way] + step * weave.source_step);
-#pragma GCC unroll 4
-      for (int way = 0; way < ways; ++way)
-        weaver.store(weave.targets[way] + step * weave.target_step, loaded, way);
-    }
-  }
-
-  static void weave(const Weave& weave, std::size_t steps) {
-    if (weave.ways == 2) return weave_of<2>(weave, steps);
-    weave.ways == 3 ? weave_of<3>(weave, steps) : weave_of<4>(weave, steps);
-  }
-
-  template <int size>
-  struct Keys {
-    explicit Keys(Order order)
-        : flip(Isa::template splat<size>(order.flip)), bias(Isa::template splat<size>(order.bias)) {}
-    Vector at(const Byte* place) const { return Isa::template to_key<size>(Isa::load(place), flip, bias); }
-    static Vector max(Vector left, Vector right) { return Isa::template max<size>(left, right); }
-    Vector of_four(const Byte* place, std::ptrdiff_t stride) const {
-      return max(max(at(place), at(place + stride)), max(at(place + 2 * stride), at(place + 3 * stride)));
-    }
-
-    struct Pair {
-      Vector near;
-      Vector far;
-    };
-
-    Pair of_two_runs(const Byte* near, const Byte* far, std::size_t bytes) const {
-      Pair best{at(near + bytes - width), at(far + bytes - width)};
-      std::size_t done = 0;
-      for (; done + 2 * width < bytes; done += 2 * width) {
-        best.near = max(best.near, max(at(near + done), at(near + done + width)));
-        best.far = max(best.far, max(at(far + done), at(far + done + width)));
-      }
-      if (done + width < bytes) best = {max(best.near, at(near + done)), max(best.far, at(far + done))};
-      return best;
-    }
-
-    static void raise(Byte* key, Vector keys) {
-      std::uint64_t bits = 0;
-      __builtin_memcpy(&bits, key, size);
-      bits = Isa::template max_across<size>(max(keys, Isa::template splat<size>(bits)));
-      __builtin_memcpy(key, &bits, size);
-    }
-
-    Vector flip;
-    Vector bias;
-  };
-
-  template <int size>
-  static void max_of_rows(Byte* running, const Block& given, Order order) {
-    const Block block = given;
-    const std::size_t bytes = block.length * size;
-    if (block.step != size || bytes < width)
-      return scalar_kernels.max_of_rows[__builtin_ctz(size)](running, block, order);
-    const Keys<size> keys(order);
-    // A core reads two distant runs faster than one, so rows go in pairs from the block's two halves.
-    const std::size_t pairs = block.rows / 2;
-    for (std::size_t row = 0; row < pairs; ++row) {
-      const Byte* data = block.data + row * block.row_stride;
-      const auto [near, far] = keys.of_two_runs(data, data + pairs * block.row_stride, bytes);
-      keys.raise(running + row * size, near);
-      keys.raise(running + (row + pairs) * size, far);
-    }
-    if (block.rows % 2 == 0) return;
-    const Byte* data = block.data + 2 * pairs * block.row_stride;
-    const std::size_t half = (bytes + 2 * width - 1) / (2 * width) * width;
-    const auto [near, far] = keys.of_two_runs(data, data + bytes - half, half);
-    keys.raise(running + 2 * pairs * size, keys.max(near, far));
-  }
-
-  template <int size>
-  static void max_of_columns(Byte* running, const Block& given, Order order) {
-    const Block block = given;
-    const std::size_t bytes = block.length * size;
-    if (block.step != size || bytes < width)
-      return scalar_kernels.max_of_columns[__builtin_ctz(size)](running, block, order);
-    const Keys<size> keys(order);
-    const auto sweep = [&](const auto& keys_at) {
-      const auto raise = [&](std::size_t at) {
-        Isa::store(running + at, keys.max(Isa::load(running + at), keys_at(at)));
-      };
-      for (std::size_t at = 0; at + width < bytes; at += width) raise(at);
-      raise(bytes - width);
-    };
-    // Four rows at a time, one from each quarter of the block.
-    const std::size_t quarter = block.rows / 4;
-    for (std::size_t row = 0; row < quarter; ++row) {
-      const Byte* data = block.data + row * block.row_stride;
-      sweep([&](std::size_t at) { return keys.of_four(data + at, quarter * block.row_stride); });
-    }
-    for (std::size_t row = 4 * quarter; row < block.rows; ++row) {
-      sweep([&](std::size_t at) { return keys.at(block.data + row * block.row_stride + at); });
-    }
-  }
-
   static constexpr Kernels table(const char* name, decltype(Kernels::stream) stream,
-                                 decltype(Kernels::fence) fence) {
-    return {name,
-            copy_rows,
-            stream,
-            fence,
-            fill,
-            look_up,
-            shuffle,
-            weave,
-            {max_of_rows<1>, max_of_rows<2>, max_of_rows<4>, max_of_rows<8>},
-            {max_of_columns<1>, max_of_columns<2>, max_of_columns<4>, max_of_columns<8>}};
+                                 decltype(Kernels::fence) fence, decltype(Kernels::weave) weave) {
+    return {.name = name,
+            .copy_rows = copy_rows,
+            .copy_slices = copy_slices,
+            .join = join,
+            .stream = stream,
+            .fence = fence,
+            .fill = fill,
+            .mark_rows = mark_rows,
+            .look_up = look_up,
+            .pick = {pick<std::uint8_t>, pick<std::uint16_t>, pick<std::uint32_t>, pick<std::uint64_t>},
+            .shuffle = shuffle,
+            .weave = weave,
+            .max_of_rows = {Maxima<1>::of_rows, Maxima<2>::of_rows, Maxima<4>::of_rows, Maxima<8>::of_rows},
+            .max_of_columns = {Maxima<1>::of_columns, Maxima<2>::of_columns, Maxima<4>::of_columns,
+                               Maxima<8>::of_columns}};
   }
 };
 

@@ -9,10 +9,14 @@ namespace {
 
 struct Avx2 {
   using Vector = __m256i;
+  static constexpr bool can_stream = true;
 
   static Vector load(const Byte* place) { return _mm256_loadu_si256(reinterpret_cast<const Vector*>(place)); }
   static void store(Byte* place, Vector value) {
     _mm256_storeu_si256(reinterpret_cast<Vector*>(place), value);
+  }
+  static void stream(Byte* place, Vector value) {
+    _mm256_stream_si256(reinterpret_cast<Vector*>(place), value);
   }
   static __m128i load16(const Byte* place) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i*>(place));
@@ -22,30 +26,14 @@ struct Avx2 {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(target), _mm_shuffle_epi8(bytes, picks));
   }
 
-  /// A shuffle reads one register, so each result is the union of one from every source.
-  template <int ways>
-  struct Weaver {
-    explicit Weaver(const Byte* picks) {
-      for (std::size_t to = 0; to < ways; ++to) {
-        for (int from = 0; from < ways; ++from) {
-          // The top bit, which gives 0, ends up set for every pick outside this source.
-          const __m128i within =
-              _mm_sub_epi8(load16(picks + 16 * to), _mm_set1_epi8(static_cast<char>(16 * from)));
-          masks[to][from] = _mm_adds_epu8(within, _mm_set1_epi8(0x70));
-        }
-      }
-    }
-
-    void store(Byte* target, const __m128i* loaded, int way) const {
-      __m128i bytes = _mm_setzero_si128();
-#pragma GCC unroll 4
-      for (int from = 0; from < ways; ++from)
-        bytes = _mm_or_si128(bytes, _mm_shuffle_epi8(loaded[from], masks[way][from]));
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(target), bytes);
-    }
-
-    __m128i masks[ways][ways];
-  };
+  static Vector load_twice(const Byte* place) { return _mm256_broadcastsi128_si256(load16(place)); }
+  /// The bytes that `picks` names among the 16 at `place`.
+  static Vector spread16(const Byte* place, Vector picks) {
+    return _mm256_shuffle_epi8(load_twice(place), picks);
+  }
+  static Vector where_equal(Vector left, Vector right, Vector equal, Vector other) {
+    return _mm256_blendv_epi8(other, equal, _mm256_cmpeq_epi8(left, right));
+  }
 
   template <int size>
   static Vector splat(std::uint64_t bits) {
@@ -107,7 +95,73 @@ struct Avx2 {
       return sum;
     });
   }
+
+  /// Less than half the instructions of the table.
+  template <typename Use>
+  static void with_line(const ByteMap& map, const Use& use) {
+    const Vector flip = splat<1>(map.flip);
+    const Vector slope = splat<2>(map.slope);
+    const Vector offset = splat<2>(map.offset);
+    const Vector low_raised = load_twice(map.raised[0]);
+    const Vector high_raised = load_twice(map.raised[1]);
+    const auto line = [=](Vector high_bytes) {
+      return _mm256_srai_epi16(_mm256_adds_epi16(_mm256_mulhi_epu16(high_bytes, slope), offset), 3);
+    };
+    use([=](Vector bytes) {
+      const Vector zero = _mm256_setzero_si256();
+      const Vector x = _mm256_xor_si256(bytes, flip);
+      const Vector on_line =
+          _mm256_packus_epi16(line(_mm256_unpacklo_epi8(zero, x)), line(_mm256_unpackhi_epi8(zero, x)));
+      const Vector raised =
+          _mm256_or_si256(_mm256_shuffle_epi8(low_raised, bytes),
+                          _mm256_shuffle_epi8(high_raised, _mm256_xor_si256(bytes, splat<1>(0x80))));
+      const Vector bit = _mm256_shuffle_epi8(splat<8>(0x8040201008040201),
+                                             _mm256_and_si256(_mm256_srli_epi16(bytes, 4), splat<1>(7)));
+      return _mm256_xor_si256(_mm256_sub_epi8(on_line, _mm256_cmpeq_epi8(_mm256_and_si256(raised, bit), bit)),
+                              flip);
+    });
+  }
+
+  template <typename Use>
+  static void with_map(const ByteMap& map, const Use& use) {
+    map.is_linear ? with_line(map, use) : with_table(map.table, use);
+  }
 };
+
+/// A shuffle reads one register, so each result is the union of one from every source.
+template <std::size_t ways>
+void weave_of(Weave weave, std::size_t steps) {
+  __m128i masks[ways][ways];
+  for (std::size_t to = 0; to < ways; ++to) {
+    for (std::size_t from = 0; from < ways; ++from) {
+      // The top bit, which gives 0, ends up set for every pick outside this source.
+      const __m128i within =
+          _mm_sub_epi8(Avx2::load16(weave.picks + 16 * to), _mm_set1_epi8(static_cast<char>(16 * from)));
+      masks[to][from] = _mm_adds_epu8(within, _mm_set1_epi8(0x70));
+    }
+  }
+  const std::size_t source_step = weave.joins ? 16 : 16 * ways;
+  const std::size_t target_step = weave.joins ? 16 * ways : 16;
+  for (std::size_t step = 0; step < steps; ++step) {
+    __m128i loaded[ways];
+#pragma GCC unroll 4
+    for (std::size_t from = 0; from < ways; ++from)
+      loaded[from] = Avx2::load16(weave.sources[from] + step * source_step);
+#pragma GCC unroll 4
+    for (std::size_t to = 0; to < ways; ++to) {
+      __m128i bytes = _mm_setzero_si128();
+#pragma GCC unroll 4
+      for (std::size_t from = 0; from < ways; ++from)
+        bytes = _mm_or_si128(bytes, _mm_shuffle_epi8(loaded[from], masks[to][from]));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(weave.targets[to] + step * target_step), bytes);
+    }
+  }
+}
+
+void weave(const Weave& weave, std::size_t steps) {
+  if (weave.ways == 2) return weave_of<2>(weave, steps);
+  weave.ways == 3 ? weave_of<3>(weave, steps) : weave_of<4>(weave, steps);
+}
 
 /// A plain store first reads its line from memory. Whole lines can skip that.
 void stream(Byte* target, const Byte* source, std::size_t bytes, const Byte* next) {
@@ -116,9 +170,9 @@ void stream(Byte* target, const Byte* source, std::size_t bytes, const Byte* nex
   std::size_t at = head < bytes ? head : bytes;
   if (at > 0) __builtin_memcpy(target, source, at);
   for (; at + line <= bytes; at += line) {
-    __builtin_prefetch(next + at, 0, 2);
-    _mm256_stream_si256(reinterpret_cast<__m256i*>(target + at), Avx2::load(source + at));
-    _mm256_stream_si256(reinterpret_cast<__m256i*>(target + at + 32), Avx2::load(source + at + 32));
+    __builtin_prefetch(next + at);
+    Avx2::stream(target + at, Avx2::load(source + at));
+    Avx2::stream(target + at + 32, Avx2::load(source + at + 32));
   }
   if (at < bytes) __builtin_memcpy(target + at, source + at, bytes - at);
 }
@@ -129,7 +183,7 @@ void fence() {
 
 }  // namespace
 
-constinit const Kernels avx2_kernels = VectorLoops<Avx2>::table("avx2", stream, fence);
+constinit const Kernels avx2_kernels = VectorLoops<Avx2>::table("avx2", stream, fence, weave);
 
 }  // namespace kiln::cpu
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "runtime/cpu/elements.h"
 
@@ -30,17 +31,39 @@ void copy_rows(const Rows& rows, std::size_t bytes) {
   }
 }
 
+void copy_slices(const Slices& slices) {
+  const Rows& rows = slices.rows;
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    std::memcpy(rows.target + row * rows.target_stride,
+                rows.source + row * rows.source_stride + slices.places[row] * slices.step, slices.bytes);
+  }
+}
+
+void join(Byte* target, const Strand* strands, std::size_t count, std::size_t first, std::size_t rows) {
+  for (std::size_t row = first; row < first + rows; ++row) {
+    for (const Strand& strand : std::span(strands, count))
+      target = std::copy_n(strand.source + row * strand.stride, strand.bytes, target);
+  }
+}
+
 void fill(Byte* target, std::size_t bytes, std::uint64_t pattern) {
   for (; bytes >= sizeof pattern; bytes -= sizeof pattern, target += sizeof pattern) store(target, pattern);
   std::memcpy(target, &pattern, bytes);
 }
 
-void look_up(const Rows& rows, std::size_t bytes, const Byte* table) {
+void look_up(const Rows& rows, std::size_t bytes, const ByteMap& map, bool /*streams*/) {
   for (std::size_t row = 0; row < rows.count; ++row) {
     const Byte* source = rows.source + row * rows.source_stride;
     std::transform(source, source + bytes, rows.target + row * rows.target_stride,
-                   [table](Byte byte) { return table[byte]; });
+                   [&map](Byte byte) { return map.table[byte]; });
   }
+}
+
+template <typename Word>
+void pick(const Run& given, const Byte* source, const std::int64_t* places) {
+  const Run run = given;
+  for (std::size_t i = 0; i < run.bytes / sizeof(Word); ++i)
+    store(run.target + i * sizeof(Word), load<Word>(source + places[i] * sizeof(Word)));
 }
 
 void shuffle(const Rows& rows, const Shuffle& order) {
@@ -77,17 +100,22 @@ void max_of_columns(Byte* keys, const Block& block, Order order) {
 
 }  // namespace
 
-const Kernels scalar_kernels{"scalar",
-                             copy_rows,
-                             nullptr,
-                             nullptr,
-                             fill,
-                             look_up,
-                             shuffle,
-                             nullptr,
-                             {max_of_rows<std::int8_t>, max_of_rows<std::int16_t>, max_of_rows<std::int32_t>,
-                              max_of_rows<std::int64_t>},
-                             {max_of_columns<std::int8_t>, max_of_columns<std::int16_t>,
-                              max_of_columns<std::int32_t>, max_of_columns<std::int64_t>}};
+const Kernels scalar_kernels{
+    .name = "scalar",
+    .copy_rows = copy_rows,
+    .copy_slices = copy_slices,
+    .join = join,
+    .stream = nullptr,
+    .fence = nullptr,
+    .fill = fill,
+    .mark_rows = nullptr,
+    .look_up = look_up,
+    .pick = {pick<std::uint8_t>, pick<std::uint16_t>, pick<std::uint32_t>, pick<std::uint64_t>},
+    .shuffle = shuffle,
+    .weave = nullptr,
+    .max_of_rows = {max_of_rows<std::int8_t>, max_of_rows<std::int16_t>, max_of_rows<std::int32_t>,
+                    max_of_rows<std::int64_t>},
+    .max_of_columns = {max_of_columns<std::int8_t>, max_of_columns<std::int16_t>,
+                       max_of_columns<std::int32_t>, max_of_columns<std::int64_t>}};
 
 }  // namespace kiln::cpu
