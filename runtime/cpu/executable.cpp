@@ -39,14 +39,7 @@ class HostExecutable final : public detail::Executable {
     if (options.queue != nullptr) refuse("the CPU back end has no queues");
     for (const Event& event : options.after) await(event);
     Call call{inputs, outputs, nullptr};
-    if (list_.is_parallel) {
-      run_in_parallel(call);
-    } else {
-      for (const std::unique_ptr<Job>& job : list_.jobs) {
-        for (std::int64_t task = 0; task < job->tasks; ++task) job->run(task, call);
-      }
-      if (list_.streams) session_->kernels.fence();
-    }
+    list_.is_parallel ? run_in_parallel(call) : run_tasks(0, list_.tasks, call);
     session_->counters.launches.fetch_add(launch_count(), std::memory_order_relaxed);
     return call.has_fault ? report(call.fault, wants_event) : Event();
   }

@@ -1,4 +1,6 @@
 // Regions that store what they load from a computed place.
+#include <limits>
+
 #include "generator/descriptor/dtype.h"
 #include "generator/ir/analysis.h"
 #include "runtime/cpu/elements.h"
@@ -50,21 +52,24 @@ class GatherJob final : public Job {
   }
 
  private:
+  using NarrowPlaces = std::array<std::uint16_t, IndexRule::most>;
+
   static const ir::Node& stored(const ir::Region& region) {
     return region.body[region.body.back().operands[0]];
   }
 
   Grid grid_of(const Layout& layout) const {
     const Axis& inner = layout.axes.back();
-    const std::int64_t area = block_bytes / size_;
-    if (inner.stride.index == 0) {
-      const std::int64_t blocks = streams_directly(machine_, inner.extent * size_) ? 32 : 1;
-      return {layout, std::min(blocks * area, IndexRule::most * std::min(inner.extent, area)), blocks * area};
-    }
+    const bool has_slices = inner.stride.index == 0;
+    const std::int64_t length = std::min(inner.extent, has_slices ? block_bytes / size_ : IndexRule::most);
+    // Only a tile that is staged whole has to fit the cache. Others are long, as prefetching starts anew in
+    // each.
+    const bool may_shuffle = !has_slices && span_ <= 16 && length * size_ <= 16;
+    const bool is_long = streams_directly(machine_, length * size_) || (machine_.streams && may_shuffle);
+    const std::int64_t area = (is_long ? 64 : 1) * block_bytes / size_;
+    if (has_slices) return {layout, std::min(area, IndexRule::most * length), area};
     // Many rows a tile, since they share the work of resolving the indices.
-    const std::int64_t length = std::min(inner.extent, IndexRule::most);
-    return {layout, std::max(streams_directly(machine_, length * size_) ? 32 * area : area, 16 * length),
-            length};
+    return {layout, std::max(area, 16 * length), length};
   }
 
   bool is_dense(const Rows& rows, std::int64_t length) const {
@@ -77,8 +82,8 @@ class GatherJob final : public Job {
 
   bool resolve(const Byte* indices, std::int64_t stride, std::int64_t count, IndexRule::Places& places,
                Call& call) const {
-    if (rule_.resolve(indices, stride, count, places)) return true;
-    if (reports_) rule_.report(indices, stride, places, call);
+    if (rule_.resolve(indices, stride, count, places.data())) return true;
+    if (reports_) rule_.report(indices, stride, count, call);
     return false;
   }
 
@@ -88,17 +93,11 @@ class GatherJob final : public Job {
 
   // These are not inlined, so that small ops do not pay for their frames.
   [[gnu::noinline]] void stream(const Slices& given, std::int64_t length) const {
+    if (streams_directly(machine_, length * size_)) return machine_.kernels.stream_slices(given);
     Slices slices = given;
-    Rows& rows = slices.rows;
-    if (!streams_directly(machine_, length * size_)) {
-      Output output(machine_, is_dense(rows, length), rows.target, rows.count * slices.bytes);
-      rows.target = output.data();
-      return machine_.kernels.copy_slices(slices);
-    }
-    for (std::size_t row = 0; row < rows.count; ++row) {
-      machine_.kernels.stream(rows.target + row * rows.target_stride, slice(slices, row), slices.bytes,
-                              slice(slices, std::min(row + ahead_, rows.count - 1)));
-    }
+    Output output(machine_, is_dense(given.rows, length), given.rows.target, given.rows.count * given.bytes);
+    slices.rows.target = output.data();
+    machine_.kernels.copy_slices(slices);
   }
 
   [[gnu::noinline]] void copy_one_by_one(const Slices& slices, std::int64_t length) const {
@@ -120,31 +119,39 @@ class GatherJob final : public Job {
   [[gnu::noinline]] void gather_elements(const Rows& rows, const Byte* indices, std::int64_t length,
                                          Call& call) const {
     const Offsets stride = grid_.inner.stride;
-    IndexRule::Places places;
-    bool all_hit = resolve(indices, stride.index, length, places, call);
+    // Narrow places leave the cache to the row that they pick from.
+    NarrowPlaces narrow;
+    IndexRule::Places wide;
+    const bool may_be_narrow = stride.source == 0 && stride.target == size_ && step_ == size_ &&
+                               rule_.bound() <= std::numeric_limits<std::uint16_t>::max();
+    const auto resolve_row = [&](std::int64_t row) {
+      const Byte* first = indices + row * grid_.row.stride.index;
+      if (may_be_narrow && rule_.resolve(first, stride.index, length, narrow.data())) return true;
+      resolve(first, stride.index, length, wide, call);
+      return false;
+    };
+    bool is_narrow = resolve_row(0);
     const bool rows_share_indices = grid_.row.stride.index == 0;
-    if (all_hit && rows_share_indices && can_shuffle(rows, length))
-      return shuffle(rows, shuffle_of(rows, places));
+    if (is_narrow && rows_share_indices && can_shuffle(rows, length))
+      return shuffle(rows, shuffle_of(rows, narrow));
     const auto count = static_cast<std::int64_t>(rows.count);
     const std::int64_t bytes = length * size_;
-    const bool is_contiguous = stride.source == 0 && stride.target == size_ && step_ == size_;
-    const bool streams = is_contiguous && streams_directly(machine_, bytes);
+    const bool streams = is_narrow && streams_directly(machine_, bytes);
     // The next row is read in no order, so fetch it in order while this one is being picked from.
     const std::size_t fetched = rows.source_stride != 0 && span_ <= 64 * length ? span_ : 0;
     Output output(machine_, !streams && is_dense(rows, length), rows.target, count * bytes,
                   rows.source + count * rows.source_stride);
 
     for (std::int64_t row = 0; row < count; ++row) {
-      if (row > 0 && !rows_share_indices)
-        all_hit = resolve(indices + row * grid_.row.stride.index, stride.index, length, places, call);
+      if (row > 0 && !rows_share_indices) is_narrow = resolve_row(row);
       Byte* target = output.data() + row * rows.target_stride;
       const Byte* source = rows.source + row * rows.source_stride;
-      if (all_hit && is_contiguous) {
+      if (is_narrow) {
         machine_.kernels.pick[size_class(size_)](
             {target, static_cast<std::size_t>(bytes), streams, source + rows.source_stride, fetched}, source,
-            places.data());
+            narrow.data());
       } else {
-        with_word(size_, [&](auto word) { pick_one_by_one<decltype(word)>(target, source, places, length); });
+        with_word(size_, [&](auto word) { pick_one_by_one<decltype(word)>(target, source, wide, length); });
       }
     }
   }
@@ -161,25 +168,28 @@ class GatherJob final : public Job {
     }
   }
 
-  void shuffle(const Rows& rows, const Shuffle& order) const {
-    const std::size_t at_once =
-        machine_.streams ? floor_pow2(2 * staged_bytes / rows.target_stride) : rows.count;
+  void shuffle(const Rows& rows, Shuffle order) const {
+    if (!machine_.streams) return machine_.kernels.shuffle(rows, order);
+    const std::size_t at_once = 32 * order.rows;
+    Spool spool(machine_.kernels, rows.target);
     for (std::size_t done = 0; done < rows.count; done += at_once) {
       const std::size_t count = std::min(at_once, rows.count - done);
-      const Byte* source = rows.source + done * rows.source_stride;
-      Output output(machine_, true, rows.target + done * rows.target_stride, count * rows.target_stride,
-                    source + count * rows.source_stride);
-      machine_.kernels.shuffle({output.data(), rows.target_stride, source, rows.source_stride, count}, order);
+      order.has_room = done + count + 16 <= rows.count;
+      machine_.kernels.shuffle({spool.data(), rows.target_stride, rows.source + done * rows.source_stride,
+                                rows.source_stride, count},
+                               order);
+      spool.advance(count * rows.target_stride);
     }
   }
 
   bool can_shuffle(const Rows& rows, std::int64_t length) const {
     return rows.count >= 16 && is_dense(rows, length) && rows.target_stride <= 16 &&
-           grid_.inner.stride.source == 0 && span_ == rows.source_stride && span_ <= 16;
+           span_ == rows.source_stride && span_ <= 16;
   }
 
-  Shuffle shuffle_of(const Rows& rows, const IndexRule::Places& places) const {
-    Shuffle shuffle{{}, static_cast<std::size_t>(16 / std::max(rows.source_stride, rows.target_stride))};
+  Shuffle shuffle_of(const Rows& rows, const NarrowPlaces& places) const {
+    Shuffle shuffle{
+        {}, static_cast<std::size_t>(16 / std::max(rows.source_stride, rows.target_stride)), false};
     for (std::int64_t byte = 0; byte < static_cast<std::int64_t>(shuffle.rows) * rows.target_stride; ++byte) {
       const std::int64_t column = byte % rows.target_stride;
       shuffle.picks[byte] =

@@ -21,8 +21,8 @@ class CheckJob final : public Job {
     const Tile tile = grid_[task];
     const Byte* indices = call.buffer(rule_.load().access.buffer) + tile.at.index;
     IndexRule::Places places;
-    if (!rule_.resolve(indices, grid_.inner.stride.index, tile.length, places))
-      rule_.report(indices, grid_.inner.stride.index, places, call);
+    if (!rule_.resolve(indices, grid_.inner.stride.index, tile.length, places.data()))
+      rule_.report(indices, grid_.inner.stride.index, tile.length, call);
   }
 
  private:
@@ -38,13 +38,14 @@ bool IndexRule::resolve_as(const IndexRule& rule, const Byte* indices, std::int6
   const std::int64_t bound = rule.bound_;
   // Nearly always the indices are dense and need no wrapping, and this loop has no branch to keep it scalar.
   if (stride == sizeof(Index)) {
-    using Word = std::make_unsigned_t<Index>;
-    constexpr Word highest = std::numeric_limits<std::make_signed_t<Index>>::max();
+    using Word = std::conditional_t<sizeof(Index) == 8, std::uint64_t, std::uint32_t>;
+    constexpr Word highest = std::numeric_limits<Word>::max() / 2;
     const auto last = static_cast<Word>(std::min<std::int64_t>(bound - 1, highest));
     Word outside = bound > 0 ? 0 : highest + 1;
     for (std::int64_t i = 0; i < count; ++i) {
-      const auto place = cpu::load<Word>(indices + i * sizeof(Index));
-      outside |= place | static_cast<Word>(last - place);
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number.
+      const auto place = static_cast<Word>(cpu::load<Index>(indices + i * sizeof(Index)));
+      outside |= place | (last - place);
       places[i] = static_cast<Place>(place);
     }
     if (outside <= highest) return true;
@@ -78,12 +79,14 @@ IndexRule::IndexRule(const ir::Region& region, std::int64_t bound, bool clamps)
       bound_(bound),
       wrap_(ir::find_node(region, ir::Op::add) ? bound : 0),
       clamps_(clamps),
-      to_places_(resolver_for<std::int64_t>(load_.type)),
-      to_bytes_(resolver_for<Byte>(load_.type)) {}
+      resolvers_(resolver_for<Byte>(load_.type), resolver_for<std::uint16_t>(load_.type),
+                 resolver_for<std::int64_t>(load_.type)) {}
 
-void IndexRule::report(const Byte* indices, std::int64_t stride, const Places& places, Call& call) const {
+void IndexRule::report(const Byte* indices, std::int64_t stride, std::int64_t count, Call& call) const {
   if (call.has_fault.exchange(true)) return;
-  const std::int64_t first = std::ranges::find(places, miss) - places.begin();
+  Places places;
+  resolve(indices, stride, count, places.data());
+  const std::int64_t first = std::find(places.begin(), places.begin() + count, miss) - places.begin();
   const DType type = load_.type;
   std::uint64_t bits = 0;
   std::memcpy(&bits, indices + first * stride, size_of(type));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <tuple>
 
 #include "runtime/cpu/job.h"
 
@@ -20,16 +21,14 @@ class IndexRule {
   std::int64_t bound() const { return bound_; }
   bool clamps() const { return clamps_; }
 
-  /// Returns whether every index was in range, or was clamped.
-  bool resolve(const Byte* indices, std::int64_t stride, std::int64_t count, Places& places) const {
-    return to_places_(*this, indices, stride, count, places.data());
+  /// Returns whether every index was in range, or was clamped. A place is 8, 16 or 64 bits wide; `miss` cut
+  /// to that width must not be in range.
+  template <typename Place>
+  bool resolve(const Byte* indices, std::int64_t stride, std::int64_t count, Place* places) const {
+    return std::get<Resolver<Place>>(resolvers_)(*this, indices, stride, count, places);
   }
-  /// The same for a bound of up to 255, which then stands for a miss.
-  bool resolve(const Byte* indices, std::int64_t stride, std::int64_t count, Byte* places) const {
-    return to_bytes_(*this, indices, stride, count, places);
-  }
-  /// Makes the first miss among `places` the call's fault, unless it has one.
-  [[gnu::cold]] void report(const Byte* indices, std::int64_t stride, const Places& places, Call& call) const;
+  /// Makes the first miss among indices that have one the call's fault, unless it has one.
+  [[gnu::cold]] void report(const Byte* indices, std::int64_t stride, std::int64_t count, Call& call) const;
 
  private:
   template <typename Place>
@@ -45,8 +44,7 @@ class IndexRule {
   std::int64_t bound_;
   std::int64_t wrap_;
   bool clamps_;
-  Resolver<std::int64_t> to_places_;
-  Resolver<Byte> to_bytes_;
+  std::tuple<Resolver<Byte>, Resolver<std::uint16_t>, Resolver<std::int64_t>> resolvers_;
 };
 
 /// The rule of one of a program's checks.

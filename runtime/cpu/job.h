@@ -22,7 +22,7 @@ inline constexpr std::int64_t block_bytes = 16 * 1024;
 /// writes.
 inline constexpr std::int64_t staged_bytes = 2 * 1024;
 /// The room for the partial results of a reduction that is shared between threads.
-inline constexpr std::int64_t partial_bytes = 32 * 1024;
+inline constexpr std::int64_t partial_bytes = 64 * 1024;
 
 struct Machine {
   const Kernels& kernels;

@@ -97,6 +97,8 @@ struct Block {
 struct Shuffle {
   Byte picks[16];
   std::size_t rows;
+  /// Whether 16 bytes past the last row may be read, and written.
+  bool has_room;
 };
 
 /// Interleaves 2 to 4 planes, or takes them apart. Each step loads 16 bytes from every source and stores 16
@@ -121,6 +123,7 @@ struct Kernels {
   /// Copies around the cache. Null where plain stores do as well; else `fence` must follow.
   /// Meanwhile it fetches as many bytes from `next`, so that reading and writing memory overlap.
   void (*stream)(Byte* target, const Byte* source, std::size_t bytes, const Byte* next);
+  void (*stream_slices)(const Slices& slices);
   void (*fence)();
   /// `pattern` is an element repeated to 8 bytes, and `bytes` a whole number of elements.
   void (*fill)(Byte* target, std::size_t bytes, std::uint64_t pattern);
@@ -130,7 +133,7 @@ struct Kernels {
                     std::uint64_t background);
   void (*look_up)(const Rows& rows, std::size_t bytes, const ByteMap& map, bool streams);
   /// Writes the elements of `source` that `places` number. Indexed by the logarithm of the element size.
-  void (*pick[4])(const Run& run, const Byte* source, const std::int64_t* places);
+  void (*pick[4])(const Run& run, const Byte* source, const std::uint16_t* places);
   /// The target's rows are dense.
   void (*shuffle)(const Rows& rows, const Shuffle& shuffle);
   /// Null where it would be no faster than copying piece by piece.

@@ -73,12 +73,12 @@ class ReduceJob final : public Job {
     reducing_.assign(layout.axes.begin() + parallel, layout.axes.end());
     layout.axes.resize(parallel);
     const std::int64_t reduced_bytes = ir::trip_count(region, parallel, count_of(region.loops)) * size_;
-    // Columns want runs as long as the cache allows; shorter ones leave room for parts.
-    const std::int64_t column_bytes = block_bytes / std::min(machine.threads, 2);
-    // Memory is read fastest in long runs.
+    // Memory is read fastest in long runs, but there must be enough tasks, and few keys to merge.
     const std::int64_t all_bytes = ir::trip_count(region, 0, count_of(region.loops)) * size_;
     const std::int64_t tile_bytes =
         std::clamp<std::int64_t>(all_bytes / (16LL * machine.threads), 4 * block_bytes, 256 * block_bytes);
+    const std::int64_t column_bytes =
+        machine.threads == 1 || reduced_bytes >= 1024 * size_ ? block_bytes : block_bytes / 2;
     return {layout, 1,
             along_rows_ ? std::min(tile_bytes / reduced_bytes, block_bytes / size_) : column_bytes / size_};
   }

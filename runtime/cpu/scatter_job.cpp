@@ -43,7 +43,7 @@ class ScatterJob final : public Job {
   [[gnu::noinline]] void fill_and_mark(const Tile& tile, const Byte* indices, Byte* target,
                                        std::uint64_t mark, std::uint64_t background) const {
     IndexRule::Places places;
-    rule_.resolve(indices, grid_.inner.stride.index, tile.length, places);
+    rule_.resolve(indices, grid_.inner.stride.index, tile.length, places.data());
     const std::int64_t index_bytes = tile.length * index_size_;
     if (machine_.streams) prefetch(indices + index_bytes, index_bytes);
     const std::int64_t step = grid_.inner.stride.target;

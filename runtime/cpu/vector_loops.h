@@ -34,7 +34,7 @@ struct VectorLoops {
       const std::size_t share =
           run.next_bytes == run.bytes ? line : (run.next_bytes * line + run.bytes - 1) / run.bytes;
       for (std::size_t due = share, fetched = 0; at + line <= run.bytes; at += line, due += share) {
-        for (; fetched < due; fetched += line) __builtin_prefetch(run.next + fetched);
+        for (; fetched < due; fetched += line) __builtin_prefetch(run.next + fetched, 0, 2);
 #pragma GCC unroll 4
         for (std::size_t part = 0; part < line; part += width) store(run.target + at + part, make(at + part));
       }
@@ -153,10 +153,10 @@ struct VectorLoops {
 
   /// Loads lane by lane, which is as fast as AVX2's gather instructions at their best.
   template <typename Word, std::size_t... lane>
-  [[gnu::always_inline]] static Vector picked(const Byte* source, const std::int64_t* places,
+  [[gnu::always_inline]] static Vector picked(const Byte* source, const std::uint16_t* places,
                                               std::index_sequence<lane...> /*lanes*/) {
     using Lanes [[gnu::vector_size(width)]] = Word;
-    const auto element = [source](std::int64_t place) {
+    const auto element = [source](std::size_t place) {
       Word word;
       __builtin_memcpy(&word, source + place * sizeof word, sizeof word);
       return word;
@@ -165,7 +165,7 @@ struct VectorLoops {
   }
 
   template <typename Word>
-  static void pick(const Run& run, const Byte* source, const std::int64_t* places) {
+  static void pick(const Run& run, const Byte* source, const std::uint16_t* places) {
     if (run.bytes < width) return scalar_kernels.pick[__builtin_ctz(sizeof(Word))](run, source, places);
     write(
         run, [=](std::size_t at) __attribute__((always_inline)) {
@@ -181,11 +181,11 @@ struct VectorLoops {
     const std::ptrdiff_t narrower =
         rows.source_stride < rows.target_stride ? rows.source_stride : rows.target_stride;
     const std::size_t step = order.rows;
+    const std::size_t last = order.has_room ? step : 16 / narrower + 1;
     const std::ptrdiff_t source_step = step * rows.source_stride;
     const std::ptrdiff_t target_step = step * rows.target_stride;
     // Loading four before storing any keeps a load from waiting on a store that only seems to overlap it.
-    for (const std::size_t needed = 3 * step + 16 / narrower + 1; rows.count >= needed;
-         rows.count -= 4 * step) {
+    for (const std::size_t needed = 3 * step + last; rows.count >= needed; rows.count -= 4 * step) {
       __builtin_prefetch(rows.source + fetch_distance);
       const auto first = Isa::load16(rows.source);
       const auto second = Isa::load16(rows.source + source_step);
@@ -198,22 +198,24 @@ struct VectorLoops {
       rows.source += 4 * source_step;
       rows.target += 4 * target_step;
     }
-    for (const std::size_t needed = 16 / narrower + 1; rows.count >= needed; rows.count -= step) {
+    for (; rows.count >= last; rows.count -= step) {
       Isa::store_picked(rows.target, Isa::load16(rows.source), picks);
       rows.source += source_step;
       rows.target += target_step;
     }
     // A copy, so that `rows` can stay in registers.
-    scalar_kernels.shuffle(Rows(rows), order);
+    if (rows.count > 0) scalar_kernels.shuffle(Rows(rows), order);
   }
 
   static constexpr Kernels table(const char* name, decltype(Kernels::stream) stream,
+                                 decltype(Kernels::stream_slices) stream_slices,
                                  decltype(Kernels::fence) fence, decltype(Kernels::weave) weave) {
     return {.name = name,
             .copy_rows = copy_rows,
             .copy_slices = copy_slices,
             .join = join,
             .stream = stream,
+            .stream_slices = stream_slices,
             .fence = fence,
             .fill = fill,
             .mark_rows = mark_rows,

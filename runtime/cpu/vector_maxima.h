@@ -11,6 +11,9 @@ class VectorMaxima {
  public:
   static void of_rows(Byte* running, const Block& block, Order order) {
     const std::size_t bytes = block.length * size;
+    if (block.step == size && bytes < width && block.length >= 4 &&
+        block.row_stride == static_cast<std::ptrdiff_t>(bytes))
+      return of_short_rows(running, block, order);
     if (block.step != size || bytes < width)
       return scalar_kernels.max_of_rows[size_class](running, block, order);
     const VectorMaxima keys(order);
@@ -102,6 +105,20 @@ class VectorMaxima {
     __builtin_memcpy(&bits, key, size);
     bits = Isa::template max_across<size>(max(keys, Isa::template splat<size>(bits)));
     __builtin_memcpy(key, &bits, size);
+  }
+
+  /// Loads a whole vector at each dense row, and masks what belongs to later ones.
+  static void of_short_rows(Byte* running, const Block& given, Order order) {
+    Block rest = given;
+    const std::size_t bytes = rest.length * size;
+    Byte flags[width];
+    for (std::size_t byte = 0; byte < width; ++byte) flags[byte] = byte < bytes ? 0 : 1;
+    const Vector is_later = Isa::load(flags);
+    const Vector lowest = Isa::template splat<size>(std::uint64_t{1} << (8 * size - 1));
+    const VectorMaxima keys(order);
+    for (; rest.rows * bytes >= width; --rest.rows, rest.data += bytes, running += size)
+      raise(running, Isa::where_equal(is_later, Isa::template splat<1>(0), keys.at(rest.data), lowest));
+    scalar_kernels.max_of_rows[size_class](running, Block(rest), order);
   }
 
   /// Takes several dense rows for one that is a whole number of vectors, and folds that at the end.

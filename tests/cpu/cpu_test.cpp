@@ -7,6 +7,7 @@
 #include <numeric>
 #include <thread>
 
+#include "runtime/cpu/byte_map.h"
 #include "runtime/runtime_state.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
@@ -44,14 +45,14 @@ class Guarded {
 
 /// Tries the op at every length, against both guards and at every misalignment within a vector.
 template <typename Make>
-void at_every_length(Make make) {
+void at_every_length(Make make, bool streams = false) {
   constexpr std::byte poison{0xA5};
   Runtime& rt = shared_runtime();
   const std::array<Guarded, 3> memory;
   Dice dice(7);
   for (std::int64_t length = 0; length <= 130; ++length) {
     const Descriptor descriptor = make(length);
-    const Plan plan = rt.compile(descriptor);
+    const Plan plan = detail::compile_tuned(rt, descriptor, {{.stream = streams ? 2 : 1}});
     const std::vector<Bytes> arrays = dice.inputs(descriptor);
     const reference::Array expected = reference::evaluate(descriptor, arrays)[0];
     const auto size = static_cast<std::int64_t>(size_of(descriptor.outputs()[0].dtype));
@@ -102,6 +103,33 @@ TEST(Cpu, ShufflesAndPicksStayInBoundsAtEveryLength) {
   at_every_length([](std::int64_t n) { return Descriptor::gather({f32, {2, 70}}, {i64, {n}}, {.axis = 1}); });
 }
 
+TEST(Cpu, JoinsAndMarkedRowsStayInBoundsAtEveryLength) {
+  at_every_length([](std::int64_t n) {
+    return Descriptor::concat({{u8, {3, n}}, {u8, {3, 70}}}, {.axis = 1});
+  });
+  at_every_length([](std::int64_t n) {
+    return Descriptor::gather({u8, {4, n}}, {i32, {3}}, {.out_of_range = OutOfRange::clamp});
+  });
+  at_every_length([](std::int64_t n) {
+    return Descriptor::one_hot({i32, {19}}, {.depth = n + 1, .dtype = u8});
+  });
+}
+
+TEST(Cpu, StreamsStayInBoundsAtEveryLength) {
+  const auto streaming = [](auto make) { at_every_length(make, true); };
+  const GatherOptions rows{.out_of_range = OutOfRange::clamp};
+  const GatherOptions columns{.axis = 1, .out_of_range = OutOfRange::clamp};
+  streaming([](std::int64_t n) { return Descriptor::concat({{u8, {20, n}}, {u8, {20, 70}}}, {.axis = 1}); });
+  streaming([](std::int64_t n) { return Descriptor::one_hot({i32, {19}}, {.depth = n + 1, .dtype = u8}); });
+  streaming([&](std::int64_t n) { return Descriptor::gather({u64, {3, 128 + n}}, {i32, {2}}, rows); });
+  streaming([&](std::int64_t n) { return Descriptor::gather({f32, {2, 70}}, {i32, {256 + n}}, columns); });
+  streaming([&](std::int64_t n) { return Descriptor::gather({u8, {150 + n, 3}}, {i32, {3}}, columns); });
+  streaming([](std::int64_t n) {
+    return Descriptor::concat({{u8, {1024 + n}, {}, Quantization{0.3F, 5}}},
+                              {.quantization = Quantization{0.7F, 9}});
+  });
+}
+
 TEST(Cpu, PlanesWeaveAndUnweaveAtEveryLength) {
   at_every_length([](std::int64_t n) {
     return Descriptor::concat({{u8, {n, 1}}, {u8, {n, 1}}}, {.axis = 1});
@@ -129,6 +157,15 @@ TEST(Cpu, MaximaStayInBoundsAtEveryLength) {
   }
 }
 
+TEST(Cpu, MaximaOfNarrowTensorsStayInBoundsAtEveryLength) {
+  for (const DType dtype : {u8, f16, f32}) {
+    at_every_length([dtype](std::int64_t n) { return Descriptor::reduce_max({dtype, {n, 5}}, {.axis = 1}); });
+    at_every_length([dtype](std::int64_t n) {
+      return Descriptor::reduce_max({dtype, {100 + n, 3}}, {.axis = 0});
+    });
+  }
+}
+
 TEST(Cpu, LookUpsStayInBoundsAtEveryLength) {
   at_every_length([](std::int64_t n) {
     return Descriptor::concat({{i8, {n}, {}, Quantization{0.3F, 5}}},
@@ -136,19 +173,31 @@ TEST(Cpu, LookUpsStayInBoundsAtEveryLength) {
   });
 }
 
+TEST(Cpu, RequantizingIsLinearUnlessItIsSteep) {
+  const auto is_linear = [](DType dtype, Quantization from, Quantization to) {
+    return cpu::byte_map_of(dtype, {from, to}).is_linear;
+  };
+  EXPECT_TRUE(is_linear(u8, {0.5F, 3}, {1.0F, 98}));
+  EXPECT_TRUE(is_linear(i8, {0.11F, -100}, {0.01F, 17}));
+  EXPECT_FALSE(is_linear(u8, {1.0F, 128}, {0.02F, 128}));
+}
+
 TEST(Cpu, LargeOpsMatchWhenTheyGoAroundTheCache) {
   Dice dice(8);
   const Quantization scheme{0.1F, 3};
   for (const Descriptor& descriptor : {
-           Descriptor::concat({{u64, {3200, 500}}, {u64, {3200, 501}}}, {.axis = 1}),
-           Descriptor::concat({{u8, {26'000'001}, {}, scheme}}, {.quantization = Quantization{0.3F, 9}}),
-           Descriptor::split({u64, {160'001, 21}}, {.axis = 1, .sizes = {4, 1, 16}}),
-           Descriptor::gather({u64, {50, 161}}, {i32, {20'000}}),
-           Descriptor::gather({u64, {1100, 3000}}, {i32, {3001}}, {.axis = 1}),
-           Descriptor::one_hot({i32, {160'001}}, {.depth = 21, .dtype = u64}),
-           Descriptor::one_hot({i32, {160'001}}, {.depth = 21, .axis = 0, .dtype = u64}),
+           Descriptor::concat({{u64, {400, 500}}, {u64, {400, 501}}}, {.axis = 1}),
+           Descriptor::concat({{u8, {3'000'001}, {}, scheme}}, {.quantization = Quantization{0.3F, 9}}),
+           Descriptor::split({u64, {20'001, 21}}, {.axis = 1, .sizes = {4, 1, 16}}),
+           Descriptor::gather({u64, {50, 161}}, {i32, {3000}}),
+           Descriptor::gather({u64, {150, 3000}}, {i32, {3001}}, {.axis = 1}),
+           Descriptor::gather({u8, {400'001, 3}}, {i32, {3}}, {.axis = 1}),
+           Descriptor::one_hot({i32, {20'001}}, {.depth = 21, .dtype = u8}),
+           Descriptor::one_hot({i32, {20'001}}, {.depth = 21, .dtype = u64}),
+           Descriptor::one_hot({i32, {20'001}}, {.depth = 21, .axis = 0, .dtype = u64}),
        }) {
-    EXPECT_TRUE(matches_reference(shared_runtime().compile(descriptor), dice, true)) << descriptor.json();
+    const Plan plan = detail::compile_tuned(shared_runtime(), descriptor, {{.stream = 2}});
+    EXPECT_TRUE(matches_reference(plan, dice, true)) << descriptor.json();
   }
 }
 

@@ -163,18 +163,42 @@ void weave(const Weave& weave, std::size_t steps) {
   weave.ways == 3 ? weave_of<3>(weave, steps) : weave_of<4>(weave, steps);
 }
 
+constexpr std::size_t line = 64;
+
 /// A plain store first reads its line from memory. Whole lines can skip that.
-void stream(Byte* target, const Byte* source, std::size_t bytes, const Byte* next) {
-  constexpr std::size_t line = 64;
+/// `next(i)` is what to prefetch with line i.
+template <typename Next>
+[[gnu::always_inline]] inline void stream_lines(Byte* target, const Byte* source, std::size_t bytes,
+                                                const Next& next) {
   const std::size_t head = -reinterpret_cast<std::uintptr_t>(target) % line;
   std::size_t at = head < bytes ? head : bytes;
   if (at > 0) __builtin_memcpy(target, source, at);
-  for (; at + line <= bytes; at += line) {
-    __builtin_prefetch(next + at);
+  for (std::size_t i = 0; at + line <= bytes; at += line, ++i) {
+    __builtin_prefetch(next(i), 0, 2);
     Avx2::stream(target + at, Avx2::load(source + at));
     Avx2::stream(target + at + 32, Avx2::load(source + at + 32));
   }
   if (at < bytes) __builtin_memcpy(target + at, source + at, bytes - at);
+}
+
+void stream(Byte* target, const Byte* source, std::size_t bytes, const Byte* next) {
+  stream_lines(target, source, bytes, [next](std::size_t i) { return next + i * line; });
+}
+
+/// Four runs are read faster than one, so each slice prefetches a quarter each of four later ones.
+void stream_slices(const Slices& slices) {
+  const Rows& rows = slices.rows;
+  const auto slice = [&](std::size_t row) {
+    row = row < rows.count ? row : rows.count - 1;
+    return rows.source + row * rows.source_stride + slices.places[row] * slices.step;
+  };
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    const Byte* next[4];
+    for (std::size_t part = 0; part < 4; ++part)
+      next[part] = slice(row + slices.ahead + 3 - part) + part * slices.bytes / 4;
+    stream_lines(rows.target + row * rows.target_stride, slice(row), slices.bytes,
+                 [&next](std::size_t i) { return next[i % 4] + i / 4 * line; });
+  }
 }
 
 void fence() {
@@ -183,7 +207,7 @@ void fence() {
 
 }  // namespace
 
-constinit const Kernels avx2_kernels = VectorLoops<Avx2>::table("avx2", stream, fence, weave);
+constinit const Kernels avx2_kernels = VectorLoops<Avx2>::table("avx2", stream, stream_slices, fence, weave);
 
 }  // namespace kiln::cpu
 

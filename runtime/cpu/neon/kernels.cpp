@@ -163,7 +163,8 @@ void weave_planes(const Weave& weave, std::size_t steps) {
 
 }  // namespace
 
-constinit const Kernels neon_kernels = VectorLoops<Neon>::table("neon", nullptr, nullptr, weave_planes);
+constinit const Kernels neon_kernels =
+    VectorLoops<Neon>::table("neon", nullptr, nullptr, nullptr, weave_planes);
 
 }  // namespace kiln::cpu
 

@@ -60,7 +60,7 @@ void look_up(const Rows& rows, std::size_t bytes, const ByteMap& map, bool /*str
 }
 
 template <typename Word>
-void pick(const Run& given, const Byte* source, const std::int64_t* places) {
+void pick(const Run& given, const Byte* source, const std::uint16_t* places) {
   const Run run = given;
   for (std::size_t i = 0; i < run.bytes / sizeof(Word); ++i)
     store(run.target + i * sizeof(Word), load<Word>(source + places[i] * sizeof(Word)));
@@ -106,6 +106,7 @@ const Kernels scalar_kernels{
     .copy_slices = copy_slices,
     .join = join,
     .stream = nullptr,
+    .stream_slices = nullptr,
     .fence = nullptr,
     .fill = fill,
     .mark_rows = nullptr,
