@@ -33,8 +33,8 @@ struct VectorLoops {
     const auto write_lines = [&](const auto& store) {
       const std::size_t share =
           run.next_bytes == run.bytes ? line : (run.next_bytes * line + run.bytes - 1) / run.bytes;
-      for (std::size_t due = share, fetched = 0; at + line <= run.bytes; at += line, due += share) {
-        for (; fetched < due; fetched += line) __builtin_prefetch(run.next + fetched, 0, 2);
+      for (const Byte* next = run.next; at + line <= run.bytes; at += line, next += share) {
+        for (std::size_t part = 0; part < share; part += line) __builtin_prefetch(next + part, 0, 2);
 #pragma GCC unroll 4
         for (std::size_t part = 0; part < line; part += width) store(run.target + at + part, make(at + part));
       }
