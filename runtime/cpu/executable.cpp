@@ -73,8 +73,8 @@ class HostExecutable final : public detail::Executable {
   [[gnu::noinline]] void run_in_parallel(Call& call) const {
     alignas(64) std::array<Byte, partial_bytes> partials;
     call.partials = partials.data();
-    // A few batches a thread let the others make up for one that starts late.
-    const std::int64_t batch = ceil_div(list_.tasks, 8LL * session_->pool.size());
+    // Many batches a thread let the others make up for one that starts late or runs slowly.
+    const std::int64_t batch = ceil_div(list_.tasks, 32LL * session_->pool.size());
     const auto run_batch = [&](std::size_t number) {
       const std::int64_t first = static_cast<std::int64_t>(number) * batch;
       run_tasks(first, first + batch, call);
