@@ -35,8 +35,13 @@ struct VectorLoops {
           run.next_bytes == run.bytes ? line : (run.next_bytes * line + run.bytes - 1) / run.bytes;
       for (const Byte* next = run.next; at + line <= run.bytes; at += line, next += share) {
         for (std::size_t part = 0; part < share; part += line) __builtin_prefetch(next + part, 0, 2);
+        // All loads before any store, so that an in-order core can overlap their latencies.
+        Vector made[line / width];
 #pragma GCC unroll 4
-        for (std::size_t part = 0; part < line; part += width) store(run.target + at + part, make(at + part));
+        for (std::size_t part = 0; part < line; part += width) made[part / width] = make(at + part);
+#pragma GCC unroll 4
+        for (std::size_t part = 0; part < line; part += width)
+          store(run.target + at + part, made[part / width]);
       }
     };
     if (run.bytes >= 4 * line) {
