@@ -1,4 +1,6 @@
 generator_sources = files(
+  'api/graph_builder.cpp',
+  'api/op.cpp',
   'descriptor/descriptor.cpp',
   'descriptor/dtype.cpp',
   'descriptor/fields.cpp',

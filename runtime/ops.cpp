@@ -1,5 +1,6 @@
 // The ops that compile on first use.
 #include "generator/descriptor/spelling.h"
+#include "generator/fail.h"
 #include "runtime/runtime_state.h"
 #include "runtime/tensor_view.h"
 
@@ -30,6 +31,16 @@ std::vector<Tensor> Runtime::run_spelled(std::string_view attributes, List<Tenso
 
 std::vector<Tensor> Runtime::run(const Descriptor& descriptor, List<Tensor> inputs) {
   return run_plan(compile(descriptor), inputs);
+}
+
+Tensor Runtime::apply(const Op& op, List<Tensor> inputs) {
+  std::vector<Tensor> outputs = apply_all(op, inputs);
+  if (outputs.size() != 1) refuse("the op has {} outputs; use apply_all", outputs.size());
+  return std::move(outputs.front());
+}
+
+std::vector<Tensor> Runtime::apply_all(const Op& op, List<Tensor> inputs) {
+  return run_spelled(op.members(), inputs);
 }
 
 Tensor Runtime::gather(const Tensor& data, const Tensor& indices, const GatherOptions& options) {

@@ -20,13 +20,6 @@ std::string spell_members(const Quantization& quantization) {
   return fmt::format(R"("scale":{},"zero_point":{})", scale, quantization.zero_point);
 }
 
-std::string spell_output(std::optional<DType> dtype, const std::optional<Quantization>& quantization) {
-  std::vector<std::string> members;
-  if (dtype) members.push_back(fmt::format(R"("dtype":"{}")", name_of(*dtype)));
-  if (quantization) members.push_back(spell_members(*quantization));
-  return members.empty() ? "" : fmt::format(R"(,"output":{{{}}})", fmt::join(members, ","));
-}
-
 void append_types(std::string& text, std::string_view key, std::span<const TensorType> types) {
   text += fmt::format(R"(,"{}":[)", key);
   for (const TensorType& type : types) {
@@ -51,6 +44,13 @@ std::string spell(const TensorType& type) {
   if (!type.strides.empty()) text += fmt::format(R"(,"strides":[{}])", fmt::join(type.strides, ","));
   if (type.quantization) text += "," + spell_members(*type.quantization);
   return text += '}';
+}
+
+std::string spell_output(std::optional<DType> dtype, const std::optional<Quantization>& quantization) {
+  std::vector<std::string> members;
+  if (dtype) members.push_back(fmt::format(R"("dtype":"{}")", name_of(*dtype)));
+  if (quantization) members.push_back(spell_members(*quantization));
+  return members.empty() ? "" : fmt::format(R"(,"output":{{{}}})", fmt::join(members, ","));
 }
 
 std::string spell_attributes(const GatherOptions& options) {

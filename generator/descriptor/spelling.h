@@ -19,6 +19,8 @@ inline const std::vector<std::string_view> rounding_names{"half_even", "half_awa
 
 std::string spell(const Scalar& value);
 std::string spell(const TensorType& type);
+/// `,"output":{...}`, or nothing if neither is given.
+std::string spell_output(std::optional<DType> dtype, const std::optional<Quantization>& quantization);
 
 /// Each gives the members of a descriptor that come before its tensors: `"type":"gather","axis":0`.
 std::string spell_attributes(const GatherOptions& options);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <kiln/error.h>
+#include <kiln/op.h>
 #include <kiln/options.h>
 #include <kiln/types.h>
 
@@ -16,6 +17,7 @@ namespace kiln {
 class Descriptor {
  public:
   static Descriptor parse(std::string_view json);
+  static Descriptor of(const Op& op, const std::vector<TensorType>& inputs);
 
   static Descriptor gather(const TensorType& data, const TensorType& indices,
                            const GatherOptions& options = {});

@@ -16,6 +16,9 @@ using Scalar = std::variant<std::int64_t, std::uint64_t, double>;
 enum class OutOfRange { error, zero, clamp };
 enum class NegativeIndex { wrap, off };
 enum class Rounding { half_even, half_away };
+enum class Padding { constant, edge, reflect, wrap };
+enum class BlockOrder { dcr, crd };
+enum class Approximation { none, tanh };
 
 struct GatherOptions {
   int axis = 0;
@@ -51,6 +54,53 @@ struct SplitOptions {
   int axis = 0;
   std::vector<std::int64_t> sizes = {};
   std::optional<std::int64_t> count = {};
+};
+
+struct GatherNdOptions {
+  int batch_dims = 0;
+  OutOfRange out_of_range = OutOfRange::error;
+};
+
+struct SliceOptions {
+  std::vector<std::int64_t> starts = {};
+  std::vector<std::int64_t> ends = {};
+  std::vector<int> axes = {};            ///< The first ones if empty.
+  std::vector<std::int64_t> steps = {};  ///< Ones if empty.
+};
+
+struct PadOptions {
+  std::vector<std::int64_t> before = {};
+  std::vector<std::int64_t> after = {};
+  Padding mode = Padding::constant;
+  std::optional<Scalar> value = {};
+};
+
+struct ArgOptions {
+  int axis = 0;
+  bool keep_dims = false;
+  bool select_last_index = false;
+};
+
+struct NormOptions {
+  int axis = -1;
+  double epsilon = 1e-5;
+};
+
+struct ClipOptions {
+  std::optional<Scalar> min = {};
+  std::optional<Scalar> max = {};
+};
+
+/// Give `quantization`, or else pass the scale and zero point as inputs, which run along `axis`.
+struct QuantizeOptions {
+  std::optional<DType> dtype = {};
+  std::optional<Quantization> quantization = {};
+  std::optional<int> axis = {};
+};
+
+struct DequantizeOptions {
+  std::optional<DType> dtype = {};
+  std::optional<int> axis = {};
 };
 
 }  // namespace kiln

@@ -4,6 +4,8 @@
 #include <kiln/descriptor.h>
 #include <kiln/error.h>
 #include <kiln/event.h>
+#include <kiln/graph.h>
+#include <kiln/op.h>
 #include <kiln/options.h>
 #include <kiln/plan.h>
 #include <kiln/runtime.h>

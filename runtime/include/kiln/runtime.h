@@ -120,7 +120,10 @@ class Runtime {
   Tensor reduce_max(const Tensor& data, const ReduceOptions& options = {});
   Tensor concat(List<Tensor> pieces, const ConcatOptions& options = {});
   std::vector<Tensor> split(const Tensor& data, const SplitOptions& options);
-  /// The same for any descriptor.
+  /// The same for any op that has one output, and for any op.
+  Tensor apply(const Op& op, List<Tensor> inputs);
+  std::vector<Tensor> apply_all(const Op& op, List<Tensor> inputs);
+  /// The same for any descriptor, such as a graph's.
   std::vector<Tensor> run(const Descriptor& descriptor, List<Tensor> inputs);
 
   /// Throws IndexError if a finished launch, on any queue, has met a bad index since the last check.

@@ -1,0 +1,109 @@
+#include <kiln/graph.h>
+
+#include <nlohmann/json.hpp>
+
+#include "generator/descriptor/dtype.h"
+#include "generator/descriptor/spelling.h"
+#include "generator/descriptor/tensor_json.h"
+#include "generator/fail.h"
+
+namespace kiln {
+namespace {
+
+/// The type as a descriptor would hold it, or the error that a descriptor would give.
+TensorType as_declared(const TensorType& type) {
+  const Json object = parse_json(spell(type));
+  Fields fields(object);
+  return read_input_type(fields, DimOrder::outermost_first);
+}
+
+/// `{"dtype":...}` without its braces.
+std::string members_of(const TensorType& type) {
+  const std::string text = spell(type);
+  return text.substr(1, text.size() - 2);
+}
+
+}  // namespace
+
+Graph::Value::Value(std::size_t number, const TensorType& type)
+    : number_(number), type_(std::make_shared<const TensorType>(type)) {}
+
+std::string Graph::name_of(const Value& value) const {
+  if (value.number_ >= values_.size() || values_[value.number_].type_ != value.type_)
+    refuse("the value belongs to another graph");
+  return fmt::format(R"("v{}")", value.number_);
+}
+
+Graph::Value Graph::input(const TensorType& type) {
+  const TensorType declared =
+      with_context(fmt::format("input {}", inputs_.size()), [&] { return as_declared(type); });
+  values_.push_back({values_.size(), declared});
+  inputs_.push_back(fmt::format(R"({{"name":{},{}}})", name_of(values_.back()), members_of(declared)));
+  return values_.back();
+}
+
+void Graph::output(const Value& value, const std::vector<std::int64_t>& strides) {
+  outputs_.push_back(with_context(fmt::format("output {}", outputs_.size()), [&] {
+    std::string name = name_of(value);
+    if (strides.empty()) return name;
+    TensorType view = value.type();
+    view.strides = strides;
+    Descriptor::of(op::identity(), {value.type()}).with_outputs({view});
+    return fmt::format(R"({{"name":{},"strides":[{}]}})", name, fmt::join(strides, ","));
+  }));
+}
+
+Graph::Value Graph::constant(DType dtype, const Scalar& value, const std::vector<std::int64_t>& dims) {
+  const TensorType type{dtype, dims};
+  with_context(fmt::format("node {}: constant", nodes_.size()),
+               [&] { to_bits(as_declared(type).dtype, value); });
+  return add_node(fmt::format(R"("type":"constant",{},"value":{})", members_of(type), spell(value)), {},
+                  {type})[0];
+}
+
+Graph::Value Graph::apply(const Op& op, const std::vector<Value>& inputs) {
+  const std::vector<TensorType> outputs = infer(op, inputs);
+  if (outputs.size() != 1)
+    refuse("node {}: the op has {} outputs; use apply_all", nodes_.size(), outputs.size());
+  return add_node(op.members(), inputs, outputs)[0];
+}
+
+std::vector<Graph::Value> Graph::apply_all(const Op& op, const std::vector<Value>& inputs) {
+  return add_node(op.members(), inputs, infer(op, inputs));
+}
+
+std::vector<TensorType> Graph::infer(const Op& op, const std::vector<Value>& inputs) const {
+  return with_context(fmt::format("node {}", nodes_.size()), [&] {
+    std::vector<TensorType> types;
+    for (const Value& input : inputs) {
+      name_of(input);
+      types.push_back(input.type());
+    }
+    return std::vector(Descriptor::of(op, types).outputs());
+  });
+}
+
+std::vector<Graph::Value> Graph::add_node(const std::string& members, const std::vector<Value>& inputs,
+                                          const std::vector<TensorType>& outputs) {
+  const auto names_of = [this](const std::vector<Value>& values) {
+    std::string names;
+    for (const Value& value : values) names += (names.empty() ? "" : ",") + name_of(value);
+    return names;
+  };
+  std::vector<Value> results;
+  for (const TensorType& type : outputs) {
+    results.push_back({values_.size(), type});
+    values_.push_back(results.back());
+  }
+  nodes_.push_back(
+      fmt::format(R"({{{},"in":[{}],"out":[{}]}})", members, names_of(inputs), names_of(results)));
+  return results;
+}
+
+Descriptor Graph::descriptor() const {
+  return Descriptor::parse(fmt::format(R"({{"type":"graph","inputs":[{}],"nodes":[{}],"outputs":[{}]}})",
+                                       fmt::join(inputs_, ","), fmt::join(nodes_, ","),
+                                       fmt::join(outputs_, ",")));
+}
+
+}  // namespace kiln

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <kiln/descriptor.h>
+#include <kiln/op.h>
+
+namespace kiln {
+
+/// Builds a graph's descriptor node by node. A call that is wrong throws Error at once and changes nothing.
+/// Unlike Kiln's handles, it is not for several threads, and a copy is a graph of its own.
+class Graph {
+ public:
+  /// A tensor of the graph that made it, and of that graph's later copies.
+  class Value {
+   public:
+    const TensorType& type() const noexcept { return *type_; }
+
+   private:
+    friend class Graph;
+    Value(std::size_t number, const TensorType& type);
+
+    std::size_t number_;
+    std::shared_ptr<const TensorType> type_;
+  };
+
+  /// Inputs and outputs are passed to a plan in the order of these calls. Weights are inputs too.
+  Value input(const TensorType& type);
+  /// `strides` make it a view.
+  void output(const Value& value, const std::vector<std::int64_t>& strides = {});
+  /// The same value in every element, baked into the code.
+  Value constant(DType dtype, const Scalar& value, const std::vector<std::int64_t>& dims = {});
+
+  /// For an op that has one output, and for any op.
+  Value apply(const Op& op, const std::vector<Value>& inputs);
+  std::vector<Value> apply_all(const Op& op, const std::vector<Value>& inputs);
+
+  Descriptor descriptor() const;
+
+ private:
+  std::string name_of(const Value& value) const;
+  std::vector<TensorType> infer(const Op& op, const std::vector<Value>& inputs) const;
+  std::vector<Value> add_node(const std::string& members, const std::vector<Value>& inputs,
+                              const std::vector<TensorType>& outputs);
+
+  std::vector<Value> values_;
+  // Each item is JSON text.
+  std::vector<std::string> inputs_;
+  std::vector<std::string> nodes_;
+  std::vector<std::string> outputs_;
+};
+
+}  // namespace kiln
