@@ -40,6 +40,24 @@ def test_flags_reach_every_part_of_a_descriptor(shell):
 
 
 @pytest.mark.parametrize(
+    ("flags", "dims"),
+    [
+        ("slice --starts=-1,0 --ends=-9,2 --steps=-2,1", [2, 2]),
+        ("transpose --perm 1,0", [6, 4]),
+        ("reshape --shape=2x-1 --allow-zero", [2, 12]),
+        ("tile --repeats 2x1", [8, 6]),
+        ("pad --before 1,0 --after 0,2 --value=-inf", [5, 8]),
+        ("arg_max --axis 1 --select-last-index --keep-dims", [4, 1]),
+        ("layer_norm --epsilon 1e-6 --input f32:4x6", [4, 6]),
+        ("quantize --output i8:scale=0.5", [4, 6]),
+    ],
+)
+def test_flags_reach_the_attributes_of_the_wider_ops(shell, flags, dims):
+    descriptor = shell.json("gen-kernel", *flags.split(), "--input", "f32:4x6")["descriptor"]
+    assert descriptor["outputs"][0]["dims"] == dims
+
+
+@pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ("missing.json", "cannot read missing.json"),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -27,7 +28,9 @@ std::vector<std::string> split_at(const std::string& text, std::string_view sepa
 
 /// The descriptor's reader takes quoted numbers, so values stay text here and it does the judging.
 Json value_of(const std::string& key, const std::string& text) {
-  if (key != "dims" && key != "strides" && key != "axes" && key != "sizes") return text;
+  static const std::set<std::string> lists{"dims",  "strides", "axes",  "sizes",   "starts", "ends",
+                                           "steps", "perm",    "shape", "repeats", "before", "after"};
+  if (!lists.contains(key)) return text;
   const std::vector<std::string> items = split_at(text, "x,");
   return text == "scalar" || items == std::vector<std::string>{""} ? Json::array() : Json(items);
 }
@@ -59,6 +62,10 @@ std::vector<std::string_view> attribute_keys() {
   }
   keys.emplace_back("dim_order");
   return keys;
+}
+
+bool is_switch(std::string_view key) {
+  return key == "keep_dims" || key == "allow_zero" || key == "select_last_index";
 }
 
 Descriptor to_descriptor(const DescriptorFlags& flags) {

@@ -18,6 +18,8 @@ struct DescriptorFlags {
 
 /// The JSON keys that have a flag of the same name.
 std::vector<std::string_view> attribute_keys();
+/// Whether the flag needs no value.
+bool is_switch(std::string_view key);
 
 Descriptor to_descriptor(const DescriptorFlags& flags);
 

@@ -38,8 +38,8 @@ void add_descriptor_flags(CLI::App& app, DescriptorFlags& flags) {
     std::ranges::replace(names, '_', '-');
     if (key.find('_') != std::string_view::npos) names += fmt::format(",--{}", key);
     std::string& value = flags.attributes[std::string(key)];
-    (key == "keep_dims" ? app.add_flag(names + ",--keepdims", value) : app.add_option(names, value))
-        ->group(group);
+    if (key == "keep_dims") names += ",--keepdims";
+    (is_switch(key) ? app.add_flag(names, value) : app.add_option(names, value))->group(group);
   }
 }
 
