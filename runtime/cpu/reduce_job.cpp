@@ -31,8 +31,12 @@ class ReduceJob final : public Job {
         grid_(take_reducing_axes(region, machine)),
         tile_bytes_(round_up(grid_[0].length * size_, 64)) {
     if (machine.threads > 1 && grid_.size() < 2LL * machine.threads) {
-      parts_ = std::clamp<std::int64_t>(partial_bytes / (grid_.size() * tile_bytes_), 1,
-                                        std::min<std::int64_t>(reducing_[0].extent, 2LL * machine.threads));
+      // Parts are merged on one thread, so each must take in enough elements to pay for that.
+      const std::int64_t reduced =
+          ir::trip_count(region, ir::parallel_loop_count(region), count_of(region.loops));
+      parts_ =
+          std::clamp<std::int64_t>(std::min(partial_bytes / (grid_.size() * tile_bytes_), reduced / 32), 1,
+                                   std::min<std::int64_t>(reducing_[0].extent, 2LL * machine.threads));
     }
     tasks = grid_.size() * parts_;
   }
