@@ -36,6 +36,7 @@ class CopyJob final : public Job {
 
 std::vector<Piece> pieces_of(const ir::Family& family, const Machine& machine) {
   std::vector<Piece> pieces;
+  pieces.reserve(family.pieces.size());
   for (const ir::Region& piece : family.pieces)
     pieces.emplace_back(piece, machine, family.loops().size() > 1);
   return pieces;
