@@ -2,9 +2,11 @@
 
 #include <map>
 
+#include "generator/arithmetic.h"
 #include "generator/descriptor/state.h"
 #include "generator/emit/skeletons.h"
 #include "generator/fail.h"
+#include "generator/ir/analysis.h"
 
 namespace kiln {
 namespace {
@@ -19,6 +21,8 @@ std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
     case Skeleton::serial_map: return emit::serial_map(kernel, family);
     case Skeleton::serial_row_reduce: return emit::serial_row_reduce(kernel, family);
     case Skeleton::serial_column_reduce: return emit::serial_column_reduce(kernel, family);
+    case Skeleton::general_map: return emit::general_map(kernel, family);
+    case Skeleton::general_reduce: return emit::general_reduce(kernel, family);
     case Skeleton::any: break;
   }
   fail(ErrorCode::internal, "a pass has no skeleton");
@@ -28,7 +32,11 @@ std::pair<std::string, Launch> emit_pass(const Pass& pass, const std::vector<ir:
                                          emit::Helpers& helpers) {
   emit::Kernel kernel(pass, buffers, helpers);
   std::string body = pass.family ? skeleton_body(kernel, *pass.family) : "";
-  if (pass.check) body += emit::check(kernel, *pass.check, !pass.family);
+  if (!pass.family)
+    kernel.set_groups(ceil_div(ir::trip_count(pass.checks[0], 0, count_of(pass.checks[0].loops())),
+                               16 * pass.schedule.group));
+  for (int number = 0; number < count_of(pass.checks); ++number)
+    body += emit::check(kernel, pass.checks[number], number);
   return std::move(kernel).finish(body);
 }
 

@@ -4,6 +4,10 @@
 __kernel __attribute__((reqd_work_group_size(${group}, 1, 1)))
 void ${name}(
     ${signature}) {
+  //$if is_general
+  // A value must not depend on what is fused with it.
+  #pragma OPENCL FP_CONTRACT OFF
+  //$end
   ${constants}
 
   if (!${first_buffer}) return;  // A dry launch, which makes the driver finish compiling.

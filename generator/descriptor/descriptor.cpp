@@ -4,23 +4,78 @@
 
 #include <nlohmann/json.hpp>
 
+#include "generator/descriptor/graph.h"
+#include "generator/descriptor/names.h"
 #include "generator/descriptor/spelling.h"
 #include "generator/descriptor/state.h"
 #include "generator/fail.h"
+#include "generator/fuse/fuse.h"
 #include "generator/ops/op_context.h"
 #include "generator/ops/ops.h"
 
 namespace kiln {
 
+namespace {
+
+/// The outline of a graph of one node.
+Outline lone_node(const Descriptor::State& state) {
+  Outline outline{{}, {{state.type, {}, {}}}, {}};
+  for (std::size_t i = 0; i < state.inputs.size() + state.outputs.size(); ++i) {
+    const bool is_input = i < state.inputs.size();
+    (is_input ? outline.nodes[0].inputs : outline.nodes[0].outputs).push_back(static_cast<int>(i));
+    outline.values.push_back(is_input ? fmt::format("input {}", i)
+                                      : fmt::format("output {}", i - state.inputs.size()));
+  }
+  outline.outputs = outline.nodes[0].outputs;
+  return outline;
+}
+
+void read_op(const OpDefinition& op, Fields& fields, Descriptor::State& state) {
+  fields.expect(op.attributes);
+  fields.expect({"inputs", "output", "outputs"});
+  if (op.family == OpFamily::core) fields.expect({"dim_order"});
+  fields.expect(tensor_keys());
+  fields.refuse_unknown_keys();
+  const auto order =
+      static_cast<DimOrder>(fields.choice("dim_order", {"outermost_first", "innermost_first"}).value_or(0));
+  state.inputs = read_inputs(fields, order);
+  flow::Builder flow;
+  std::vector<Operand> inputs;
+  for (const TensorType& type : state.inputs) inputs.push_back({type, flow.input(type)});
+  OpContext context(op, fields, flow, inputs, order);
+  op.lower(context);
+  state.attributes = context.spelled();
+  state.outputs = context.outputs();
+  state.flow = std::move(flow).finish(context.results(), state.outputs);
+  state.runs_in_place = op.family == OpFamily::elementwise;
+  state.outline = lone_node(state);
+}
+
+}  // namespace
+
+std::string Descriptor::State::spelled(const std::vector<TensorType>& views) const {
+  return type == graph_type ? spell_graph(*this, views) : spell_descriptor(attributes, inputs, views);
+}
+
+const ir::Program& Descriptor::State::program() const {
+  std::call_once(is_lowered_, [this] {
+    program_ = with_context(type, [this] { return fuse::lower(flow); });
+    program_.runs_in_place = runs_in_place;
+  });
+  return program_;
+}
+
 Descriptor read_descriptor(const Json& object) {
   Fields fields(object);
   fields.require("type");
-  const OpDefinition& op = find_op(fields.text("type").value_or(""));
-  return with_context(op.name, [&] {
-    OpContext context(op, fields);
-    op.lower(context);
-    return Descriptor(std::make_shared<Descriptor::State>(std::move(context).finish()));
-  });
+  const std::string type = fields.text("type").value_or("");
+  const OpDefinition* op = fold_name(type) == graph_type ? nullptr : &find_op(type);
+  const auto state = std::make_shared<Descriptor::State>();
+  state->type = op == nullptr ? graph_type : op->name;
+  with_context(state->type,
+               [&] { op == nullptr ? read_graph(fields, *state) : read_op(*op, fields, *state); });
+  state->json = state->spelled(state->outputs);
+  return Descriptor(state);
 }
 
 Descriptor Descriptor::parse(std::string_view json) {
@@ -63,7 +118,7 @@ Descriptor Descriptor::with_outputs(const std::vector<TensorType>& outputs) cons
   for (std::size_t i = 0; i < views.size(); ++i) {
     if (!views[i].quantization) views[i].quantization = state_->outputs[i].quantization;
   }
-  return parse(spell_descriptor(state_->attributes, state_->inputs, views));
+  return parse(state_->spelled(views));
 }
 
 const std::string& Descriptor::type() const noexcept {

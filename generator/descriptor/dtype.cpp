@@ -129,6 +129,14 @@ bool is_float(DType dtype) {
   return facts(dtype).kind == Kind::floating;
 }
 
+bool is_half(DType dtype) {
+  return dtype == DType::f16 || dtype == DType::bf16;
+}
+
+DType arithmetic_type(DType dtype) {
+  return is_half(dtype) ? DType::f32 : dtype == DType::boolean ? DType::u8 : dtype;
+}
+
 bool is_signed_integer(DType dtype) {
   return facts(dtype).kind == Kind::signed_integer;
 }

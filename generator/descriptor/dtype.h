@@ -9,12 +9,16 @@
 namespace kiln {
 
 bool is_float(DType dtype);
+/// f16 or bf16.
+bool is_half(DType dtype);
 bool is_signed_integer(DType dtype);
 bool is_integer(DType dtype);
 int bytes_of(DType dtype);
 DType integer_type(int bytes, bool is_signed);
 /// The unsigned type that moves `dtype` bit for bit.
 DType word_type(DType dtype);
+/// f32 for f16 and bf16, u8 for bool, and else the type itself.
+DType arithmetic_type(DType dtype);
 
 int mantissa_bits(DType float_type);
 /// The range of an integer type or of bool.

@@ -7,6 +7,21 @@
 
 namespace kiln::emit {
 
+std::string define_key_function(Helpers& helpers, const std::string& direction, DType element, DType key,
+                                std::int64_t lanes) {
+  const int shift = 8 * (bytes_of(key) - bytes_of(element));
+  const std::uint64_t nan_count = (std::uint64_t{1} << mantissa_bits(element)) - 1;
+  const std::string name = fmt::format("{}_{}_{}_key", name_of(element), direction, cl_type(key, lanes));
+  return helpers.define(name, direction + "_key",
+                        {{"key", cl_type(key, lanes)},
+                         {"word", cl_type(word_type(key), lanes)},
+                         {"stored", cl_type(element, lanes)},
+                         {"shift", shift > 0 ? fmt::to_string(shift) : ""},
+                         {"top_bit", fmt::to_string(8 * bytes_of(key) - 1)},
+                         {"magnitude", cl_literal(word_type(key), highest_integer(key))},
+                         {"nan_count", cl_literal(word_type(key), nan_count << shift)}});
+}
+
 Accumulator::Accumulator(const Nest& nest, bool widen)
     : helpers_(nest.kernel().helpers()),
       operand_(nest.region().body[nest.region().body.back().operands[0]].operands[0]),
@@ -30,17 +45,7 @@ std::string Accumulator::identity(std::int64_t lanes) const {
 }
 
 std::string Accumulator::key_function(const std::string& direction, std::int64_t lanes) const {
-  const int shift = 8 * (bytes_of(held_) - bytes_of(element_));
-  const std::uint64_t nan_count = (std::uint64_t{1} << mantissa_bits(element_)) - 1;
-  const std::string name = fmt::format("{}_{}_{}_key", name_of(element_), direction, type(lanes));
-  return helpers_.define(name, direction + "_key",
-                         {{"key", type(lanes)},
-                          {"word", cl_type(word_type(held_), lanes)},
-                          {"stored", cl_type(element_, lanes)},
-                          {"shift", shift > 0 ? fmt::to_string(shift) : ""},
-                          {"top_bit", fmt::to_string(8 * bytes_of(held_) - 1)},
-                          {"magnitude", cl_literal(word_type(held_), highest_integer(held_))},
-                          {"nan_count", cl_literal(word_type(held_), nan_count << shift)}});
+  return define_key_function(helpers_, direction, element_, held_, lanes);
 }
 
 std::string Accumulator::take(const std::string& running, const Body& body, std::int64_t lanes) const {

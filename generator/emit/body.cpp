@@ -172,13 +172,6 @@ std::string Body::store_lanes(const std::string& value, const std::string& from,
   return lanes_ == 1 ? store(value) : form(id).store_lanes(nest_.pointer(id), address(id), value, from, to);
 }
 
-std::string Body::report() const {
-  const ir::Node& last = nest_.region().body.back();
-  return fmt::format("if (!{}) {}(faults, fault_record, serial, {}, {}, {});\n", node(last.operands[0]).name,
-                     nest_.kernel().helpers().define("report_bad_index", "report"),
-                     node(last.operands[1]).name, is_signed_integer(last.type), node(last.operands[2]).name);
-}
-
 void Body::require_alignment(bool loads_only) const {
   for (const NodeId id : ir::memory_nodes(nest_.region())) {
     if (!ir::is_contiguous(nest_.family(), id, loop_) || (loads_only && node(id).op == Op::store)) continue;

@@ -9,7 +9,7 @@
 
 namespace kiln::emit {
 
-/// A region's body as statements, for `lanes` consecutive steps of one loop at a time.
+/// A plain region's body as statements, for `lanes` consecutive steps of one loop at a time.
 /// Nodes that do not change along that loop stay scalar.
 class Body {
  public:
@@ -40,8 +40,6 @@ class Body {
   std::string result() const;
   std::string store(const std::string& value) const;
   std::string store_lanes(const std::string& value, const std::string& from, const std::string& to) const;
-  /// The statement of a region that reports in place of storing.
-  std::string report() const;
 
   /// Makes the kernel's `aligned` argument vouch for the vector accesses, or for the loads among them.
   void require_alignment(bool loads_only) const;

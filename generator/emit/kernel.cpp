@@ -58,15 +58,16 @@ std::vector<Definition> Helpers::used_by(std::string code) const {
 
 Kernel::Kernel(const Pass& pass, const std::vector<ir::Buffer>& buffers, Helpers& helpers)
     : pass_(pass), helpers_(helpers) {
-  for (const auto* family : {&pass.family, &pass.check}) {
-    if (!*family) continue;
-    add_parameters(**family, buffers);
+  const auto add = [&](const ir::Family& family) {
+    add_parameters(family, buffers);
     // A serial loop's addresses are strength-reduced only if its index cannot wrap.
-    if (needs_wide_indices(**family) || pass.schedule.group == 1) index_type_ = "ulong";
-  }
+    if (needs_wide_indices(family) || pass.schedule.group == 1) index_type_ = "ulong";
+  };
+  if (pass.family) add(*pass.family);
+  std::ranges::for_each(pass.checks, add);
   launch_.schedule = to_string(pass.schedule);
   launch_.group_size = pass.schedule.group;
-  launch_.reports_faults = pass.check.has_value();
+  launch_.reports_faults = !pass.checks.empty();
   size("GROUP", pass.schedule.group);
   size("VECTOR", pass.schedule.vector);
   size("ITEMS", pass.schedule.items);
@@ -84,8 +85,9 @@ void Kernel::add_parameters(const ir::Family& family, const std::vector<ir::Buff
           parameters_, [&](const Parameter& other) { return other.name.starts_with(stem); });
       parameters_.push_back({node.access.buffer, node.type, stem + fmt::to_string(earlier)});
       const auto base = pass_.base_offsets.find(node.access.buffer);
-      launch_.buffers.push_back({buffer.role, buffer.position,
-                                 base == pass_.base_offsets.end() ? 0 : base->second, bytes_of(node.type)});
+      const std::int64_t offset =
+          buffer.offset / bytes_of(node.type) + (base == pass_.base_offsets.end() ? 0 : base->second);
+      launch_.buffers.push_back({buffer.role, buffer.position, offset, bytes_of(node.type)});
     }
   }
 }
@@ -154,18 +156,20 @@ std::pair<std::string, Launch> Kernel::finish(const std::string& body) && {
   if (launch_.takes_aligned) signature.emplace_back("uint aligned");
   if (launch_.reports_faults)
     signature.emplace_back("volatile __global uint* faults, uint fault_record, uint serial");
-  const std::string source = fill("kernel", {{"name", std::string(name_placeholder)},
-                                             {"schedule", launch_.schedule},
-                                             {"group", fmt::to_string(launch_.group_size)},
-                                             {"groups", fmt::to_string(launch_.groups)},
-                                             {"signature", fmt::to_string(fmt::join(signature, ",\n"))},
-                                             {"constants", constants_ + piece_table(tidy(body))},
-                                             {"first_buffer", parameters_.front().name + "_base"},
-                                             {"pointers", pointers},
-                                             {"index", index_type_},
-                                             {"prologue", prologue_},
-                                             {"has_barriers", when(mentions(prologue_ + body, "barrier"))},
-                                             {"body", body}});
+  const std::string source =
+      fill("kernel", {{"name", std::string(name_placeholder)},
+                      {"schedule", launch_.schedule},
+                      {"is_general", when(pass_.family && pass_.family->pieces.front().is_general)},
+                      {"group", fmt::to_string(launch_.group_size)},
+                      {"groups", fmt::to_string(launch_.groups)},
+                      {"signature", fmt::to_string(fmt::join(signature, ",\n"))},
+                      {"constants", constants_ + piece_table(tidy(body))},
+                      {"first_buffer", parameters_.front().name + "_base"},
+                      {"pointers", pointers},
+                      {"index", index_type_},
+                      {"prologue", prologue_},
+                      {"has_barriers", when(mentions(prologue_ + body, "barrier"))},
+                      {"body", body}});
   return {tidy(source), std::move(launch_)};
 }
 

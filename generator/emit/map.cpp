@@ -146,19 +146,4 @@ std::string map(Kernel& kernel, const ir::Family& family) {
   return ragged_path(nest);
 }
 
-std::string check(Kernel& kernel, const ir::Family& family, bool alone) {
-  constexpr std::int64_t steps_when_alone = 16;
-  const Nest nest(kernel, family, "CHECK_");
-  const Body body(nest);
-  const std::int64_t count = ir::trip_count(family, 0, nest.loop_count());
-  if (alone) kernel.set_groups(ceil_div(count, kernel.schedule().group * steps_when_alone));
-  const std::int64_t steps = ceil_div(count, kernel.groups() * kernel.schedule().group);
-  kernel.constant("CHECK_COUNT", count);
-  kernel.constant("CHECK_STEPS", steps);
-  return fill("check", {{"index", kernel.index_type()},
-                        {"loops", when(steps > 1)},
-                        {"body", nest.split("checked", nest.digits(0, nest.loop_count())) + body.evaluate() +
-                                     body.report()}});
-}
-
 }  // namespace kiln::emit

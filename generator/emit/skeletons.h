@@ -16,8 +16,10 @@ std::string column_reduce(Kernel& kernel, const ir::Family& family);
 std::string serial_map(Kernel& kernel, const ir::Family& family);
 std::string serial_row_reduce(Kernel& kernel, const ir::Family& family);
 std::string serial_column_reduce(Kernel& kernel, const ir::Family& family);
+std::string general_map(Kernel& kernel, const ir::Family& family);
+std::string general_reduce(Kernel& kernel, const ir::Family& family);
 
-/// Spreads a check over the grid that the kernel has, or sets one if `alone`.
-std::string check(Kernel& kernel, const ir::Family& family, bool alone);
+/// Spreads a kernel's check of this number over the grid that it has.
+std::string check(Kernel& kernel, const ir::Family& family, int number);
 
 }  // namespace kiln::emit

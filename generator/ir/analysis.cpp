@@ -1,5 +1,8 @@
 #include "generator/ir/analysis.h"
 
+#include <cstdlib>
+#include <limits>
+
 #include "generator/arithmetic.h"
 #include "generator/ir/builder.h"
 
@@ -25,6 +28,41 @@ std::vector<NodeId> memory_nodes(const Region& region) {
     if (region.body[id].access.buffer >= 0) nodes.push_back(id);
   }
   return nodes;
+}
+
+std::int64_t footprint(const Region& region, NodeId node) {
+  const Access& access = region.body[node].access;
+  const std::int64_t trips = trip_count(region, 0, count_of(region.loops));
+  std::int64_t elements = 1;
+  for (int loop = 0; loop < count_of(region.loops); ++loop)
+    elements *= access.strides[loop] == 0 ? 1 : region.loops[loop].extent;
+  for (const Indirect& term : access.indirect)
+    elements = term.extent > trips / elements ? trips : elements * term.extent;
+  return elements;
+}
+
+std::optional<NodeId> largest_access(const Region& region, Op op) {
+  std::optional<NodeId> largest;
+  const auto size = [&](NodeId id) {
+    return std::pair(footprint(region, id), size_of(region.body[id].type));
+  };
+  for (NodeId id = 0; id < count_of(region.body); ++id) {
+    if (region.body[id].op == op && (!largest || size(id) > size(*largest))) largest = id;
+  }
+  return largest;
+}
+
+int dense_loop(const Region& region) {
+  const int across = parallel_loop_count(region) - 1;
+  const int along = count_of(region.loops) - 1;
+  const std::optional<NodeId> load = largest_access(region, Op::load);
+  if (across == along || !load || region.loops[across].extent == 1) return along;
+  // A loop that does not step through the load either repeats it or moves it by an index.
+  const auto distance = [&](int loop) {
+    const std::int64_t stride = std::abs(region.body[*load].access.strides[loop]);
+    return stride == 0 ? std::numeric_limits<std::int64_t>::max() : stride;
+  };
+  return distance(across) < distance(along) ? across : along;
 }
 
 bool is_reduction(Op op) {
@@ -81,9 +119,9 @@ std::int64_t reach(const Region& region, NodeId node, int first_loop) {
   const Access& access = region.body[node].access;
   std::int64_t elements = 1;
   for (int loop = first_loop; loop < count_of(region.loops); ++loop) {
-    elements += (region.loops[loop].extent - 1) * access.strides[loop];
+    elements += (region.loops[loop].extent - 1) * std::abs(access.strides[loop]);
   }
-  for (const Indirect& term : access.indirect) elements += (term.extent - 1) * term.stride;
+  for (const Indirect& term : access.indirect) elements += (term.extent - 1) * std::abs(term.stride);
   return elements;
 }
 

@@ -16,6 +16,13 @@ NodeId last_node(const Region& region);
 /// The nodes that read or write a buffer.
 std::vector<NodeId> memory_nodes(const Region& region);
 
+/// The node that reads or writes the most distinct bytes among those with this op, if any has it.
+std::optional<NodeId> largest_access(const Region& region, Op op);
+/// The distinct elements that an access can touch, if no two steps that move it meet.
+std::int64_t footprint(const Region& region, NodeId node);
+/// The loop along which a general region's memory is densest: its innermost parallel or reducing one.
+int dense_loop(const Region& region);
+
 bool is_reduction(Op op);
 bool is_reduction(const Region& region);
 int parallel_loop_count(const Region& region);
@@ -31,7 +38,7 @@ std::vector<bool> varying_nodes(const Family& family, int first, int end);
 bool is_contiguous(const Family& family, NodeId node, int loop);
 bool has_common_buffer(const Family& family, NodeId node);
 
-/// The elements from the access's offset to its last, over the loops from `first_loop` on.
+/// The elements from the access's lowest to its highest, over the loops from `first_loop` on.
 std::int64_t reach(const Region& region, NodeId node, int first_loop = 0);
 
 }  // namespace kiln::ir

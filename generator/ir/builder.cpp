@@ -6,35 +6,17 @@
 
 namespace kiln::ir {
 
-Builder::Builder(const std::vector<std::int64_t>& parallel_extents) {
-  for (const std::int64_t extent : parallel_extents) region_.loops.push_back({extent});
-}
-
 NodeId Builder::constant(std::string name, DType type, std::uint64_t bits) {
   return append({.op = Op::constant, .type = type, .name = std::move(name), .bits = bits});
-}
-
-NodeId Builder::position(std::string name, DType type, std::size_t loop) {
-  Access access{.strides = std::vector<std::int64_t>(region_.loops.size())};
-  access.strides[loop] = 1;
-  return append({.op = Op::position, .type = type, .name = std::move(name), .access = std::move(access)});
 }
 
 NodeId Builder::load(std::string name, DType type, Access access) {
   return append({.op = Op::load, .type = type, .name = std::move(name), .access = std::move(access)});
 }
 
-NodeId Builder::cast(std::string name, DType type, NodeId value) {
-  return type_of(value) == type ? value : append({Op::cast, type, std::move(name), {value}});
-}
-
 NodeId Builder::apply(std::string name, Op op, std::vector<NodeId> operands) {
   const DType type = op == Op::less || op == Op::equal ? DType::boolean : type_of(operands.back());
   return append({op, type, std::move(name), std::move(operands)});
-}
-
-NodeId Builder::requantize(std::string name, NodeId value, const Requantization& requantization) {
-  return append({Op::requantize, type_of(value), std::move(name), {value}, {}, 0, requantization});
 }
 
 void Builder::store(Access access, NodeId value) {
@@ -43,10 +25,6 @@ void Builder::store(Access access, NodeId value) {
 
 void Builder::store_if(NodeId condition, Access access, NodeId value) {
   append({Op::store, type_of(value), "store", {value, condition}, std::move(access)});
-}
-
-void Builder::report_unless(NodeId in_range, NodeId index, NodeId bound) {
-  append({Op::report, type_of(index), "report", {in_range, index, bound}});
 }
 
 NodeId Builder::append(Node node) {
@@ -60,12 +38,7 @@ NodeId Builder::append(Node node) {
 
 Region Builder::finish() && {
   std::vector<Node>& body = region_.body;
-  std::vector<bool> needed(body.size());
-  for (NodeId id = count_of(body) - 1; id >= 0; --id) {
-    if (body[id].op == Op::store || body[id].op == Op::report) needed[id] = true;
-    if (!needed[id]) continue;
-    for (const NodeId input : inputs_of(body[id])) needed[input] = true;
-  }
+  const std::vector<bool> needed = needed_nodes(region_);
   std::vector<Node> kept;
   std::vector<NodeId> new_id(body.size());
   for (NodeId id = 0; id < count_of(body); ++id) {
@@ -76,6 +49,17 @@ Region Builder::finish() && {
     for (Indirect& term : node.access.indirect) term.index = new_id[term.index];
   }
   return {std::move(region_.loops), std::move(kept)};
+}
+
+std::vector<bool> needed_nodes(const Region& region) {
+  const std::vector<Node>& body = region.body;
+  std::vector<bool> needed(body.size());
+  for (NodeId id = count_of(body) - 1; id >= 0; --id) {
+    if (body[id].op == Op::store || body[id].op == Op::report) needed[id] = true;
+    if (!needed[id]) continue;
+    for (const NodeId input : inputs_of(body[id])) needed[input] = true;
+  }
+  return needed;
 }
 
 std::vector<NodeId> inputs_of(const Node& node) {

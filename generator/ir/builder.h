@@ -10,20 +10,14 @@ namespace kiln::ir {
 /// Appends nodes to a region.
 class Builder {
  public:
-  explicit Builder(const std::vector<std::int64_t>& parallel_extents);
   explicit Builder(Region region) : region_(std::move(region)) {}
 
   NodeId constant(std::string name, DType type, std::uint64_t bits);
-  NodeId position(std::string name, DType type, std::size_t loop);
   NodeId load(std::string name, DType type, Access access);
-  /// Returns `value` itself if it has the type already.
-  NodeId cast(std::string name, DType type, NodeId value);
   /// For add, min, max, less, equal, select and reduce_max, whose types follow from their operands.
   NodeId apply(std::string name, Op op, std::vector<NodeId> operands);
-  NodeId requantize(std::string name, NodeId value, const Requantization& requantization);
   void store(Access access, NodeId value);
   void store_if(NodeId condition, Access access, NodeId value);
-  void report_unless(NodeId in_range, NodeId index, NodeId bound);
 
   DType type_of(NodeId node) const { return region_.body[node].type; }
   /// The region, less the nodes that no store or report needs.
@@ -35,6 +29,8 @@ class Builder {
   Region region_;
 };
 
+/// For each node, whether a store or a report depends on it.
+std::vector<bool> needed_nodes(const Region& region);
 /// The nodes that `node` reads: its operands and the indices of its access.
 std::vector<NodeId> inputs_of(const Node& node);
 

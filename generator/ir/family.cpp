@@ -1,6 +1,8 @@
 #include "generator/ir/family.h"
 
-#include <numeric>
+#include <cstdlib>
+#include <map>
+#include <tuple>
 
 #include "generator/arithmetic.h"
 #include "generator/ir/analysis.h"
@@ -13,8 +15,13 @@ bool same_code(const Region& left, const Region& right) {
     return a.op == b.op && a.type == b.type && a.operands == b.operands && a.bits == b.bits &&
            a.access.indirect == b.access.indirect;
   };
-  return std::ranges::equal(left.loops, right.loops, {}, &Loop::reduces, &Loop::reduces) &&
+  return left.is_general == right.is_general &&
+         std::ranges::equal(left.loops, right.loops, {}, &Loop::reduces, &Loop::reduces) &&
          std::ranges::equal(left.body, right.body, same_node);
+}
+
+bool copies_or_fills(const Region& region) {
+  return !region.is_general && region.body.size() <= 3 && !is_reduction(region);
 }
 
 template <typename Item>
@@ -41,8 +48,28 @@ const Region* piece_that_runs(const Family& family, int loop) {
   return found == family.pieces.end() ? nullptr : &*found;
 }
 
+/// Parallel loops follow the largest store, and reducing ones the largest load.
+void order_general_loops(Family& family) {
+  const Region& region = family.pieces.front();
+  const std::optional<NodeId> store = largest_access(region, Op::store);
+  // An arg-max counts steps, so their order must stay.
+  const std::optional<NodeId> load =
+      find_node(region, Op::reduce_arg_max) ? std::nullopt : largest_access(region, Op::load);
+  std::vector<int> order;
+  for (int loop = 0; loop < count_of(region.loops); ++loop) {
+    if (region.loops[loop].extent > 1) order.push_back(loop);
+  }
+  std::ranges::stable_sort(order, {}, [&](int loop) {
+    const std::optional<NodeId> guide = region.loops[loop].reduces ? load : store;
+    const std::int64_t stride = guide ? std::abs(region.body[*guide].access.strides[loop]) : 0;
+    return std::tuple(region.loops[loop].reduces, stride != 0, -stride);
+  });
+  keep_loops(family, order);
+}
+
 void order_loops(Family& family) {
   const Region& first = family.pieces.front();
+  if (first.is_general) return order_general_loops(family);
   // A reduction or a check reads more than it writes, so its input sets the order.
   const bool only_moves = first.body.back().op == Op::store && !is_reduction(first);
   const NodeId guide = only_moves ? last_node(first) : memory_nodes(first).front();
@@ -94,9 +121,9 @@ void align_idle_strides(Family& family) {
 
 void add_unit_loop(Family& family) {
   for (Region& piece : family.pieces) {
-    piece.loops = {Loop{}};
+    piece.loops.insert(piece.loops.begin(), Loop{});
     for (Node& node : piece.body) {
-      if (has_access(node)) node.access.strides = {0};
+      if (has_access(node)) node.access.strides.insert(node.access.strides.begin(), 0);
     }
   }
 }
@@ -120,11 +147,22 @@ bool pieces_interleave_in(const Family& family, int loop) {
 
 std::vector<Family> group_into_families(const std::vector<Region>& regions) {
   std::vector<Family> families;
+  // The families of this stage that can take more pieces, by the type that they store and the value that they
+  // fill with.
+  std::multimap<std::pair<DType, std::uint64_t>, std::size_t> open;
   for (const Region& region : regions) {
-    auto family = std::ranges::find_if(
-        families, [&](const Family& candidate) { return same_code(candidate.pieces.front(), region); });
-    if (family == families.end()) family = families.emplace(families.end());
-    family->pieces.push_back(region);
+    if (!families.empty() && families.back().pieces.front().stage != region.stage) open.clear();
+    const std::pair key(region.body.back().type, region.body.front().bits);
+    const auto [first, end] = open.equal_range(key);
+    const auto family = std::find_if(first, end, [&](const auto& entry) {
+      return same_code(families[entry.second].pieces.front(), region);
+    });
+    if (family != end) {
+      families[family->second].pieces.push_back(region);
+      continue;
+    }
+    if (copies_or_fills(region)) open.emplace(key, families.size());
+    families.push_back({{region}});
   }
   return families;
 }
@@ -137,7 +175,8 @@ void normalize(Family& family) {
     for (Region& piece : family.pieces) merge_with_next(piece, outer);
   }
   align_idle_strides(family);
-  if (family.loops().empty()) add_unit_loop(family);
+  if (family.loops().empty() || (family.pieces.front().is_general && family.loops().front().reduces))
+    add_unit_loop(family);
   family.shared_loops = 0;
   while (family.shared_loops < count_of(family.loops()) &&
          pieces_interleave_in(family, family.shared_loops)) {

@@ -25,7 +25,7 @@ struct Family {
   }
 };
 
-/// The families come out as lowered, not yet normalized.
+/// Only the copies or the fills of one stage share a family. They come out as lowered, not yet normalized.
 std::vector<Family> group_into_families(const std::vector<Region>& regions);
 
 /// Drops loops of extent 1, puts parallel loops before reducing ones with the widest strides

@@ -121,6 +121,7 @@ struct Region {
   bool is_general = false;
   /// It reads only inputs and what earlier stages wrote.
   int stage = 0;
+  std::vector<int> origins = {};  ///< The graph nodes that it has a part of, for drawings.
 };
 
 /// No region is empty. Those of one stage write different elements, so they may run in any order.

@@ -4,13 +4,12 @@
 #include "generator/descriptor/dtype.h"
 #include "generator/descriptor/spelling.h"
 #include "generator/fail.h"
-#include "generator/ir/builder.h"
 #include "generator/ops/op_context.h"
 
 namespace kiln {
 namespace {
 
-TensorType infer_output(const OpContext& op, int axis) {
+TensorType infer_output(OpContext& op, int axis) {
   const TensorType& first = op.inputs()[0];
   TensorType output{first.dtype, first.dims, {}, first.quantization};
   output.dims[axis] = 0;
@@ -38,8 +37,6 @@ TensorType infer_output(const OpContext& op, int axis) {
   return output;
 }
 
-}  // namespace
-
 void lower_concat(OpContext& op) {
   const int axis = op.axis(op.inputs()[0].dims.size(), std::nullopt);
   const auto rounding = op.choice<Rounding>("rounding", rounding_names);
@@ -51,19 +48,28 @@ void lower_concat(OpContext& op) {
   // A table can also leave bytes as they are, so with one all the pieces share a body and a launch.
   const bool all_use_tables = bytes_of(output.dtype) == 1 && std::ranges::any_of(op.inputs(), differs);
 
-  ir::Access target = op.output_access(0);
+  std::vector<flow::ValueId> pieces;
+  const bool requantizes = std::ranges::any_of(op.inputs(), differs);
   for (int i = 0; i < count_of(op.inputs()); ++i) {
     const TensorType& piece = op.inputs()[i];
-    const bool requantizes = all_use_tables || differs(piece);
-    ir::Builder body(piece.dims);
-    ir::NodeId value =
-        body.load("value", requantizes ? piece.dtype : word_type(piece.dtype), op.input_access(i));
-    if (requantizes)
-      value = body.requantize("requantized", value, {*piece.quantization, *output.quantization, rounding});
-    body.store(target, value);
-    op.add_region(std::move(body).finish());
-    target.offset += piece.dims[axis] * target.strides[axis];
+    pieces.push_back(
+        all_use_tables || differs(piece)
+            ? op.flow().requantize(op.input(i), {*piece.quantization, *output.quantization, rounding})
+            : op.input(i));
   }
+  const flow::ValueId whole = op.flow().concat(pieces, axis);
+  op.add_result(requantizes ? op.flow().pin(whole) : whole);
+}
+
+}  // namespace
+
+OpList concat_ops() {
+  return {{"concat",
+           OpFamily::core,
+           {1, max_tensors, "1 to 4096 inputs"},
+           {"axis", "rounding"},
+           lower_concat,
+           {"concatenate", "concatenation", "cat"}}};
 }
 
 }  // namespace kiln

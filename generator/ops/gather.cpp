@@ -1,3 +1,7 @@
+#include <algorithm>
+#include <utility>
+
+#include "generator/arithmetic.h"
 #include "generator/descriptor/dtype.h"
 #include "generator/descriptor/spelling.h"
 #include "generator/fail.h"
@@ -7,73 +11,137 @@
 namespace kiln {
 namespace {
 
-using Numbers = std::vector<std::int64_t>;
+using flow::Dims;
+using flow::ValueId;
 
-Numbers replace_axis(Numbers values, int axis, const Numbers& replacement) {
-  values.insert(values.erase(values.begin() + axis), replacement.begin(), replacement.end());
-  return values;
-}
+constexpr Arity data_and_indices{2, 2, "2 inputs (data, indices)"};
 
-ir::NodeId nearest_valid(ir::Builder& body, const LoadedIndex& index, std::int64_t bound, OutOfRange policy) {
+/// How one of the gathers reads its data.
+struct Lookup {
+  Dims dims;
+  std::vector<flow::Source> sources;
+  /// For each source that is an index, in their order.
+  std::vector<ValueId> indices;
+  /// The indices' own dims, with axes of 1 added so that they broadcast to `dims`.
+  Dims aligned_dims;
+};
+
+ValueId nearest_valid(flow::Builder& flow, const Index& index, std::int64_t bound, OutOfRange policy) {
   // Unless the caller asked to clamp, the value is discarded and any valid place will do.
-  ir::NodeId place = index.place;
-  if (policy == OutOfRange::clamp && is_signed_integer(body.type_of(index.wrapped))) {
-    const ir::NodeId lowest = body.constant("lowest", body.type_of(index.wrapped), 0);
-    place = body.cast("positive", body.type_of(place),
-                      body.apply("raised", ir::Op::max, {index.wrapped, lowest}));
+  ValueId place = index.place;
+  if (policy == OutOfRange::clamp && is_signed_integer(flow.type(index.wrapped))) {
+    const ValueId lowest = flow.constant("lowest", flow.type(index.wrapped), 0);
+    place =
+        flow.cast("positive", flow.type(place), flow.apply("raised", ir::Op::max, {index.wrapped, lowest}));
   }
-  return body.apply("nearest", ir::Op::min, {place, body.constant("last", body.type_of(place), bound - 1)});
+  return flow.apply("nearest", ir::Op::min, {place, flow.constant("last", flow.type(place), bound - 1)});
 }
 
-ir::Region gather_region(const OpContext& op, const TensorType& output, int axis, OutOfRange policy) {
+/// Reads "out_of_range", sets the output and returns its value.
+ValueId look_up(OpContext& op, const Lookup& lookup) {
+  flow::Builder& flow = op.flow();
   const TensorType& data = op.inputs()[0];
-  const TensorType& indices = op.inputs()[1];
-  const std::int64_t bound = data.dims[axis];
-  const DType word = word_type(data.dtype);
+  const auto policy = op.choice<OutOfRange>("out_of_range", out_of_range_names);
+  const TensorType& output = op.set_moved_output(lookup.dims);
+  const bool has_nothing = data.element_count() == 0;
+  if (policy == OutOfRange::clamp && has_nothing && output.element_count() > 0)
+    refuse("out_of_range is clamp, but the gathered axis is empty: there is nothing to clamp to");
 
-  ir::Builder body(output.dims);
-  const std::int64_t zero_point = data.quantization ? data.quantization->zero_point : 0;
-  ir::NodeId result = body.constant("zero", word, to_bits(data.dtype, zero_point));
-  if (bound > 0) {
-    ir::Access index_access = op.input_access(1);
-    index_access.strides = replace_axis(Numbers(data.dims.size()), axis, index_access.strides);
-    const LoadedIndex index = load_index(body, indices.dtype, index_access, bound, true);
-
-    ir::Access source = op.input_access(0);
-    source.indirect = {{nearest_valid(body, index, bound, policy), source.strides[axis], bound}};
-    source.strides = replace_axis(source.strides, axis, Numbers(indices.dims.size()));
-    const ir::NodeId found = body.load("found", word, source);
-    result = policy == OutOfRange::clamp
-                 ? found
-                 : body.apply("value", ir::Op::select, {index.in_range, found, result});
+  std::vector<Index> resolved;
+  std::vector<ValueId> places;
+  for (std::size_t axis = 0; axis < lookup.sources.size(); ++axis) {
+    if (lookup.sources[axis].index == flow::none) continue;
+    resolved.push_back(resolve_index(flow, lookup.indices[places.size()], data.dims[axis], true));
+    places.push_back(
+        flow.reshape(nearest_valid(flow, resolved.back(), data.dims[axis], policy), lookup.aligned_dims));
   }
-  body.store(op.output_access(0), result);
-  return std::move(body).finish();
+  ValueId result = flow.constant("zero", data.dtype, to_bits(data.dtype, zero_of(data)), lookup.dims);
+  if (!has_nothing) {
+    const ValueId zero = std::exchange(result, flow.view(op.input(0), lookup.dims, lookup.sources, places));
+    for (std::size_t i = 0; policy != OutOfRange::clamp && i < resolved.size(); ++i)
+      result = flow.apply("value", ir::Op::select,
+                          {flow.reshape(resolved[i].in_range, lookup.aligned_dims), result, zero});
+  }
+  for (std::size_t i = 0; policy == OutOfRange::error && i < resolved.size(); ++i)
+    flow.add_check({resolved[i].in_range, resolved[i].given, resolved[i].bound, result});
+  return result;
 }
-
-ir::Region index_check(const OpContext& op, std::int64_t bound) {
-  const TensorType& indices = op.inputs()[1];
-  ir::Builder body(indices.dims);
-  const LoadedIndex index = load_index(body, indices.dtype, op.input_access(1), bound, true);
-  body.report_unless(index.in_range, index.given, index.bound);
-  return std::move(body).finish();
-}
-
-}  // namespace
 
 void lower_gather(OpContext& op) {
+  const TensorType& data = op.inputs()[0];
+  const Dims& index_dims = op.inputs()[1].dims;
+  check_index_type(op.inputs()[1]);
+  const int axis = op.axis(data.dims.size(), 0);
+  Lookup lookup{data.dims, flow::same_axes(data.dims.size()), {op.input(1)}, index_dims};
+  lookup.dims.insert(lookup.dims.erase(lookup.dims.begin() + axis), index_dims.begin(), index_dims.end());
+  lookup.sources[axis] = {.index = 1};
+  for (int later = axis + 1; later < count_of(data.dims); ++later) {
+    lookup.sources[later].axis += count_of(index_dims) - 1;
+    lookup.aligned_dims.push_back(1);
+  }
+  const ValueId result = look_up(op, lookup);
+  op.add_result(op.flow()[result].kind == flow::Kind::constant ? result : op.flow().mark_idiom(result));
+}
+
+void lower_gather_elements(OpContext& op) {
   const TensorType& data = op.inputs()[0];
   const TensorType& indices = op.inputs()[1];
   check_index_type(indices);
   const int axis = op.axis(data.dims.size(), 0);
-  const auto policy = op.choice<OutOfRange>("out_of_range", out_of_range_names);
-  const TensorType& output =
-      op.set_outputs({{data.dtype, replace_axis(data.dims, axis, indices.dims), {}, data.quantization}})[0];
-  if (policy == OutOfRange::clamp && data.dims[axis] == 0 && output.element_count() > 0) {
-    refuse("out_of_range is clamp, but the gathered axis is empty: there is nothing to clamp to");
+  if (indices.dims.size() != data.dims.size())
+    refuse("the indices are {} and the data is {}; the rank must be the same", to_string(indices),
+           to_string(data));
+  for (int other = 0; other < count_of(data.dims); ++other) {
+    if (other != axis && indices.dims[other] > data.dims[other])
+      refuse("the indices are {}, which is larger than the data {} along axis {}", to_string(indices),
+             to_string(data), other);
   }
-  op.add_region(gather_region(op, output, axis, policy));
-  if (policy == OutOfRange::error) op.add_check(index_check(op, data.dims[axis]));
+  Lookup lookup{indices.dims, flow::same_axes(data.dims.size()), {op.input(1)}, indices.dims};
+  lookup.sources[axis] = {.index = 1};
+  op.add_result(look_up(op, lookup));
+}
+
+void lower_gather_nd(OpContext& op) {
+  const TensorType& data = op.inputs()[0];
+  const TensorType& indices = op.inputs()[1];
+  check_index_type(indices);
+  const int rank = count_of(data.dims);
+  const int last = count_of(indices.dims) - 1;
+  if (rank == 0 || last < 0) refuse("the data and the indices must have a rank of 1 or more");
+  const std::int64_t batch = op.attributes().integer("batch_dims").value_or(0);
+  if (batch < 0 || batch >= rank || batch > last)
+    refuse("batch_dims must be from 0 to {} for these ranks, not {}", std::min(rank - 1, last), batch);
+  op.record("batch_dims", fmt::to_string(batch));
+  if (!std::equal(data.dims.begin(), data.dims.begin() + batch, indices.dims.begin()))
+    refuse("the indices are {} and the data is {}; their first {} dims (batch_dims) must match",
+           to_string(indices), to_string(data), batch);
+  const std::int64_t depth = indices.dims.back();
+  if (depth < 1 || depth > rank - batch)
+    refuse("the last extent of the indices must be from 1 to {}, not {}", rank - batch, depth);
+
+  const Dims tuples(indices.dims.begin(), indices.dims.end() - 1);
+  Lookup lookup{tuples, flow::same_axes(rank), {}, tuples};
+  for (auto axis = static_cast<int>(batch); axis < rank; ++axis) {
+    if (axis < batch + depth) {
+      lookup.indices.push_back(
+          op.flow().reshape(op.flow().slice(op.input(1), last, axis - batch, 1), tuples));
+      lookup.sources[axis] = {.index = count_of(lookup.indices)};
+    } else {
+      lookup.sources[axis].axis = count_of(lookup.dims);
+      lookup.dims.push_back(data.dims[axis]);
+      lookup.aligned_dims.push_back(1);
+    }
+  }
+  op.add_result(look_up(op, lookup));
+}
+
+}  // namespace
+
+OpList gather_ops() {
+  return {
+      {"gather", OpFamily::core, data_and_indices, {"axis", "out_of_range"}, lower_gather},
+      {"gather_elements", OpFamily::other, data_and_indices, {"axis", "out_of_range"}, lower_gather_elements},
+      {"gather_nd", OpFamily::other, data_and_indices, {"batch_dims", "out_of_range"}, lower_gather_nd}};
 }
 
 }  // namespace kiln

@@ -13,24 +13,24 @@ void check_index_type(const TensorType& indices) {
   if (indices.quantization) refuse("indices cannot have a scale");
 }
 
-LoadedIndex load_index(ir::Builder& body, DType dtype, ir::Access access, std::int64_t bound, bool wrap) {
-  const bool is_signed = is_signed_integer(dtype);
-  const bool is_wide = bytes_of(dtype) == 8 || bound > std::numeric_limits<std::int32_t>::max();
+Index resolve_index(flow::Builder& flow, flow::ValueId indices, std::int64_t bound, bool wrap) {
+  const bool is_signed = is_signed_integer(flow.type(indices));
+  const bool is_wide = bytes_of(flow.type(indices)) == 8 || bound > std::numeric_limits<std::int32_t>::max();
   const DType type = integer_type(is_wide ? 8 : 4, is_signed);
-  LoadedIndex index{};
-  index.given = body.cast("widened", type, body.load("index", dtype, std::move(access)));
+  Index index{};
+  index.given = flow.cast("widened", type, indices);
   index.wrapped = index.given;
-  index.bound = body.constant("bound", word_type(type), bound);
+  index.bound = flow.constant("bound", word_type(type), bound);
   if (is_signed && wrap) {
     // Adding the bound or nothing, not choosing between two sums, keeps the addition from overflowing.
-    const ir::NodeId zero = body.constant("first", type, 0);
-    const ir::NodeId negative = body.apply("negative", ir::Op::less, {index.given, zero});
-    const ir::NodeId turn =
-        body.apply("turn", ir::Op::select, {negative, body.constant("wrap", type, bound), zero});
-    index.wrapped = body.apply("wrapped", ir::Op::add, {index.given, turn});
+    const flow::ValueId zero = flow.constant("first", type, 0);
+    const flow::ValueId negative = flow.apply("negative", ir::Op::less, {index.given, zero});
+    const flow::ValueId turn =
+        flow.apply("turn", ir::Op::select, {negative, flow.constant("wrap", type, bound), zero});
+    index.wrapped = flow.apply("wrapped", ir::Op::add, {index.given, turn});
   }
-  index.place = body.cast("place", word_type(type), index.wrapped);
-  index.in_range = body.apply("in_range", ir::Op::less, {index.place, index.bound});
+  index.place = flow.cast("place", word_type(type), index.wrapped);
+  index.in_range = flow.apply("in_range", ir::Op::less, {index.place, index.bound});
   return index;
 }
 

@@ -33,17 +33,11 @@ TensorType value_type(OpContext& op) {
   return {on.dtype, {}, {}, on.quantization};
 }
 
-ir::NodeId value_node(OpContext& op, ir::Builder& body, const TensorType& output, const std::string& key,
-                      int position, std::int64_t fallback) {
-  const DType word = word_type(output.dtype);
-  if (position < count_of(op.inputs())) {
-    return body.load(key, word,
-                     {.buffer = position, .strides = std::vector<std::int64_t>(output.dims.size())});
-  }
-  const Scalar value = op.attributes().scalar(key).value_or(fallback);
-  const std::uint64_t bits = with_context(key, [&] { return to_bits(output.dtype, value); });
-  if (op.inputs().size() == 1) op.record(key, spell(from_bits(output.dtype, bits)));
-  return body.constant(key, word, bits);
+flow::ValueId stored_or_baked(OpContext& op, DType dtype, std::string_view key, int position,
+                              std::int64_t fallback) {
+  if (position < count_of(op.inputs())) return op.flow().reshape(op.input(position), {});
+  return op.flow().constant(
+      key, dtype, op.inputs().size() == 1 ? op.stored_value(key, dtype, fallback) : to_bits(dtype, fallback));
 }
 
 /// Comparing in the output's width, where the depth allows, keeps vector lanes the same size.
@@ -52,8 +46,6 @@ DType class_type(DType output, std::int64_t depth) {
   while (static_cast<std::uint64_t>(depth) > highest_integer(integer_type(bytes, false))) bytes *= 2;
   return integer_type(bytes, false);
 }
-
-}  // namespace
 
 void lower_one_hot(OpContext& op) {
   const TensorType& indices = op.inputs()[0];
@@ -70,22 +62,29 @@ void lower_one_hot(OpContext& op) {
   inferred.dims.insert(inferred.dims.begin() + axis, depth);
   const TensorType& output = op.set_outputs({inferred})[0];
 
-  ir::Builder body(output.dims);
-  ir::Access index_access = op.input_access(0);
-  index_access.strides.insert(index_access.strides.begin() + axis, 0);
-  const LoadedIndex index =
-      load_index(body, indices.dtype, index_access, depth, negative == NegativeIndex::wrap);
+  flow::Builder& flow = op.flow();
+  const Index index = resolve_index(flow, op.input(0), depth, negative == NegativeIndex::wrap);
   // An index out of range becomes the depth itself, which no class equals.
   const DType compared = class_type(output.dtype, depth);
-  const ir::NodeId hot =
-      body.cast("hot", compared, body.apply("capped", ir::Op::min, {index.place, index.bound}));
-  const ir::NodeId is_hot =
-      body.apply("is_hot", ir::Op::equal, {body.position("label", compared, axis), hot});
-  const ir::NodeId on = value_node(op, body, output, "on", 1, 1);
-  const ir::NodeId off =
-      value_node(op, body, output, "off", 2, output.quantization ? output.quantization->zero_point : 0);
-  body.store(op.output_access(0), body.apply("value", ir::Op::select, {is_hot, on, off}));
-  op.add_region(std::move(body).finish());
+  const flow::ValueId hot =
+      flow.cast("hot", compared, flow.apply("capped", ir::Op::min, {index.place, index.bound}));
+  flow::Dims column = output.dims;
+  column[axis] = 1;
+  const flow::ValueId label = flow.position("label", compared, output.dims, axis);
+  const flow::ValueId is_hot = flow.apply("is_hot", ir::Op::equal, {label, flow.reshape(hot, column)});
+  const flow::ValueId on = stored_or_baked(op, output.dtype, "on", 1, 1);
+  const flow::ValueId off = stored_or_baked(op, output.dtype, "off", 2, zero_of(output));
+  op.add_result(flow.mark_idiom(flow.apply("value", ir::Op::select, {is_hot, on, off})));
+}
+
+}  // namespace
+
+OpList one_hot_ops() {
+  return {{"one_hot",
+           OpFamily::core,
+           {1, 3, "1 to 3 inputs (indices, then optionally on and off)"},
+           {"depth", "axis", "negative", "on", "off"},
+           lower_one_hot}};
 }
 
 }  // namespace kiln

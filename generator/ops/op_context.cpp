@@ -1,105 +1,37 @@
 #include "generator/ops/op_context.h"
 
-#include <algorithm>
-
-#include <nlohmann/json.hpp>
-
 #include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
 #include "generator/descriptor/spelling.h"
 #include "generator/fail.h"
-#include "generator/layout/overlap.h"
-#include "generator/layout/tensor_type.h"
 
 namespace kiln {
-namespace {
 
-template <typename Read>
-auto read_tensors(std::string_view key, const Json& list, DimOrder order, Read read) {
-  if (!list.is_array()) refuse("{}: expected a list of tensors, found {}", key, describe(list));
-  if (list.size() > max_tensors) refuse("{} {} are over the limit of {}", list.size(), key, max_tensors);
-  std::vector<std::invoke_result_t<Read, Fields&, DimOrder>> tensors;
-  for (const Json& item : list) {
-    tensors.push_back(with_context(fmt::format("{}[{}]", key, tensors.size()), [&] {
-      Fields fields(item);
-      return read(fields, order);
-    }));
+OpContext::OpContext(const OpDefinition& op, Fields& fields, flow::Builder& flow,
+                     const std::vector<Operand>& inputs, DimOrder order)
+    : fields_(fields), flow_(flow), order_(order), attributes_(fmt::format(R"("type":"{}")", op.name)) {
+  if (count_of(inputs) < op.inputs.fewest || count_of(inputs) > op.inputs.most)
+    refuse("takes {}, not {}", op.inputs.roles, inputs.size());
+  for (const Operand& input : inputs) {
+    inputs_.push_back(input.type);
+    values_.push_back(input.value);
   }
-  return tensors;
+  requested_ = read_requested_outputs(fields, order);
 }
 
-TensorType apply_request(TensorType type, const TensorSpec& request, DimOrder order) {
-  if (request.dtype && *request.dtype != type.dtype) {
-    refuse("dtype is {}, but the op gives {}", name_of(*request.dtype), name_of(type.dtype));
-  }
-  if (request.dims && *request.dims != type.dims) {
-    const auto written = [order](std::vector<std::int64_t> dims) {
-      if (order == DimOrder::innermost_first) std::ranges::reverse(dims);
-      return fmt::format("[{}]", fmt::join(dims, ", "));
-    };
-    refuse("dims are {}, but the op gives {}", written(*request.dims), written(type.dims));
-  }
-  if (request.quantization && request.quantization != type.quantization) {
-    refuse("scale and zero_point must pass through unchanged, and the op gives {}", to_string(type));
-  }
-  type.strides = request.strides;
-  type = checked_type(std::move(type));
-  if (const Overlap overlap = overlaps_itself(type); overlap != Overlap::no) {
-    refuse("the strides of {} {} elements overlap", to_string(type),
-           overlap == Overlap::yes ? "make" : "may make");
-  }
-  return type;
+flow::ValueId OpContext::number(int position) {
+  const TensorType& type = inputs_[position];
+  if (type.quantization) refuse("{} is quantized; dequantize it first", to_string(type));
+  if (type.dtype == DType::boolean) refuse("takes numbers, not bool; cast it first");
+  if (type.dtype == DType::f64) refuse("arithmetic on f64 is not supported");
+  return flow_.widen(values_[position]);
 }
 
-bool has_work(const ir::Region& region) {
-  return std::ranges::count(region.loops, 0, &ir::Loop::extent) == 0;
-}
-
-void add_buffers(ir::Program& program, ir::Role role, const std::vector<TensorType>& types) {
-  for (int position = 0; position < count_of(types); ++position) program.buffers.push_back({role, position});
-}
-
-}  // namespace
-
-OpContext::OpContext(const OpDefinition& op, Fields& fields) : fields_(fields) {
-  fields_.expect(op.attributes);
-  fields_.expect({"inputs", "output", "outputs", "dim_order"});
-  fields_.expect(tensor_keys());
-  fields_.refuse_unknown_keys();
-  order_ =
-      static_cast<DimOrder>(fields_.choice("dim_order", {"outermost_first", "innermost_first"}).value_or(0));
-  state_.type = op.name;
-  state_.attributes = fmt::format(R"("type":"{}")", op.name);
-  read_inputs(op);
-  read_requested_outputs();
-}
-
-void OpContext::read_inputs(const OpDefinition& op) {
-  const auto short_key = std::ranges::find_if(tensor_keys(), [&](auto key) { return fields_.has(key); });
-  if (const Json* list = fields_.find("inputs")) {
-    if (short_key != tensor_keys().end()) {
-      refuse(R"("{}" describes a single input and cannot stand beside "inputs")", *short_key);
-    }
-    state_.inputs = read_tensors("inputs", *list, order_, read_input_type);
-  } else if (short_key != tensor_keys().end()) {
-    state_.inputs = {read_input_type(fields_, order_)};
-  } else {
-    refuse(R"("inputs" is missing; a single input may be given as "dims" and "dtype")");
-  }
-  const int count = count_of(state_.inputs);
-  if (count < op.fewest_inputs || count > op.most_inputs) refuse("takes {}, not {}", op.input_roles, count);
-  add_buffers(state_.lowered, ir::Role::input, state_.inputs);
-}
-
-void OpContext::read_requested_outputs() {
-  const Json* one = fields_.find("output");
-  const Json* list = fields_.find("outputs");
-  if (one != nullptr && list != nullptr) refuse(R"(give "output" or "outputs", not both)");
-  if (list != nullptr) requested_ = read_tensors("outputs", *list, order_, read_tensor_spec);
-  if (one == nullptr) return;
-  requested_ = {with_context("output", [&] {
-    Fields fields(*one);
-    return read_tensor_spec(fields, order_);
-  })};
+flow::ValueId OpContext::real(int position) {
+  const flow::ValueId value = number(position);
+  if (!is_float(inputs_[position].dtype))
+    refuse("takes f32, f16 or bf16, not {}", name_of(inputs_[position].dtype));
+  return value;
 }
 
 int OpContext::resolve_axis(std::string_view key, std::int64_t axis, std::size_t rank) const {
@@ -119,8 +51,37 @@ int OpContext::axis(std::size_t rank, std::optional<int> fallback) {
   return axis;
 }
 
+std::optional<flow::Dims> OpContext::one_for_each_axis(std::string_view key, std::size_t rank) {
+  std::optional<flow::Dims> numbers = fields_.integers(key);
+  if (numbers && numbers->size() != rank)
+    refuse("{} has {} entries, but the rank is {}", key, numbers->size(), rank);
+  return numbers;
+}
+
+bool OpContext::flag(std::string_view key) {
+  const bool value = fields_.flag(key).value_or(false);
+  record(key, fmt::to_string(value));
+  return value;
+}
+
+std::uint64_t OpContext::stored_value(std::string_view key, DType dtype, const Scalar& fallback) {
+  const Scalar value = fields_.scalar(key).value_or(fallback);
+  const std::uint64_t bits = with_context(key, [&] { return to_bits(dtype, value); });
+  record(key, spell(from_bits(dtype, bits)));
+  return bits;
+}
+
 void OpContext::record(std::string_view key, std::string_view json) {
-  state_.attributes += fmt::format(R"(,"{}":{})", key, json);
+  attributes_ += fmt::format(R"(,"{}":{})", key, json);
+}
+
+void OpContext::record(std::string_view key, const flow::Dims& numbers) {
+  record(key, fmt::format("[{}]", fmt::join(numbers, ",")));
+}
+
+TensorSpec OpContext::requested_output() {
+  reads_request_ = true;
+  return requested_.empty() ? TensorSpec{} : requested_.front();
 }
 
 const std::vector<TensorType>& OpContext::set_outputs(std::vector<TensorType> inferred) {
@@ -130,32 +91,19 @@ const std::vector<TensorType>& OpContext::set_outputs(std::vector<TensorType> in
   requested_.resize(inferred.size());
   for (std::size_t i = 0; i < inferred.size(); ++i) {
     const std::string label = inferred.size() == 1 ? "output" : fmt::format("outputs[{}]", i);
-    state_.outputs.push_back(
+    outputs_.push_back(
         with_context(label, [&] { return apply_request(std::move(inferred[i]), requested_[i], order_); }));
   }
-  add_buffers(state_.lowered, ir::Role::output, state_.outputs);
-  return state_.outputs;
+  return outputs_;
 }
 
-ir::Access OpContext::input_access(int position) const {
-  return {.buffer = position, .strides = strides_of(state_.inputs[position])};
+const TensorType& OpContext::set_moved_output(flow::Dims dims) {
+  return set_outputs({{inputs_[0].dtype, std::move(dims), {}, inputs_[0].quantization}})[0];
 }
 
-ir::Access OpContext::output_access(int position) const {
-  return {.buffer = count_of(state_.inputs) + position, .strides = strides_of(state_.outputs[position])};
-}
-
-void OpContext::add_region(ir::Region region) {
-  if (has_work(region)) state_.lowered.regions.push_back(std::move(region));
-}
-
-void OpContext::add_check(ir::Region region) {
-  if (has_work(region)) state_.lowered.checks.push_back(std::move(region));
-}
-
-Descriptor::State OpContext::finish() && {
-  state_.json = spell_descriptor(state_.attributes, state_.inputs, state_.outputs);
-  return std::move(state_);
+std::string OpContext::spelled_as_node() const {
+  return reads_request_ ? attributes_ + spell_output(outputs_[0].dtype, outputs_[0].quantization)
+                        : attributes_;
 }
 
 }  // namespace kiln

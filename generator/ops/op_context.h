@@ -5,57 +5,83 @@
 #include <vector>
 
 #include "generator/descriptor/fields.h"
-#include "generator/descriptor/state.h"
-#include "generator/descriptor/tensor_json.h"
-#include "generator/ir/ir.h"
+#include "generator/descriptor/tensor_lists.h"
+#include "generator/flow/builder.h"
 #include "generator/ops/ops.h"
 
 namespace kiln {
 
-/// What an op's lowering reads and writes. It hides spelling and dim order from the op, and builds
-/// the canonical form out of what the op records.
+struct Operand {
+  TensorType type;
+  flow::ValueId value;
+};
+
+/// The stored value that stands for 0.
+inline std::int64_t zero_of(const TensorType& type) {
+  return type.quantization ? type.quantization->zero_point : 0;
+}
+
+/// What an op's lowering reads and writes, alone or as a graph's node. It hides spelling and dim order from
+/// the op, and builds the canonical form out of what the op records.
 class OpContext {
  public:
-  OpContext(const OpDefinition& op, Fields& fields);
+  OpContext(const OpDefinition& op, Fields& fields, flow::Builder& flow, const std::vector<Operand>& inputs,
+            DimOrder order);
 
-  const std::vector<TensorType>& inputs() const { return state_.inputs; }
+  flow::Builder& flow() { return flow_; }
   Fields& attributes() { return fields_; }
+  const std::vector<TensorType>& inputs() const { return inputs_; }
+  flow::ValueId input(int position) const { return values_[position]; }
+  /// An input in the type that arithmetic takes. Each refuses those that have none; `real` integers too.
+  flow::ValueId number(int position);
+  flow::ValueId real(int position);
 
   /// Wraps a negative axis and turns it to NumPy's order.
   int resolve_axis(std::string_view key, std::int64_t axis, std::size_t rank) const;
-  /// Reads, resolves and records "axis". It is required if there is no fallback.
+  std::optional<flow::Dims> one_for_each_axis(std::string_view key, std::size_t rank);
+
+  // These read an attribute and record it.
+  /// "axis" is required if there is no fallback.
   int axis(std::size_t rank, std::optional<int> fallback);
-  /// Reads and records a choice. The first name is the default.
+  /// The first name is the default.
   template <typename Enum>
   Enum choice(std::string_view key, const std::vector<std::string_view>& names) {
     const std::size_t position = fields_.choice(key, names).value_or(0);
     record(key, "\"" + std::string(names[position]) + "\"");
     return static_cast<Enum>(position);
   }
+  bool flag(std::string_view key);
+  std::uint64_t stored_value(std::string_view key, DType dtype, const Scalar& fallback);
+
   void record(std::string_view key, std::string_view json);
+  void record(std::string_view key, const flow::Dims& numbers);
 
   /// What the descriptor says about its first output.
-  TensorSpec requested_output() const { return requested_.empty() ? TensorSpec{} : requested_.front(); }
-  /// Checks the inferred types against the requested ones, and adds the requested strides.
+  TensorSpec requested_output();
+  /// Checks the inferred types against the limits and the request, and adds the requested strides.
+  /// It comes before any value of their size is made.
   const std::vector<TensorType>& set_outputs(std::vector<TensorType> inferred);
+  /// One output that holds elements of the first input.
+  const TensorType& set_moved_output(flow::Dims dims);
+  void add_result(flow::ValueId value) { results_.push_back(value); }
 
-  /// An access to a whole tensor, by loops that run over its axes in order.
-  ir::Access input_access(int position) const;
-  ir::Access output_access(int position) const;
-  /// Both ignore a region with nothing to do.
-  void add_region(ir::Region region);
-  void add_check(ir::Region region);
-
-  Descriptor::State finish() &&;
+  const std::vector<TensorType>& outputs() const { return outputs_; }
+  const std::vector<flow::ValueId>& results() const { return results_; }
+  /// The canonical members. A node lists no tensors, so its own say what it needs to know of its output.
+  const std::string& spelled() const { return attributes_; }
+  std::string spelled_as_node() const;
 
  private:
-  void read_inputs(const OpDefinition& op);
-  void read_requested_outputs();
-
   Fields& fields_;
-  DimOrder order_ = DimOrder::outermost_first;
+  flow::Builder& flow_;
+  DimOrder order_;
+  std::string attributes_;
+  std::vector<TensorType> inputs_;
+  std::vector<flow::ValueId> values_;
   std::vector<TensorSpec> requested_;
-  Descriptor::State state_;
+  bool reads_request_ = false;
+  std::vector<TensorType> outputs_;
+  std::vector<flow::ValueId> results_;
 };
 
 }  // namespace kiln

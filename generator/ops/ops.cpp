@@ -1,41 +1,40 @@
 #include "generator/ops/ops.h"
 
-#include <algorithm>
+#include <map>
+#include <string>
 
+#include "generator/descriptor/graph.h"
 #include "generator/descriptor/names.h"
+#include "generator/fail.h"
 
 namespace kiln {
 
-const std::vector<OpDefinition>& all_ops() {
-  static const std::vector<OpDefinition> ops{
-      {"gather", {}, {"axis", "out_of_range"}, 2, 2, "2 inputs (data, indices)", lower_gather},
-      {"one_hot",
-       {},
-       {"depth", "axis", "negative", "on", "off"},
-       1,
-       3,
-       "1 to 3 inputs (indices, then optionally on and off)",
-       lower_one_hot},
-      {"reduce_max", {}, {"axis", "axes", "keep_dims"}, 1, 1, "1 input", lower_reduce_max},
-      {"concat",
-       {"concatenate", "concatenation", "cat"},
-       {"axis", "rounding"},
-       1,
-       max_tensors,
-       "1 to 4096 inputs",
-       lower_concat},
-      {"split", {"split_v"}, {"axis", "sizes", "count"}, 1, 1, "1 input", lower_split},
-  };
+const OpList& all_ops() {
+  static const OpList ops = [] {
+    OpList all;
+    for (const auto part : {gather_ops, one_hot_ops, reduction_ops, concat_ops, split_ops, movement_ops,
+                            pad_ops, normalization_ops, elementwise_ops, conversion_ops}) {
+      for (OpDefinition& op : part()) all.push_back(std::move(op));
+    }
+    return all;
+  }();
   return ops;
 }
 
 const OpDefinition& find_op(std::string_view name) {
+  static const auto by_name = [] {
+    std::map<std::string, const OpDefinition*> names;
+    for (const OpDefinition& op : all_ops()) {
+      names[fold_name(op.name)] = &op;
+      for (const std::string_view alias : op.aliases) names[fold_name(alias)] = &op;
+    }
+    return names;
+  }();
+  if (const auto found = by_name.find(fold_name(name)); found != by_name.end()) return *found->second;
   std::vector<std::string_view> names;
-  for (const OpDefinition& op : all_ops()) {
-    if (std::ranges::count(op.aliases, fold_name(name), fold_name) > 0) return op;
-    names.push_back(op.name);
-  }
-  return all_ops()[find_name("type", name, names)];
+  for (const OpDefinition& op : all_ops()) names.push_back(op.name);
+  names.push_back(graph_type);
+  refuse("unknown type \"{}\"; {}", excerpt(name), suggestion(name, names));
 }
 
 }  // namespace kiln

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -7,27 +8,46 @@ namespace kiln {
 
 class OpContext;
 
-inline constexpr int max_tensors = 4096;
+enum class OpFamily {
+  core,         ///< Takes `dim_order`.
+  elementwise,  ///< May run in place.
+  other,
+};
+
+struct Arity {
+  int fewest;
+  int most;
+  std::string_view roles;
+};
+
+inline constexpr Arity one_input{1, 1, "1 input"};
 
 struct OpDefinition {
   std::string_view name;
-  std::vector<std::string_view> aliases;
+  OpFamily family;
+  Arity inputs;
   std::vector<std::string_view> attributes;
-  int fewest_inputs;
-  int most_inputs;
-  std::string_view input_roles;
-  /// Validates, infers the outputs and lowers to the IR.
-  void (*lower)(OpContext&);
+  /// Validates, infers the outputs and adds the op's values to the flow.
+  std::function<void(OpContext&)> lower;
+  std::vector<std::string_view> aliases = {};
 };
 
-const std::vector<OpDefinition>& all_ops();
+using OpList = std::vector<OpDefinition>;
+
+const OpList& all_ops();
 /// Refuses an unknown name.
 const OpDefinition& find_op(std::string_view name);
 
-void lower_gather(OpContext& op);
-void lower_one_hot(OpContext& op);
-void lower_reduce_max(OpContext& op);
-void lower_concat(OpContext& op);
-void lower_split(OpContext& op);
+// Each file's part of all_ops.
+OpList concat_ops();
+OpList conversion_ops();
+OpList elementwise_ops();
+OpList gather_ops();
+OpList movement_ops();
+OpList normalization_ops();
+OpList one_hot_ops();
+OpList pad_ops();
+OpList reduction_ops();
+OpList split_ops();
 
 }  // namespace kiln

@@ -1,13 +1,17 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
+#include "generator/arithmetic.h"
 #include "generator/descriptor/dtype.h"
 #include "generator/fail.h"
-#include "generator/ir/builder.h"
+#include "generator/flow/reductions.h"
 #include "generator/ops/op_context.h"
 
 namespace kiln {
 namespace {
+
+using flow::ValueId;
 
 /// The reduced axes, in rising order.
 std::vector<int> read_axes(OpContext& op, std::size_t rank) {
@@ -26,45 +30,98 @@ std::vector<int> read_axes(OpContext& op, std::size_t rank) {
     axes.resize(rank);
     std::iota(axes.begin(), axes.end(), 0);
   }
-  op.record("axes", fmt::format("[{}]", fmt::join(axes, ",")));
+  op.record("axes", flow::Dims(axes.begin(), axes.end()));
   return axes;
+}
+
+flow::Dims read_result_dims(OpContext& op, const std::vector<int>& axes) {
+  const bool keep_dims = op.flag("keep_dims");
+  flow::Dims dims;
+  for (int axis = 0; axis < count_of(op.inputs()[0].dims); ++axis) {
+    const bool reduces = std::ranges::count(axes, axis) > 0;
+    if (!reduces || keep_dims) dims.push_back(reduces ? 1 : op.inputs()[0].dims[axis]);
+  }
+  return dims;
+}
+
+/// The data in a type that can be compared. Quantization keeps the order, so it passes.
+ValueId ordered_input(OpContext& op, bool reversed) {
+  if (op.inputs()[0].dtype == DType::f64) refuse("arithmetic on f64 is not supported");
+  const ValueId value = op.flow().widen(op.input(0));
+  return reversed ? flow::reverse_order(op.flow(), value) : value;
+}
+
+void lower_extreme(OpContext& op, bool is_minimum) {
+  flow::Builder& flow = op.flow();
+  const TensorType& data = op.inputs()[0];
+  const std::vector<int> axes = read_axes(op, data.dims.size());
+  const flow::Dims dims = op.set_moved_output(read_result_dims(op, axes)).dims;
+  const std::int64_t count = flow::reduced_count(data.dims, axes);
+  if (count == 1) return op.add_result(flow.reshape(op.input(0), dims));
+  if (count == 0) {
+    const std::uint64_t highest =
+        is_float(data.dtype) ? to_bits(data.dtype, HUGE_VAL) : highest_integer(data.dtype);
+    return op.add_result(
+        flow.constant("extreme", data.dtype, is_minimum ? highest : lowest_bits(data.dtype), dims));
+  }
+  // Only a plain maximum takes f64, by comparing its bits.
+  const bool compares_bits = data.dtype == DType::f64 && !is_minimum;
+  const ValueId value = compares_bits ? flow.pin(op.input(0)) : ordered_input(op, is_minimum);
+  ValueId result = flow::reduce_keeping(flow, "maximum", ir::Op::reduce_max, value, axes);
+  if (is_minimum) result = flow::reverse_order(flow, result);
+  result = flow.reshape(flow.narrow(result, data.dtype), dims);
+  op.add_result(compares_bits ? flow.pin(result) : result);
+}
+
+enum class Total { sum, mean, product };
+
+void lower_total(OpContext& op, Total total) {
+  flow::Builder& flow = op.flow();
+  const TensorType& data = op.inputs()[0];
+  ValueId value = op.number(0);
+  const std::vector<int> axes = read_axes(op, data.dims.size());
+  const flow::Dims dims = op.set_moved_output(read_result_dims(op, axes)).dims;
+  if (total == Total::mean && !is_float(data.dtype))
+    value = flow.cast("long", integer_type(8, is_signed_integer(data.dtype)), value);
+  value = total == Total::product ? flow::reduce_keeping(flow, "product", ir::Op::reduce_prod, value, axes)
+                                  : flow::reduce_keeping(flow, "sum", ir::Op::reduce_sum, value, axes);
+  if (total == Total::mean) {
+    const ValueId count = flow.number(flow.type(value), flow::reduced_count(data.dims, axes));
+    value = flow.apply("mean", is_float(data.dtype) ? ir::Op::exact_div : ir::Op::div, {value, count});
+  }
+  op.add_result(flow.reshape(flow.narrow(value, data.dtype), dims));
+}
+
+void lower_arg_extreme(OpContext& op, bool is_minimum) {
+  flow::Builder& flow = op.flow();
+  const TensorType& data = op.inputs()[0];
+  const int axis = op.axis(data.dims.size(), 0);
+  const flow::Dims dims = read_result_dims(op, {axis});
+  const bool takes_last = op.flag("select_last_index");
+  const std::int64_t extent = data.dims[axis];
+  if (extent == 0) refuse("axis {} is empty, so it has no {}", axis, is_minimum ? "minimum" : "maximum");
+  op.set_outputs({{DType::i64, dims}});
+  ValueId value = ordered_input(op, is_minimum);
+  if (takes_last) value = flow.slice(value, axis, extent - 1, extent, -1);
+  ValueId place = flow::arg_max_keeping(flow, value, axis);
+  if (takes_last) place = flow.apply("place", ir::Op::sub, {flow.number(DType::i64, extent - 1), place});
+  op.add_result(flow.reshape(place, dims));
 }
 
 }  // namespace
 
-void lower_reduce_max(OpContext& op) {
-  const TensorType& data = op.inputs()[0];
-  const std::vector<int> axes = read_axes(op, data.dims.size());
-  const bool keep_dims = op.attributes().flag("keep_dims").value_or(false);
-  op.record("keep_dims", fmt::to_string(keep_dims));
-
-  const bool is_empty = data.element_count() == 0;
-  ir::Region nest;
-  TensorType inferred{data.dtype, {}, {}, data.quantization};
-  for (const std::int64_t extent : data.dims) {
-    const bool reduces = std::ranges::count(axes, std::ssize(nest.loops)) > 0;
-    nest.loops.push_back({reduces && is_empty ? 1 : extent, reduces});
-    if (!reduces || keep_dims) inferred.dims.push_back(reduces ? 1 : extent);
-  }
-  op.set_outputs({inferred});
-
-  ir::Access target = op.output_access(0);
-  for (const int axis : axes) {
-    if (!keep_dims) target.strides.insert(target.strides.begin() + axis, 0);
-    target.strides[axis] = 0;
-  }
-  ir::Builder body(std::move(nest));
-  ir::NodeId result = 0;
-  if (is_empty) {
-    result = body.constant("lowest", word_type(data.dtype), lowest_bits(data.dtype));
-  } else if (data.element_count() > inferred.element_count()) {
-    const DType type = data.dtype == DType::boolean ? DType::u8 : data.dtype;
-    result = body.apply("maximum", ir::Op::reduce_max, {body.load("value", type, op.input_access(0))});
-  } else {
-    result = body.load("value", word_type(data.dtype), op.input_access(0));
-  }
-  body.store(target, result);
-  op.add_region(std::move(body).finish());
+OpList reduction_ops() {
+  const std::vector<std::string_view> keys{"axis", "axes", "keep_dims"};
+  const std::vector<std::string_view> arg_keys{"axis", "keep_dims", "select_last_index"};
+  return {
+      {"reduce_max", OpFamily::core, one_input, keys, [](OpContext& op) { lower_extreme(op, false); }},
+      {"reduce_min", OpFamily::other, one_input, keys, [](OpContext& op) { lower_extreme(op, true); }},
+      {"reduce_sum", OpFamily::other, one_input, keys, [](OpContext& op) { lower_total(op, Total::sum); }},
+      {"reduce_mean", OpFamily::other, one_input, keys, [](OpContext& op) { lower_total(op, Total::mean); }},
+      {"reduce_prod", OpFamily::other, one_input, keys,
+       [](OpContext& op) { lower_total(op, Total::product); }},
+      {"arg_max", OpFamily::other, one_input, arg_keys, [](OpContext& op) { lower_arg_extreme(op, false); }},
+      {"arg_min", OpFamily::other, one_input, arg_keys, [](OpContext& op) { lower_arg_extreme(op, true); }}};
 }
 
 }  // namespace kiln

@@ -1,9 +1,8 @@
 #include <algorithm>
+#include <utility>
 
 #include "generator/arithmetic.h"
-#include "generator/descriptor/dtype.h"
 #include "generator/fail.h"
-#include "generator/ir/builder.h"
 #include "generator/ops/op_context.h"
 
 namespace kiln {
@@ -49,25 +48,25 @@ Sizes read_sizes(Fields& attributes, std::int64_t extent) {
   return sizes ? completed_sizes(*sizes, extent) : sizes_from_count(*count, extent);
 }
 
-}  // namespace
-
 void lower_split(OpContext& op) {
   const TensorType& data = op.inputs()[0];
   const int axis = op.axis(data.dims.size(), 0);
   const Sizes sizes = read_sizes(op.attributes(), data.dims[axis]);
-  op.record("sizes", fmt::format("[{}]", fmt::join(sizes, ",")));
+  op.record("sizes", sizes);
 
   std::vector<TensorType> inferred(sizes.size(), {data.dtype, data.dims, {}, data.quantization});
   for (std::size_t i = 0; i < sizes.size(); ++i) inferred[i].dims[axis] = sizes[i];
-  const std::vector<TensorType>& outputs = op.set_outputs(std::move(inferred));
+  op.set_outputs(std::move(inferred));
 
-  ir::Access source = op.input_access(0);
-  for (int i = 0; i < count_of(outputs); ++i) {
-    ir::Builder body(outputs[i].dims);
-    body.store(op.output_access(i), body.load("value", word_type(data.dtype), source));
-    op.add_region(std::move(body).finish());
-    source.offset += sizes[i] * source.strides[axis];
-  }
+  std::int64_t first = 0;
+  for (const std::int64_t size : sizes)
+    op.add_result(op.flow().slice(op.input(0), axis, std::exchange(first, first + size), size));
+}
+
+}  // namespace
+
+OpList split_ops() {
+  return {{"split", OpFamily::core, one_input, {"axis", "sizes", "count"}, lower_split, {"split_v"}}};
 }
 
 }  // namespace kiln

@@ -103,6 +103,32 @@ bool reduces_along_rows(const ir::Region& region) {
   return parallel == 0 || strides.back() <= strides[parallel - 1];
 }
 
+bool moves_in_vectors(const ir::Region& region, ir::NodeId node, const std::vector<bool>& varies, int loop,
+                      std::int64_t lanes) {
+  const ir::Access& access = region.body[node].access;
+  const auto moves = [&](const ir::Indirect& term) -> bool { return varies[term.index]; };
+  return access.buffer >= 0 && access.strides[loop] == 1 && std::ranges::none_of(access.indirect, moves) &&
+         is_aligned_access(access, loop, lanes) && lanes * bytes_of(region.body[node].type) <= 2 * word_bytes;
+}
+
+std::optional<int> crossing_loop(const ir::Region& region) {
+  const int inner = count_of(region.loops) - 1;
+  std::optional<int> crossing;
+  for (const ir::NodeId id : ir::memory_nodes(region)) {
+    const std::vector<std::int64_t>& strides = region.body[id].access.strides;
+    const std::int64_t bytes = bytes_of(region.body[id].type);
+    if (crossing || std::abs(strides[inner]) * bytes < sector_bytes ||
+        region.loops[inner].extent * bytes < sector_bytes)
+      continue;
+    for (int loop = 0; loop < inner; ++loop) {
+      if (strides[loop] != 0 && std::abs(strides[loop]) * bytes < sector_bytes / 2 &&
+          region.loops[loop].extent >= 4)
+        crossing = loop;
+    }
+  }
+  return crossing;
+}
+
 std::optional<TileShape> tile_shape(const ir::Family& family) {
   constexpr std::int64_t short_row_bytes = 4096;
   const ir::Region& first = family.pieces.front();

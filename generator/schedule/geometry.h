@@ -29,6 +29,14 @@ std::optional<int> broadcast_loop(const ir::Family& family, std::int64_t lanes);
 /// Whether a reduction's input is densest along a reducing loop.
 bool reduces_along_rows(const ir::Region& region);
 
+/// Whether a general region's node loads or stores aligned vectors along the loop, given aligned launch
+/// offsets. `varies` is the loop's ir::varying_nodes.
+bool moves_in_vectors(const ir::Region& region, ir::NodeId node, const std::vector<bool>& varies, int loop,
+                      std::int64_t lanes);
+/// The outer loop along which one of a map's accesses is dense, if its innermost loop jumps between cache
+/// lines there.
+std::optional<int> crossing_loop(const ir::Region& region);
+
 /// A tile is a run of one loop's steps, its rows. The loops inside that one are its columns.
 struct TileShape {
   int row_loop = 0;

@@ -1,5 +1,7 @@
 #include "generator/schedule/passes.h"
 
+#include <set>
+
 #include "generator/arithmetic.h"
 #include "generator/descriptor/dtype.h"
 #include "generator/ir/analysis.h"
@@ -10,14 +12,21 @@
 namespace kiln {
 namespace {
 
-std::int64_t most_pieces(const ir::Family& family, const Target& target) {
+std::int64_t most_buffers(const Target& target) {
   constexpr std::int64_t buffer_argument_bytes = 16;
-  constexpr std::int64_t other_arguments = 4;
+  constexpr std::int64_t other_arguments = 3;
+  return target.argument_bytes / buffer_argument_bytes - other_arguments;
+}
+
+std::int64_t most_pieces(const ir::Family& family, const Target& target) {
   // Tables must fit in the local memory that the rules leave free.
   constexpr std::int64_t most_tables = 16;
   std::vector<ir::Requantization> tables;
-  std::int64_t pieces =
-      std::clamp<std::int64_t>(target.argument_bytes / buffer_argument_bytes - other_arguments, 1, 256);
+  const ir::Region& first = family.pieces.front();
+  const auto own_buffers = std::ranges::count_if(
+      ir::memory_nodes(first), [&](ir::NodeId id) { return !ir::has_common_buffer(family, id); });
+  const std::int64_t pieces =
+      std::clamp<std::int64_t>((most_buffers(target) - 1) / std::max<std::int64_t>(own_buffers, 1), 1, 256);
   const std::optional<ir::NodeId> requantize = ir::find_node(family.pieces.front(), ir::Op::requantize);
   if (!requantize) return pieces;
   for (const ir::Region& piece : family.pieces) {
@@ -30,23 +39,44 @@ std::int64_t most_pieces(const ir::Family& family, const Target& target) {
 
 std::map<int, std::int64_t> take_base_offsets(ir::Family& family) {
   std::map<int, std::int64_t> bases;
-  for (ir::Region& piece : family.pieces) {
-    for (const ir::NodeId id : ir::memory_nodes(piece)) {
-      // Pieces come in the order of their offsets, so a buffer's first is its lowest.
-      ir::Access& access = piece.body[id].access;
-      access.offset -= bases.try_emplace(access.buffer, access.offset).first->second;
+  const auto each_access = [&](auto visit) {
+    for (ir::Region& piece : family.pieces) {
+      for (const ir::NodeId id : ir::memory_nodes(piece)) visit(piece.body[id].access);
     }
-  }
+  };
+  each_access([&](const ir::Access& access) {
+    std::int64_t& base = bases.try_emplace(access.buffer, access.offset).first->second;
+    base = std::min(base, access.offset);
+  });
+  each_access([&](ir::Access& access) { access.offset -= bases[access.buffer]; });
   return bases;
+}
+
+/// Only the general map works in tiles without local memory.
+bool is_wide_transpose(const Pass& pass, const ir::Family& family) {
+  const Skeleton skeleton = pass.schedule.skeleton;
+  return (skeleton == Skeleton::map || skeleton == Skeleton::serial_map) && family.pieces.size() == 1 &&
+         family.body().size() == 2 && crossing_loop(family.pieces.front());
 }
 
 Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& wish) {
   Pass pass;
-  pass.base_offsets = take_base_offsets(family);
+  if (!family.pieces.front().is_general) pass.base_offsets = take_base_offsets(family);
   ir::normalize(family);
   pass.schedule = choose_schedule(family, target, wish);
+  if (wish.skeleton == Skeleton::any && is_wide_transpose(pass, family)) {
+    family.pieces.front().is_general = true;
+    pass.schedule = choose_schedule(family, target, wish);
+  }
   pass.family = std::move(family);
   return pass;
+}
+
+std::set<int> buffers_in(const ir::Family& family, std::set<int> buffers = {}) {
+  for (const ir::Region& piece : family.pieces) {
+    for (const ir::NodeId id : ir::memory_nodes(piece)) buffers.insert(piece.body[id].access.buffer);
+  }
+  return buffers;
 }
 
 /// Takes out the pieces that are too narrow for vectors, if they would hold back much wider ones.
@@ -73,7 +103,10 @@ ir::Family take_narrow_pieces(ir::Family& family, const Target& target, const Sc
 
 class Planner {
  public:
-  Planner(const ir::Program& program, const Target& target) : target_(target), result_{program.buffers, {}} {}
+  Planner(const ir::Program& program, const Target& target)
+      : target_(target),
+        parts_offset_(program.workspace_bytes),
+        result_{program.buffers, {}, program.workspace_bytes} {}
 
   void add_family(const ir::Family& family, const Schedule& wish) {
     const std::int64_t count = count_of(family.pieces);
@@ -85,18 +118,35 @@ class Planner {
     }
   }
 
-  /// A check rides on a launch that there is anyway, if it can.
+  /// A check rides on the last launch of its stage, if it can.
   void add_check(const ir::Region& region) {
-    if (result_.passes.empty() || result_.passes.back().check) {
+    ir::Family check{{region}};
+    ir::normalize(check);
+    if (result_.passes.empty() || !has_room(result_.passes.back(), check)) {
       result_.passes.emplace_back().schedule = {
           .group = target_.is_cpu ? 1 : std::min<std::int64_t>(256, target_.max_group)};
     }
-    ir::normalize(result_.passes.back().check.emplace(ir::Family{{region}}));
+    result_.passes.back().checks.push_back(std::move(check));
   }
 
   Passes finish() && { return std::move(result_); }
 
  private:
+  bool has_room(const Pass& pass, const ir::Family& check) const {
+    constexpr std::size_t most_checks = 16;
+    const ir::Family& first = pass.family ? *pass.family : pass.checks.front();
+    std::set<int> buffers = buffers_in(check);
+    const auto is_shifted = [&](int buffer) {
+      return pass.base_offsets.contains(buffer) && pass.base_offsets.at(buffer) != 0;
+    };
+    if (first.pieces.front().stage != check.pieces.front().stage || pass.checks.size() == most_checks ||
+        std::ranges::any_of(buffers, is_shifted))
+      return false;
+    buffers = buffers_in(first, buffers);
+    for (const ir::Family& other : pass.checks) buffers = buffers_in(other, buffers);
+    return count_of(buffers) <= most_buffers(target_);
+  }
+
   void add_pass(Pass pass) {
     ir::Region& region = pass.family->pieces.front();
     if (pass.schedule.split <= 1) {
@@ -104,14 +154,18 @@ class Planner {
       return;
     }
     ir::TwoPasses two = ir::split_reduction(region, pass.schedule.split, count_of(result_.buffers));
-    result_.buffers.push_back({ir::Role::workspace});
-    result_.workspace_bytes = std::max(result_.workspace_bytes, two.workspace_bytes);
+    result_.buffers.push_back({ir::Role::workspace, 0, parts_offset_});
+    result_.workspace_bytes = std::max(result_.workspace_bytes, parts_offset_ + two.workspace_bytes);
+    two.total.stage = region.stage;
+    two.total.origins = region.origins;
     region = std::move(two.partial);
     result_.passes.push_back(std::move(pass));
     add_pass(scheduled_pass({{std::move(two.total)}}, target_, {.split = 1}));
   }
 
   const Target& target_;
+  /// The partial results of a split reduction lie after the program's own workspace.
+  std::int64_t parts_offset_;
   Passes result_;
 };
 
@@ -119,12 +173,15 @@ class Planner {
 
 Passes plan_passes(const ir::Program& program, const Target& target, const Schedule& wish) {
   Planner planner(program, target);
+  auto check = program.checks.begin();
   for (ir::Family& family : ir::group_into_families(program.regions)) {
+    for (; check != program.checks.end() && check->stage < family.pieces.front().stage; ++check)
+      planner.add_check(*check);
     const ir::Family narrow = take_narrow_pieces(family, target, wish);
     planner.add_family(family, wish);
     planner.add_family(narrow, wish);
   }
-  for (const ir::Region& check : program.checks) planner.add_check(check);
+  for (; check != program.checks.end(); ++check) planner.add_check(*check);
   return std::move(planner).finish();
 }
 

@@ -11,10 +11,10 @@
 
 namespace kiln {
 
-/// The work of one launch: a family, a check, or both.
+/// The work of one launch: a family, checks, or both.
 struct Pass {
   std::optional<ir::Family> family;
-  std::optional<ir::Family> check;
+  std::vector<ir::Family> checks;
   Schedule schedule;
   /// What has been taken out of each buffer's offsets and is added at launch instead, so that
   /// equal runs of pieces share a kernel.

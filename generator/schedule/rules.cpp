@@ -62,6 +62,7 @@ std::int64_t most_parts(const ir::Region& region) {
 }
 
 Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
+  if (family.pieces.front().is_general) return general_schedule(family, target, wish);
   const bool is_free = wish.skeleton == Skeleton::any;
   if (is_free ? target.is_cpu : is_serial(wish.skeleton)) return serial_schedule(family, target, wish);
   if (is_free ? prefers_tile(family) : wish.skeleton == Skeleton::tile) {

@@ -23,6 +23,7 @@ Schedule map_schedule(const ir::Family& family, const Target& target, const Sche
 std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
 Schedule row_reduce_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
 Schedule column_reduce_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
+Schedule general_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
 Schedule serial_schedule(const ir::Family& family, const Target& target, const Schedule& wish);
 
 /// The wished number if there is one, else the rule's; within [1, most] either way.

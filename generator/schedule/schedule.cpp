@@ -18,12 +18,14 @@ const std::vector<std::string_view> skeleton_names{"any",
                                                    "column_reduce",
                                                    "serial_map",
                                                    "serial_row_reduce",
-                                                   "serial_column_reduce"};
-const std::vector<std::string_view> keys{"vector", "group", "items",  "lanes",
-                                         "split",  "stage", "stream", "skeleton"};
+                                                   "serial_column_reduce",
+                                                   "general_map",
+                                                   "general_reduce"};
+const std::vector<std::string_view> keys{"vector", "group",  "items",   "lanes",   "split",
+                                         "stage",  "stream", "shuffle", "skeleton"};
 // In the order of `keys`.
-constexpr std::array numbers{&Schedule::vector, &Schedule::group, &Schedule::items, &Schedule::lanes,
-                             &Schedule::split,  &Schedule::stage, &Schedule::stream};
+constexpr std::array numbers{&Schedule::vector, &Schedule::group, &Schedule::items,  &Schedule::lanes,
+                             &Schedule::split,  &Schedule::stage, &Schedule::stream, &Schedule::shuffle};
 
 }  // namespace
 

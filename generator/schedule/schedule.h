@@ -16,7 +16,9 @@ enum class Skeleton {
   column_reduce,
   serial_map,
   serial_row_reduce,
-  serial_column_reduce
+  serial_column_reduce,
+  general_map,
+  general_reduce
 };
 
 /// How a family of regions runs. As a wish, 0 leaves a number to the rules.
@@ -24,13 +26,16 @@ struct Schedule {
   Skeleton skeleton = Skeleton::any;
   std::int64_t vector = 0;  ///< Elements an access.
   std::int64_t group = 0;   ///< Work-items a group.
-  /// map and broadcast: vectors a work-item. tile: rows a strand. GPU reductions: loads in flight.
+  /// The maps and broadcast: vectors a work-item. tile: rows a strand. GPU reductions: loads in flight.
   /// serial_map and serial_row_reduce: elements a work-item. serial_column_reduce: vectors a block.
   std::int64_t items = 0;
-  std::int64_t lanes = 0;   ///< Work-items that share one output of a reduction, or one column of a tile.
-  std::int64_t split = 0;   ///< Parts of a reduction. More than 1 takes a second pass.
-  std::int64_t stage = 0;   ///< tile: 1 stages nothing in local memory, 2 the output, 3 the inputs, 4 both.
-  std::int64_t stream = 0;  ///< map, broadcast and tile: 1 stores through the cache, 2 around it.
+  std::int64_t lanes = 0;  ///< Work-items that share one output of a reduction, or one column of a tile.
+  std::int64_t split = 0;  ///< Parts of a reduction. More than 1 takes a second pass.
+  /// tile: 1 stages nothing in local memory, 2 the output, 3 the inputs, 4 both.
+  /// general_reduce: 1 computes values again in each sweep, 2 holds them.
+  std::int64_t stage = 0;
+  std::int64_t stream = 0;   ///< 1 stores through the cache, 2 around it.
+  std::int64_t shuffle = 0;  ///< general_reduce: lanes meet 1 in local memory, 2 in registers where they can.
 
   bool operator==(const Schedule&) const = default;
 };

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "generator/descriptor/fields.h"
+#include "generator/descriptor/state.h"
+
+namespace kiln {
+
+inline constexpr std::string_view graph_type = "graph";
+
+/// Fills in all of the state but its type and its JSON.
+void read_graph(Fields& fields, Descriptor::State& state);
+/// The canonical form, in which values have numbers for names.
+std::string spell_graph(const Descriptor::State& state, const std::vector<TensorType>& outputs);
+
+}  // namespace kiln

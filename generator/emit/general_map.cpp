@@ -1,0 +1,131 @@
+// General regions without reductions, and checks.
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "generator/arithmetic.h"
+#include "generator/emit/block.h"
+#include "generator/emit/nest.h"
+#include "generator/emit/skeletons.h"
+#include "generator/ir/analysis.h"
+#include "generator/schedule/geometry.h"
+
+namespace kiln::emit {
+namespace {
+
+std::vector<ir::NodeId> all_nodes(const ir::Region& region) {
+  std::vector<ir::NodeId> nodes(region.body.size());
+  std::iota(nodes.begin(), nodes.end(), 0);
+  return nodes;
+}
+
+/// Where a work-item's `item` lies.
+struct ItemPlace {
+  /// Declares the loop indices, with `vector` for the innermost.
+  std::string locate;
+  /// What must hold for the item to exist.
+  std::vector<std::string> exists = {};
+};
+
+ItemPlace in_order(const Nest& nest, std::int64_t vectors) {
+  Kernel& kernel = nest.kernel();
+  const Schedule& schedule = kernel.schedule();
+  const int inner = nest.loop_count() - 1;
+  const std::int64_t slots = ir::trip_count(nest.region(), 0, inner) * vectors;
+  kernel.set_groups(ceil_div(slots, schedule.group * schedule.items));
+  std::vector<Digit> digits = nest.digits(0, inner);
+  digits.push_back({"vector", kernel.constant("VECTORS", vectors)});
+  ItemPlace place{
+      fmt::format("const {} slot = (group * ITEMS + item) * GROUP + worker;\n", kernel.index_type()) +
+      nest.split("slot", digits)};
+  if (slots % (schedule.group * schedule.items) != 0)
+    place.exists = {"slot < " + kernel.constant("SLOTS", slots)};
+  return place;
+}
+
+/// A group takes a rectangle, so that it uses whole cache lines both where it reads and where it writes.
+ItemPlace in_tiles(const Nest& nest, std::int64_t vectors, int crossing) {
+  Kernel& kernel = nest.kernel();
+  const Schedule& schedule = kernel.schedule();
+  const int inner = nest.loop_count() - 1;
+  const std::int64_t extent = nest.region().loops[crossing].extent;
+  const std::int64_t height = schedule.lanes * schedule.items;
+  const std::int64_t width = schedule.group / schedule.lanes;
+  kernel.set_groups(ir::trip_count(nest.region(), 0, inner) / extent * ceil_div(extent, height) *
+                    ceil_div(vectors, width));
+  std::vector<Digit> digits = nest.digits(0, inner);
+  digits.erase(digits.begin() + crossing);
+  digits.push_back({"down", kernel.constant("TILES_DOWN", ceil_div(extent, height))});
+  digits.push_back({"across", kernel.constant("TILES_ACROSS", ceil_div(vectors, width))});
+  ItemPlace place{nest.split("group", digits) +
+                  fmt::format("const {0} {1} = (down * ITEMS + item) * LANES + worker % LANES;\n"
+                              "const {0} vector = across * (GROUP / LANES) + worker / LANES;\n",
+                              kernel.index_type(), Nest::index(crossing))};
+  if (extent % height != 0) place.exists.push_back(Nest::index(crossing) + " < " + nest.extent(crossing));
+  if (vectors % width != 0) place.exists.push_back("vector < " + kernel.constant("VECTORS", vectors));
+  return place;
+}
+
+std::string all_of(const std::vector<std::string>& conditions) {
+  return fmt::to_string(fmt::join(conditions, " && "));
+}
+
+}  // namespace
+
+std::string general_map(Kernel& kernel, const ir::Family& family) {
+  const Schedule& schedule = kernel.schedule();
+  const Nest nest(kernel, family);
+  const ir::Region& region = nest.region();
+  const Scalars scalars(kernel, region);
+  const Block block(scalars);
+  const int inner = nest.loop_count() - 1;
+  const std::int64_t vectors = ceil_div(region.loops[inner].extent, schedule.vector);
+  const std::optional<int> crossing = schedule.lanes > 0 ? crossing_loop(region) : std::nullopt;
+  ItemPlace place = crossing ? in_tiles(nest, vectors, *crossing) : in_order(nest, vectors);
+  place.locate += fmt::format("const {} {} = vector * VECTOR;\n", kernel.index_type(),
+                              schedule.vector > 1 ? "start" : Nest::index(inner));
+
+  const bool has_tail = region.loops[inner].extent % schedule.vector != 0;
+  Block::Work work{all_nodes(region)};
+  const std::string plainly = block.lane_by_lane(
+      work, has_tail ? fmt::format("min({} - start, ({})VECTOR)", nest.extent(inner), kernel.index_type())
+                     : "VECTOR");
+  std::vector<std::string> is_quick = place.exists;
+  // Only a single line has a tail on a GPU, so the last item is the one to ask.
+  if (has_tail) is_quick.push_back("start + VECTOR <= " + nest.extent(inner));
+  if (block.gains_from_alignment(work)) is_quick.insert(is_quick.begin(), "aligned");
+
+  std::string places;
+  std::string stores;
+  for (const ir::NodeId id : ir::memory_nodes(region)) {
+    if (region.body[id].op != ir::Op::store || scalars.is_serial()) continue;
+    places += block.declare_place(id, scalars.name(id) + "[ITEMS]");
+    stores += block.store_saved(id, work.saved[id] = scalars.name(id) + "[item]");
+  }
+  return fill("general_map", {{"batched", when(!scalars.is_serial())},
+                              {"is_quick", all_of(is_quick)},
+                              {"plain", when(scalars.is_serial() || !is_quick.empty())},
+                              {"locate", place.locate},
+                              {"places", places},
+                              {"compute", scalars.is_serial() ? "" : block.with_vectors(work)},
+                              {"stores", stores},
+                              {"plainly", guarded(all_of(place.exists), plainly)}});
+}
+
+std::string check(Kernel& kernel, const ir::Family& family, int number) {
+  const std::string prefix = fmt::format("CHECK{}_", number);
+  const Nest nest(kernel, family, prefix);
+  const Scalars scalars(kernel, nest.region());
+  std::string body = nest.split("checked", nest.digits(0, nest.loop_count()));
+  const ir::NodeId report = ir::last_node(nest.region());
+  for (ir::NodeId id = 0; id < report; ++id) body += scalars.declare(id, scalars.expression(id));
+  const std::int64_t count = ir::trip_count(family, 0, nest.loop_count());
+  return fill("check",
+              {{"index", kernel.index_type()},
+               {"count", kernel.constant(prefix + "COUNT", count)},
+               {"turns", kernel.constant(prefix + "TURNS",
+                                         ceil_div(count, kernel.groups() * kernel.schedule().group))},
+               {"body", body + scalars.report(report)}});
+}
+
+}  // namespace kiln::emit

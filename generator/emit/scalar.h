@@ -1,0 +1,46 @@
+// The nodes of a general region as scalar OpenCL C. Unlike in plain regions, an f32 is a `float` here.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "generator/emit/kernel.h"
+
+namespace kiln::emit {
+
+class Scalars {
+ public:
+  Scalars(Kernel& kernel, const ir::Region& region);
+
+  Kernel& kernel() const { return kernel_; }
+  const ir::Region& region() const { return region_; }
+  const ir::Node& node(ir::NodeId id) const { return region_.body[id]; }
+  /// Whether the code is for a CPU, whose compiler turns simple loops into vectors but not calls.
+  bool is_serial() const { return kernel_.schedule().group == 1; }
+
+  static std::string type(DType dtype);
+  std::string name(ir::NodeId id) const;
+  std::string declare(ir::NodeId id, const std::string& value) const;
+  /// The value of any node but a reduction, a store or a report.
+  std::string expression(ir::NodeId id) const;
+  /// An op on two values of a type, for reductions too.
+  std::string binary(ir::Op op, DType dtype, const std::string& left, const std::string& right) const;
+
+  std::string address(ir::NodeId id) const;
+  /// The element that a load or a store reaches.
+  std::string element(ir::NodeId id) const;
+  /// Between a value and the bits that memory holds.
+  std::string from_stored(ir::NodeId id, const std::string& bits) const;
+  std::string to_store(ir::NodeId store) const;
+  std::string report(ir::NodeId id) const;
+
+ private:
+  std::string cast(DType to, DType from, const std::string& value) const;
+  std::string function(ir::Op op, const std::string& value) const;
+  std::string helper(const std::string& name, Values values = {}) const;
+
+  Kernel& kernel_;
+  const ir::Region& region_;
+};
+
+}  // namespace kiln::emit

@@ -1,0 +1,215 @@
+#include "generator/flow/builder.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+
+namespace kiln::flow {
+
+std::optional<Dims> broadcast_dims(const Dims& left, const Dims& right) {
+  Dims dims = left.size() > right.size() ? left : right;
+  const Dims& shorter = left.size() > right.size() ? right : left;
+  auto extent = dims.end() - std::ssize(shorter);
+  for (const std::int64_t other : shorter) {
+    if (*extent == 1) *extent = other;
+    if (other != 1 && other != *extent) return std::nullopt;
+    ++extent;
+  }
+  return dims;
+}
+
+std::vector<Source> same_axes(std::size_t rank) {
+  std::vector<Source> sources(rank);
+  for (int axis = 0; axis < count_of(sources); ++axis) sources[axis].axis = axis;
+  return sources;
+}
+
+void Builder::begin_node(int origin) {
+  origin_ = origin;
+  values_before_ = flow_.values.size();
+  checks_before_ = flow_.checks.size();
+}
+
+void Builder::discard_node() {
+  flow_.values.resize(values_before_);
+  flow_.checks.resize(checks_before_);
+}
+
+ValueId Builder::append(Value value) {
+  value.origin = origin_;
+  flow_.values.push_back(std::move(value));
+  return count_of(flow_.values) - 1;
+}
+
+ValueId Builder::copy(ValueId value) {
+  return append({Kind::reshape, type(value), dims(value), {value}});
+}
+
+ValueId Builder::input(const TensorType& type) {
+  flow_.inputs.push_back(type);
+  return append(
+      {.kind = Kind::input, .type = type.dtype, .dims = type.dims, .axis = count_of(flow_.inputs) - 1});
+}
+
+ValueId Builder::constant(std::string_view name, DType type, std::uint64_t bits, Dims dims) {
+  return append({.kind = Kind::constant, .type = type, .dims = std::move(dims), .name = name, .bits = bits});
+}
+
+ValueId Builder::number(DType type, const Scalar& value) {
+  return constant("number", type, to_bits(type, value));
+}
+
+ValueId Builder::position(std::string_view name, DType type, Dims dims, int axis) {
+  return append({.kind = Kind::position, .type = type, .dims = std::move(dims), .name = name, .axis = axis});
+}
+
+ValueId Builder::reshape(ValueId value, Dims dims) {
+  if (dims == this->dims(value)) return value;
+  if (const Value& given = (*this)[value]; given.kind == Kind::constant)
+    return constant(given.name, given.type, given.bits, std::move(dims));
+  // A reshape that loops cannot follow reads a dense copy of its operand, and this is that copy.
+  const ValueId dense = copy(value);
+  return append({Kind::reshape, type(value), std::move(dims), {dense}});
+}
+
+ValueId Builder::view(ValueId value, Dims dims, std::vector<Source> sources,
+                      const std::vector<ValueId>& indices) {
+  if (const Value& given = (*this)[value]; given.kind == Kind::constant)
+    return constant(given.name, given.type, given.bits, std::move(dims));
+  std::vector<ValueId> operands{value};
+  for (const ValueId index : indices) operands.push_back(broadcast(index, dims));
+  return append({.kind = Kind::view,
+                 .type = type(value),
+                 .dims = std::move(dims),
+                 .operands = std::move(operands),
+                 .sources = std::move(sources)});
+}
+
+ValueId Builder::broadcast(ValueId value, const Dims& dims) {
+  const Dims given = this->dims(value);
+  if (given == dims) return value;
+  std::vector<Source> sources(given.size());
+  for (int axis = 0; axis < count_of(given); ++axis) {
+    if (given[axis] != 1) sources[axis].axis = axis + count_of(dims) - count_of(given);
+  }
+  return view(value, dims, std::move(sources));
+}
+
+ValueId Builder::transpose(ValueId value, const std::vector<int>& order) {
+  if (std::ranges::is_sorted(order)) return value;
+  Dims result;
+  std::vector<Source> sources(order.size());
+  for (const int axis : order) {
+    sources[axis].axis = count_of(result);
+    result.push_back((*this)[value].dims[axis]);
+  }
+  return view(value, std::move(result), std::move(sources));
+}
+
+ValueId Builder::slice(ValueId value, int axis, std::int64_t first, std::int64_t count, std::int64_t step) {
+  Dims result = dims(value);
+  if (count == result[axis] && step == 1) return value;
+  result[axis] = count;
+  std::vector<Source> sources = same_axes(result.size());
+  sources[axis] = {axis, first, count > 1 ? step : 1};
+  return view(value, std::move(result), std::move(sources));
+}
+
+ValueId Builder::tile(ValueId value, const Dims& repeats) {
+  Dims result = dims(value);
+  Dims apart;
+  std::vector<Source> sources;
+  for (std::size_t axis = 0; axis < result.size(); ++axis) {
+    if (repeats[axis] != 1) apart.push_back(repeats[axis]);
+    sources.push_back({count_of(apart)});
+    apart.push_back(std::exchange(result[axis], result[axis] * repeats[axis]));
+  }
+  return apart.size() == result.size() ? value : reshape(view(value, apart, std::move(sources)), result);
+}
+
+ValueId Builder::concat(const std::vector<ValueId>& pieces, int axis) {
+  Value whole{.kind = Kind::concat, .type = type(pieces[0]), .dims = dims(pieces[0]), .axis = axis};
+  whole.dims[axis] = 0;
+  for (const ValueId piece : pieces) {
+    const std::int64_t extent = (*this)[piece].dims[axis];
+    if (extent == 0) continue;
+    whole.operands.push_back(piece);
+    whole.starts.push_back(whole.dims[axis]);
+    whole.dims[axis] += extent;
+  }
+  return whole.operands.size() == 1 ? whole.operands[0] : append(std::move(whole));
+}
+
+ValueId Builder::apply(std::string_view name, ir::Op op, std::vector<ValueId> operands) {
+  Dims result;
+  for (const ValueId operand : operands) result = broadcast_dims(result, (*this)[operand].dims).value();
+  for (ValueId& operand : operands) operand = broadcast(operand, result);
+  const DType gives = op == ir::Op::less || op == ir::Op::equal ? DType::boolean : type(operands.back());
+  return append({Kind::scalar, gives, std::move(result), std::move(operands), name, op});
+}
+
+ValueId Builder::cast(std::string_view name, DType type, ValueId value) {
+  return this->type(value) == type ? value
+                                   : append({Kind::scalar, type, dims(value), {value}, name, ir::Op::cast});
+}
+
+ValueId Builder::widen(ValueId value) {
+  return cast("wide", arithmetic_type(type(value)), value);
+}
+
+ValueId Builder::narrow(ValueId value, DType type) {
+  const ValueId result = cast("narrow", type, value);
+  if (result != value) flow_.values[result].is_optional = is_half(type);
+  return result;
+}
+
+ValueId Builder::requantize(ValueId value, const ir::Requantization& requantization) {
+  const ValueId result = apply("requantized", ir::Op::requantize, {pin(value)});
+  flow_.values[result].requantization = requantization;
+  return result;
+}
+
+ValueId Builder::reduce(std::string_view name, ir::Op op, ValueId value, std::vector<int> axes) {
+  Dims kept = dims(value);
+  std::int64_t steps = 1;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    steps *= kept[*axis];
+    kept.erase(kept.begin() + *axis);
+  }
+  const DType counter = steps > std::numeric_limits<std::int32_t>::max() ? DType::u64 : DType::u32;
+  return append({.kind = Kind::reduce,
+                 .type = op == ir::Op::reduce_arg_max ? counter : type(value),
+                 .dims = std::move(kept),
+                 .operands = {value},
+                 .name = name,
+                 .op = op,
+                 .axes = std::move(axes)});
+}
+
+ValueId Builder::pin(ValueId value) {
+  if ((*this)[value].kind == Kind::constant) value = copy(value);
+  flow_.values[value].is_pinned = true;
+  return value;
+}
+
+ValueId Builder::mark_idiom(ValueId value) {
+  flow_.values[value].is_idiom = true;
+  return value;
+}
+
+Flow Builder::finish(const std::vector<ValueId>& results, std::vector<TensorType> outputs) && {
+  std::set<ValueId> taken;
+  for (const ValueId result : results) {
+    origin_ = (*this)[result].origin;
+    const bool is_free = (*this)[result].kind != Kind::input && taken.insert(result).second;
+    flow_.results.push_back(is_free ? result : copy(result));
+  }
+  flow_.outputs = std::move(outputs);
+  return std::move(flow_);
+}
+
+}  // namespace kiln::flow

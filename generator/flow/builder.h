@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "generator/flow/flow.h"
+
+namespace kiln::flow {
+
+/// Appends values to a flow. Arguments have been validated.
+class Builder {
+ public:
+  const Value& operator[](ValueId id) const { return flow_.values[id]; }
+  // Copies, since appending moves the values.
+  Dims dims(ValueId id) const { return flow_.values[id].dims; }
+  DType type(ValueId id) const { return flow_.values[id].type; }
+
+  /// Starts the values of a graph node.
+  void begin_node(int origin);
+  /// Takes back what was added since begin_node.
+  void discard_node();
+
+  ValueId input(const TensorType& type);
+  ValueId constant(std::string_view name, DType type, std::uint64_t bits, Dims dims = {});
+  ValueId number(DType type, const Scalar& value);
+  ValueId position(std::string_view name, DType type, Dims dims, int axis);
+
+  ValueId reshape(ValueId value, Dims dims);
+  /// `indices` become operands 1 and later, and are broadcast to `dims`.
+  ValueId view(ValueId value, Dims dims, std::vector<Source> sources,
+               const std::vector<ValueId>& indices = {});
+  ValueId broadcast(ValueId value, const Dims& dims);
+  ValueId transpose(ValueId value, const std::vector<int>& order);
+  ValueId slice(ValueId value, int axis, std::int64_t first, std::int64_t count, std::int64_t step = 1);
+  ValueId tile(ValueId value, const Dims& repeats);
+  ValueId concat(const std::vector<ValueId>& pieces, int axis);
+
+  /// Broadcasts the operands against each other.
+  ValueId apply(std::string_view name, ir::Op op, std::vector<ValueId> operands);
+  /// Returns `value` itself if it has the type already.
+  ValueId cast(std::string_view name, DType type, ValueId value);
+  /// To the type that arithmetic takes.
+  ValueId widen(ValueId value);
+  /// The way back, which fusion may skip.
+  ValueId narrow(ValueId value, DType type);
+  ValueId requantize(ValueId value, const ir::Requantization& requantization);
+  /// Over rising `axes` that hold at least two elements between them.
+  ValueId reduce(std::string_view name, ir::Op op, ValueId value, std::vector<int> axes);
+
+  ValueId pin(ValueId value);
+  ValueId mark_idiom(ValueId value);
+  void add_check(const Check& check) { flow_.checks.push_back(check); }
+
+  Flow finish(const std::vector<ValueId>& results, std::vector<TensorType> outputs) &&;
+
+ private:
+  ValueId append(Value value);
+  /// A new value with the same elements.
+  ValueId copy(ValueId value);
+
+  Flow flow_;
+  int origin_ = 0;
+  std::size_t values_before_ = 0;
+  std::size_t checks_before_ = 0;
+};
+
+/// As NumPy broadcasts two shapes. Nothing if they do not go together.
+std::optional<Dims> broadcast_dims(const Dims& left, const Dims& right);
+/// The sources of a view that changes nothing.
+std::vector<Source> same_axes(std::size_t rank);
+
+}  // namespace kiln::flow

@@ -1,0 +1,86 @@
+// The dataflow that ops are made of: a few kinds of whole-tensor values, with no loops yet.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include <kiln/types.h>
+
+#include "generator/ir/ir.h"
+
+namespace kiln::flow {
+
+/// A value's position in its flow. A value uses only earlier ones.
+using ValueId = int;
+using Dims = std::vector<std::int64_t>;
+
+inline constexpr int none = -1;
+
+enum class Kind {
+  input,     ///< Number `axis` of the descriptor.
+  constant,  ///< `bits` in every element.
+  position,  ///< Each element's index along `axis`.
+  reshape,   ///< The operand's elements in their order, under these dims.
+  view,      ///< Elements of the first operand, chosen by `sources`.
+  concat,    ///< Along `axis`. No operand is empty.
+  scalar,    ///< `op` on the operands, which all have these dims.
+  reduce,    ///< `op` over the operand's `axes`, which the result lacks.
+};
+
+/// Where a view reads along one axis of its operand: offset + step * (its own index along `axis`), or else
+/// the element of the operand numbered `index`, which has the view's dims and is always in range.
+struct Source {
+  int axis = none;
+  std::int64_t offset = 0;
+  std::int64_t step = 1;
+  int index = none;
+};
+
+struct Value {
+  Kind kind = Kind::constant;
+  DType type = DType::f32;
+  Dims dims = {};
+  std::vector<ValueId> operands = {};
+  std::string_view name = "value";  ///< A literal, never a user's text.
+  ir::Op op = ir::Op::constant;
+  std::uint64_t bits = 0;
+  int axis = 0;
+  std::vector<int> axes = {};
+  std::vector<Source> sources = {};
+  Dims starts = {};  ///< Where each operand of a concat begins.
+  ir::Requantization requantization = {};
+  /// A rounding to f16 or bf16 that a consumer in the same kernel may skip.
+  bool is_optional = false;
+  /// Always written to memory, because only a plain region can make or read it.
+  bool is_pinned = false;
+  /// The result of an op that back ends know by heart, when nothing is fused with it.
+  bool is_idiom = false;
+  int origin = 0;  ///< The graph node that made it.
+};
+
+/// Reports `index` unless `in_range`. It goes when `guarded` is dropped.
+struct Check {
+  ValueId in_range = none;
+  ValueId index = none;
+  ValueId bound = none;
+  ValueId guarded = none;
+};
+
+struct Flow {
+  std::vector<TensorType> inputs;
+  std::vector<TensorType> outputs;
+  std::vector<Value> values;
+  /// One for each output. They all differ, and none is an input.
+  std::vector<ValueId> results;
+  std::vector<Check> checks;
+};
+
+inline std::int64_t element_count(const Dims& dims) {
+  // Unsigned, since the extents of an empty tensor may have any product.
+  std::uint64_t count = 1;
+  for (const std::int64_t extent : dims) count *= static_cast<std::uint64_t>(extent);
+  return static_cast<std::int64_t>(count);
+}
+
+}  // namespace kiln::flow

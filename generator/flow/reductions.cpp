@@ -1,0 +1,158 @@
+#include "generator/flow/reductions.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+
+namespace kiln::flow {
+namespace {
+
+using ir::Op;
+
+Dims with_unit_axes(Dims dims, const std::vector<int>& axes) {
+  for (const int axis : axes) dims[axis] = 1;
+  return dims;
+}
+
+/// How many parts would give a large device enough independent work; 1 if there is enough.
+std::int64_t wanted_parts(const Dims& dims, const std::vector<int>& axes) {
+  constexpr std::int64_t neighbours = 32;  // Results side by side in memory go to one group.
+  constexpr std::int64_t enough_groups = 256;
+  constexpr std::int64_t worth_a_pass = 128 * 1024;
+  constexpr std::int64_t least_part = 8 * 1024;
+  const std::int64_t side_by_side = element_count({dims.begin() + axes.back() + 1, dims.end()});
+  const std::int64_t groups = ceil_div(element_count(with_unit_axes(dims, axes)),
+                                       std::clamp<std::int64_t>(side_by_side, 1, neighbours));
+  if (groups == 0 || groups >= enough_groups) return 1;
+  const std::int64_t work = element_count(dims) / groups;
+  return work < worth_a_pass ? 1 : std::min(8 * enough_groups / groups, work / least_part);
+}
+
+/// The length of a part. One that leaves no remainder saves a pass, and a multiple of 8 allows vectors.
+std::int64_t part_length(std::int64_t extent, std::int64_t parts) {
+  for (const std::int64_t multiple : {8, 1}) {
+    for (std::int64_t fewer = parts; fewer > parts / 4 && fewer > 1; --fewer) {
+      if (extent % (fewer * multiple) == 0) return extent / fewer;
+    }
+  }
+  return round_up(ceil_div(extent, parts), extent >= 64 * parts ? 8 : 1);
+}
+
+/// A value cut along an axis into parts of one length, with a new axis for them, and a remainder likewise.
+std::vector<ValueId> cut_into_parts(Builder& flow, ValueId value, int axis, std::int64_t length) {
+  const Dims dims = flow.dims(value);
+  const auto shaped = [&](std::int64_t first, std::int64_t parts, std::int64_t each) {
+    Dims result = dims;
+    result[axis] = each;
+    result.insert(result.begin() + axis, parts);
+    return flow.reshape(flow.slice(value, axis, first, parts * each), result);
+  };
+  const std::int64_t rest = dims[axis] % length;
+  std::vector<ValueId> runs{shaped(0, dims[axis] / length, length)};
+  if (rest > 0) runs.push_back(shaped(dims[axis] - rest, 1, rest));
+  return runs;
+}
+
+ValueId identity_of(Builder& flow, Op op, DType type, const Dims& dims) {
+  const bool is_maximum = op == Op::reduce_max || op == Op::reduce_peak;
+  const std::uint64_t bits =
+      is_maximum ? lowest_bits(type) : to_bits(type, std::int64_t{op == Op::reduce_prod});
+  return flow.constant("identity", type, bits, dims);
+}
+
+ValueId reduce_at_once(Builder& flow, std::string_view name, Op op, ValueId value,
+                       const std::vector<int>& axes) {
+  const Dims kept = with_unit_axes(flow.dims(value), axes);
+  const std::int64_t count = reduced_count(flow.dims(value), axes);
+  if (op == Op::reduce_arg_max && count == 1) return flow.constant("first", DType::u32, 0, kept);
+  if (count == 0) return identity_of(flow, op, flow.type(value), kept);
+  return count == 1 ? value : flow.reshape(flow.reduce(name, op, value, axes), kept);
+}
+
+/// Joins the runs of neighbouring reduced axes, so that the longest can be cut into many parts.
+ValueId join_reduced_axes(Builder& flow, ValueId value, std::vector<int>& axes) {
+  const Dims dims = flow.dims(value);
+  const auto reduces = [given = axes](int axis) { return std::ranges::count(given, axis) > 0; };
+  Dims joined;
+  axes.clear();
+  for (int axis = 0; axis < count_of(dims); ++axis) {
+    if (reduces(axis) && reduces(axis - 1)) {
+      joined.back() *= dims[axis];
+      continue;
+    }
+    if (reduces(axis)) axes.push_back(count_of(joined));
+    joined.push_back(dims[axis]);
+  }
+  return flow.reshape(value, joined);
+}
+
+/// The schedules of a plain maximum cut it into parts by themselves, to suit the device.
+bool will_be_plain(const Builder& flow, Op op, ValueId value) {
+  if (op != Op::reduce_max) return false;
+  if (flow[value].op == Op::cast) {
+    const ValueId given = flow[value].operands[0];
+    if (flow.type(value) == arithmetic_type(flow.type(given))) value = given;
+  }
+  return flow[value].kind == Kind::input || flow.type(value) == DType::f64;
+}
+
+}  // namespace
+
+std::int64_t reduced_count(const Dims& dims, const std::vector<int>& axes) {
+  Dims reduced;
+  for (const int axis : axes) reduced.push_back(dims[axis]);
+  return element_count(reduced);
+}
+
+ValueId reduce_keeping(Builder& flow, std::string_view name, Op op, ValueId value,
+                       const std::vector<int>& axes) {
+  if (axes.empty()) return value;
+  const std::int64_t parts = wanted_parts(flow.dims(value), axes);
+  if (parts == 1 || will_be_plain(flow, op, value)) return reduce_at_once(flow, name, op, value, axes);
+
+  std::vector<int> joined_axes = axes;
+  const ValueId joined = join_reduced_axes(flow, value, joined_axes);
+  const Dims dims = flow.dims(joined);
+  const int longest = *std::ranges::max_element(joined_axes, {}, [&](int axis) { return dims[axis]; });
+  for (int& axis : joined_axes) axis += axis >= longest ? 1 : 0;
+  std::vector<ValueId> partials = cut_into_parts(flow, joined, longest, part_length(dims[longest], parts));
+  for (ValueId& partial : partials) partial = reduce_at_once(flow, name, op, partial, joined_axes);
+  const ValueId total = reduce_at_once(flow, name, op, flow.concat(partials, longest), {longest});
+  return flow.reshape(total, with_unit_axes(flow.dims(value), axes));
+}
+
+ValueId arg_max_keeping(Builder& flow, ValueId value, int axis) {
+  const auto place_along = [&](ValueId operand, int along) {
+    return flow.cast("place", DType::i64,
+                     reduce_at_once(flow, "first_peak", Op::reduce_arg_max, operand, {along}));
+  };
+  const Dims dims = flow.dims(value);
+  const std::int64_t parts = wanted_parts(dims, {axis});
+  if (parts == 1) return place_along(value, axis);
+
+  const std::int64_t length = part_length(dims[axis], parts);
+  std::vector<ValueId> peaks;
+  std::vector<ValueId> places;
+  for (const ValueId run : cut_into_parts(flow, value, axis, length)) {
+    peaks.push_back(reduce_at_once(flow, "peak", Op::reduce_max, run, {axis + 1}));
+    places.push_back(place_along(run, axis + 1));
+  }
+  const ValueId part = place_along(flow.pin(flow.concat(peaks, axis)), axis);
+  std::vector<Source> sources = same_axes(dims.size() + 1);
+  sources[axis] = {.index = 1};
+  const ValueId within = flow.view(flow.pin(flow.concat(places, axis)), flow.dims(part), sources,
+                                   {flow.cast("part", DType::u32, part)});
+  const ValueId start = flow.apply("start", Op::mul, {part, flow.number(DType::i64, length)});
+  return flow.reshape(flow.apply("place", Op::add, {start, within}), with_unit_axes(dims, {axis}));
+}
+
+ValueId reverse_order(Builder& flow, ValueId value) {
+  const DType type = flow.type(value);
+  if (is_float(type)) return flow.apply("negated", Op::neg, {value});
+  return flow.apply("inverted", Op::sub,
+                    {flow.constant("ones", type, highest_integer(word_type(type))), value});
+}
+
+}  // namespace kiln::flow

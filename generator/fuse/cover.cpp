@@ -1,0 +1,102 @@
+#include "generator/fuse/cover.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "generator/arithmetic.h"
+#include "generator/fail.h"
+#include "generator/fuse/tracer.h"
+#include "generator/ir/analysis.h"
+
+namespace kiln::fuse {
+namespace {
+
+using Trace = std::function<std::optional<Draft>(Tracer&)>;
+
+struct Attempt {
+  std::vector<Draft> drafts;
+  /// The drafts count only if nothing is in the way.
+  std::vector<flow::ValueId> in_the_way;
+  std::vector<flow::ValueId> spilled;
+  bool needs_division = false;
+};
+
+/// Takes back reducing loops that were made for a reduction which another part of the domain got.
+void drop_idle_sweep(ir::Region& region) {
+  if (ir::is_reduction(region)) return;
+  for (std::size_t loop = 0; loop < region.loops.size(); ++loop) {
+    if (std::exchange(region.loops[loop].reduces, false) && region.body.back().access.strides[loop] == 0)
+      region.loops[loop].extent = 1;
+  }
+}
+
+Attempt attempt(const flow::Flow& flow, const Storage& storage, const Domain& whole, const Trace& trace) {
+  // Parts that only move data share their code and their launch, and the others have their own.
+  constexpr int most_computing_parts = 8;
+  constexpr int most_further_parts = 96;
+  Attempt result;
+  int parts = 1;
+  int most_parts = 0;
+  std::vector<Domain> waiting{whole};
+  while (!waiting.empty()) {
+    const Domain domain = std::move(waiting.back());
+    waiting.pop_back();
+    Tracer tracer(flow, storage, domain);
+    if (std::optional<Draft> draft = trace(tracer)) {
+      drop_idle_sweep(draft->region);
+      result.drafts.push_back(std::move(*draft));
+      result.spilled.insert(result.spilled.end(), tracer.spilled().begin(), tracer.spilled().end());
+      continue;
+    }
+    const Obstacle& obstacle = tracer.obstacle();
+    const int more = count_of(obstacle.domains) - 1;
+    if (most_parts == 0 && more > 0) most_parts = parts + more + most_further_parts;
+    if (more == 0 ||
+        (more > 0 && parts + more <= (obstacle.multiplies_code ? most_computing_parts : most_parts))) {
+      parts += more;
+      waiting.insert(waiting.end(), obstacle.domains.rbegin(), obstacle.domains.rend());
+      continue;
+    }
+    result.in_the_way.push_back(obstacle.culprit);
+    result.needs_division |= obstacle.needs_division;
+  }
+  return result;
+}
+
+/// Stores a value, or the one that it is a copy of if that will do as well.
+void store_culprit(const flow::Flow& flow, Storage& storage, flow::ValueId id) {
+  if (id == flow::none) fail(ErrorCode::internal, "fusion met an obstacle that nothing explains");
+  const flow::Value& value = flow.values[id];
+  const bool has_original = value.kind == flow::Kind::reshape && storage.strides(value.operands[0]).empty();
+  storage.store(has_original ? value.operands[0] : id);
+}
+
+std::vector<Draft> cover(const flow::Flow& flow, Storage& storage, const flow::Dims& dims,
+                         const Trace& trace) {
+  while (true) {
+    Attempt result = attempt(flow, storage, Domain(dims), trace);
+    // The result's own dims may be what stands in the way of a reshape, and it needs them least.
+    if (result.needs_division && dims.size() > 1) {
+      Attempt flat = attempt(flow, storage, Domain({flow::element_count(dims)}), trace);
+      if (flat.in_the_way.empty()) result = std::move(flat);
+    }
+    for (const flow::ValueId id : result.in_the_way) store_culprit(flow, storage, id);
+    if (!result.in_the_way.empty()) continue;
+    for (const flow::ValueId id : result.spilled) storage.store(id);
+    return std::move(result.drafts);
+  }
+}
+
+}  // namespace
+
+std::vector<Draft> cover_value(const flow::Flow& flow, Storage& storage, flow::ValueId root) {
+  return cover(flow, storage, flow.values[root].dims,
+               [root](Tracer& tracer) { return tracer.trace_store(root); });
+}
+
+std::vector<Draft> cover_check(const flow::Flow& flow, Storage& storage, const flow::Check& check) {
+  return cover(flow, storage, flow.values[check.in_range].dims,
+               [&](Tracer& tracer) { return tracer.trace_check(check); });
+}
+
+}  // namespace kiln::fuse

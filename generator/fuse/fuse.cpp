@@ -1,0 +1,172 @@
+#include "generator/fuse/fuse.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+#include "generator/fuse/arena.h"
+#include "generator/fuse/cost.h"
+#include "generator/fuse/cover.h"
+#include "generator/fuse/merge.h"
+#include "generator/ir/family.h"
+
+namespace kiln::fuse {
+namespace {
+
+using flow::ValueId;
+
+/// All the regions of a flow, in the order of their stages.
+struct Layout {
+  std::vector<Draft> regions;
+  std::vector<Draft> checks;
+  int stages = 1;
+};
+
+template <typename Visit>
+void each_access(const std::vector<Draft>& drafts, ir::Op op, Visit visit) {
+  for (const Draft& draft : drafts) {
+    for (const ir::Node& node : draft.region.body) {
+      if (node.op == op) visit(node.access.buffer, draft.region.stage);
+    }
+  }
+}
+
+std::vector<bool> live_values(const flow::Flow& flow) {
+  std::vector<bool> live(flow.values.size());
+  for (const ValueId result : flow.results) live[result] = true;
+  auto check = flow.checks.rbegin();
+  for (ValueId id = count_of(live) - 1; id >= 0; --id) {
+    for (; check != flow.checks.rend() && check->guarded == id; ++check)
+      live[check->in_range] = live[check->in_range] || live[id];
+    if (!live[id]) continue;
+    for (const ValueId operand : flow.values[id].operands) live[operand] = true;
+  }
+  return live;
+}
+
+void settle(Draft& draft) {
+  if (!draft.region.is_general) return make_plain(draft.region);
+  ir::Family family{{std::move(draft.region)}};
+  ir::normalize(family);
+  draft.region = std::move(family.pieces.front());
+}
+
+Layout lay_out(const flow::Flow& flow, const std::vector<bool>& live, Storage& storage) {
+  Layout layout;
+  std::vector<bool> is_written(flow.values.size());
+  const auto need = [&](ValueId id, int /*stage*/) {
+    is_written[id] = flow.values[id].kind != flow::Kind::input;
+  };
+  for (const ValueId result : flow.results)
+    is_written[result] = flow::element_count(flow.values[result].dims) > 0;
+  for (const flow::Check& check : flow.checks) {
+    if (!live[check.guarded] || flow::element_count(flow.values[check.in_range].dims) == 0) continue;
+    std::ranges::move(cover_check(flow, storage, check), std::back_inserter(layout.checks));
+  }
+  each_access(layout.checks, ir::Op::load, need);
+  // Consumers first, since they decide what their operands must store.
+  std::map<ValueId, std::vector<Draft>> covers;
+  for (ValueId id = count_of(flow.values) - 1; id >= 0; --id) {
+    if (is_written[id]) each_access(covers[id] = cover_value(flow, storage, id), ir::Op::load, need);
+  }
+
+  std::vector<int> ready(flow.values.size());
+  const auto earliest_stage = [&](const std::vector<Draft>& drafts) {
+    int stage = 0;
+    each_access(drafts, ir::Op::load, [&](ValueId id, int /*stage*/) { stage = std::max(stage, ready[id]); });
+    layout.stages = std::max(layout.stages, stage + 1);
+    return stage;
+  };
+  std::map<int, std::vector<Draft>> stages;
+  for (auto& [id, drafts] : covers) {
+    const int stage = earliest_stage(drafts);
+    ready[id] = stage + 1;
+    for (Draft& draft : drafts) {
+      draft.region.stage = stage;
+      stages[stage].push_back(std::move(draft));
+    }
+  }
+  for (auto& [stage, drafts] : stages)
+    std::ranges::move(merge_stage(std::move(drafts)), std::back_inserter(layout.regions));
+  for (Draft& check : layout.checks) {
+    check.region.stage = earliest_stage({check});
+    check.region.is_general = !can_be_plain(check);
+  }
+  std::ranges::stable_sort(layout.checks, {}, [](const Draft& check) { return check.region.stage; });
+  for (Draft& draft : layout.regions) settle(draft);
+  for (Draft& draft : layout.checks) settle(draft);
+  return layout;
+}
+
+/// Adds the program's buffers, and returns the one of each value that has one.
+std::vector<int> place_values(const flow::Flow& flow, const Storage& storage, const Layout& layout,
+                              ir::Program& program) {
+  std::vector<int> buffers(flow.values.size(), flow::none);
+  for (int position = 0; position < count_of(flow.inputs); ++position)
+    program.buffers.push_back({ir::Role::input, position});
+  for (ValueId id = 0; id < count_of(flow.values); ++id) {
+    if (flow.values[id].kind == flow::Kind::input) buffers[id] = flow.values[id].axis;
+  }
+  for (const ValueId result : flow.results) {
+    buffers[result] = count_of(program.buffers);
+    program.buffers.push_back({ir::Role::output, storage.output(result)});
+  }
+
+  std::vector<int> last_use(flow.values.size());
+  const auto use = [&](ValueId id, int stage) { last_use[id] = std::max(last_use[id], stage); };
+  each_access(layout.regions, ir::Op::load, use);
+  each_access(layout.checks, ir::Op::load, use);
+  const auto bytes = [&](ValueId id) {
+    return flow::element_count(flow.values[id].dims) * bytes_of(flow.values[id].type);
+  };
+  Arena arena;
+  std::multimap<int, ValueId> held;
+  each_access(layout.regions, ir::Op::store, [&](ValueId id, int stage) {
+    if (buffers[id] != flow::none) return;
+    for (; !held.empty() && held.begin()->first < stage; held.erase(held.begin()))
+      arena.release(program.buffers[buffers[held.begin()->second]].offset, bytes(held.begin()->second));
+    buffers[id] = count_of(program.buffers);
+    program.buffers.push_back({ir::Role::workspace, 0, arena.allocate(bytes(id))});
+    held.emplace(last_use[id], id);
+  });
+  program.workspace_bytes = arena.size();
+  return buffers;
+}
+
+std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> drafts,
+                                 const std::vector<int>& buffers) {
+  std::vector<ir::Region> regions;
+  for (Draft& draft : drafts) {
+    ir::Region& region = regions.emplace_back(std::move(draft.region));
+    for (ir::Node& node : region.body) {
+      if (node.access.buffer != flow::none) node.access.buffer = buffers[node.access.buffer];
+    }
+    for (const auto& [value, node] : draft.evaluations) region.origins.push_back(flow.values[value].origin);
+    std::ranges::sort(region.origins);
+    region.origins.erase(std::ranges::unique(region.origins).begin(), region.origins.end());
+  }
+  return regions;
+}
+
+}  // namespace
+
+ir::Program lower(const flow::Flow& flow) {
+  // Storing one value changes how often others repeat, but little is left to gain after a few rounds.
+  constexpr int most_rounds = 3;
+  const std::vector<bool> live = live_values(flow);
+  Storage storage(flow);
+  Layout layout = lay_out(flow, live, storage);
+  for (int round = 1; round < most_rounds && store_costly_repeats(flow, layout.regions, storage); ++round)
+    layout = lay_out(flow, live, storage);
+
+  ir::Program program;
+  const std::vector<int> buffers = place_values(flow, storage, layout, program);
+  program.regions = finished(flow, std::move(layout.regions), buffers);
+  program.checks = finished(flow, std::move(layout.checks), buffers);
+  program.stages = layout.stages;
+  return program;
+}
+
+}  // namespace kiln::fuse

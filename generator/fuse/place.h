@@ -1,0 +1,58 @@
+// Which element of a tensor a step of a loop nest means.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "generator/flow/flow.h"
+
+namespace kiln::fuse {
+
+/// A number that is linear in the loop indices and in computed values: an ir::Access without a buffer.
+/// As an index into a tensor, it counts the elements in their dense order.
+using Place = ir::Access;
+
+/// Adds `factor` times `term`.
+void add_scaled(Place& sum, const Place& term, std::int64_t factor);
+
+/// The loops of a region in the making.
+struct Domain {
+  /// Loops over `dims`, which visit a tensor of those dims in order.
+  explicit Domain(const flow::Dims& dims);
+
+  Place zero() const { return {.strides = std::vector<std::int64_t>(loops.size())}; }
+  /// Counts the steps of the reducing loops, in their order.
+  Place step() const;
+  std::int64_t steps() const;
+
+  struct Range {
+    std::int64_t lowest;
+    std::int64_t highest;
+  };
+  Range range(const Place& place) const;
+
+  /// Turns a loop into an outer one, and an inner one of `inner` steps.
+  Domain split(int loop, std::int64_t inner) const;
+  Domain part(int loop, std::int64_t first, std::int64_t end) const;
+
+  std::vector<ir::Loop> loops;
+  /// The element of the result that a step makes.
+  Place result;
+};
+
+/// An index for each axis; or else a domain in which to try again; or else neither, if that takes division.
+struct Digits {
+  std::optional<std::vector<Place>> axes = {};
+  std::optional<Domain> finer = {};
+};
+
+Digits digits_of(const Domain& domain, Place place, const flow::Dims& dims);
+/// The sum of the indices, each times its stride.
+Place combine(const Domain& domain, const std::vector<Place>& axes, const std::vector<std::int64_t>& strides);
+
+/// Cuts the domain so that `index` crosses the rising `boundaries` less often in each part. Empty if no cut
+/// helps.
+std::vector<Domain> cut_at(const Domain& domain, const Place& index, const flow::Dims& boundaries);
+
+}  // namespace kiln::fuse

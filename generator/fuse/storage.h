@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "generator/flow/flow.h"
+
+namespace kiln::fuse {
+
+/// Which values are read from memory. Every other is computed again wherever it is needed.
+class Storage {
+ public:
+  explicit Storage(const flow::Flow& flow)
+      : flow_(flow), is_stored_(flow.values.size()), output_(flow.values.size(), flow::none) {
+    for (std::size_t id = 0; id < flow.values.size(); ++id)
+      is_stored_[id] = flow.values[id].kind == flow::Kind::input || flow.values[id].is_pinned;
+    for (std::size_t position = 0; position < flow.results.size(); ++position)
+      output_[flow.results[position]] = static_cast<int>(position);
+  }
+
+  bool is_stored(flow::ValueId id) const { return is_stored_[id]; }
+  void store(flow::ValueId id) { is_stored_[id] = true; }
+  /// The output that the value is, or `none`. An output is written whether or not it is read back.
+  int output(flow::ValueId id) const { return output_[id]; }
+
+  /// Empty if the value lies densely in memory, or would.
+  std::vector<std::int64_t> strides(flow::ValueId id) const {
+    if (flow_.values[id].kind == flow::Kind::input) return flow_.inputs[flow_.values[id].axis].strides;
+    return output_[id] == flow::none ? std::vector<std::int64_t>{} : flow_.outputs[output_[id]].strides;
+  }
+
+ private:
+  const flow::Flow& flow_;
+  std::vector<bool> is_stored_;
+  std::vector<int> output_;
+};
+
+}  // namespace kiln::fuse

@@ -1,0 +1,285 @@
+#include "generator/fuse/tracer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "generator/arithmetic.h"
+#include "generator/flow/reductions.h"
+#include "generator/ir/builder.h"
+#include "generator/layout/tensor_type.h"
+
+namespace kiln::fuse {
+namespace {
+
+using flow::Kind;
+using flow::ValueId;
+using ir::NodeId;
+
+std::vector<std::int64_t> key_of(ValueId id, const Place& place) {
+  std::vector<std::int64_t> key = place.strides;
+  key.insert(key.end(), {id, place.offset});
+  for (const ir::Indirect& term : place.indirect) key.insert(key.end(), {term.index, term.stride});
+  return key;
+}
+
+/// A view's dims, with each run of axes that it ignores joined into that run's last.
+flow::Dims dims_that_matter(const flow::Value& view) {
+  flow::Dims dims = view.dims;
+  const auto matters = [&](int axis) {
+    return std::ranges::count(view.sources, axis, &flow::Source::axis) > 0;
+  };
+  for (int axis = 1; axis < count_of(dims); ++axis) {
+    if (!matters(axis) && !matters(axis - 1)) dims[axis] *= std::exchange(dims[axis - 1], 1);
+  }
+  return dims;
+}
+
+}  // namespace
+
+Tracer::Tracer(const flow::Flow& flow, const Storage& storage, const Domain& domain)
+    : flow_(flow), storage_(storage), domain_(domain), draft_{{domain.loops, {}}} {}
+
+std::optional<Draft> Tracer::trace_store(ValueId root) & {
+  root_ = root;
+  const flow::Value& value = flow_.values[root];
+  const NodeId result = trace(root, domain_.result, {});
+  if (std::optional<ir::Access> target = is_stopped_ ? std::nullopt : access(root, domain_.result, {}))
+    append({ir::Op::store, value.type, "store", {result}, std::move(*target)}, value.origin);
+  return finish(value.is_idiom && std::ranges::equal(domain_.loops, value.dims, {}, &ir::Loop::extent)
+                    ? value.origin
+                    : flow::none);
+}
+
+std::optional<Draft> Tracer::trace_check(const flow::Check& check) & {
+  may_reduce_ = false;
+  const Path path{.only_moves = false};
+  std::vector<NodeId> operands;
+  for (const ValueId id : {check.in_range, check.index}) operands.push_back(trace(id, domain_.result, path));
+  operands.push_back(trace(check.bound, domain_.zero(), path));
+  const int origin = flow_.values[check.in_range].origin;
+  if (!is_stopped_) append({ir::Op::report, flow_.values[check.index].type, "report", operands}, origin);
+  return finish(origin);
+}
+
+std::optional<Draft> Tracer::finish(int idiom_origin) {
+  if (is_stopped_) return std::nullopt;
+  draft_.is_idiom = idiom_origin != flow::none;
+  for (NodeId id = 0; id < count_of(facts_); ++id)
+    draft_.is_idiom &= draft_.region.body[id].op == ir::Op::load || facts_[id].origin == idiom_origin;
+  drop_unused_nodes(draft_);
+  return std::move(draft_);
+}
+
+NodeId Tracer::stop(Obstacle obstacle) {
+  is_stopped_ = true;
+  obstacle_ = std::move(obstacle);
+  return flow::none;
+}
+
+Tracer::Loops Tracer::loops_of(const Place& place) const {
+  Loops loops;
+  for (std::size_t loop = 0; loop < place.strides.size(); ++loop) loops[loop] = place.strides[loop] != 0;
+  for (const ir::Indirect& term : place.indirect) loops |= facts_[term.index].loops;
+  return loops;
+}
+
+NodeId Tracer::append(ir::Node node, int origin) {
+  Loops loops = loops_of(node.access);
+  for (const NodeId operand : node.operands) loops |= facts_[operand].loops;
+  facts_.push_back({loops, origin});
+  draft_.region.body.push_back(std::move(node));
+  return count_of(facts_) - 1;
+}
+
+std::optional<std::vector<Place>> Tracer::digits(const Place& place, const flow::Dims& dims,
+                                                 ValueId culprit) {
+  Digits digits = digits_of(domain_, place, dims);
+  if (digits.finer) {
+    stop({{std::move(*digits.finer)}});
+  } else if (!digits.axes) {
+    stop({.culprit = culprit, .needs_division = true});
+  }
+  return std::move(digits.axes);
+}
+
+std::optional<ir::Access> Tracer::access(ValueId id, const Place& place, Path path) {
+  ir::Access access = place;
+  if (const std::vector<std::int64_t> strides = storage_.strides(id); !strides.empty()) {
+    const auto axes = digits(place, flow_.values[id].dims, path.reshaped);
+    if (!axes) return std::nullopt;
+    access = combine(domain_, *axes, strides);
+  }
+  access.buffer = id;
+  return access;
+}
+
+NodeId Tracer::load(ValueId id, const Place& place, Path path) {
+  std::optional<ir::Access> source = access(id, place, path);
+  if (!source) return flow::none;
+  if (std::ranges::count(loaded_, id) == 0) loaded_.push_back(id);
+  return append({ir::Op::load, flow_.values[id].type, "loaded", {}, std::move(*source)}, flow::none);
+}
+
+int Tracer::operands_to_trace(const flow::Value& value) const {
+  if (value.kind == Kind::concat) return 1;
+  return static_cast<int>(std::ranges::count_if(
+      value.operands, [&](ValueId id) { return flow_.values[id].kind != Kind::constant; }));
+}
+
+bool Tracer::is_too_much(const flow::Value& value) const {
+  constexpr int deepest = 160;
+  if (value.operands.empty()) return false;
+  // Arithmetic is a better place to cut than a view, which may be a broadcast.
+  if (depth_ > (value.kind == Kind::scalar ? deepest : deepest + 32)) return true;
+  return operands_to_trace(value) > 1 &&
+         (count_of(loaded_) + pending_ + 4 > most_buffers || count_of(facts_) + depth_ > most_nodes - 64);
+}
+
+std::vector<NodeId> Tracer::trace_operands(const flow::Value& value, std::size_t first, const Place& place,
+                                           Path path) {
+  path.only_moves = false;
+  std::vector<NodeId> nodes;
+  int later = std::max(0, operands_to_trace(value) - 1);
+  pending_ += later;
+  for (std::size_t which = first; which < value.operands.size(); ++which) {
+    nodes.push_back(trace(value.operands[which], place, path));
+    if (flow_.values[value.operands[which]].kind != Kind::constant && later-- > 0) --pending_;
+  }
+  return nodes;
+}
+
+NodeId Tracer::trace(ValueId id, const Place& place, Path path) {
+  if (is_stopped_) return flow::none;
+  const flow::Value& value = flow_.values[id];
+  std::vector<std::int64_t> key = key_of(id, value.kind == Kind::constant ? Place{} : place);
+  if (const auto found = known_.find(key); found != known_.end()) return found->second;
+
+  NodeId node = flow::none;
+  if (id != root_ && storage_.is_stored(id)) {
+    node = load(id, place, path);
+  } else if (id != root_ && is_too_much(value)) {
+    spilled_.push_back(id);
+    node = load(id, place, path);
+  } else {
+    ++depth_;
+    node = compute(id, place, path);
+    --depth_;
+    if (is_stopped_) return flow::none;
+    const ir::Node& made = draft_.region.body[node];
+    draft_.evaluations.emplace_back(id, facts_[node].is_optional ? made.operands[0] : node);
+  }
+  known_.emplace(std::move(key), node);
+  return node;
+}
+
+NodeId Tracer::compute(ValueId id, const Place& place, Path path) {
+  const flow::Value& value = flow_.values[id];
+  switch (value.kind) {
+    case Kind::input: break;
+    case Kind::constant:
+      return append({ir::Op::constant, value.type, std::string(value.name), {}, {}, value.bits},
+                    value.origin);
+    case Kind::position: {
+      const auto axes = digits(place, value.dims, path.reshaped);
+      if (!axes) return flow::none;
+      return append({ir::Op::position, value.type, std::string(value.name), {}, (*axes)[value.axis]},
+                    value.origin);
+    }
+    case Kind::reshape:
+      if (value.dims != flow_.values[value.operands[0]].dims) path.reshaped = value.operands[0];
+      return trace(value.operands[0], place, path);
+    case Kind::view: return trace_view(value, place, path);
+    case Kind::concat: return trace_concat(id, place, path);
+    case Kind::scalar: return trace_scalar(value, place, path);
+    case Kind::reduce: return trace_reduce(id, place, path);
+  }
+  return load(id, place, path);
+}
+
+NodeId Tracer::trace_view(const flow::Value& view, const Place& place, Path path) {
+  const auto own = digits(place, dims_that_matter(view), path.reshaped);
+  if (!own) return flow::none;
+  const flow::Dims& dims = flow_.values[view.operands[0]].dims;
+  const std::vector<NodeId> indices = trace_operands(view, 1, place, path);
+  path.only_moves &= indices.empty();
+  std::vector<Place> axes;
+  for (const flow::Source& source : view.sources) {
+    Place index = domain_.zero();
+    index.offset = source.offset;
+    if (source.axis != flow::none) add_scaled(index, (*own)[source.axis], source.step);
+    if (source.index != flow::none)
+      index.indirect.push_back({indices[source.index - 1], 1, dims[axes.size()]});
+    axes.push_back(std::move(index));
+  }
+  return trace(view.operands[0], combine(domain_, axes, dense_strides(dims)),
+               {.only_moves = path.only_moves});
+}
+
+NodeId Tracer::trace_concat(ValueId id, const Place& place, Path path) {
+  const flow::Value& value = flow_.values[id];
+  auto axes = digits(place, value.dims, path.reshaped);
+  if (!axes) return flow::none;
+  Place& index = (*axes)[value.axis];
+  const auto [lowest, highest] = domain_.range(index);
+  const auto first = std::ranges::upper_bound(value.starts, lowest);
+  const auto last = std::ranges::upper_bound(value.starts, highest);
+  if (first != last) return stop({cut_at(domain_, index, {first, last}), id, !path.only_moves});
+  const ValueId piece = value.operands[first - value.starts.begin() - 1];
+  index.offset -= first[-1];
+  return trace(piece, combine(domain_, *axes, dense_strides(flow_.values[piece].dims)),
+               {.only_moves = path.only_moves});
+}
+
+NodeId Tracer::trace_scalar(const flow::Value& value, const Place& place, Path path) {
+  ir::Node node{value.op, value.type, std::string(value.name), trace_operands(value, 0, place, path),
+                {},       0,          value.requantization};
+  if (is_stopped_) return flow::none;
+  if (value.op == ir::Op::cast && value.type == DType::f32 && facts_[node.operands[0]].is_optional)
+    return draft_.region.body[node.operands[0]].operands[0];
+  const NodeId result = append(std::move(node), value.origin);
+  facts_[result].is_optional = value.is_optional;
+  return result;
+}
+
+std::optional<Domain> Tracer::with_sweep(const Loops& used, std::int64_t steps) const {
+  // Where the result is broadcast back over as many elements as it came from, one sweep serves both.
+  Domain swept = domain_;
+  for (std::size_t loop = 0; loop < swept.loops.size(); ++loop)
+    swept.loops[loop].reduces = !used[loop] && swept.loops[loop].extent > 1;
+  if (swept.steps() == 1) {
+    swept.loops.push_back({steps, true});
+    swept.result.strides.push_back(0);
+  }
+  return swept.steps() == steps ? std::optional(swept) : std::nullopt;
+}
+
+NodeId Tracer::trace_reduce(ValueId id, const Place& place, Path path) {
+  const flow::Value& value = flow_.values[id];
+  const flow::Dims& dims = flow_.values[value.operands[0]].dims;
+  const std::int64_t steps = flow::reduced_count(dims, value.axes);
+  auto axes = digits(place, value.dims, path.reshaped);
+  if (!axes) return flow::none;
+  const Loops used = loops_of(place);
+  if (may_reduce_ && domain_.steps() == 1) {
+    if (std::optional<Domain> swept = with_sweep(used, steps)) return stop({{std::move(*swept)}});
+  }
+  bool fits = domain_.steps() == steps;
+  for (std::size_t loop = 0; loop < domain_.loops.size(); ++loop)
+    fits &= domain_.loops[loop].extent == 1 || used[loop] != domain_.loops[loop].reduces;
+  if (!fits) return stop({.culprit = id});
+
+  flow::Dims reduced_dims;
+  for (const int axis : value.axes) reduced_dims.push_back(dims[axis]);
+  const auto reduced = digits(domain_.step(), reduced_dims, id);
+  if (!reduced) return flow::none;
+  for (std::size_t i = 0; i < value.axes.size(); ++i)
+    axes->insert(axes->begin() + value.axes[i], (*reduced)[i]);
+  const NodeId operand =
+      trace(value.operands[0], combine(domain_, *axes, dense_strides(dims)), {.only_moves = false});
+  if (is_stopped_) return flow::none;
+  const NodeId result = append({value.op, value.type, std::string(value.name), {operand}}, value.origin);
+  facts_[result].loops = used;
+  return result;
+}
+
+}  // namespace kiln::fuse

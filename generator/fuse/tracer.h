@@ -1,0 +1,97 @@
+// Turns a value into a region's body, by following its operands back to values that are in memory.
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "generator/fuse/draft.h"
+#include "generator/fuse/place.h"
+#include "generator/fuse/storage.h"
+
+namespace kiln::fuse {
+
+/// The most that one region takes. Devices limit a kernel's arguments, and compilers slow down.
+inline constexpr int most_nodes = 320;
+inline constexpr int most_buffers = 28;
+
+/// Why a trace could not end in this domain. It may in `domains`, which together cover it; and it will get
+/// further if `culprit` is stored.
+struct Obstacle {
+  std::vector<Domain> domains = {};
+  flow::ValueId culprit = flow::none;
+  /// The cut is under arithmetic, so that each part needs code of its own.
+  bool multiplies_code = false;
+  bool needs_division = false;
+};
+
+/// One attempt in one domain.
+class Tracer {
+ public:
+  Tracer(const flow::Flow& flow, const Storage& storage, const Domain& domain);
+
+  /// Each gives nothing if it met obstacles.
+  std::optional<Draft> trace_store(flow::ValueId root) &;
+  std::optional<Draft> trace_check(const flow::Check& check) &;
+
+  /// What stopped the trace.
+  const Obstacle& obstacle() const { return obstacle_; }
+  /// Values that did not fit, which the draft loads although they are not stored yet.
+  const std::vector<flow::ValueId>& spilled() const { return spilled_; }
+
+ private:
+  using Loops = std::bitset<128>;
+
+  /// How the trace got to a value.
+  struct Path {
+    /// The dense copy under the nearest reshape, if the place has not been taken apart since.
+    flow::ValueId reshaped = flow::none;
+    bool only_moves = true;
+  };
+
+  ir::NodeId trace(flow::ValueId id, const Place& place, Path path);
+  ir::NodeId compute(flow::ValueId id, const Place& place, Path path);
+  ir::NodeId load(flow::ValueId id, const Place& place, Path path);
+  std::vector<ir::NodeId> trace_operands(const flow::Value& value, std::size_t first, const Place& place,
+                                         Path path);
+  int operands_to_trace(const flow::Value& value) const;
+  bool is_too_much(const flow::Value& value) const;
+  ir::NodeId trace_view(const flow::Value& view, const Place& place, Path path);
+  ir::NodeId trace_concat(flow::ValueId id, const Place& place, Path path);
+  ir::NodeId trace_scalar(const flow::Value& value, const Place& place, Path path);
+  ir::NodeId trace_reduce(flow::ValueId id, const Place& place, Path path);
+  /// The domain with reducing loops of `steps` in all, for a result that changes along `used`.
+  std::optional<Domain> with_sweep(const Loops& used, std::int64_t steps) const;
+
+  std::optional<std::vector<Place>> digits(const Place& place, const flow::Dims& dims, flow::ValueId culprit);
+  std::optional<ir::Access> access(flow::ValueId id, const Place& place, Path path);
+  Loops loops_of(const Place& place) const;
+  ir::NodeId append(ir::Node node, int origin);
+  ir::NodeId stop(Obstacle obstacle);
+  std::optional<Draft> finish(int idiom_origin);
+
+  const flow::Flow& flow_;
+  const Storage& storage_;
+  const Domain& domain_;
+  flow::ValueId root_ = flow::none;
+  bool may_reduce_ = true;
+  int depth_ = 0;
+  /// The operands that values on the way here have yet to trace. Each may need a buffer.
+  int pending_ = 0;
+  Draft draft_;
+  bool is_stopped_ = false;
+  Obstacle obstacle_;
+  std::vector<flow::ValueId> spilled_;
+  std::vector<flow::ValueId> loaded_;
+  std::map<std::vector<std::int64_t>, ir::NodeId> known_;
+
+  struct Facts {
+    Loops loops;
+    int origin;
+    bool is_optional = false;
+  };
+  std::vector<Facts> facts_;
+};
+
+}  // namespace kiln::fuse

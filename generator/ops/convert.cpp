@@ -1,0 +1,139 @@
+#include <bit>
+
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+#include "generator/fail.h"
+#include "generator/ops/op_context.h"
+
+namespace kiln {
+namespace {
+
+using flow::ValueId;
+
+constexpr Arity data_scale_and_zero_point{1, 3,
+                                          "1 to 3 inputs (data, then optionally a scale and a zero point)"};
+
+ValueId converted(flow::Builder& flow, ValueId value, DType to) {
+  // Even to the same type, a cast rounds what fusion has kept in f32.
+  if (flow.type(value) == to && !is_half(to)) return value;
+  if (flow.type(value) == DType::f64 || to == DType::f64) refuse("arithmetic on f64 is not supported");
+  const bool is_truth = flow.type(value) == DType::boolean;
+  if (is_truth || to == DType::boolean) {
+    const ValueId wide = flow.widen(value);
+    const ValueId is_zero =
+        flow.apply("is_zero", ir::Op::equal, {wide, flow.constant("zero", flow.type(wide), 0)});
+    return flow.apply("converted", ir::Op::select, {is_zero, flow.number(to, 0.0), flow.number(to, 1.0)});
+  }
+  return flow.cast("converted", to, flow.cast("converted", arithmetic_type(to), flow.widen(value)));
+}
+
+void lower_cast(OpContext& op) {
+  const TensorType& data = op.inputs()[0];
+  if (data.quantization) refuse("{} is quantized; dequantize it first", to_string(data));
+  const std::optional<DType> to = op.requested_output().dtype;
+  if (!to) refuse(R"(the dtype to cast to is missing; give "output": {{"dtype": ...}})");
+  op.set_outputs({{*to, data.dims}});
+  op.add_result(converted(op.flow(), op.input(0), *to));
+}
+
+/// Both as values that broadcast to the data. The zero point is an i32.
+struct Scheme {
+  ValueId scale;
+  ValueId zero_point;
+};
+
+Scheme baked_scheme(OpContext& op, const Quantization& quantization) {
+  if (op.attributes().has("axis")) refuse(R"("axis" needs the scale as a tensor)");
+  return {op.flow().constant("scale", DType::f32, std::bit_cast<std::uint32_t>(quantization.scale)),
+          op.flow().number(DType::i32, std::int64_t{quantization.zero_point})};
+}
+
+Scheme tensor_scheme(OpContext& op, DType stored) {
+  flow::Builder& flow = op.flow();
+  const TensorType& data = op.inputs()[0];
+  const TensorType& scale = op.inputs()[1];
+  flow::Dims aligned;
+  if (scale.element_count() != 1) {
+    const int axis = op.axis(data.dims.size(), 1);
+    if (scale.dims != flow::Dims{data.dims[axis]})
+      refuse("the scale is {}; it must have one element, or dims [{}] to go along axis {}", to_string(scale),
+             data.dims[axis], axis);
+    aligned.assign(data.dims.size() - axis, 1);
+    aligned[0] = data.dims[axis];
+  }
+  Scheme scheme{flow.reshape(with_context("the scale", [&] { return op.real(1); }), aligned),
+                flow.number(DType::i32, 0.0)};
+  if (count_of(op.inputs()) < 3) return scheme;
+  const TensorType& zero_point = op.inputs()[2];
+  if (zero_point.dtype != stored || zero_point.element_count() != scale.element_count() ||
+      zero_point.dims.size() > 1)
+    refuse("the zero point is {}; it must be {} with the dims of the scale {}", to_string(zero_point),
+           name_of(stored), to_string(scale));
+  scheme.zero_point = flow.reshape(flow.cast("zero_point", DType::i32, op.number(2)), aligned);
+  return scheme;
+}
+
+bool is_small_integer(DType dtype) {
+  return is_integer(dtype) && bytes_of(dtype) <= 2;
+}
+
+void lower_quantize(OpContext& op) {
+  flow::Builder& flow = op.flow();
+  const TensorType& data = op.inputs()[0];
+  const ValueId value = op.real(0);
+  const TensorSpec request = op.requested_output();
+  const bool is_baked = op.inputs().size() == 1;
+  if (is_baked && !request.quantization)
+    refuse(R"(the scale is missing; give it in "output", or as a second input)");
+  const DType to = op.inputs().size() == 3 ? op.inputs()[2].dtype : request.dtype.value_or(DType::u8);
+  if (!is_small_integer(to)) refuse("the output must be u8, i8, u16 or i16, not {}", name_of(to));
+  op.set_outputs({{to, data.dims, {}, is_baked ? request.quantization : std::nullopt}});
+  const Scheme scheme =
+      is_baked ? baked_scheme(op, request.quantization.value_or(Quantization{})) : tensor_scheme(op, to);
+  const ValueId steps = flow.apply("steps", ir::Op::exact_div, {value, scheme.scale});
+  const ValueId level = flow.apply(
+      "level", ir::Op::add,
+      {flow.apply("whole", ir::Op::round, {steps}), flow.cast("zero_point", DType::f32, scheme.zero_point)});
+  op.add_result(flow.cast("quantized", to, level));
+}
+
+void lower_dequantize(OpContext& op) {
+  flow::Builder& flow = op.flow();
+  const TensorType& data = op.inputs()[0];
+  const bool is_baked = op.inputs().size() == 1;
+  if (is_baked && !data.quantization)
+    refuse("{} has no scale; give it one, or pass it as a second input", to_string(data));
+  if (!is_baked && data.quantization)
+    refuse("{} has a scale of its own, so it cannot take one as a tensor", to_string(data));
+  if (!is_small_integer(data.dtype) && data.dtype != DType::i32)
+    refuse("the data must be u8, i8, u16, i16 or i32, not {}", name_of(data.dtype));
+  const Scheme scheme =
+      data.quantization ? baked_scheme(op, *data.quantization) : tensor_scheme(op, data.dtype);
+  const DType to = op.requested_output().dtype.value_or(is_baked ? DType::f32 : op.inputs()[1].dtype);
+  if (arithmetic_type(to) != DType::f32) refuse("the output must be f32, f16 or bf16, not {}", name_of(to));
+  op.set_outputs({{to, data.dims}});
+  const ValueId steps =
+      flow.apply("steps", ir::Op::sub, {flow.cast("level", DType::i32, op.input(0)), scheme.zero_point});
+  op.add_result(flow.narrow(
+      flow.apply("real", ir::Op::mul, {flow.cast("steps", DType::f32, steps), scheme.scale}), to));
+}
+
+}  // namespace
+
+OpList conversion_ops() {
+  return {{"cast", OpFamily::elementwise, one_input, {}, lower_cast},
+          {"quantize",
+           OpFamily::elementwise,
+           data_scale_and_zero_point,
+           {"axis"},
+           lower_quantize,
+           {"quantize_linear"}},
+          {"dequantize",
+           OpFamily::elementwise,
+           data_scale_and_zero_point,
+           {"axis"},
+           lower_dequantize,
+           {"dequantize_linear"}}};
+}
+
+}  // namespace kiln

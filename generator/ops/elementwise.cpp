@@ -1,0 +1,231 @@
+#include <cmath>
+#include <numbers>
+
+#include "generator/descriptor/dtype.h"
+#include "generator/fail.h"
+#include "generator/ops/op_context.h"
+
+namespace kiln {
+namespace {
+
+using flow::ValueId;
+
+constexpr Arity two_inputs{2, 2, "2 inputs"};
+
+/// Sets the one output, with the dims that the inputs broadcast to.
+void set_broadcast_output(OpContext& op, DType dtype, std::optional<Quantization> quantization = {}) {
+  flow::Dims dims;
+  for (const TensorType& input : op.inputs()) {
+    const std::optional<flow::Dims> both = flow::broadcast_dims(dims, input.dims);
+    if (!both)
+      refuse("dims [{}] and [{}] do not broadcast", fmt::join(dims, ", "), fmt::join(input.dims, ", "));
+    dims = *both;
+  }
+  op.set_outputs({{dtype, dims, {}, quantization}});
+}
+
+/// The last two inputs must hold the same kind of value.
+const TensorType& matching_pair(const OpContext& op) {
+  const TensorType& left = op.inputs().end()[-2];
+  const TensorType& right = op.inputs().back();
+  if (left.dtype != right.dtype)
+    refuse("the inputs are {} and {}; the dtype must be the same", to_string(left), to_string(right));
+  if (left.quantization != right.quantization)
+    refuse("the inputs are {} and {}, which are quantized differently; dequantize them first",
+           to_string(left), to_string(right));
+  return left;
+}
+
+/// `compute` works in the arithmetic type, and gives the first input's.
+OpDefinition arithmetic(std::string_view name, Arity arity, std::function<ValueId(OpContext&)> compute,
+                        std::vector<std::string_view> attributes = {}) {
+  return {name, OpFamily::elementwise, arity, std::move(attributes),
+          [compute = std::move(compute)](OpContext& op) {
+            set_broadcast_output(op, op.inputs()[0].dtype);
+            op.add_result(op.flow().narrow(compute(op), op.inputs()[0].dtype));
+          }};
+}
+
+OpDefinition real_function(std::string_view name, ir::Op function) {
+  return arithmetic(name, one_input,
+                    [=](OpContext& op) { return op.flow().apply(name, function, {op.real(0)}); });
+}
+
+OpDefinition binary(std::string_view name, ir::Op function) {
+  return arithmetic(name, two_inputs, [=](OpContext& op) {
+    const std::vector operands{op.number(0), op.number(1)};
+    matching_pair(op);
+    return op.flow().apply(name, function, operands);
+  });
+}
+
+/// Choosing one of two values keeps their quantization.
+OpDefinition extreme(std::string_view name, ir::Op function, std::string_view alias) {
+  const auto lower = [=](OpContext& op) {
+    const TensorType& type = matching_pair(op);
+    set_broadcast_output(op, type.dtype, type.quantization);
+    flow::Builder& flow = op.flow();
+    const auto operand = [&](int position) {
+      return type.quantization ? op.input(position) : op.number(position);
+    };
+    op.add_result(flow.narrow(flow.apply(name, function, {operand(0), operand(1)}), type.dtype));
+  };
+  return {name, OpFamily::elementwise, two_inputs, {}, lower, {alias}};
+}
+
+ValueId is_false(flow::Builder& flow, ValueId truth) {
+  return flow.apply("is_false", ir::Op::equal, {flow.widen(truth), flow.constant("zero", DType::u8, 0)});
+}
+
+OpDefinition comparison(std::string_view name, ir::Op function, bool swaps) {
+  return {name, OpFamily::elementwise, two_inputs, {}, [=](OpContext& op) {
+            const auto operand = [&](int position) {
+              return op.inputs()[position].dtype == DType::boolean ? op.flow().widen(op.input(position))
+                                                                   : op.number(position);
+            };
+            const std::vector operands{operand(swaps ? 1 : 0), operand(swaps ? 0 : 1)};
+            matching_pair(op);
+            set_broadcast_output(op, DType::boolean);
+            op.add_result(op.flow().apply(name, function, operands));
+          }};
+}
+
+ValueId truth(OpContext& op, int position) {
+  const DType dtype = op.inputs()[position].dtype;
+  if (dtype != DType::boolean) refuse("input {} must be bool, not {}", position, name_of(dtype));
+  return op.input(position);
+}
+
+OpDefinition logic(std::string_view name, std::string_view result, ir::Op function) {
+  return arithmetic(name, two_inputs, [=](OpContext& op) {
+    return op.flow().apply(result, function, {op.flow().widen(truth(op, 0)), op.flow().widen(truth(op, 1))});
+  });
+}
+
+void lower_where(OpContext& op) {
+  const TensorType& type = matching_pair(op);
+  set_broadcast_output(op, type.dtype, type.quantization);
+  op.add_result(op.flow().apply("chosen", ir::Op::select, {truth(op, 0), op.input(1), op.input(2)}));
+}
+
+ValueId negated(flow::Builder& flow, ValueId value) {
+  const DType type = flow.type(value);
+  return is_float(type) ? flow.apply("negated", ir::Op::neg, {value})
+                        : flow.apply("negated", ir::Op::sub, {flow.constant("zero", type, 0), value});
+}
+
+ValueId absolute(OpContext& op) {
+  flow::Builder& flow = op.flow();
+  const ValueId value = op.number(0);
+  if (is_float(flow.type(value))) return flow.apply("abs", ir::Op::abs, {value});
+  return is_signed_integer(flow.type(value)) ? flow.apply("abs", ir::Op::max, {value, negated(flow, value)})
+                                             : value;
+}
+
+ValueId rectified(OpContext& op) {
+  const ValueId value = op.number(0);
+  return op.flow().apply("relu", ir::Op::max, {value, op.flow().constant("zero", op.flow().type(value), 0)});
+}
+
+ValueId clipped(OpContext& op) {
+  flow::Builder& flow = op.flow();
+  ValueId value = op.number(0);
+  for (const auto& [key, function] : {std::pair("min", ir::Op::max), std::pair("max", ir::Op::min)}) {
+    if (!op.attributes().has(key)) continue;
+    const DType type = flow.type(value);
+    value = flow.apply("clipped", function,
+                       {value, flow.constant("limit", type, op.stored_value(key, type, 0.0))});
+  }
+  return value;
+}
+
+ValueId gelu(OpContext& op) {
+  flow::Builder& flow = op.flow();
+  const ValueId value = op.real(0);
+  const auto times = [&](ValueId left, ValueId right) {
+    return flow.apply("product", ir::Op::mul, {left, right});
+  };
+  const auto plus = [&](ValueId left, double right) {
+    return flow.apply("sum", ir::Op::add, {left, flow.number(DType::f32, right)});
+  };
+  const auto scaled = [&](ValueId left, double right) { return times(left, flow.number(DType::f32, right)); };
+  if (op.choice<int>("approximate", {"none", "tanh"}) == 0)
+    return times(scaled(value, 0.5),
+                 plus(flow.apply("erf", ir::Op::erf, {scaled(value, 1 / std::numbers::sqrt2)}), 1));
+  // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and keeps its precision near 0.
+  const double slope = 2 * std::sqrt(2 / std::numbers::pi);
+  const ValueId curve = times(value, plus(scaled(times(value, value), 0.044715 * slope), slope));
+  return times(value, flow.apply("gate", ir::Op::sigmoid, {curve}));
+}
+
+ValueId real_power(flow::Builder& flow, ValueId base, ValueId exponent) {
+  // Models spell their squares and cubes as powers.
+  ValueId given = exponent;
+  while (flow[given].op == ir::Op::cast && flow.type(given) == DType::f32) given = flow[given].operands[0];
+  const auto is = [&](std::int64_t whole) {
+    return flow[given].kind == flow::Kind::constant && flow[given].bits == to_bits(flow.type(given), whole);
+  };
+  if (flow.type(given) == DType::boolean || (!is(2) && !is(3)))
+    return flow.apply("power", ir::Op::pow, {base, exponent});
+  const ValueId square = flow.apply("square", ir::Op::mul, {base, base});
+  const ValueId result = is(2) ? square : flow.apply("cube", ir::Op::mul, {square, base});
+  return flow.broadcast(result,
+                        flow::broadcast_dims(flow.dims(base), flow.dims(exponent)).value_or(flow::Dims{}));
+}
+
+ValueId power(OpContext& op) {
+  flow::Builder& flow = op.flow();
+  const ValueId base = op.number(0);
+  const ValueId exponent = op.number(1);
+  const DType type = flow.type(base);
+  if (type == DType::f32) return real_power(flow, base, flow.cast("exponent", type, exponent));
+  if (flow.type(exponent) == type) return flow.apply("power", ir::Op::pow, {base, exponent});
+  // In 64 bits, so that the exponent keeps its size and its sign.
+  const ValueId whole = flow.cast(
+      "power", type,
+      flow.apply("power", ir::Op::pow,
+                 {flow.cast("base", DType::i64, base), flow.cast("exponent", DType::i64, exponent)}));
+  if (flow.type(exponent) != DType::f32) return whole;
+  // A float power may land just under a whole result, which the cast would truncate.
+  const ValueId is_whole =
+      flow.apply("is_whole", ir::Op::equal, {flow.apply("floor", ir::Op::floor, {exponent}), exponent});
+  const ValueId real = flow.apply("power", ir::Op::pow, {flow.cast("base", DType::f32, base), exponent});
+  return flow.apply("power", ir::Op::select, {is_whole, whole, flow.cast("power", type, real)});
+}
+
+}  // namespace
+
+OpList elementwise_ops() {
+  return {
+      arithmetic("neg", one_input, [](OpContext& op) { return negated(op.flow(), op.number(0)); }),
+      arithmetic("abs", one_input, absolute),
+      real_function("exp", ir::Op::exp),
+      real_function("log", ir::Op::log),
+      real_function("sqrt", ir::Op::sqrt),
+      real_function("rsqrt", ir::Op::rsqrt),
+      real_function("erf", ir::Op::erf),
+      real_function("tanh", ir::Op::tanh),
+      real_function("sigmoid", ir::Op::sigmoid),
+      arithmetic("relu", one_input, rectified),
+      arithmetic("gelu", one_input, gelu, {"approximate"}),
+      arithmetic("clip", one_input, clipped, {"min", "max"}),
+      real_function("floor", ir::Op::floor),
+      real_function("ceil", ir::Op::ceil),
+      real_function("round", ir::Op::round),
+      arithmetic("not", one_input, [](OpContext& op) { return is_false(op.flow(), truth(op, 0)); }),
+      binary("add", ir::Op::add),
+      binary("sub", ir::Op::sub),
+      binary("mul", ir::Op::mul),
+      binary("div", ir::Op::div),
+      arithmetic("pow", two_inputs, power),
+      extreme("min", ir::Op::min, "minimum"),
+      extreme("max", ir::Op::max, "maximum"),
+      comparison("equal", ir::Op::equal, false),
+      comparison("less", ir::Op::less, false),
+      comparison("greater", ir::Op::less, true),
+      logic("and", "both", ir::Op::min),
+      logic("or", "either", ir::Op::max),
+      {"where", OpFamily::elementwise, {3, 3, "3 inputs (condition, if true, if false)"}, {}, lower_where}};
+}
+
+}  // namespace kiln

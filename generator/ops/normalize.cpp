@@ -1,0 +1,91 @@
+#include <bit>
+#include <numeric>
+
+#include "generator/arithmetic.h"
+#include "generator/fail.h"
+#include "generator/flow/reductions.h"
+#include "generator/ops/op_context.h"
+
+namespace kiln {
+namespace {
+
+using flow::ValueId;
+
+void lower_softmax(OpContext& op, bool takes_logarithm) {
+  flow::Builder& flow = op.flow();
+  const TensorType& data = op.inputs()[0];
+  const ValueId value = op.real(0);
+  const std::vector axes{op.axis(data.dims.size(), -1)};
+  op.set_moved_output(data.dims);
+  // A NaN that the peak skips still reaches every result through the sum.
+  const ValueId peak = flow::reduce_keeping(flow, "peak", ir::Op::reduce_peak, value, axes);
+  const ValueId shifted = flow.apply("shifted", ir::Op::sub, {value, peak});
+  const ValueId weight = flow.apply("weight", ir::Op::exp, {shifted});
+  const ValueId total = flow::reduce_keeping(flow, "total", ir::Op::reduce_sum, weight, axes);
+  const ValueId result =
+      takes_logarithm
+          ? flow.apply("logit", ir::Op::sub, {shifted, flow.apply("log_total", ir::Op::log, {total})})
+          : flow.apply("share", ir::Op::mul,
+                       {weight, flow.apply("scale", ir::Op::div, {flow.number(DType::f32, 1.0), total})});
+  op.add_result(flow.narrow(result, data.dtype));
+}
+
+ValueId mean_of(flow::Builder& flow, ValueId value, const std::vector<int>& axes) {
+  const ValueId count = flow.number(DType::f32, flow::reduced_count(flow.dims(value), axes));
+  return flow.apply("mean", ir::Op::exact_div,
+                    {flow::reduce_keeping(flow, "sum", ir::Op::reduce_sum, value, axes), count});
+}
+
+ValueId parameter(OpContext& op, int position, std::string_view role) {
+  const TensorType& data = op.inputs()[0];
+  const TensorType& given = op.inputs()[position];
+  if (flow::broadcast_dims(data.dims, given.dims) != data.dims)
+    refuse("{} is {}, which does not broadcast to the data {}", role, to_string(given), to_string(data));
+  return with_context(role, [&] { return op.real(position); });
+}
+
+void lower_norm(OpContext& op, bool centres) {
+  flow::Builder& flow = op.flow();
+  const TensorType& data = op.inputs()[0];
+  ValueId value = op.real(0);
+  const int first = op.axis(data.dims.size(), -1);
+  std::vector<int> axes(data.dims.size() - first);
+  std::iota(axes.begin(), axes.end(), first);
+  const auto bits = static_cast<std::uint32_t>(op.stored_value("epsilon", DType::f32, 1e-5));
+  if (!(std::bit_cast<float>(bits) >= 0))
+    refuse("epsilon must be 0 or more, not {}", std::bit_cast<float>(bits));
+  op.set_moved_output(data.dims);
+
+  // The squares of the centred values, since a difference of two means loses a small variance.
+  if (centres) value = flow.apply("centred", ir::Op::sub, {value, mean_of(flow, value, axes)});
+  const ValueId variance = mean_of(flow, flow.apply("square", ir::Op::mul, {value, value}), axes);
+  const ValueId padded =
+      flow.apply("padded", ir::Op::add, {variance, flow.constant("epsilon", DType::f32, bits)});
+  value = flow.apply("normal", ir::Op::mul, {value, flow.apply("scale", ir::Op::rsqrt, {padded})});
+  value = flow.apply("scaled", ir::Op::mul, {value, parameter(op, 1, "gamma")});
+  if (count_of(op.inputs()) > 2)
+    value = flow.apply("shifted", ir::Op::add, {value, parameter(op, 2, "beta")});
+  op.add_result(flow.narrow(value, data.dtype));
+}
+
+}  // namespace
+
+OpList normalization_ops() {
+  return {
+      {"softmax", OpFamily::other, one_input, {"axis"}, [](OpContext& op) { lower_softmax(op, false); }},
+      {"log_softmax", OpFamily::other, one_input, {"axis"}, [](OpContext& op) { lower_softmax(op, true); }},
+      {"layer_norm",
+       OpFamily::other,
+       {2, 3, "2 or 3 inputs (data, gamma, and optionally beta)"},
+       {"axis", "epsilon"},
+       [](OpContext& op) { lower_norm(op, true); },
+       {"layer_normalization"}},
+      {"rms_norm",
+       OpFamily::other,
+       {2, 2, "2 inputs (data, gamma)"},
+       {"axis", "epsilon"},
+       [](OpContext& op) { lower_norm(op, false); },
+       {"rms_normalization"}}};
+}
+
+}  // namespace kiln

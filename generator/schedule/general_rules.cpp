@@ -1,0 +1,176 @@
+// Rules for general regions, on GPUs and on OpenCL devices that are CPUs.
+#include "generator/arithmetic.h"
+#include "generator/descriptor/dtype.h"
+#include "generator/ir/analysis.h"
+#include "generator/ir/sweeps.h"
+#include "generator/schedule/geometry.h"
+#include "generator/schedule/rules.h"
+
+namespace kiln {
+namespace {
+
+/// What the rules need to know of a region.
+struct Shape {
+  explicit Shape(const ir::Family& family)
+      : region(family.pieces.front()),
+        parallel(ir::parallel_loop_count(region)),
+        loop(ir::dense_loop(region)),
+        extent(region.loops[loop].extent),
+        outputs(ir::trip_count(region, 0, parallel)),
+        steps(ir::trip_count(region, parallel, count_of(region.loops))),
+        along_rows(loop >= parallel),
+        by_lane(ir::varying_nodes(family, loop, loop + 1)) {
+    std::int64_t largest = 0;
+    for (const ir::NodeId id : ir::memory_nodes(region))
+      largest = std::max(largest, ir::footprint(region, id));
+    for (const ir::NodeId id : ir::memory_nodes(region)) {
+      if (2 * ir::footprint(region, id) <= largest) continue;
+      streams.push_back(id);
+      if (region.body[id].op == ir::Op::load) loaded_bytes += bytes_of(region.body[id].type);
+    }
+    for (const ir::Sweep& sweep : ir::plan_sweeps(region, true)) {
+      most_held = std::max<std::int64_t>(most_held, count_of(sweep.held));
+      all_held += count_of(sweep.held);
+      // An arg-max has two running values, each of up to 8 bytes.
+      running_bytes += 16LL * count_of(sweep.reductions);
+    }
+  }
+
+  const ir::Region& region;
+  int parallel;
+  int loop;
+  std::int64_t extent;
+  std::int64_t outputs;
+  std::int64_t steps;
+  bool along_rows;
+  std::vector<bool> by_lane;
+  std::vector<ir::NodeId> streams;  ///< The accesses that carry most of the traffic.
+  std::int64_t loaded_bytes = 0;    ///< By those, at each step.
+  std::int64_t most_held = 0;
+  std::int64_t all_held = 0;
+  std::int64_t running_bytes = 0;
+};
+
+/// The widest vector in which some stream moves, with none wider than a word.
+std::int64_t general_vector(const Shape& shape, std::int64_t wished) {
+  const auto moves = [&](ir::NodeId id, std::int64_t lanes) {
+    return moves_in_vectors(shape.region, id, shape.by_lane, shape.loop, lanes);
+  };
+  std::int64_t bytes = 0;
+  for (const ir::NodeId id : shape.streams) {
+    if (moves(id, 1)) bytes = std::max<std::int64_t>(bytes, bytes_of(shape.region.body[id].type));
+  }
+  const bool may_have_tail = shape.region.loops.size() == 1;
+  std::int64_t lanes = floor_pow2(
+      settle(wished, bytes == 0 ? 1 : word_bytes / bytes, std::min<std::int64_t>(shape.extent, 16)));
+  const auto suits = [&] {
+    return (may_have_tail || shape.extent % lanes == 0) &&
+           (wished > 0 ||
+            std::ranges::any_of(shape.streams, [&](ir::NodeId id) { return moves(id, lanes); }));
+  };
+  while (lanes > 1 && !suits()) lanes /= 2;
+  return lanes;
+}
+
+/// Unrolling a long body gains nothing, and takes long to compile.
+std::int64_t most_copies(const Shape& shape, const Schedule& schedule) {
+  constexpr std::int64_t most_statements = 1024;
+  return floor_pow2(most_statements / (count_of(shape.region.body) * schedule.vector));
+}
+
+void schedule_map(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {
+  constexpr std::int64_t bytes_in_flight = 32;
+  const std::int64_t vectors = ceil_div(shape.extent, schedule.vector);
+  const std::int64_t slots = shape.outputs / shape.extent * vectors;
+  const std::int64_t waves = floor_pow2(slots / (target.compute_units * resident_items));
+  const std::int64_t items =
+      std::min({waves, bytes_in_flight / std::max<std::int64_t>(1, shape.loaded_bytes * schedule.vector),
+                std::int64_t{8}, most_copies(shape, schedule)});
+  schedule.items = settle(wish.items, items, 32);
+  schedule.group = settle(wish.group, std::min(usual_group, round_up(slots, warp)), target.max_group);
+  if (const std::optional<int> crossing = crossing_loop(shape.region)) {
+    constexpr std::int64_t line_bytes = 64;
+    const std::int64_t extent = shape.region.loops[*crossing].extent;
+    const std::int64_t bytes = bytes_of(shape.region.body[shape.streams.front()].type);
+    const std::int64_t lanes =
+        std::max(std::min(line_bytes / bytes, warp / 2), schedule.group / ceil_pow2(vectors));
+    schedule.lanes = floor_pow2(settle(wish.lanes, std::min(lanes, ceil_pow2(extent)), schedule.group));
+    schedule.group -= schedule.group % schedule.lanes;
+    schedule.items = settle(wish.items, std::min(items, extent / schedule.lanes), 32);
+  }
+}
+
+void schedule_rows(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {
+  constexpr std::int64_t elements_a_lane = 16;
+  const std::int64_t steps = shape.steps / schedule.vector;
+  const std::int64_t most_group = floor_pow2(std::min(settle(wish.group, target.max_group, target.max_group),
+                                                      target.local_bytes / shape.running_bytes * 2));
+  std::int64_t lanes = std::min(ceil_pow2(ceil_div(shape.steps, elements_a_lane)),
+                                shape.most_held > 0 ? most_group : usual_group);
+  // Lanes that shuffle are cheaper to bring together than those that wait at a barrier.
+  if (lanes == 2 * warp && shape.steps <= 3 * warp * elements_a_lane / 2) lanes = warp;
+  while (lanes < steps && 4 * lanes * shape.outputs < target.compute_units * resident_items) lanes *= 2;
+  schedule.lanes = floor_pow2(settle(wish.lanes, lanes, most_group));
+  const std::int64_t group =
+      std::min(usual_group / 2, ceil_pow2(std::max(warp, shape.outputs * schedule.lanes)));
+  schedule.group = std::max(schedule.lanes, floor_pow2(settle(wish.group, group, most_group)));
+  schedule.shuffle = schedule.group % warp == 0 ? settle(wish.shuffle, target.streams ? 2 : 1, 2) : 1;
+}
+
+void schedule_columns(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {
+  constexpr std::int64_t least_columns = 8;
+  const std::int64_t slots = shape.outputs / schedule.vector;
+  const std::int64_t room = floor_pow2(
+      std::min(target.max_group, 2 * target.local_bytes / (shape.running_bytes * schedule.vector)));
+  const std::int64_t columns = std::min(least_columns, ceil_pow2(slots));
+  std::int64_t lanes =
+      std::min(floor_pow2(target.compute_units * resident_items / slots), floor_pow2(shape.steps / 4));
+  if (shape.most_held > 0)
+    lanes = std::max(lanes, std::min(ceil_pow2(ceil_div(shape.steps * schedule.vector, 32)), warp));
+  schedule.lanes = floor_pow2(settle(wish.lanes, std::min(lanes, room / columns), room));
+  const std::int64_t group =
+      std::min(std::max(usual_group, schedule.lanes * columns), schedule.lanes * ceil_pow2(slots));
+  schedule.group = std::max(
+      schedule.lanes, floor_pow2(settle(wish.group, group, schedule.lanes > 1 ? room : target.max_group)));
+}
+
+Schedule serial_general_schedule(const Shape& shape, const Schedule& wish) {
+  constexpr std::int64_t elements_a_group = 32 * 1024;
+  constexpr std::int64_t most_held_elements = 16 * 1024;
+  const bool reduces = ir::is_reduction(shape.region);
+  Schedule schedule{reduces ? Skeleton::general_reduce : Skeleton::general_map, 1, 1};
+  schedule.lanes = reduces || crossing_loop(shape.region) ? 1 : 0;
+  const std::int64_t longest = reduces ? 256 : schedule.lanes > 0 ? 32 : 4096;
+  if (!shape.along_rows) schedule.vector = settle(wish.vector, longest, std::min(shape.extent, longest));
+  const std::int64_t row = shape.steps * schedule.vector;
+  schedule.items = settle(wish.items, !reduces && schedule.lanes > 0 ? 32 : elements_a_group / row, 1 << 20);
+  if (reduces) schedule.stage = shape.all_held * row <= most_held_elements ? settle(wish.stage, 2, 2) : 1;
+  return schedule;
+}
+
+}  // namespace
+
+Schedule general_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
+  constexpr std::int64_t most_held_registers = 64;
+  const Shape shape(family);
+  if (target.is_cpu || target.max_group == 1 || wish.group == 1) return serial_general_schedule(shape, wish);
+  Schedule schedule{Skeleton::general_map, general_vector(shape, wish.vector)};
+  schedule.stream = settle(wish.stream, 1, 2);
+  if (!ir::is_reduction(shape.region)) {
+    schedule_map(shape, target, wish, schedule);
+  } else {
+    schedule.skeleton = Skeleton::general_reduce;
+    (shape.along_rows ? schedule_rows : schedule_columns)(shape, target, wish, schedule);
+    schedule.items = settle(wish.items, std::min(32 / schedule.vector, most_copies(shape, schedule)), 32);
+    const std::int64_t turns =
+        ceil_div(shape.steps / (shape.along_rows ? schedule.vector : 1), schedule.lanes);
+    const bool can_hold = shape.most_held > 0 &&
+                          shape.most_held * turns * schedule.vector <= most_held_registers &&
+                          turns <= 4 * most_copies(shape, schedule);
+    schedule.stage = can_hold ? settle(wish.stage, 2, 2) : 1;
+  }
+  // A group of one is how emitters know a serial schedule.
+  return schedule.group == 1 ? serial_general_schedule(shape, wish) : schedule;
+}
+
+}  // namespace kiln

@@ -1,0 +1,40 @@
+//$ Gives every lane of an output the same totals. The lanes are SPACING work-items apart.
+//$if shuffles
+#ifdef __NV_CL_C_VERSION
+#pragma unroll
+for (uint gap = ${warp} / 2; gap > 0; gap /= 2) {
+  ${shuffles}
+}
+//$if many_warps
+if (lane % ${warp} == 0) {
+  ${publish}
+}
+barrier(CLK_LOCAL_MEM_FENCE);
+${reset}
+for (uint peer = 0; peer < LANES; peer += ${warp}) {
+  const uint other = worker - lane + peer;
+  ${join}
+}
+//$end
+#else
+//$end
+${publish}
+barrier(CLK_LOCAL_MEM_FENCE);
+//$if two_rounds
+if (lane < LEADERS) {
+  for (uint ahead = LEADERS; ahead < LANES; ahead += LEADERS) {
+    const uint other = worker + ahead * SPACING;
+    ${join}
+  }
+  ${publish}
+}
+barrier(CLK_LOCAL_MEM_FENCE);
+//$end
+${reset}
+for (uint peer = 0; peer < LEADERS; ++peer) {
+  const uint other = worker + (peer - lane) * SPACING;
+  ${join}
+}
+//$if shuffles
+#endif
+//$end
