@@ -62,4 +62,6 @@ kiln_program = executable('kiln',
   dependencies: [tools_common_dep, runtime_dep, cli11],
   install: true)
 
+executable('planning-bench', 'bench/planning.cpp', dependencies: tools_common_dep)
+
 embedding_example = executable('embedding-lookup', 'examples/embedding_lookup.cpp', dependencies: kiln_dep)
