@@ -17,7 +17,7 @@ endif
 
 test_support_dep = declare_dependency(
   link_with: static_library('kiln-test-support',
-    files('support/random_case.cpp', 'support/skeleton_cases.cpp'),
+    files('support/graph_draft.cpp', 'support/random_case.cpp', 'support/random_graph.cpp', 'support/skeleton_cases.cpp'),
     dependencies: generator_dep,
     override_options: ['optimization=1']),
   include_directories: runtime_includes,
@@ -25,14 +25,24 @@ test_support_dep = declare_dependency(
 unoptimized = ['optimization=0']
 
 # These run on either back end.
-common_tests = static_library('kiln-common-tests', files('device/harness.cpp', 'device/known_values_test.cpp'),
+common_tests = static_library('kiln-common-tests',
+  files(
+    'device/graph_harness.cpp',
+    'device/harness.cpp',
+    'device/known_values_test.cpp',
+    'device/literal.cpp',
+  ),
   dependencies: test_support_dep,
   override_options: ['optimization=1'])
+graph_tests = static_library('kiln-graph-tests',
+  files('device/graph_values_test.cpp', 'device/random_graphs_test.cpp', 'device/wider_values_test.cpp'),
+  dependencies: test_support_dep,
+  override_options: unoptimized)
 allocation_test = files('device/allocation_test.cpp')
 
 cpu_test_lib = static_library('kiln-cpu-tests', 'cpu/cpu_test.cpp', dependencies: test_support_dep, override_options: unoptimized)
 cpu_tests = executable('cpu-tests', allocation_test,
-  link_whole: [common_tests, cpu_test_lib],
+  link_whole: [common_tests, graph_tests, cpu_test_lib],
   dependencies: [test_support_dep, runtime_dep],
   override_options: unoptimized)
 vector_isa = {'x86_64': ['avx2'], 'aarch64': ['neon']}.get(host_machine.cpu_family(), [])
@@ -47,7 +57,7 @@ foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined'
   sanitized = executable(f'cpu-tests-@name@', core_sources, no_opencl_sources,
     cpp_args: flags,
     link_args: flags,
-    link_whole: [common_tests, cpu_test_lib],
+    link_whole: [common_tests, graph_tests, cpu_test_lib],
     link_with: static_library(f'kiln-avx2-@name@', avx2_sources, cpp_args: flags + avx2_args,
       include_directories: root_includes, build_by_default: false, override_options: ['optimization=1']),
     dependencies: [test_support_dep, threads],
@@ -66,11 +76,16 @@ if opencl.found() and get_option('gen_kernel')
     files(
       'cache/store_test.cpp',
       'generator/descriptor_test.cpp',
+      'generator/graph_test.cpp',
       'generator/overlap_test.cpp',
+      'generator/reference_test.cpp',
       'generator/source_test.cpp',
       'programs/npy_test.cpp',
     ),
-    cpp_args: '-DKILN_GOLDEN_FOLDER="@0@"'.format(meson.current_source_dir() / 'golden'),
+    cpp_args: [
+      '-DKILN_GOLDEN_FOLDER="@0@"'.format(meson.current_source_dir() / 'golden'),
+      '-DKILN_BENCH_CASES="@0@"'.format(meson.project_source_root() / 'tools/bench/cases.json'),
+    ],
     dependencies: [test_support_dep, cache_dep, source_check_dep],
     override_options: unoptimized)
 
@@ -82,7 +97,7 @@ if opencl.found() and get_option('gen_kernel')
       'device/property_test.cpp',
       'device/runtime_test.cpp',
     ),
-    link_whole: common_tests,
+    link_whole: [common_tests, graph_tests],
     dependencies: [test_support_dep, runtime_dep],
     override_options: unoptimized)
 

@@ -77,10 +77,14 @@ Runtime& shared_runtime() {
 }
 
 testing::AssertionResult matches_reference(const Plan& plan, Dice& dice, bool misaligned) {
+  return matches_reference(plan, dice.inputs(plan.descriptor()), plan.descriptor().json(), dice, misaligned);
+}
+
+testing::AssertionResult matches_reference(const Plan& plan, std::vector<Bytes> arrays,
+                                           const std::string& json, Dice& dice, bool misaligned) {
   constexpr std::size_t guard = 64;
   const Descriptor& descriptor = plan.descriptor();
   const auto skew = [&]() -> std::size_t { return misaligned ? dice.between(0, 17) : 0; };
-  std::vector<Bytes> arrays = dice.inputs(descriptor);
   std::vector<Tensor> inputs;
   for (Bytes& array : arrays) {
     // An input ends with its buffer, so that a simulator sees any read past it.
@@ -99,7 +103,7 @@ testing::AssertionResult matches_reference(const Plan& plan, Dice& dice, bool mi
 
   plan.run(inputs, outputs).wait();
 
-  const std::vector<reference::Array> expected = reference::evaluate(descriptor, arrays);
+  const std::vector<reference::Array> expected = reference::evaluate(descriptor, std::move(arrays), json);
   for (std::size_t i = 0; i < placed.size(); ++i) {
     placed[i].download();
     if (const auto fault = reference::first_difference(placed[i].elements(), expected[i])) {

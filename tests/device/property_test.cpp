@@ -1,5 +1,5 @@
 #include "runtime/runtime_state.h"
-#include "tests/device/harness.h"
+#include "tests/device/graph_harness.h"
 #include "tests/support/skeleton_cases.h"
 
 namespace kiln::test {
@@ -46,6 +46,30 @@ TEST(RandomOps, MatchUnderGpuRules) {
 
 TEST(RandomOps, MatchUnderAnyWish) {
   sweep(2, [](Dice& dice) { return detail::Tuning{dice.wish(), any_target(dice)}; });
+}
+
+void expect_matches_on_a_gpu_target(const RandomCase& drawn, const Schedule& wish, Dice& dice) {
+  const Target& target = any_target(dice);
+  const auto compile = [&](const Descriptor& descriptor) {
+    return detail::compile_tuned(shared_runtime(), descriptor, {wish, target});
+  };
+  EXPECT_TRUE(case_matches(drawn, compile, dice))
+      << "\nunder \"" << to_string(wish) << "\" for " << target.name;
+}
+
+TEST(RandomWiderOps, MatchUnderGpuRules) {
+  for_each_seed(3, [](Dice& dice) { expect_matches_on_a_gpu_target(random_op(dice), {}, dice); });
+}
+
+TEST(RandomGraphs, MatchUnderGpuRules) {
+  for_each_seed(4, [](Dice& dice) { expect_matches_on_a_gpu_target(random_graph(dice), {}, dice); });
+}
+
+TEST(RandomGraphs, MatchUnderAnyWish) {
+  for_each_seed(5, [](Dice& dice) {
+    const Schedule wish = dice.wish();
+    expect_matches_on_a_gpu_target(random_graph(dice), wish, dice);
+  });
 }
 
 TEST(Limits, AGroupThatTheDeviceRejectsIsHalvedUntilItRuns) {

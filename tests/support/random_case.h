@@ -30,21 +30,22 @@ class Dice {
   /// Any bit patterns, with few NaNs; indices a little out of range, except where that is an error.
   std::vector<reference::Bytes> inputs(const Descriptor& descriptor);
 
- private:
   DType any_dtype();
   DType index_dtype();
   std::vector<std::int64_t> dims(std::int64_t budget, std::int64_t least_rank, std::int64_t most_rank);
   int axis(std::size_t rank);
   TensorType maybe_view(TensorType type, bool may_repeat);
   Quantization quantization(DType dtype);
+  std::uint64_t data_bits(DType dtype, std::int64_t count);
+  std::uint64_t index_bits(DType dtype, std::int64_t bound, bool may_miss);
+
+ private:
   std::int64_t piece_count();
   Descriptor gather();
   Descriptor one_hot();
   Descriptor reduce_max();
   Descriptor concat();
   Descriptor split();
-  std::uint64_t data_bits(DType dtype, std::int64_t count);
-  std::uint64_t index_bits(DType dtype, std::int64_t bound, bool may_miss);
 
   std::mt19937_64 random_;
 };

@@ -1,0 +1,249 @@
+// Graphs and the wider ops as far as no device is needed: their errors, canonical forms and plans.
+#include <kiln/graph.h>
+
+#include <nlohmann/json.hpp>
+
+#include "generator/generate.h"
+#include "tests/support/errors.h"
+#include "tests/support/random_graph.h"
+#include "tools/common/files.h"
+
+namespace kiln::test {
+namespace {
+
+using enum DType;
+using testing::AllOf;
+using testing::AnyOf;
+using testing::HasSubstr;
+
+std::string graph_text(const std::string& nodes, const std::string& outputs = R"("y")") {
+  return R"({"type": "graph", "inputs": [{"name": "x", "dtype": "f32", "dims": [4, 6]}], "nodes": [)" +
+         nodes + R"(], "outputs": [)" + outputs + "]}";
+}
+
+std::string graph_error(const std::string& nodes, const std::string& outputs = R"("y")") {
+  return validate(graph_text(nodes, outputs)).message;
+}
+
+std::string chain_text(int length) {
+  std::string nodes;
+  for (int i = length; i-- > 0;) {
+    nodes += fmt::format(R"({{"type":"{}","in":["{}"],"out":["v{}"]}}{})", i % 2 == 0 ? "tanh" : "neg",
+                         i == 0 ? "x" : fmt::format("v{}", i - 1), i, i == 0 ? "" : ",");
+  }
+  return graph_text(nodes, fmt::format(R"("v{}")", length - 1));
+}
+
+Generated for_a_gpu(const Descriptor& descriptor) {
+  return generate(descriptor, find_target("nvidia"));
+}
+
+TEST(WiderOps, RefusalsNameTheirCause) {
+  const TensorType matrix{f32, {4, 6}};
+  const TensorType integers{i32, {4, 6}};
+  const TensorType quantized{u8, {4, 6}, {}, Quantization{0.5F, 3}};
+  const std::vector<std::tuple<Op, std::vector<TensorType>, std::string>> refusals{
+      {op::slice({{0}, {1}, {0}, {0}}), {matrix}, "step"},
+      {op::slice({{0, 0}, {1}}), {matrix}, "ends"},
+      {op::slice({{0, 0}, {1, 1}, {1, -1}}), {matrix}, "axes"},
+      {op::transpose({0, 0}), {matrix}, "perm"},
+      {op::transpose({0}), {matrix}, "perm"},
+      {op::reshape({5, -1}), {matrix}, "shape"},
+      {op::reshape({-1, -1}), {matrix}, "-1"},
+      {op::reshape({4, 6, 0}), {matrix}, "shape"},
+      {op::reshape({1, 1, 1, 1, 1, 1, 1, 4, 6}), {matrix}, "rank"},
+      {op::broadcast({3, 6}), {matrix}, "broadcast"},
+      {op::broadcast({1LL << 40, 1LL << 40, 4, 6}), {matrix}, "63 bits"},
+      {op::tile({2}), {matrix}, "repeats"},
+      {op::tile({2, -1}), {matrix}, "repeats"},
+      {op::tile({1LL << 62, 1}), {matrix}, "63 bits"},
+      {op::pad({{1}, {1}}), {matrix}, "before"},
+      {op::pad({{-3, 0}, {-3, 0}}), {matrix}, "crop"},
+      {op::pad({{1}, {1}, Padding::edge}), {{f32, {0}}}, "empty"},
+      {op::pad({.before = {1}, .after = {1}, .value = 300}), {{u8, {2}}}, "300"},
+      {op::depth_to_space(2), {{f32, {1, 6, 2, 2}}}, "block_size"},
+      {op::space_to_depth(0), {{f32, {1, 6, 2, 2}}}, "block_size"},
+      {op::space_to_depth(2), {matrix}, "rank"},
+      {op::gather_elements(), {matrix, {i32, {4}}}, "rank"},
+      {op::gather_elements(), {matrix, {i32, {4, 7}}}, "indices"},
+      {op::gather_elements(), {matrix, matrix}, "integer"},
+      {op::gather_nd(), {matrix, {i32, {3}}}, "indices"},
+      {op::gather_nd({.batch_dims = 1}), {matrix, {i32, {3, 1}}}, "batch"},
+      {op::reduce_sum({.axis = 2}), {matrix}, "axis 2"},
+      {op::reduce_sum(), {quantized}, "dequantize"},
+      {op::arg_max({.axis = 1}), {{f32, {3, 0}}}, "empty"},
+      {op::softmax(), {integers}, "i32"},
+      {op::softmax(), {{f32, {}}}, "rank 0"},
+      {op::layer_norm(), {matrix, {f32, {5}}}, "gamma"},
+      {op::layer_norm(), {matrix, {f32, {2, 4, 6}}}, "gamma"},
+      {op::rms_norm({.epsilon = -1}), {matrix, {f32, {6}}}, "epsilon"},
+      {op::exp(), {integers}, "i32"},
+      {op::exp(), {{f64, {2}}}, "f64"},
+      {op::relu(), {quantized}, "dequantize"},
+      {op::add(), {quantized, quantized}, "dequantize"},
+      {op::add(), {matrix, integers}, "i32"},
+      {op::add(), {matrix, {f32, {4}}}, "broadcast"},
+      {op::add(), {matrix}, "2 inputs"},
+      {op::logical_and(), {matrix, matrix}, "bool"},
+      {op::where(), {matrix, matrix, matrix}, "bool"},
+      {op::where(), {{boolean, {}}, quantized, {u8, {4, 6}}}, "quantiz"},
+      {op::clip({.min = 0.5}), {integers}, "min"},
+      {Op::parse(R"({"type": "cast"})"), {matrix}, "dtype"},
+      {op::cast(f32), {quantized}, "dequantize"},
+      {op::quantize({.dtype = u8}), {matrix}, "scale"},
+      {op::quantize(), {matrix, {f32, {4}}}, "scale"},
+      {op::dequantize(), {{u8, {4}}}, "scale"},
+      {op::gelu(static_cast<Approximation>(2)), {matrix}, "approximate"},
+      {Op::parse(R"({"type": "softmax", "axes": [1]})"), {matrix}, R"(did you mean "axis")"},
+      {Op::parse(R"({"type": "softmax", "dim_order": "innermost_first"})"), {matrix}, "dim_order"},
+  };
+  for (const auto& [refused, inputs, cause] : refusals) {
+    const auto describe = [&op = refused, &types = inputs] { Descriptor::of(op, types); };
+    EXPECT_THAT(error_of(describe), HasSubstr(cause)) << refused.members();
+  }
+  EXPECT_ERROR(Op::parse("[]"), "expected a JSON object");
+  EXPECT_ERROR(Op::parse("{}"), R"("type" is missing)");
+}
+
+TEST(GraphErrors, ACycleNamesOneOfItsNodes) {
+  EXPECT_THAT(graph_error(R"({"type": "neg", "name": "tail", "in": ["b"], "out": ["y"]},
+                             {"type": "add", "name": "first", "in": ["x", "b"], "out": ["a"]},
+                             {"type": "neg", "name": "second", "in": ["a"], "out": ["b"]})"),
+              AllOf(HasSubstr("cycle"), AnyOf(HasSubstr("first"), HasSubstr("second"))));
+  EXPECT_THAT(graph_error(R"({"type": "neg", "name": "own", "in": ["y"], "out": ["y"]})"),
+              AllOf(HasSubstr("cycle"), HasSubstr("own")));
+}
+
+TEST(GraphErrors, NamesMustBeKnownAndGivenOnce) {
+  EXPECT_THAT(graph_error(R"({"type": "neg", "name": "flip", "in": ["ghost"], "out": ["y"]})"),
+              AllOf(HasSubstr("flip"), HasSubstr("ghost")));
+  EXPECT_THAT(graph_error(R"({"type": "neg", "in": ["x"], "out": ["y"]})", R"("ghost")"), HasSubstr("ghost"));
+  EXPECT_THAT(graph_error(R"({"type": "neg", "in": ["x"], "out": ["y"]},
+                             {"type": "abs", "name": "again", "in": ["x"], "out": ["y"]})"),
+              AllOf(HasSubstr("again"), HasSubstr(R"("y")")));
+  EXPECT_THAT(graph_error(R"({"type": "neg", "name": "shadow", "in": ["x"], "out": ["x"]})", R"("x")"),
+              AllOf(HasSubstr("shadow"), HasSubstr(R"("x")")));
+}
+
+TEST(GraphErrors, AFaultInANodeNamesIt) {
+  const std::string turn = R"({"type": "transpose", "in": ["x"], "out": ["t"]}, )";
+  EXPECT_THAT(graph_error(turn + R"({"type": "add", "name": "sum", "in": ["x", "t"], "out": ["y"]})"),
+              AllOf(HasSubstr("sum"), HasSubstr("[4, 6]"), HasSubstr("[6, 4]")));
+  EXPECT_THAT(graph_error(turn + R"({"type": "add", "in": ["x", "t"], "out": ["dead"]})", R"("t")"),
+              AllOf(HasSubstr("node"), HasSubstr("add")));
+  EXPECT_THAT(graph_error(R"({"type": "split", "name": "halves", "count": 2, "in": ["x"], "out": ["y"]})"),
+              AllOf(HasSubstr("halves"), HasSubstr("2")));
+  EXPECT_THAT(graph_error(R"({"type": "sofmax", "name": "typo", "in": ["x"], "out": ["y"]})"),
+              AllOf(HasSubstr("typo"), HasSubstr(R"(did you mean "softmax")")));
+  EXPECT_THAT(
+      graph_error(R"({"type": "constant", "name": "big", "dtype": "u8", "value": 256, "out": ["y"]})"),
+      AllOf(HasSubstr("big"), HasSubstr("256")));
+}
+
+TEST(GraphErrors, LimitsAreRefusedByName) {
+  EXPECT_THAT(validate(chain_text(100'001)).message, AllOf(HasSubstr("nodes"), HasSubstr("100")));
+  std::string outputs = R"("x")";
+  for (int i = 0; i < 4096; ++i) outputs += R"(,"x")";
+  EXPECT_THAT(graph_error("", outputs), AllOf(HasSubstr("outputs"), HasSubstr("4096")));
+  EXPECT_THAT(graph_error("", ""), HasSubstr("output"));
+}
+
+TEST(GraphBuilder, GivesTheDescriptorOfTheSameJsonUnderAnyNames) {
+  Graph graph;
+  const Graph::Value x = graph.input({f32, {4, 6}});
+  const std::vector<Graph::Value> halves = graph.apply_all(op::split({.axis = 1, .count = 2}), {x});
+  EXPECT_EQ(halves[1].type(), (TensorType{f32, {4, 3}}));
+  graph.output(graph.apply(op::mul(), {halves[1], graph.constant(f32, 0.5)}), {8, 1});
+  const Descriptor written = Descriptor::parse(graph_text(
+      R"({"type": "split", "name": "cut", "axis": -1, "sizes": [3, 3], "in": ["x"], "out": ["left", "right"]},
+         {"type": "constant", "dtype": "f32", "value": 0.5, "out": ["half"]},
+         {"type": "Mul", "in": ["right", "half"], "out": ["y"]})",
+      R"({"name": "y", "strides": [8, 1]})"));
+  EXPECT_EQ(graph.descriptor().json(), written.json());
+  EXPECT_EQ(written.outputs(), (std::vector<TensorType>{{f32, {4, 3}, {8, 1}}}));
+  EXPECT_EQ(written.with_outputs({{f32, {4, 3}, {1, 4}}}).outputs()[0].strides, (reference::Dims{1, 4}));
+}
+
+TEST(GraphBuilder, RefusesAtOnceAndChangesNothing) {
+  Graph graph;
+  const Graph::Value x = graph.input({f32, {4, 6}});
+  graph.output(graph.apply(op::neg(), {x}));
+  const std::string before = graph.descriptor().json();
+  Graph copy = graph;
+  const Graph::Value foreign = copy.apply(op::abs(), {x});
+  EXPECT_ERROR(graph.apply(op::softmax(2), {x}), "node 1: softmax: axis 2");
+  EXPECT_ERROR(graph.apply(op::split({.count = 2}), {x}), "use apply_all");
+  EXPECT_ERROR(graph.apply(op::add(), {x, foreign}), "another graph");
+  EXPECT_ERROR(graph.output(Graph().input(x.type())), "another graph");
+  EXPECT_ERROR(graph.output(x, {1, 1}), "overlap");
+  EXPECT_ERROR(graph.input({f32, {-1}}), "input 1");
+  EXPECT_ERROR(graph.constant(u8, -1), "does not fit u8");
+  EXPECT_EQ(graph.descriptor().json(), before);
+}
+
+TEST(GraphPlans, TheCanonicalFormParsesToItselfAndGivesTheSameSource) {
+  for (int seed = 0; seed < 300; ++seed) {
+    Dice dice(seed);
+    const Descriptor descriptor =
+        Descriptor::parse((seed % 2 == 0 ? random_op(dice) : random_graph(dice)).json);
+    const Descriptor again = Descriptor::parse(descriptor.json());
+    ASSERT_EQ(again.json(), descriptor.json());
+    ASSERT_EQ(for_a_gpu(again).source, for_a_gpu(descriptor).source) << descriptor.json();
+  }
+}
+
+TEST(GraphPlans, EachFusedBenchmarkIsOneLaunch) {
+  int count = 0;
+  for (const Json& entry : Json::parse(tools::read_file(KILN_BENCH_CASES))) {
+    if (entry["group"] != "fused") continue;
+    ++count;
+    EXPECT_LE(for_a_gpu(Descriptor::parse(entry["descriptor"].dump())).plan.launches.size(),
+              entry["name"] == "detection_head" ? 2 : 1)
+        << entry["name"] << " " << entry["size"];
+  }
+  EXPECT_EQ(count, 12);
+}
+
+TEST(GraphPlans, DeadNodesAreDroppedAndCommonOnesShared) {
+  const auto source = [](bool repeats, bool has_dead_nodes) {
+    Graph graph;
+    const Graph::Value x = graph.input({f32, {300, 200}});
+    const auto weights = [&] { return graph.apply(op::softmax(0), {graph.apply(op::tanh(), {x})}); };
+    const Graph::Value first = weights();
+    graph.output(graph.apply(op::mul(), {first, repeats ? weights() : first}));
+    if (has_dead_nodes) graph.apply(op::reduce_sum(), {graph.apply(op::erf(), {first})});
+    return for_a_gpu(graph.descriptor()).source;
+  };
+  EXPECT_EQ(source(false, true), source(false, false));
+  EXPECT_EQ(source(true, false), source(false, false));
+}
+
+TEST(GraphPlans, AChainReusesItsWorkspace) {
+  Graph graph;
+  Graph::Value x = graph.input({f32, {512, 512}});
+  for (int step = 0; step < 40; ++step) x = graph.apply(op::softmax(step % 2), {x});
+  graph.output(x);
+  const LaunchPlan plan = for_a_gpu(graph.descriptor()).plan;
+  EXPECT_GE(plan.launches.size(), 20);
+  EXPECT_LE(plan.workspace_bytes, 3 * x.type().span_bytes());
+}
+
+TEST(GraphPlans, ALadderOfValuesUsedTwiceDoesNotGrowExponentially) {
+  Graph graph;
+  Graph::Value x = graph.input({f32, {1000}});
+  for (int rung = 0; rung < 60; ++rung) {
+    x = graph.apply(op::add(),
+                    {graph.apply(op::slice({{0}, {-1}}), {x}), graph.apply(op::slice({{1}, {1000}}), {x})});
+  }
+  graph.output(x);
+  EXPECT_LT(for_a_gpu(graph.descriptor()).source.size(), 1'000'000);
+}
+
+TEST(GraphPlans, TheLongestChainNeedsNoDeepStack) {
+  const LaunchPlan plan = for_a_gpu(Descriptor::parse(chain_text(100'000))).plan;
+  EXPECT_GE(plan.launches.size(), 1);
+  EXPECT_LT(plan.launches.size(), 10'000);
+}
+
+}  // namespace
+}  // namespace kiln::test

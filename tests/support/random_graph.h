@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tests/support/random_case.h"
+
+namespace kiln::test {
+
+/// A descriptor as it was written, with inputs that suit it.
+struct RandomCase {
+  std::string json;
+  std::vector<reference::Bytes> inputs;
+};
+
+/// Any op, on views of any layout.
+RandomCase random_op(Dice& dice);
+
+/// A few nodes that are hard to fuse: they reuse values, index by computed ones, and reshape across axes.
+/// Without floats, every result is exact.
+RandomCase random_graph(Dice& dice, bool with_floats = true);
+
+/// The part of a graph that leads to each node in turn, to find the first that fails.
+std::vector<RandomCase> beginnings(const RandomCase& graph);
+
+}  // namespace kiln::test
