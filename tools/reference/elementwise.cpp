@@ -131,12 +131,16 @@ Array raised(const Call& call) {
     const Interval exponent = number(call[1], real_exponent, b);
     const Interval result =
         hangs_on_a_sign(call[0], base) && exponent.low < 0 ? anything : power(base, exponent);
-    real_base ? y.set(i, result) : y.set(i, truncated(result, y.full_range()));
+    if (real_base) return y.set(i, result);
+    // An integer's power that overflows may wrap or saturate.
+    const Range whole = truncated(result, {-(Wide{1} << 65U), Wide{1} << 65U});
+    const bool fits = whole.low >= y.full_range().low && whole.high <= y.full_range().high;
+    fits ? y.set(i, whole) : y.set_anything(i);
   });
 }
 
 Array clip(const Call& call) {
-  Array limits({call[0].dtype(), {}});
+  Array limits({is_float(call[0].dtype()) ? DType::f32 : call[0].dtype(), {}});
   const auto limit = [&](const char* key) -> std::optional<Array> {
     const std::optional<Scalar> given = call.scalar(key);
     if (!given) return std::nullopt;
