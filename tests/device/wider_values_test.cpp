@@ -119,7 +119,7 @@ TEST(WiderValues, FunctionsTakeTheEndsOfTheirDomains) {
   EXPECT_TRUE(gives(op::sqrt(), {"f32[3] 2 -1 inf"}, "f32[3] ~1.4142136 nan inf"));
   EXPECT_TRUE(gives(op::rsqrt(), {"f32[3] 4 0 inf"}, "f32[3] ~0.5 inf 0"));
   EXPECT_TRUE(gives(op::erf(), {"f32[4] 0.5 -inf 1e-20 nan"}, "f32[4] ~0.52049988 -1 ~1.1283792e-20 nan"));
-  EXPECT_TRUE(gives(op::tanh(), {"f32[5] 0.5 100 -inf 1e-20 nan"}, "f32[5] ~0.46211716 1 -1 ~1e-20 nan"));
+  EXPECT_TRUE(gives(op::tanh(), {"f32[5] 0.5 100 -inf 1e-20 nan"}, "f32[5] ~0.46211716 ~1 -1 ~1e-20 nan"));
   EXPECT_TRUE(
       gives(op::sigmoid(), {"f32[5] 1 -inf inf -50 nan"}, "f32[5] ~0.73105858 0 1 ~1.9287498e-22 nan"));
   EXPECT_TRUE(gives(op::gelu(), {"f32[4] 1 -1 inf -1e30"}, "f32[4] ~0.84134475 ~-0.15865525 inf ~0"));

@@ -212,7 +212,8 @@ TEST(GraphPlans, DeadNodesAreDroppedAndCommonOnesShared) {
     const Graph::Value first = weights();
     graph.output(graph.apply(op::mul(), {first, repeats ? weights() : first}));
     if (has_dead_nodes) graph.apply(op::reduce_sum(), {graph.apply(op::erf(), {first})});
-    return for_a_gpu(graph.descriptor()).source;
+    const std::string text = for_a_gpu(graph.descriptor()).source;
+    return text.substr(text.find("\n\n"));  // The opening comment quotes the descriptor.
   };
   EXPECT_EQ(source(false, true), source(false, false));
   EXPECT_EQ(source(true, false), source(false, false));
