@@ -46,6 +46,8 @@ if get_option('gen_kernel')
     install: true)
 endif
 
+subdir('onnx')
+
 kiln_program = executable('kiln',
   files(
     'bench/baselines.cpp',
@@ -53,13 +55,15 @@ kiln_program = executable('kiln',
     'bench/timing.cpp',
     'cli/bench.cpp',
     'cli/devices.cpp',
+    'cli/extract.cpp',
     'cli/main.cpp',
     'cli/prewarm.cpp',
     'cli/run.cpp',
     'cli/summary.cpp',
   ),
   opencl.found() ? files('bench/opencl_baselines.cpp', 'cli/cache.cpp') : [],
-  dependencies: [tools_common_dep, runtime_dep, cli11],
+  dependencies: [tools_common_dep, runtime_dep, importer_dep, cli11],
+  link_depends: importer_modules,
   install: true)
 
 executable('planning-bench', 'bench/planning.cpp', dependencies: tools_common_dep)

@@ -21,6 +21,13 @@ struct RunArguments {
   std::vector<std::string> outputs;
 };
 
+struct ExtractArguments {
+  std::string model;
+  std::vector<std::string> dims;
+  std::string output;
+  std::string constants;
+};
+
 struct PrewarmArguments {
   std::string manifest;
   bool check = false;
@@ -37,6 +44,7 @@ struct BenchArguments {
 
 int list_devices(const CommonArguments& common);
 int run_op(const CommonArguments& common, const RunArguments& arguments);
+int extract_model(const CommonArguments& common, const ExtractArguments& arguments);
 int prewarm(const CommonArguments& common, const PrewarmArguments& arguments);
 int bench(const CommonArguments& common, const BenchArguments& arguments);
 int cache_stats(const CommonArguments& common);

@@ -7,18 +7,25 @@
 #include "tools/cli/commands.h"
 #include "tools/common/files.h"
 #include "tools/common/npy.h"
+#include "tools/onnx/onnx.h"
 
 namespace kiln::tools {
 namespace {
 
-void check_files(const Descriptor& descriptor, const RunArguments& arguments) {
-  const auto check_count = [&](std::string_view flag, std::size_t wanted, std::size_t given) {
-    if (given != wanted)
-      refuse("this {} needs {} --{} {}, not {}", descriptor.type(), wanted, flag,
-             wanted == 1 ? "file" : "files", given);
-  };
-  check_count("input", descriptor.inputs().size(), arguments.inputs.size());
-  check_count("output", descriptor.outputs().size(), arguments.outputs.size());
+/// What to run, with the elements of each input.
+struct Work {
+  std::string kind;
+  Descriptor descriptor;
+  std::vector<std::string> arrays;
+};
+
+void check_file_count(std::string_view kind, std::string_view flag, std::size_t wanted, std::size_t given) {
+  if (given != wanted)
+    refuse("this {} needs {} --{} {}, not {}", kind, wanted, flag, wanted == 1 ? "file" : "files", given);
+}
+
+void check_output_files(const Work& work, const RunArguments& arguments) {
+  check_file_count(work.kind, "output", work.descriptor.outputs().size(), arguments.outputs.size());
   std::set<std::filesystem::path> targets;
   for (const std::string& output : arguments.outputs) {
     if (output == "-") refuse("--output needs a file; for standard output, give /dev/stdout");
@@ -42,6 +49,22 @@ std::string read_input(const std::string& path, const TensorType& wanted, std::s
   });
 }
 
+Work read_work(const RunArguments& arguments) {
+  if (importer::is_model_path(arguments.descriptor)) {
+    importer::BoundModel model = importer::bind_model(arguments.descriptor, arguments.inputs);
+    Work work{"model", model.descriptor, std::move(model.inputs)};
+    check_output_files(work, arguments);
+    return work;
+  }
+  const Descriptor descriptor = parse_json_file(arguments.descriptor, Descriptor::parse);
+  Work work{descriptor.type(), descriptor, {}};
+  check_file_count(work.kind, "input", descriptor.inputs().size(), arguments.inputs.size());
+  check_output_files(work, arguments);
+  for (std::size_t i = 0; i < arguments.inputs.size(); ++i)
+    work.arrays.push_back(read_input(arguments.inputs[i], descriptor.inputs()[i], i));
+  return work;
+}
+
 Tensor upload(Runtime& runtime, const TensorType& type, const std::string& bytes, const std::string& path) {
   Tensor tensor = runtime.empty(type);
   runtime.write(tensor, bytes.data(), bytes.size());
@@ -57,17 +80,12 @@ Tensor upload(Runtime& runtime, const TensorType& type, const std::string& bytes
 }  // namespace
 
 int run_op(const CommonArguments& common, const RunArguments& arguments) {
-  const Descriptor descriptor = parse_json_file(arguments.descriptor, Descriptor::parse);
-  check_files(descriptor, arguments);
-  std::vector<std::string> arrays;
-  for (std::size_t i = 0; i < arguments.inputs.size(); ++i)
-    arrays.push_back(read_input(arguments.inputs[i], descriptor.inputs()[i], i));
-
+  auto [kind, descriptor, arrays] = read_work(arguments);
   Runtime runtime(common.runtime);
   std::vector<Tensor> inputs;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
-    inputs.push_back(
-        upload(runtime, descriptor.inputs()[i], std::exchange(arrays[i], {}), arguments.inputs[i]));
+    const std::string& path = kind == "model" ? arguments.descriptor : arguments.inputs[i];
+    inputs.push_back(upload(runtime, descriptor.inputs()[i], std::exchange(arrays[i], {}), path));
   }
   const std::vector<Tensor> outputs = runtime.run(descriptor, inputs);
 
@@ -84,7 +102,7 @@ int run_op(const CommonArguments& common, const RunArguments& arguments) {
     result["launches"] = counters.launches;
     print_json(result);
   } else {
-    fmt::print(stderr, "{} on {}: {} compiled, {} from the cache, {} launched\n", descriptor.type(),
+    fmt::print(stderr, "{} on {}: {} compiled, {} from the cache, {} launched\n", kind,
                runtime.device().name, counters.compiled, counters.cache_hits, counters.launches);
   }
   return 0;

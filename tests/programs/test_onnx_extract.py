@@ -1,0 +1,197 @@
+"""`kiln extract`, and `kiln prewarm` on a model."""
+
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from onnx_models import assert_same, normal, reference, run, save_model
+
+LAYER = """
+    p{i} = MatMul (h{i}, w{i})
+    a{i} = Add (p{i}, b{i})
+    g{i} = Relu (a{i})
+    q{i} = MatMul (g{i}, w{i})
+    r{i} = Add (q{i}, h{i})
+    h{j} = LayerNormalization (r{i}, b{i})
+"""
+
+
+@pytest.fixture
+def encoder(shell):
+    return save_model(
+        """(int64[batch, length] ids) => (float[] h2) {
+            shape = Shape (ids)
+            length = Gather (shape, one)
+            places = Range (zero, length, one)
+            words = Gather (table, ids)
+            positions = Gather (table, places)
+            h0 = Add (words, positions)"""
+        + LAYER.format(i=0, j=1)
+        + LAYER.format(i=1, j=2)
+        + "}",
+        zero=0,
+        one=1,
+        table=normal(9, 4),
+        w0=normal(4, 4),
+        w1=-normal(4, 4),
+        b0=normal(4),
+        b1=-normal(4),
+    )
+
+
+DIMS = ["--dim", "batch=2", "--dim", "length=3"]
+
+
+def extract(shell, *flags):
+    return shell.json("kiln", "extract", "model.onnx", *flags)
+
+
+def names(tensors):
+    return [tensor["name"] for tensor in tensors]
+
+
+def test_a_runtime_can_run_the_model_from_the_stages(shell, encoder):
+    ids = np.array([[1, 8, 0], [4, 4, 2]])
+    tensors = {"ids": ids} | {t.name: onnx.numpy_helper.to_array(t) for t in encoder.graph.initializer}
+    extraction = extract(shell, *DIMS, "--constants", "constants")
+    for stage in extraction["stages"]:
+        inputs = [
+            np.load(t["file"]) if t["source"] == "constant" else tensors[t["name"]] for t in stage["inputs"]
+        ]
+        if "subgraph" in stage:
+            path = shell.write("graph.json", extraction["subgraphs"][stage["subgraph"]])
+            outputs = run(shell, inputs, len(stage["outputs"]), path)
+        else:
+            assert stage["ops"] == ["MatMul"]
+            outputs = [np.matmul(*inputs)]
+        assert [list(output.shape) for output in outputs] == [tensor["dims"] for tensor in stage["outputs"]]
+        tensors |= dict(zip(names(stage["outputs"]), outputs, strict=True))
+    assert [stage.get("subgraph") for stage in extraction["stages"]] == [0, *[None, 1, None, 2] * 2]
+    assert_same([tensors[name] for name in names(extraction["outputs"])], reference(encoder, [ids]))
+
+
+def test_the_manifest_has_equal_subgraphs_once_and_the_rest_is_listed(shell, encoder):
+    process = shell.run("kiln", "extract", "model.onnx", *DIMS)
+    assert [graph["outputs"] for graph in json.loads(process.stdout)] == [["h0"], ["g0"], ["h1"]]
+    assert process.stderr.splitlines() == [
+        "subgraphs: 5 (3 distinct); nodes: 10 in subgraphs, 4 folded, 4 left out",
+        "left out 4 MatMul: the op is not supported",
+    ]
+    assert shell.run("kiln", "extract", "model.onnx", *DIMS, "-o", "manifest.json").stdout == ""
+    assert Path("manifest.json").read_text() == process.stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("", "add --dim batch=N --dim length=N"),
+        ("--dim batch=1", "add --dim length=N"),
+        ("--dim batch=1 --dim lenght=2", '"length"'),
+        ("--dim batch", "such as batch=1"),
+        ("--dim batch=-1", "such as batch=1"),
+        ("--dim batch=1 --dim batch=2", "twice"),
+        ("--dim batch=1 --dim length=10", 'cannot fold "positions"'),
+        ("--dim batch=1 --dim length=2 --constants folder", "needs --json"),
+        ("--dim batch=1 --dim length=2 --output model.onnx", "the model itself"),
+    ],
+)
+def test_bad_flags_are_refused(shell, encoder, flags, words):
+    assert words in shell.refusal(2, "kiln", "extract", "model.onnx", *flags.split())
+
+
+def test_a_dim_may_be_a_sum_or_have_no_name(shell):
+    save_model('(float[?, "2*past + 1"] x) => (float[] y) { y = Neg (x) }')
+    assert "--dim past=N --dim x:0=N" in shell.refusal(2, "kiln", "extract", "model.onnx")
+    assert extract(shell, "--dim", "x:0=4", "--dim", "past=3")["outputs"][0]["dims"] == [4, 7]
+
+
+@pytest.mark.parametrize(
+    ("node", "dims"),
+    [
+        ("Conv <strides = [2, 2], pads = [1, 1, 1, 1]> (x, w)", [1, 2, 3, 3]),
+        ("ConvTranspose <strides = [2, 2]> (x, w)", [1, 2, 11, 13]),
+        ("MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (x)", [1, 2, 2, 3]),
+        ("MaxPool <kernel_shape = [2, 2], strides = [3, 3], ceil_mode = 1> (x)", [1, 2, 2, 2]),
+        ("AveragePool <kernel_shape = [2, 2], dilations = [2, 3]> (x)", [1, 2, 3, 3]),
+        ('AveragePool <kernel_shape = [3, 3], strides = [2, 2], auto_pad = "SAME_UPPER"> (x)', [1, 2, 3, 3]),
+        ('Resize <mode = "cubic", axes = [3], antialias = 1> (x, "", half)', [1, 2, 5, 3]),
+        ("Gemm <transB = 1> (m, m)", [4, 4]),
+        ("CumSum (x, axis)", [1, 2, 5, 6]),
+    ],
+)
+def test_shapes_pass_through_what_is_left_out(shell, node, dims):
+    weights = {"w": normal(2, 2, 3, 3), "m": normal(4, 7), "half": np.float32([0.5]), "axis": 1}
+    save_model(f"(float[1, 2, 5, 6] x) => (float[] y) {{ t = {node} y = Relu (t) }}", **weights)
+    assert extract(shell)["subgraphs"][0]["inputs"] == [{"name": "t", "dtype": "f32", "dims": dims}]
+
+
+def test_shapes_come_from_value_info_where_there_is_no_rule(shell):
+    body = "{ t = com.example.Op (x) u = Relu (t) y = Neg (u) }"
+    save_model("(float[n] x) => (float[] y) " + body)
+    process = shell.run("kiln", "extract", "model.onnx", "--dim", "n=2")
+    assert json.loads(process.stdout) == []
+    assert "left out 1 Neg, 1 Relu: shapes are unknown after the com.example.Op node" in process.stderr
+    save_model("(float[n] x) => (float[] y) <float[n, 5] t> " + body)
+    assert extract(shell, "--dim", "n=2")["subgraphs"][0]["inputs"][0]["dims"] == [2, 5]
+
+
+def test_a_bad_window_stops_shapes_and_not_the_program(shell):
+    save_model("(float[1, 1, 4] x) => (float[] y) { t = Conv <strides = [0]> (x, x) y = Relu (t) }")
+    assert "strides=[0]" in extract(shell)["stages"][1]["left_out"]
+
+
+def test_what_a_branch_reads_is_an_output_of_its_subgraph(shell):
+    save_model(
+        """(float[3] x, bool c) => (float[] y) {
+            a = Neg (x)
+            b = Abs (a)
+            t = If (c) <then_branch = g () => (float[3] u) { u = Relu (a) },
+                        else_branch = h () => (float[3] v) { v = Relu (x) }>
+            y = Add (t, b)
+        }"""
+    )
+    first, branch, last = extract(shell)["stages"]
+    assert (names(first["outputs"]), last["ops"]) == (["a", "b"], ["Add"])
+    assert sorted(names(branch["inputs"])) == ["a", "c", "x"]
+
+
+def test_a_constant_that_grows_large_is_left_to_the_kernels(shell):
+    text = "(float[n, 2] x) => (float[] y) { s = Shape (x) e = Expand (w, s) y = Add (x, e) }"
+    save_model(text, w=normal(2))
+    assert names(extract(shell, "--dim", "n=4")["stages"][0]["inputs"]) == ["x", "e"]
+    assert names(extract(shell, "--dim", "n=1000000")["stages"][0]["inputs"]) == ["w", "x"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_subgraphs_of_a_random_graph_can_run_in_order_and_none_could_grow(shell, seed):
+    generator = random.Random(seed)
+    lines = [
+        f"t{i} = {generator.choice(['Add', 'Add', 'Mul', 'MatMul'])} "
+        f"(t{generator.randrange(max(i - 6, 0), i)}, t{generator.randrange(i)})"
+        for i in range(1, 40)
+    ]
+    outputs = ", ".join(f"float[] t{i}" for i in range(1, 40))
+    save_model(f"(float[2, 2] t0) => ({outputs}) {{ {' '.join(lines)} }}")
+    stages = extract(shell)["stages"]
+    assert sum(len(stage["ops"]) for stage in stages) == len(lines)
+    writers, ancestors = {}, []
+    for index, stage in enumerate(stages):
+        sources = {writers[name] for name in names(stage["inputs"]) if name != "t0"}
+        indirect = set().union(*(ancestors[source] for source in sources))
+        if "subgraph" in stage:
+            assert "MatMul" not in stage["ops"]
+            assert not any("subgraph" in stages[source] for source in sources - indirect)
+        ancestors.append(sources | indirect)
+        writers |= dict.fromkeys(names(stage["outputs"]), index)
+
+
+def test_a_deep_model_needs_no_recursion(shell):
+    layers = (
+        f"p{i} = MatMul (h{i}, h0) a{i} = Relu (p{i}) h{i + 1} = Add (a{i}, h{i})" for i in range(5_000)
+    )
+    save_model(f"(float[2, 2] h0) => (float[] h5000) {{ {' '.join(layers)} }}")
+    process = shell.run("kiln", "extract", "model.onnx")
+    assert process.stderr.startswith("subgraphs: 5000 (1 distinct)")

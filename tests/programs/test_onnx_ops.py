@@ -1,0 +1,241 @@
+"""Each ONNX op, against ONNX's own evaluator, or against NumPy where that mistakes an old version."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx_models import assert_same, normal, reference, run, save_model
+
+INPUTS = {
+    "x": normal(2, 4, 2, 6),
+    "c": normal(4),
+    "r": normal(6),
+    "s": np.array(0.75, "float32"),
+    "h": normal(3, 5, dtype="float16"),
+    "odd": np.array([np.nan, np.inf, -np.inf, 0, -3, 100], "float32"),
+    "i": np.array([[-7, 7, -6, 0], [5, -5, 9, 1]], "int64"),
+    "j": np.array([3, -3, 2, -4], "int64"),
+    "k": np.array([[1, 0], [0, -1]], "int64"),
+    "q": np.array([[0, 7, 200, 255]], "uint8"),
+}
+
+
+def ints(*numbers):
+    return f"Constant <value = int64[{len(numbers)}] {{{', '.join(map(str, numbers))}}}> ()"
+
+
+def floats(*numbers):
+    return f"Constant <value = float[{len(numbers)}] {{{', '.join(map(str, numbers))}}}> ()"
+
+
+def each(ops, operands):
+    return [f"y{op} = {op} ({operands})" for op in ops.split()]
+
+
+def model_of(lines, opset):
+    """Every tensor whose name starts with y is an output."""
+    model = save_model("() => () {" + "\n".join(lines) + "}", opset)
+    read = {name for node in model.graph.node for name in node.input}
+    for name, array in INPUTS.items():
+        if name in read:
+            element = onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+            model.graph.input.append(onnx.helper.make_tensor_value_info(name, element, array.shape))
+    written = [name for node in model.graph.node for name in node.output]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in written if name.startswith("y"))
+    onnx.save(model, "model.onnx")
+    return model, [INPUTS[info.name] for info in model.graph.input]
+
+
+REDUCTIONS = "ReduceL1 ReduceL2 ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSumSquare"
+CASES = {
+    "unary": each(
+        "Abs Neg Relu Ceil Floor Round Erf Exp Log Sqrt Sigmoid Tanh Reciprocal Sign Identity", "x"
+    ),
+    "binary": each("Add Sub Mul Div Pow Equal Less Greater PRelu", "x, r"),
+    "integers": [
+        *each("Add Mul Max Mod", "i, j"),
+        "y = Mod <fmod = 1> (i, j)",
+        "y1 = Sign (i)",
+        "y2 = Sign (q)",
+    ],
+    "variadic": [*each("Min Max Sum Mean", "x, r, s"), "y = Max (x)"],
+    "not finite": [
+        *each("GreaterOrEqual LessOrEqual", "odd, odd"),
+        *each("IsNaN IsInf", "odd"),
+        "y = IsInf <detect_negative = 0> (odd)",
+    ],
+    "logic": [
+        "a = Less (x, r)",
+        "b = Less (s, r)",
+        *each("And Or Xor", "a, b"),
+        "n = Not (a)",
+        "y = Where (n, x, r)",
+    ],
+    "activations": each(
+        "Celu Elu Selu HardSigmoid HardSwish LeakyRelu Mish Softplus Softsign Swish Gelu", "x"
+    ),
+    "activations with attributes": [
+        *(
+            f"y{op} = {op} <alpha = 0.3> (x)"
+            for op in "Celu Elu Selu LeakyRelu Swish ThresholdedRelu".split()
+        ),
+        "y = HardSigmoid <alpha = 0.3, beta = 0.1> (x)",
+        'y1 = Gelu <approximate = "tanh"> (x)',
+        "y2, y3 = Dropout (x)",
+    ],
+    "half precision": each("LeakyRelu HardSwish Softplus ReduceL2 Softmax", "h"),
+    "clip": [
+        "n = Neg (s)",
+        "y = Clip (x, n, s)",
+        "y1 = Clip (x, s, n)",
+        'y2 = Clip (x, "", s)',
+        "y3 = Clip (x)",
+    ],
+    "reductions": [f"a = {ints(1, -2)}", *each(REDUCTIONS + " ReduceSum", "x, a")],
+    "reductions without their dims": [
+        f"a = {ints(0, 2)}",
+        *(f"y{op} = {op} <keepdims = 0> (x, a)" for op in REDUCTIONS.split()),
+    ],
+    "reductions of all or nothing": [
+        "y = ReduceSum (x)",
+        "y1 = ReduceMax <noop_with_empty_axes = 1> (x)",
+        "m = Abs (x)",
+        "y2 = ReduceLogSum (m)",
+        *each("GlobalAveragePool GlobalMaxPool ArgMax", "x"),
+        "y3 = ArgMin <axis = -1, keepdims = 0, select_last_index = 1> (x)",
+    ],
+    "normalization": [
+        *each("Softmax LogSoftmax LpNormalization", "x"),
+        "y, y1, y2 = LayerNormalization <axis = -2, epsilon = 0.1> (x, r, r)",
+        "y3 = RMSNormalization (x, r)",
+        "v = Abs (c)",
+        "n = Neg (c)",
+        "y4 = BatchNormalization (x, c, v, n, v)",
+        "y5 = InstanceNormalization <epsilon = 0.1> (x, c, v)",
+    ],
+    "shapes": [
+        f"a = {ints(-1, 0)}",
+        "y = Unsqueeze (x, a)",
+        "y1 = Squeeze (y)",
+        f"b = {ints(-1)}",
+        "y2 = Squeeze (y, b)",
+        "y3 = Flatten <axis = -1> (x)",
+        "y4 = Flatten <axis = 4> (x)",
+        "y5 = Reshape (x, a)",
+        "y6 = Shape <start = 1, end = -1> (x)",
+        "y7 = Size (x)",
+        "y8 = ConstantOfShape <value = int32[1] {7}> (y6)",
+    ],
+    "movement": [
+        f"a = {ints(2, 1)}",
+        f"b = {ints(-1, 0)}",
+        f"d = {ints(-100, 9)}",
+        f"e = {ints(-2, 1)}",
+        "y = Expand (r, a)",
+        "y1 = Tile (i, a)",
+        "y2 = Slice (x, b, d, b, e)",
+        "y3 = Transpose (x)",
+        "y4 = Transpose <perm = [1, 0, 3, 2]> (x)",
+        "y5 = Concat <axis = 0> (r, c)",
+        "y6, y7, y8 = Split <axis = 1, num_outputs = 3> (h)",
+        "y9, y10 = Split (h, a)",
+        'y11 = DepthToSpace <blocksize = 2, mode = "CRD"> (x)',
+        "y12 = SpaceToDepth <blocksize = 2> (x)",
+    ],
+    "pad": [
+        f"p = {ints(2, 0, 1, 3)}",
+        f"a = {ints(-1, 1)}",
+        "v = Constant <value_float = 1.5> ()",
+        *(f'y{mode} = Pad <mode = "{mode}"> (x, p, "", a)' for mode in "constant edge reflect wrap".split()),
+        "y = Pad (x, p, v, a)",
+        "y1 = Pad (x, p, s, a)",
+    ],
+    "indexing": [
+        "y = Gather <axis = 3> (x, j)",
+        "y1 = GatherElements <axis = 1> (i, k)",
+        "y2 = GatherND (x, k)",
+        "depth = Constant <value_float = 4.0> ()",
+        f"values = {floats(-1, 5)}",
+        "f = Cast <to = 1> (k)",
+        "y3 = OneHot <axis = 1> (f, depth, values)",
+        "one = Constant <value_int = 1> ()",
+        "y4 = Trilu (x, one)",
+        "y5 = Trilu <upper = 0> (i)",
+    ],
+    "resize": [
+        f"twice = {floats(1, 1, 2, 3)}",
+        f"sizes = {ints(2, 4, 5, 4)}",
+        'y = Resize <coordinate_transformation_mode = "asymmetric", nearest_mode = "floor"> (x, "", twice)',
+        'y1 = Resize (x, "", "", sizes)',
+        'y2 = Resize <mode = "linear"> (x, "", twice)',
+        'y3 = Resize <mode = "linear", coordinate_transformation_mode = "align_corners"> (x, "", "", sizes)',
+    ],
+    "conversion": [
+        "y = Cast <to = 6> (x)",
+        "y1 = CastLike (x, h)",
+        "y2 = QuantizeLinear (x, s)",
+        "zero = Constant <value = int8[4] {1, -2, 3, 0}> ()",
+        "scale = Abs (c)",
+        "y3 = QuantizeLinear (x, scale, zero)",
+        "y4 = DequantizeLinear (q, scale)",
+        "y5, y6, y7 = DynamicQuantizeLinear (x)",
+        "wide = Constant <value = double {0.1}> ()",
+        "y8 = Cast <to = 1> (wide)",
+    ],
+    "range": [
+        "a = Constant <value_int = 10> ()",
+        "b = Constant <value_int = -3> ()",
+        "y = Range (a, b, b)",
+        "y1 = Range (b, a, b)",
+        "end = Constant <value_float = 4.0> ()",
+        "y2 = Range (s, end, s)",
+    ],
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_ops_agree_with_the_onnx_evaluator(shell, name):
+    model, inputs = model_of(CASES[name], 24)
+    assert_same(run(shell, inputs, len(model.graph.output)), reference(model, inputs))
+
+
+def softmax(x, axes):
+    return np.exp(x) / np.exp(x).sum(axes, keepdims=True)
+
+
+def group_norm(x, groups):
+    rows = x.reshape(x.shape[0], groups, -1)
+    return ((rows - rows.mean(2, keepdims=True)) / np.sqrt(rows.var(2, keepdims=True) + 1e-5)).reshape(
+        x.shape
+    )
+
+
+X, C = INPUTS["x"], INPUTS["c"].reshape(4, 1, 1)
+PAIRS = np.array([2, 2, 3, 3], "float32").reshape(4, 1, 1)
+LARGEST = np.finfo("float32").max
+ONE_HOT = ["n = Constant <value = int64 {2}> ()", f"v = {ints(0, 1)}", "y = OneHot (k, n, v)"]
+VERSIONS = [
+    (11, ["y = Softmax (x)"], softmax(X, (1, 2, 3))),
+    (12, ["y = LogSoftmax <axis = -2> (x)"], np.log(softmax(X, (2, 3)))),
+    (13, ["y = Softmax <axis = 1> (x)"], softmax(X, 1)),
+    (11, ["y = ReduceSum <axes = [1], keepdims = 0> (x)"], X.sum(1)),
+    (17, ["y = ReduceMean <axes = [-1]> (x)"], X.mean(-1, keepdims=True)),
+    (11, ["u = Unsqueeze <axes = [0, 2]> (r)", "y = Squeeze <axes = [0]> (u)"], INPUTS["r"][:, None]),
+    (11, ["a, y = Split <axis = 1, split = [1, 3]> (x)"], X[:, 1:]),
+    (9, ["y = Slice <starts = [1], ends = [-1], axes = [3]> (x)"], X[..., 1:-1]),
+    (10, ["y = Pad <pads = [1, 2], value = 3.0> (r)"], np.pad(INPUTS["r"], (1, 2), constant_values=3)),
+    (6, ["y = Clip <min = -1.0> (odd)"], np.clip(INPUTS["odd"], -1, LARGEST)),
+    (9, ONE_HOT, np.array([[[0, 1], [1, 0]], [[1, 0], [0, 0]]])),
+    (11, ONE_HOT, np.array([[[0, 1], [1, 0]], [[1, 0], [0, 1]]])),
+    (
+        18,
+        [f"g = {floats(2, 3)}", "y = GroupNormalization <num_groups = 2> (x, g, g)"],
+        (group_norm(X, 2) + 1) * PAIRS,
+    ),
+    (21, ["y = GroupNormalization <num_groups = 2> (x, c, c)"], (group_norm(X, 2) + 1) * C),
+]
+
+
+@pytest.mark.parametrize(("opset", "lines", "expected"), VERSIONS)
+def test_an_op_means_what_it_meant_in_the_models_opset(shell, opset, lines, expected):
+    _, inputs = model_of(lines, opset)
+    assert_same(run(shell, inputs), [expected])

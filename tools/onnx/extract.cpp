@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "generator/fail.h"
+#include "tools/onnx/graph_text.h"
+#include "tools/onnx/import.h"
+#include "tools/onnx/named_dims.h"
+#include "tools/onnx/partition.h"
+
+namespace kiln::importer {
+namespace {
+
+std::vector<TensorUse> uses_of(const std::shared_ptr<Network>& network, const Values& ids) {
+  std::vector<TensorUse> uses;
+  for (const ValueId id : ids) {
+    const Value& value = network->values[id];
+    TensorUse& use = uses.emplace_back(TensorUse{value.name, value.source, {}, {}});
+    if (!value.shape || !find_dtype(value.shape->element)) continue;
+    use.type = TensorType{dtype_of(value.shape->element), value.shape->dims};
+    if (value.source == Source::constant)
+      use.fold = [network, id] { return NpyArray{network->type(id), network->bytes(id)}; };
+  }
+  return uses;
+}
+
+/// Whether each value is an output of the model, or is read outside the group that computes it.
+std::vector<bool> escaping_values(const Network& network, const std::vector<std::vector<int>>& groups) {
+  std::vector<bool> escapes(network.values.size());
+  for (const ValueId id : network.outputs) escapes[id] = true;
+  for (const std::vector<int>& group : groups) {
+    for (const int node : group) {
+      for (const ValueId id : network.nodes[node].inputs) {
+        if (!std::ranges::binary_search(group, network.values[id].node)) escapes[id] = true;
+      }
+    }
+  }
+  return escapes;
+}
+
+Extraction extract_network(const std::shared_ptr<Network>& network) {
+  const std::vector<std::vector<int>> groups = partition(*network);
+  const std::vector<bool> escapes = escaping_values(*network, groups);
+  Extraction extraction;
+  std::unordered_map<std::string, std::size_t> places;
+  for (const std::vector<int>& group : groups) {
+    Stage& stage = extraction.stages.emplace_back();
+    Values outputs;
+    for (const int node : group) {
+      stage.nodes.push_back(network->nodes[node].name);
+      stage.ops.push_back(network->nodes[node].op);
+      for (const ValueId id : network->nodes[node].outputs) {
+        if (escapes[id] && !network->values[id].is_constant()) outputs.push_back(id);
+      }
+    }
+    const NetworkNode& first = network->nodes[group.front()];
+    if (first.fate == Fate::left_out) {
+      stage.reason = first.reason;
+      stage.inputs = uses_of(network, first.inputs);
+      stage.outputs = uses_of(network, first.outputs);
+      continue;
+    }
+    with_context(fmt::format("the subgraph from {}", first.label), [&] {
+      GraphText graph = spell_graph(*network, group, outputs);
+      const Descriptor descriptor = Descriptor::parse(graph.json);
+      const auto [place, is_new] = places.emplace(descriptor.json(), extraction.subgraphs.size());
+      if (is_new) extraction.subgraphs.push_back({descriptor, std::move(graph.json)});
+      stage.subgraph = place->second;
+      stage.inputs = uses_of(network, graph.inputs);
+      stage.outputs = uses_of(network, outputs);
+    });
+  }
+  extraction.outputs = uses_of(network, network->outputs);
+  extraction.folded_nodes = std::ranges::count(network->nodes, Fate::folded, &NetworkNode::fate);
+  return extraction;
+}
+
+}  // namespace
+
+Extraction extract(const std::string& path, const DimValues& dims) {
+  return with_context(path, [&] {
+    const ModelGraph graph = read_model(path);
+    std::vector<GivenInput> inputs;
+    for (std::optional<Shape>& shape : input_shapes(graph, dims)) inputs.push_back({std::move(shape), {}});
+    return extract_network(std::make_shared<Network>(import_graph(graph, std::move(inputs), dims)));
+  });
+}
+
+}  // namespace kiln::importer

@@ -1,0 +1,133 @@
+#include "tools/onnx/foreign_shapes.h"
+
+#include <algorithm>
+
+#include "generator/arithmetic.h"
+#include "tools/onnx/ops/ops.h"
+
+namespace kiln::importer {
+namespace {
+
+constexpr std::int64_t largest_window_number = 1 << 30;
+
+/// ONNX's inference trusts these, and would divide by a stride of 0 or read past a short list.
+void check_window(Translation& t) {
+  const std::size_t rank = t.dims(t.input(0)).size();
+  if (rank < 3) refuse("its input needs a rank of 3 or more, not {}", rank);
+  for (const std::string_view name : {"kernel_shape", "strides", "dilations", "pads"}) {
+    const auto numbers = t.attribute<Dims>(name);
+    if (!numbers) continue;
+    const bool is_pads = name == "pads";
+    const auto fits = [&](std::int64_t n) { return n >= (is_pads ? 0 : 1) && n <= largest_window_number; };
+    if (numbers->size() != (rank - 2) * (is_pads ? 2 : 1) || !std::ranges::all_of(*numbers, fits))
+      refuse("{}=[{}] does not suit an input of rank {}", name, fmt::join(*numbers, ", "), rank);
+  }
+}
+
+Dims pooled_dims(Translation& t) {
+  check_window(t);
+  Dims dims = t.dims(t.input(0));
+  const std::size_t count = dims.size() - 2;
+  const auto kernel = t.attribute<Dims>("kernel_shape");
+  if (!kernel) refuse("the attribute \"kernel_shape\" is missing");
+  const Dims strides = t.attribute<Dims>("strides").value_or(Dims(count, 1));
+  const Dims dilations = t.attribute<Dims>("dilations").value_or(Dims(count, 1));
+  const Dims pads = t.attribute<Dims>("pads").value_or(Dims(2 * count, 0));
+  const bool keeps_size =
+      t.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}).starts_with("SAME");
+  for (std::size_t i = 0; i < count; ++i) {
+    std::int64_t& extent = dims[i + 2];
+    const std::int64_t room = extent + pads[i] + pads[count + i] - ((*kernel)[i] - 1) * dilations[i] - 1;
+    if (keeps_size) {
+      extent = ceil_div(extent, strides[i]);
+    } else if (t.integer("ceil_mode", 0) != 0) {
+      // No window starts in the padding at the end.
+      extent = std::min(ceil_div(room, strides[i]) + 1, ceil_div(extent + pads[i], strides[i]));
+    } else {
+      extent = room / strides[i] + 1;
+    }
+  }
+  return dims;
+}
+
+bool is_one_of(std::string_view op, std::initializer_list<std::string_view> ops) {
+  return std::ranges::count(ops, op) > 0;
+}
+
+/// For ops that are newer than the ONNX library may be, or that have changed since.
+std::vector<Shape> infer_by_own_rules(Translation& t) {
+  const std::string& op = t.node().op;
+  if (!t.has_input(0)) return {};
+  const Shape& first = t.shape(t.input(0));
+  if (is_one_of(op, {"AveragePool", "LpPool", "MaxPool"})) {
+    const Dims dims = pooled_dims(t);
+    return {{first.element, dims}, {element_of(DType::i64), dims}};
+  }
+  if (op == "Resize" && t.opset() >= 11) return {{first.element, resized_dims(t)}};
+  if (op == "DequantizeLinear") {
+    const ElementType element = t.integer("output_dtype", 0);
+    return {{element != 0 ? element : t.shape(t.input(1)).element, first.dims}};
+  }
+  if (op == "QuantizeLinear") {
+    const ElementType element = t.has_input(2) ? t.shape(t.input(2)).element : t.integer("output_dtype", 0);
+    return {{element != 0 ? element : element_of(DType::u8), first.dims}};
+  }
+  if (op == "com.microsoft.MatMulNBits" && !first.dims.empty()) {
+    Shape product = first;
+    product.dims.back() = t.integer("N");
+    return {product};
+  }
+  if (op == "Attention" && t.opset() >= 23 && (first.dims.size() == 3 || first.dims.size() == 4) &&
+      t.dims(t.input(2)).size() == first.dims.size()) {
+    Shape result = first;
+    const Dims heads{t.integer("q_num_heads", 1),
+                     t.dims(t.input(2)).back() / std::max<std::int64_t>(t.integer("kv_num_heads", 1), 1)};
+    result.dims.back() = first.dims.size() == 4 ? t.dims(t.input(2)).back() : extent_of(heads, 0, 2);
+    return {result};
+  }
+  if (is_one_of(op,
+                {"BitwiseNot", "Gelu", "GroupNormalization", "Identity", "Mish", "RMSNormalization",
+                 "RotaryEmbedding", "ScatterElements", "ScatterND", "SimplifiedLayerNormalization", "Swish",
+                 "TensorScatter", "com.microsoft.BiasGelu", "com.microsoft.FastGelu", "com.microsoft.Gelu",
+                 "com.microsoft.QuickGelu", "com.microsoft.RotaryEmbedding",
+                 "com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"})) {
+    return {first};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Declaration> infer_foreign(Translation& t, Network& network,
+                                       const std::vector<std::pair<std::string, ValueId>>& operands) {
+  const Node& node = t.node();
+  if (const std::vector<Shape> shapes = infer_by_own_rules(t); !shapes.empty()) {
+    std::vector<Declaration> outputs;
+    for (std::size_t i = 0; i < std::min(shapes.size(), node.outputs.size()); ++i) {
+      std::vector<DeclaredDim> dims;
+      for (const std::int64_t extent : shapes[i].dims)
+        dims.push_back({extent >= 0 ? std::optional(extent) : std::nullopt, {}});
+      outputs.push_back({node.outputs[i], shapes[i].element, dims});
+    }
+    return outputs;
+  }
+  if (is_one_of(node.op, {"Conv", "ConvInteger", "ConvTranspose", "QLinearConv"})) {
+    check_window(t);
+    if (t.dims(t.input(node.op == "QLinearConv" ? 3 : 1)).size() != t.dims(t.input(0)).size())
+      refuse("its input and its weights differ in rank");
+  }
+  constexpr std::int64_t longest_shape_operand = 64;
+  std::vector<Operand> described;
+  for (const auto& [name, id] : operands) {
+    Operand& operand = described.emplace_back(Operand{name, t.shape(id), {}});
+    const Dims& dims = operand.shape.dims;
+    const bool is_short = dims.empty() || (dims.size() == 1 && dims[0] <= longest_shape_operand);
+    // A bias is short too, and weights are not worth reading.
+    const bool may_fix_shape = !is_one_of(node.op, {"Conv", "ConvTranspose", "Gemm", "MatMul"});
+    if (is_short && may_fix_shape && network.values[id].is_knowable && find_dtype(operand.shape.element))
+      operand.bytes = network.bytes(id);
+  }
+  return infer_by_schema(node, described);
+}
+
+}  // namespace kiln::importer

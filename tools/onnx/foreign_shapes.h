@@ -1,0 +1,13 @@
+// Carries shapes through the nodes that are left out.
+#pragma once
+
+#include "tools/onnx/translation.h"
+
+namespace kiln::importer {
+
+/// What can be told of the node's outputs, by Kiln's own rules or else ONNX's. Refuses, with the reason, if
+/// nothing can. `operands` are the node's inputs and captures, all of known shape.
+std::vector<Declaration> infer_foreign(Translation& t, Network& network,
+                                       const std::vector<std::pair<std::string, ValueId>>& operands);
+
+}  // namespace kiln::importer

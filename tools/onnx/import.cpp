@@ -1,0 +1,245 @@
+#include "tools/onnx/import.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "generator/arithmetic.h"
+#include "tools/onnx/foreign_shapes.h"
+#include "tools/onnx/named_dims.h"
+#include "tools/onnx/ops/ops.h"
+
+namespace kiln::importer {
+namespace {
+
+/// A constant that grows past this is cheaper to compute in a kernel than to store and read.
+constexpr std::size_t largest_grown_constant = 1 << 20;
+
+std::string label_of(const Node& node) {
+  if (!node.name.empty()) return fmt::format("{} node \"{}\"", node.op, node.name);
+  return fmt::format("the {} node that writes \"{}\"", node.op, node.outputs.empty() ? "" : node.outputs[0]);
+}
+
+class Importer {
+ public:
+  Importer(const ModelGraph& graph, const DimValues& dims) : graph_(graph), dims_(dims) {
+    for (const Declaration& output : graph.outputs) output_names_.insert(output.name);
+  }
+
+  Network run(std::vector<GivenInput> inputs) && {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const std::string& name = graph_.inputs[i].name;
+      network_.inputs.push_back(
+          network_.add({.source = Source::input,
+                        .shape = inputs[i].shape,
+                        .shapeless_because = fmt::format("\"{}\" is not a tensor", name),
+                        .is_knowable = inputs[i].bytes.has_value(),
+                        .bytes = std::move(inputs[i].bytes)}));
+      define(name, network_.inputs.back());
+    }
+    network_.outputs = add_graph(graph_);
+    // Last, so that the model's own names stay as they are.
+    for (Value& value : network_.values) {
+      if (value.name.empty()) value.name = unique_name(network_.nodes[value.node].op);
+    }
+    return std::move(network_);
+  }
+
+ private:
+  std::string unique_name(const std::string& wanted) {
+    std::string name = wanted;
+    while (!taken_names_.insert(name).second) name = fmt::format("{}#{}", wanted, ++suffixes_[wanted]);
+    return name;
+  }
+
+  void define(const std::string& name, ValueId id) {
+    if (name.empty()) refuse("an input or an initializer has no name");
+    if (!scope_.emplace(name, id).second) refuse("\"{}\" is defined twice", name);
+    if (network_.values[id].name.empty()) network_.values[id].name = unique_name(name);
+  }
+
+  ValueId find(const std::string& name) const {
+    const auto found = scope_.find(name);
+    if (found == scope_.end()) refuse("\"{}\" is read before anything defines it", name);
+    return found->second;
+  }
+
+  /// Returns its outputs. It recurses only into the branch of an If.
+  Values add_graph(const ModelGraph& graph) {
+    for (const auto* tensors : {&graph.outputs, &graph.intermediates}) {
+      for (const Declaration& tensor : *tensors) declared_[tensor.name].push_back(&tensor);
+    }
+    for (const StoredTensor& tensor : graph.initializers) {
+      define(tensor.name, network_.add({.source = Source::initializer,
+                                        .shape = tensor.shape,
+                                        .load = tensor.load,
+                                        .is_knowable = true}));
+    }
+    for (const Node& node : graph.nodes) {
+      with_context(label_of(node), [&] {
+        if (node.outputs.empty()) refuse("it has no outputs");
+        Values inputs;
+        for (const std::string& name : node.inputs) inputs.push_back(name.empty() ? -1 : find(name));
+        if (!inline_branch(node, inputs)) add_node(node, inputs);
+      });
+    }
+    Values outputs;
+    for (const Declaration& output : graph.outputs) outputs.push_back(find(output.name));
+
+    for (const Declaration& tensor : graph.intermediates) declared_.erase(tensor.name);
+    for (const StoredTensor& tensor : graph.initializers) scope_.erase(tensor.name);
+    for (const Node& node : graph.nodes) {
+      for (const std::string& name : node.outputs) scope_.erase(name);
+    }
+    return outputs;
+  }
+
+  /// Exporters turn a test of a shape into an If, whose condition folds.
+  bool inline_branch(const Node& node, const Values& inputs) {
+    Translation t(network_, node, inputs);
+    if (node.op != "If" || !t.is_constant(t.input(0))) return false;
+    const char* name = to_integer(t.baked_scalar(0)) != 0 ? "then_branch" : "else_branch";
+    const auto branch = t.attribute<std::shared_ptr<const ModelGraph>>(name);
+    if (!branch || (*branch)->outputs.size() != node.outputs.size())
+      refuse("it needs a {} with {} outputs", name, node.outputs.size());
+    const Values results = add_graph(**branch);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      add_node({node.name,
+                "Identity",
+                node.opset,
+                {network_.values[results[i]].name},
+                {node.outputs[i]},
+                {},
+                {},
+                {}},
+               {results[i]});
+    }
+    return true;
+  }
+
+  void add_node(const Node& node, const Values& inputs) {
+    const ValueId first_value = count_of(network_.values);
+    NetworkNode added{
+        .name = node.name, .op = node.op, .label = label_of(node), .first_step = count_of(network_.steps)};
+    Translation t(network_, node, inputs);
+    try {
+      added.outputs = own_outputs(t, translate_node(t), first_value);
+      settle(added, first_value);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::unsupported) throw;
+      network_.values.resize(first_value);
+      network_.steps.resize(added.first_step);
+      added.fate = Fate::left_out;
+      added.reason = error.what();
+      pass_shapes(t, added);
+    }
+    added.end_step = count_of(network_.steps);
+    for (ValueId id = first_value; id < count_of(network_.values); ++id)
+      network_.values[id].node = count_of(network_.nodes);
+    auto output = added.outputs.begin();
+    for (const std::string& name : node.outputs) {
+      if (!name.empty()) define(name, *output++);
+    }
+    network_.nodes.push_back(std::move(added));
+  }
+
+  /// A value for each named output that can bear its name. A constant may go on under the name that it has.
+  Values own_outputs(Translation& t, const Values& results, ValueId first_value) const {
+    Values outputs;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (!t.wants_output(i)) continue;
+      const bool may_alias = t.is_constant(results[i]) && !output_names_.contains(t.node().outputs[i]);
+      outputs.push_back(results[i] >= first_value || may_alias ? results[i]
+                                                               : t.apply("identity", {results[i]}));
+    }
+    return outputs;
+  }
+
+  /// Notes what the node's steps read, and folds it if that is all constant.
+  void settle(NetworkNode& node, ValueId first_value) {
+    std::size_t read_bytes = 0;
+    for (int step = node.first_step; step < count_of(network_.steps); ++step) {
+      for (const ValueId id : network_.steps[step].inputs) {
+        if (id >= first_value) continue;
+        node.inputs.push_back(id);
+        if (!network_.values[id].fill) read_bytes += network_.type(id).span_bytes();
+      }
+    }
+    const auto is_constant = [&](ValueId id) { return network_.values[id].is_constant(); };
+    const auto grows = [&](ValueId id) {
+      return !is_constant(id) &&
+             network_.type(id).span_bytes() > std::max(read_bytes, largest_grown_constant);
+    };
+    if (!std::ranges::all_of(node.inputs, is_constant) || std::ranges::any_of(node.outputs, grows)) return;
+    node.fate = Fate::folded;
+    for (ValueId id = first_value; id < count_of(network_.values); ++id)
+      network_.values[id].source = Source::constant;
+  }
+
+  /// Gives a node that is left out its inputs and its outputs, with shapes where they can be told.
+  void pass_shapes(Translation& t, NetworkNode& added) {
+    const Node& node = t.node();
+    std::vector<std::pair<std::string, ValueId>> operands;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (t.has_input(i)) operands.emplace_back(node.inputs[i], t.input(i));
+    }
+    for (const std::string& name : node.captures) operands.emplace_back(name, find(name));
+    added.inputs.clear();
+    added.outputs.clear();
+    std::string cause;
+    for (const auto& [name, id] : operands) {
+      added.inputs.push_back(id);
+      if (!network_.values[id].shape) cause = network_.values[id].shapeless_because;
+    }
+    std::vector<Declaration> inferred;
+    if (cause.empty()) {
+      cause = fmt::format("shapes are unknown after {}", added.label);
+      try {
+        inferred = infer_foreign(t, network_, operands);
+      } catch (const Error& error) {
+        cause += fmt::format(" ({})", error.what());
+      }
+    }
+    for (const std::string& name : node.outputs) {
+      if (name.empty()) continue;
+      std::vector<const Declaration*> sources = declared_[name];
+      const auto own = std::ranges::find(inferred, name, &Declaration::name);
+      if (own != inferred.end()) sources.insert(sources.begin(), &*own);
+      added.outputs.push_back(network_.add({.shape = merged_shape(sources), .shapeless_because = cause}));
+    }
+  }
+
+  /// Each part comes from the first source that has it.
+  std::optional<Shape> merged_shape(const std::vector<const Declaration*>& sources) const {
+    Shape shape;
+    bool has_rank = false;
+    for (const Declaration* source : sources) {
+      if (shape.element == 0) shape.element = source->element;
+      if (!source->dims) continue;
+      if (!std::exchange(has_rank, true)) shape.dims.assign(source->dims->size(), -1);
+      if (source->dims->size() != shape.dims.size()) continue;
+      for (std::size_t axis = 0; axis < shape.dims.size(); ++axis) {
+        if (shape.dims[axis] < 0) shape.dims[axis] = extent_under((*source->dims)[axis], dims_).value_or(-1);
+      }
+    }
+    if (shape.element == 0 || !has_rank || std::ranges::count(shape.dims, -1) > 0) return std::nullopt;
+    return shape;
+  }
+
+  const ModelGraph& graph_;
+  const DimValues& dims_;
+  Network network_;
+  std::unordered_map<std::string, ValueId> scope_;
+  std::unordered_map<std::string, std::vector<const Declaration*>> declared_;
+  std::unordered_map<std::string, int> suffixes_;
+  std::unordered_set<std::string> taken_names_;
+  std::unordered_set<std::string> output_names_;
+};
+
+}  // namespace
+
+Network import_graph(const ModelGraph& graph, std::vector<GivenInput> inputs, const DimValues& dims) {
+  return Importer(graph, dims).run(std::move(inputs));
+}
+
+}  // namespace kiln::importer

@@ -1,0 +1,90 @@
+// Ops whose results are known before the model runs.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "generator/descriptor/dtype.h"
+#include "tools/onnx/ops/ops.h"
+
+namespace kiln::importer {
+namespace {
+
+Values translate_constant(Translation& t) {
+  if (const auto tensor = t.attribute<StoredTensor>("value"))
+    return {t.constant(tensor->shape, tensor->load)};
+  if (const auto number = t.attribute<std::int64_t>("value_int")) return {t.filled(DType::i64, {}, *number)};
+  if (const auto number = t.attribute<double>("value_float")) return {t.filled(DType::f32, {}, *number)};
+  if (const auto list = t.attribute<Dims>("value_ints"))
+    return {t.list(DType::i64, {list->begin(), list->end()})};
+  if (const auto list = t.attribute<std::vector<double>>("value_floats"))
+    return {t.list(DType::f32, {list->begin(), list->end()})};
+  t.check_attributes_read();
+  refuse("it has no value");
+}
+
+Values translate_constant_of_shape(Translation& t) {
+  const Dims dims = t.baked_integers(0);
+  const auto tensor = t.attribute<StoredTensor>("value");
+  if (!tensor) return {t.filled(DType::f32, dims, 0.0)};
+  const DType dtype = dtype_of(tensor->shape.element);
+  const std::string bytes = tensor->load();
+  if (bytes.size() != size_of(dtype)) refuse("its value must have one element");
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data(), bytes.size());
+  return {t.filled(dtype, dims, from_bits(dtype, bits))};
+}
+
+Values translate_shape(Translation& t) {
+  const Dims& dims = t.dims(t.input(0));
+  const std::int64_t rank = std::ssize(dims);
+  const auto clamped = [rank](std::int64_t axis) {
+    return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const std::int64_t start = clamped(t.integer("start", 0));
+  const std::int64_t end = std::max(start, clamped(t.integer("end", rank)));
+  return {t.list(DType::i64, {dims.begin() + start, dims.begin() + end})};
+}
+
+Values translate_size(Translation& t) {
+  const Dims& dims = t.dims(t.input(0));
+  return {t.filled(DType::i64, {}, extent_of(dims, 0, dims.size()))};
+}
+
+Values translate_range(Translation& t) {
+  t.require("stash_type", element_of(DType::f32));
+  const DType dtype = t.dtype(t.input(0));
+  // It holds every 64-bit integer exactly.
+  using Exact = long double;
+  const auto exact = [&](std::size_t position) {
+    return std::visit([](auto number) { return static_cast<Exact>(number); }, t.baked_scalar(position));
+  };
+  const Exact start = exact(0);
+  const Exact delta = exact(2);
+  const Exact quotient = (exact(1) - start) / delta;
+  // The count of a float range follows the rounding of its own type: 0.3 / 0.1 is 3.
+  const Exact steps = std::ceil(is_float(dtype) && dtype != DType::f64 ? static_cast<float>(quotient)
+                                                                       : static_cast<double>(quotient));
+  if (delta == 0 || std::isnan(steps) || steps > 0x1p53) refuse("the range does not end");
+  const auto count = static_cast<std::int64_t>(std::max<Exact>(steps, 0));
+  return {t.constant({element_of(dtype), {count}}, [=] {
+    std::vector<Scalar> elements(count);
+    for (std::int64_t i = 0; i < count; ++i) {
+      const Exact element = start + i * delta;
+      elements[i] =
+          is_float(dtype) ? Scalar(static_cast<double>(element)) : static_cast<std::int64_t>(element);
+    }
+    return pack_elements(dtype, elements);
+  })};
+}
+
+}  // namespace
+
+std::vector<OnnxOp> constant_ops() {
+  return {{"Constant", 1, 0, translate_constant},
+          {"ConstantOfShape", 9, 1, translate_constant_of_shape},
+          {"Range", 11, 3, translate_range},
+          {"Shape", 1, 1, translate_shape},
+          {"Size", 1, 1, translate_size}};
+}
+
+}  // namespace kiln::importer

@@ -1,0 +1,87 @@
+#include <cmath>
+
+#include "generator/descriptor/dtype.h"
+#include "tools/onnx/ops/ops.h"
+
+namespace kiln::importer {
+namespace {
+
+/// Kernels do not convert f64, but exporters often write their scalars in it.
+ValueId cast_f64_constant(Translation& t, DType dtype) {
+  std::vector<Scalar> elements = t.baked(0);
+  for (Scalar& element : elements) {
+    const double number = to_double(element);
+    if (dtype == DType::boolean) {
+      element = number != 0 ? 1.0 : 0.0;
+    } else {
+      element = is_float(dtype) ? number : std::trunc(number);
+    }
+  }
+  try {
+    return t.constant({element_of(dtype), t.dims(t.input(0))},
+                      [bytes = pack_elements(dtype, elements)] { return bytes; });
+  } catch (const Error& error) {
+    leave_out("{}", error.what());
+  }
+}
+
+Values cast_to(Translation& t, DType dtype) {
+  // These concern only 8-bit floats.
+  t.skip("saturate");
+  t.skip("round_mode");
+  const ValueId x = t.input(0);
+  if ((t.dtype(x) == DType::f64) == (dtype == DType::f64)) return {t.cast(x, dtype)};
+  if (!t.is_constant(x)) leave_out("f64 is not supported");
+  return {cast_f64_constant(t, dtype)};
+}
+
+/// The op with its axis, and the operands after the data.
+OpText linear_op(Translation& t, const char* type, Values& operands) {
+  t.require("block_size", 0);
+  operands.push_back(t.widen(t.input(1)));
+  if (t.has_input(2)) operands.push_back(t.input(2));
+  const Dims& scales = t.dims(operands[1]);
+  const std::int64_t axis = t.integer("axis", 1);
+  return extent_of(scales, 0, scales.size()) == 1 ? OpText(type) : OpText(type).with("axis", axis);
+}
+
+Values translate_quantize(Translation& t) {
+  t.skip("saturate");
+  if (t.integer("precision", 0) != 0) t.require("precision", element_of(DType::f32));
+  Values operands{t.cast(t.input(0), DType::f32)};
+  OpText op = linear_op(t, "quantize", operands);
+  if (const ElementType element = t.integer("output_dtype", 0); element != 0)
+    op.with_output(dtype_of(element));
+  return {t.apply(op, operands)};
+}
+
+Values translate_dequantize(Translation& t) {
+  Values operands{t.input(0)};
+  const OpText op = linear_op(t, "dequantize", operands);
+  const ElementType element = t.integer("output_dtype", 0);
+  return {t.cast(t.apply(op, operands), element != 0 ? dtype_of(element) : t.dtype(t.input(1)))};
+}
+
+Values translate_dynamic_quantize(Translation& t) {
+  const ValueId x = t.widen(t.input(0));
+  const Dims axes = axes_between(0, t.dims(x).size());
+  const ValueId zero = t.scalar_like(x, 0);
+  const ValueId low = t.apply("min", {t.reduce("reduce_min", x, axes, false), zero});
+  const ValueId high = t.apply("max", {t.reduce("reduce_max", x, axes, false), zero});
+  const ValueId step = t.apply("div", {t.apply("sub", {high, low}), t.scalar_like(x, 255)});
+  const ValueId scale = t.apply("where", {t.apply("equal", {high, low}), t.scalar_like(x, 1), step});
+  const ValueId zero_point = t.apply("quantize", {t.apply("neg", {low}), scale});
+  return {t.apply("quantize", {x, scale, zero_point}), scale, zero_point};
+}
+
+}  // namespace
+
+std::vector<OnnxOp> conversion_ops() {
+  return {{"Cast", 6, 1, [](Translation& t) { return cast_to(t, dtype_of(t.integer("to"))); }},
+          {"CastLike", 15, 2, [](Translation& t) { return cast_to(t, t.dtype(t.input(1))); }},
+          {"DequantizeLinear", 10, 3, translate_dequantize},
+          {"DynamicQuantizeLinear", 11, 1, translate_dynamic_quantize},
+          {"QuantizeLinear", 10, 3, translate_quantize}};
+}
+
+}  // namespace kiln::importer

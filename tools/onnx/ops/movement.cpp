@@ -1,0 +1,170 @@
+#include <algorithm>
+
+#include "tools/onnx/ops/ops.h"
+
+namespace kiln::importer {
+namespace {
+
+/// For each axis of `rank`, whether it is listed.
+std::vector<bool> listed_axes(const Dims& axes, std::size_t rank) {
+  std::vector<bool> is_listed(rank);
+  for (const std::int64_t axis : axes) {
+    if (is_listed[wrap_axis(axis, rank)]) refuse("axis {} is listed twice", axis);
+    is_listed[wrap_axis(axis, rank)] = true;
+  }
+  return is_listed;
+}
+
+Dims required_list(Translation& t, std::string_view name, std::int64_t since, std::size_t position) {
+  std::optional<Dims> list = t.moved_list(name, since, position);
+  if (!list) refuse("\"{}\" is missing", name);
+  return std::move(*list);
+}
+
+Dims target_shape(Translation& t) {
+  Dims shape = t.baked_integers(1);
+  if (shape.size() > max_rank) leave_out("a rank of {} is above the limit of {}", shape.size(), max_rank);
+  return shape;
+}
+
+Values translate_reshape(Translation& t) {
+  return {t.apply(OpText("reshape")
+                      .with("shape", target_shape(t))
+                      .with_flag("allow_zero", t.integer("allowzero", 0) != 0),
+                  {t.input(0)})};
+}
+
+Values translate_flatten(Translation& t) {
+  const Dims& dims = t.dims(t.input(0));
+  std::int64_t axis = t.integer("axis", 1);
+  if (axis != std::ssize(dims)) axis = wrap_axis(axis, dims.size());
+  return {t.reshape(t.input(0), {extent_of(dims, 0, axis), extent_of(dims, axis, dims.size())})};
+}
+
+Values translate_squeeze(Translation& t) {
+  const Dims& dims = t.dims(t.input(0));
+  const Dims axes = t.moved_list("axes", 13, 1).value_or(Dims{});
+  const std::vector<bool> is_listed = listed_axes(axes, dims.size());
+  Dims kept;
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if (is_listed[axis] && dims[axis] != 1) refuse("axis {} has an extent of {}, not 1", axis, dims[axis]);
+    if (axes.empty() ? dims[axis] != 1 : !is_listed[axis]) kept.push_back(dims[axis]);
+  }
+  return {t.reshape(t.input(0), kept)};
+}
+
+Values translate_unsqueeze(Translation& t) {
+  const Dims& dims = t.dims(t.input(0));
+  const Dims axes = required_list(t, "axes", 13, 1);
+  Dims grown;
+  auto next = dims.begin();
+  for (const bool is_new : listed_axes(axes, dims.size() + axes.size()))
+    grown.push_back(is_new ? 1 : *next++);
+  return {t.reshape(t.input(0), grown)};
+}
+
+Values translate_transpose(Translation& t) {
+  OpText op("transpose");
+  if (const auto perm = t.attribute<Dims>("perm")) op.with("perm", *perm);
+  return {t.apply(op, {t.input(0)})};
+}
+
+Values translate_expand(Translation& t) {
+  return {t.apply(OpText("broadcast").with("shape", target_shape(t)), {t.input(0)})};
+}
+
+Values translate_tile(Translation& t) {
+  return {t.apply(OpText("tile").with("repeats", t.baked_integers(1)), {t.input(0)})};
+}
+
+Values translate_slice(Translation& t) {
+  OpText op("slice");
+  op.with("starts", required_list(t, "starts", 10, 1)).with("ends", required_list(t, "ends", 10, 2));
+  if (const auto axes = t.moved_list("axes", 10, 3)) op.with("axes", *axes);
+  if (t.has_input(4)) op.with("steps", t.baked_integers(4));
+  return {t.apply(op, {t.input(0)})};
+}
+
+Values translate_concat(Translation& t) {
+  return {t.apply(OpText("concat").with("axis", t.integer("axis")), t.all_inputs())};
+}
+
+Values translate_split(Translation& t) {
+  const std::int64_t count = std::ssize(t.node().outputs);
+  const Dims& dims = t.dims(t.input(0));
+  const std::int64_t axis = wrap_axis(t.integer("axis", 0), dims.size());
+  const Dims sizes = t.moved_list("split", 13, 1).value_or(Dims{});
+  if (std::cmp_greater(count, variadic)) leave_out("more outputs than {} are not supported", variadic);
+  if (const std::int64_t pieces = t.integer("num_outputs", sizes.empty() ? count : std::ssize(sizes));
+      pieces != count)
+    refuse("it makes {} pieces, but has {} outputs", pieces, count);
+  if (sizes.empty() && t.opset() < 18 && dims[axis] % count != 0)
+    refuse("an extent of {} does not split into {} equal pieces", dims[axis], count);
+  OpText op("split");
+  op.with("axis", axis);
+  return t.apply_many(sizes.empty() ? op.with("count", count) : op.with("sizes", sizes), {t.input(0)});
+}
+
+Values translate_pad(Translation& t) {
+  const ValueId x = t.input(0);
+  const std::size_t rank = t.dims(x).size();
+  const Dims pads = required_list(t, "pads", 11, 1);
+  const Dims axes = t.has_input(3) ? t.baked_integers(3) : axes_between(0, rank);
+  listed_axes(axes, rank);
+  if (pads.size() != 2 * axes.size())
+    refuse("{} axes need {} pads, not {}", axes.size(), 2 * axes.size(), pads.size());
+  Dims before(rank);
+  Dims after(rank);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    before[wrap_axis(axes[i], rank)] = pads[i];
+    after[wrap_axis(axes[i], rank)] = pads[axes.size() + i];
+  }
+  const std::string mode = t.choice("mode", {"constant", "edge", "reflect", "wrap"});
+  OpText op("pad");
+  op.with("before", before).with("after", after).with_word("mode", mode);
+  if (t.opset() < 11) {
+    const double value = t.real("value", 0);
+    return {t.apply(mode == "constant" ? op.with_number("value", value) : op, {x})};
+  }
+  if (mode != "constant" || !t.has_input(2)) return {t.apply(op, {x})};
+  if (t.is_constant(t.input(2))) return {t.apply(op.with_number("value", t.baked_scalar(2)), {x})};
+  const ValueId is_inside = t.apply(op, {t.filled(DType::boolean, t.dims(x), 1.0)});
+  return {t.apply("where", {is_inside, t.apply(op, {x}), t.reshape(t.input(2), {})})};
+}
+
+Values translate_depth_to_space(Translation& t) {
+  OpText op("depth_to_space");
+  op.with("block_size", t.integer("blocksize")).with_word("mode", t.choice("mode", {"DCR", "CRD"}));
+  return {t.apply(op, {t.input(0)})};
+}
+
+Values translate_space_to_depth(Translation& t) {
+  const std::int64_t block = t.integer("blocksize");
+  const ValueId stacked = t.apply(OpText("space_to_depth").with("block_size", block), {t.input(0)});
+  if (t.choice("mode", {"DCR", "CRD"}) == "DCR") return {stacked};
+  const Dims& dims = t.dims(stacked);
+  const ValueId apart = t.reshape(stacked, {dims[0], block * block, t.dims(t.input(0))[1], dims[2], dims[3]});
+  return {t.reshape(t.apply(OpText("transpose").with("perm", Dims{0, 2, 1, 3, 4}), {apart}), dims)};
+}
+
+}  // namespace
+
+std::vector<OnnxOp> movement_ops() {
+  return {{"Concat", 4, variadic, translate_concat},
+          {"DepthToSpace", 1, 1, translate_depth_to_space},
+          {"Expand", 8, 2, translate_expand},
+          {"Flatten", 1, 1, translate_flatten},
+          {"Identity", 1, 1, [](Translation& t) { return t.all_inputs(); }},
+          {"Pad", 2, 4, translate_pad},
+          {"Reshape", 5, 2, translate_reshape},
+          {"Resize", 11, 4, translate_resize},
+          {"Slice", 1, 5, translate_slice},
+          {"SpaceToDepth", 1, 1, translate_space_to_depth},
+          {"Split", 2, 2, translate_split},
+          {"Squeeze", 1, 2, translate_squeeze},
+          {"Tile", 6, 2, translate_tile},
+          {"Transpose", 1, 1, translate_transpose},
+          {"Unsqueeze", 1, 2, translate_unsqueeze}};
+}
+
+}  // namespace kiln::importer

@@ -1,0 +1,61 @@
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include <onnx/defs/schema.h>
+#include <onnx/shape_inference/implementation.h>
+
+#include "generator/fail.h"
+#include "tools/onnx/proto/messages.h"
+
+namespace kiln::importer {
+namespace {
+
+void add_operand(::onnx::GraphProto& graph, const Operand& operand) {
+  ::onnx::ValueInfoProto& input = *graph.add_input();
+  input.set_name(operand.name);
+  ::onnx::TypeProto::Tensor& type = *input.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(static_cast<std::int32_t>(operand.shape.element));
+  ::onnx::TensorShapeProto& shape = *type.mutable_shape();
+  for (const std::int64_t extent : operand.shape.dims) shape.add_dim()->set_dim_value(extent);
+  if (!operand.bytes) return;
+  ::onnx::TensorProto& tensor = *graph.add_initializer();
+  tensor.set_name(operand.name);
+  tensor.set_data_type(type.elem_type());
+  for (const std::int64_t extent : operand.shape.dims) tensor.add_dims(extent);
+  tensor.set_raw_data(*operand.bytes);
+}
+
+}  // namespace
+
+std::vector<Declaration> infer_node(const Node& node, const std::vector<Operand>& operands) {
+  ::onnx::ModelProto model;
+  model.set_ir_version(::onnx::IR_VERSION);
+  ::onnx::GraphProto& graph = *model.mutable_graph();
+  ::onnx::NodeProto& alone = *graph.add_node() = *node.proto;
+  if (alone.domain() == "ai.onnx") alone.clear_domain();
+  const auto opset =
+      static_cast<int>(std::clamp<std::int64_t>(node.opset, 0, std::numeric_limits<int>::max()));
+  model.add_opset_import()->set_domain(alone.domain());
+  model.mutable_opset_import(0)->set_version(opset);
+  std::set<std::string_view> added;
+  for (const Operand& operand : operands) {
+    if (added.insert(operand.name).second) add_operand(graph, operand);
+  }
+
+  const ::onnx::OpSchema* schema = ::onnx::OpSchemaRegistry::Schema(alone.op_type(), opset, alone.domain());
+  if (schema == nullptr) refuse("there is no rule for the op's shapes");
+  try {
+    // The library may be older than the model, and must not judge a node that has more than it knows of.
+    schema->Verify(alone);
+    ::onnx::shape_inference::InferShapes(model, ::onnx::OpSchemaRegistry::Instance(), {false, 1, false});
+  } catch (const std::exception& error) {
+    const std::string_view message = error.what();
+    refuse("{}", message.substr(0, message.find('\n')));
+  }
+  std::vector<Declaration> outputs;
+  for (const ::onnx::ValueInfoProto& info : graph.value_info()) outputs.push_back(read_declaration(info));
+  return outputs;
+}
+
+}  // namespace kiln::importer

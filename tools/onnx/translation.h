@@ -1,0 +1,114 @@
+// One ONNX node on its way into Kiln's ops.
+#pragma once
+
+#include <set>
+#include <string_view>
+
+#include "generator/fail.h"
+#include "tools/onnx/network.h"
+
+namespace kiln::importer {
+
+/// Leaves a valid node out. `refuse` is for a node that is wrong, and stops the import.
+template <typename... Args>
+[[noreturn]] void leave_out(fmt::format_string<Args...> format, Args&&... args) {
+  fail(ErrorCode::unsupported, format, std::forward<Args>(args)...);
+}
+
+/// A Kiln op's type and attributes.
+class OpText {
+ public:
+  OpText(const char* type) : text_(fmt::format(R"("type":"{}")", type)) {}
+
+  OpText& with(std::string_view key, std::int64_t number);
+  OpText& with(std::string_view key, const Dims& numbers);
+  OpText& with_number(std::string_view key, const Scalar& number);
+  OpText& with_flag(std::string_view key, bool flag);
+  OpText& with_word(std::string_view key, std::string_view word);
+  OpText& with_output(DType dtype);
+
+  const std::string& text() const { return text_; }
+
+ private:
+  OpText& add(std::string_view key, std::string_view json);
+
+  std::string text_;
+};
+
+class Translation {
+ public:
+  /// An omitted input is -1.
+  Translation(Network& network, const Node& node, Values inputs)
+      : network_(network), node_(node), inputs_(std::move(inputs)) {}
+
+  const Node& node() const { return node_; }
+  std::int64_t opset() const { return node_.opset; }
+
+  std::size_t input_count() const { return inputs_.size(); }
+  bool has_input(std::size_t position) const { return position < inputs_.size() && inputs_[position] >= 0; }
+  ValueId input(std::size_t position) const;
+  Values all_inputs() const;
+  bool wants_output(std::size_t position) const;
+
+  /// Each notes that the attribute was read, and refuses one of another kind.
+  template <typename Kind>
+  std::optional<Kind> attribute(std::string_view name) {
+    const auto found = node_.attributes.find(name);
+    if (found == node_.attributes.end()) return std::nullopt;
+    read_.insert(found->first);
+    if (!std::holds_alternative<Kind>(found->second)) refuse("the attribute \"{}\" has the wrong type", name);
+    return std::get<Kind>(found->second);
+  }
+  std::int64_t integer(std::string_view name);
+  std::int64_t integer(std::string_view name, std::int64_t fallback);
+  double real(std::string_view name, double fallback);
+  /// The first of `supported` is the default. Leaves the node out for any other.
+  std::string choice(std::string_view name, const std::vector<std::string_view>& supported);
+  /// Leaves the node out if the attribute is there with another value.
+  void require(std::string_view name, std::int64_t supported);
+  /// For an attribute that cannot change the result.
+  void skip(std::string_view name) { read_.insert(name); }
+  /// Leaves the node out if it has an attribute that nothing read.
+  void check_attributes_read() const;
+
+  /// The elements of an input that becomes an attribute.
+  std::vector<Scalar> baked(std::size_t position);
+  Scalar baked_scalar(std::size_t position);
+  Dims baked_integers(std::size_t position);
+  /// A list that was the attribute `name` before opset `since`, and is an input from then on.
+  std::optional<Dims> moved_list(std::string_view name, std::int64_t since, std::size_t position);
+
+  const Shape& shape(ValueId id) const;
+  const Dims& dims(ValueId id) const { return shape(id).dims; }
+  DType dtype(ValueId id) const { return network_.type(id).dtype; }
+  bool is_constant(ValueId id) const { return network_.values[id].is_constant(); }
+
+  Values apply_many(const OpText& op, const Values& inputs);
+  ValueId apply(const OpText& op, const Values& inputs) { return apply_many(op, inputs).front(); }
+  /// These add nothing where the value is already so.
+  ValueId cast(ValueId id, DType dtype);
+  ValueId reshape(ValueId id, const Dims& dims);
+  /// As f32, for compositions, which must not round at each step. Leaves the node out for integers.
+  ValueId widen(ValueId id);
+  ValueId reduce(const char* type, ValueId id, const Dims& axes, bool keep_dims = true);
+
+  ValueId constant(const Shape& shape, Loader load);
+  ValueId list(DType dtype, const std::vector<Scalar>& elements);
+  ValueId filled(DType dtype, const Dims& dims, const Scalar& element);
+  ValueId scalar_like(ValueId id, double number) { return filled(dtype(id), {}, number); }
+
+ private:
+  Network& network_;
+  const Node& node_;
+  Values inputs_;
+  std::set<std::string_view> read_;
+};
+
+/// Counts a negative axis from the end, and refuses one out of range.
+std::int64_t wrap_axis(std::int64_t axis, std::size_t rank);
+/// first, first + 1, ..., end - 1.
+Dims axes_between(std::int64_t first, std::size_t end);
+/// The product of the extents from `first` up to `end`.
+std::int64_t extent_of(const Dims& dims, std::size_t first, std::size_t end);
+
+}  // namespace kiln::importer
