@@ -4,6 +4,12 @@ core_sources = files(
   'argument_check.cpp',
   'cpu/backend.cpp',
   'cpu/byte_map.cpp',
+  'cpu/compute/combine.cpp',
+  'cpu/compute/compute_job.cpp',
+  'cpu/compute/fetch.cpp',
+  'cpu/compute/routine.cpp',
+  'cpu/compute/select.cpp',
+  'cpu/compute/tiling.cpp',
   'cpu/copy_job.cpp',
   'cpu/executable.cpp',
   'cpu/gather_job.cpp',
@@ -16,6 +22,7 @@ core_sources = files(
   'cpu/scalar/kernels.cpp',
   'cpu/scatter_job.cpp',
   'cpu/thread_pool.cpp',
+  'cpu/workspaces.cpp',
   'device_choice.cpp',
   'event.cpp',
   'ops.cpp',
@@ -40,16 +47,23 @@ opencl_sources = files(
   'opencl/session.cpp',
 )
 
-# Only this file may use AVX2.
-avx2_sources = files('cpu/avx2/kernels.cpp')
-avx2_args = host_machine.cpu_family() == 'x86_64' ? ['-mavx2'] : []
-avx2_lib = static_library('kiln-avx2', avx2_sources, cpp_args: avx2_args, include_directories: root_includes)
+# Only these files may use AVX2.
+avx2_sources = files('cpu/avx2/kernels.cpp', 'cpu/avx2/microkernels.cpp')
+avx2_args = host_machine.cpu_family() == 'x86_64' ? ['-mavx2', '-mfma', '-mf16c'] : []
+avx2_lib = static_library('kiln-avx2', avx2_sources, cpp_args: avx2_args,
+  include_directories: [root_includes, generator_includes])
+
+# These are unrolled by hand, so more optimization would only make them slower to build.
+microkernel_sources = files('cpu/compute/plain.cpp', 'cpu/neon/microkernels.cpp', 'cpu/scalar/microkernels.cpp')
+microkernel_lib = static_library('kiln-microkernels', microkernel_sources,
+  include_directories: runtime_includes,
+  dependencies: generator_dep.partial_dependency(compile_args: true, includes: true))
 
 runtime_uses = [generator_dep, threads] + (opencl.found() ? [cache_dep, opencl] : [])
 runtime_lib = static_library('kiln-runtime', core_sources, opencl.found() ? opencl_sources : no_opencl_sources,
   include_directories: runtime_includes,
   cpp_args: '-fno-semantic-interposition',
-  link_whole: avx2_lib,
+  link_whole: [avx2_lib, microkernel_lib],
   dependencies: runtime_uses,
   override_options: get_option('optimization') == '2' ? ['optimization=3'] : [])
 

@@ -40,7 +40,10 @@ graph_tests = static_library('kiln-graph-tests',
   override_options: unoptimized)
 allocation_test = files('device/allocation_test.cpp')
 
-cpu_test_lib = static_library('kiln-cpu-tests', 'cpu/cpu_test.cpp', dependencies: test_support_dep, override_options: unoptimized)
+cpu_test_lib = static_library('kiln-cpu-tests',
+  files('cpu/compute_test.cpp', 'cpu/cpu_test.cpp', 'cpu/every_length.cpp', 'cpu/math_test.cpp'),
+  dependencies: test_support_dep,
+  override_options: unoptimized)
 cpu_tests = executable('cpu-tests', allocation_test,
   link_whole: [common_tests, graph_tests, cpu_test_lib],
   dependencies: [test_support_dep, runtime_dep],
@@ -58,8 +61,9 @@ foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined'
     cpp_args: flags,
     link_args: flags,
     link_whole: [common_tests, graph_tests, cpu_test_lib],
-    link_with: static_library(f'kiln-avx2-@name@', avx2_sources, cpp_args: flags + avx2_args,
-      include_directories: root_includes, build_by_default: false, override_options: ['optimization=1']),
+    link_with: [microkernel_lib, static_library(f'kiln-avx2-@name@', avx2_sources, cpp_args: flags + avx2_args,
+      include_directories: [root_includes, generator_includes], build_by_default: false,
+      override_options: ['optimization=1'])],
     dependencies: [test_support_dep, threads],
     override_options: quick,
     build_by_default: false)

@@ -17,6 +17,11 @@ namespace {
 /// Every CPU runtime can use every other's memory.
 constexpr char host_domain = 0;
 
+std::uint64_t memory_bytes() {
+  static const auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+  return bytes;
+}
+
 class HostStorage final : public detail::Storage {
  public:
   HostStorage(void* memory, std::size_t bytes, bool owns) : owned_(owns ? memory : nullptr) {
@@ -56,29 +61,14 @@ class HostBackend final : public detail::Backend {
   bool is_cached(const Descriptor& /*descriptor*/) override { return true; }
 
   Buffer allocate(std::size_t bytes) override {
-    constexpr std::size_t huge_page = std::size_t{2} << 20U;
-    const bool is_large = bytes >= 2 * huge_page;
-    void* memory = nullptr;
-    if (bytes > device_.memory_bytes ||
-        (bytes > 0 && posix_memalign(&memory, is_large ? huge_page : 64, bytes) != 0)) {
-      fail(ErrorCode::device, "cannot allocate {} bytes: the machine has {}", bytes, device_.memory_bytes);
-    }
-#ifdef MADV_HUGEPAGE
-    // Scattered reads of a large table otherwise miss the address cache at every row.
-    if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    return Buffer(std::make_shared<HostStorage>(memory, bytes, true));
+    return Buffer(std::make_shared<HostStorage>(allocate_memory(bytes), bytes, true));
   }
 
   Buffer wrap(void* host, std::size_t bytes) override {
     return Buffer(std::make_shared<HostStorage>(host, bytes, false));
   }
-  Buffer wrap(cl_mem /*buffer*/) override {
-    refuse("the CPU back end cannot use a cl_mem");
-  }
-  Event wrap(cl_event /*event*/) override {
-    refuse("the CPU back end cannot use a cl_event");
-  }
+  Buffer wrap(cl_mem /*buffer*/) override { refuse("the CPU back end cannot use a cl_mem"); }
+  Event wrap(cl_event /*event*/) override { refuse("the CPU back end cannot use a cl_event"); }
 
   void write(const detail::Storage& storage, std::size_t offset, const void* host,
              std::size_t bytes) override {
@@ -111,13 +101,27 @@ class HostBackend final : public detail::Backend {
 
 }  // namespace
 
+void* allocate_memory(std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20U;
+  const bool is_large = bytes >= 2 * huge_page;
+  void* memory = nullptr;
+  if (bytes > memory_bytes() ||
+      (bytes > 0 && posix_memalign(&memory, is_large ? huge_page : 64, bytes) != 0)) {
+    fail(ErrorCode::device, "cannot allocate {} bytes: the machine has {}", bytes, memory_bytes());
+  }
+#ifdef MADV_HUGEPAGE
+  // Scattered reads of a large table otherwise miss the address cache at every row.
+  if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
 DeviceInfo describe(int threads) {
-  const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  return {"cpu",        fmt::format("CPU ({})", choose_kernels().name),
-          "cpu",        "",
-          "Kiln",       KILN_VERSION,
-          KILN_VERSION, threads,
-          memory};
+  return {"cpu",         fmt::format("CPU ({})", choose_kernels().name),
+          "cpu",         "",
+          "Kiln",        KILN_VERSION,
+          KILN_VERSION,  threads,
+          memory_bytes()};
 }
 
 std::unique_ptr<detail::Backend> open_backend(const RuntimeOptions& options) {

@@ -42,20 +42,30 @@ std::vector<Piece> pieces_of(const ir::Family& family, const Machine& machine) {
   return pieces;
 }
 
+/// Whether the pieces, in their order, make up the dense rows of the one buffer that `node` accesses.
+bool fill_rows(const ir::Family& family, ir::NodeId node) {
+  const ir::Access& leader = family.body()[node].access;
+  std::int64_t filled = 0;
+  for (const ir::Region& piece : family.pieces) {
+    const ir::Access& access = piece.body[node].access;
+    const std::int64_t columns = ir::trip_count(piece, 1, count_of(piece.loops));
+    if (access.buffer < 0 || access.buffer != leader.buffer || access.offset != leader.offset + filled ||
+        access.strides.front() != leader.strides.front() || (columns > 1 && access.strides.back() != 1))
+      return false;
+    filled += columns;
+  }
+  return filled == leader.strides.front();
+}
+
 /// Pieces that fill the dense rows of one buffer, and are wide enough to be copied row by row, so that the
 /// output is written in order.
 class JoinJob final : public Job {
  public:
   static bool suits(const ir::Family& family, const std::vector<Piece>& pieces) {
     constexpr std::int64_t least_mean_bytes = 32;
-    const Piece& leader = pieces.front();
-    std::int64_t filled = 0;
-    for (const Piece& piece : pieces) {
-      if (piece.plain_bytes() == 0 || piece.start.target != leader.start.target + filled) return false;
-      filled += piece.plain_bytes();
-    }
-    return ir::has_common_buffer(family, ir::last_node(family.pieces.front())) &&
-           pieces.size() <= most_pieces && filled == leader.row.stride.target &&
+    const std::int64_t filled = pieces.front().row.stride.target;
+    return fill_rows(family, ir::last_node(family.pieces.front())) && pieces.size() <= most_pieces &&
+           std::ranges::all_of(pieces, [](const Piece& piece) { return piece.plain_bytes() > 0; }) &&
            filled >= least_mean_bytes * std::ssize(pieces) && filled <= block_bytes;
   }
 
@@ -113,10 +123,7 @@ class InterleavedJob final : public Job {
     rows_ = first.loops.front().extent;
     // When reading is what the pieces share, each piece's output is a block of its own.
     const bool shares_target = ir::has_common_buffer(family, ir::last_node(first));
-    fills_rows_ = shares_target && pieces_.front().row.stride.target == row_bytes &&
-                  std::ranges::all_of(pieces_, [&](const Piece& piece) {
-                    return piece.inner.stride.target == bytes_of(first.body.back().type);
-                  });
+    fills_rows_ = fill_rows(family, ir::last_node(first));
     tile_rows_ = floor_pow2((shares_target ? 1 : 4) * block_bytes / row_bytes);
     if (!shares_target) {
       for (const Piece& piece : pieces_)
@@ -128,7 +135,7 @@ class InterleavedJob final : public Job {
     if (machine.streams)
       tile_rows_ = std::min(tile_rows_, std::max<std::int64_t>(4, floor_pow2(small_tile / row_bytes)));
     tasks = ceil_div(rows_, tile_rows_);
-    prepare_weave(shares_target);
+    if (fills_rows_ || fill_rows(family, 0)) prepare_weave(fills_rows_);
   }
 
   void run(std::int64_t task, Call& call) const override {
@@ -179,7 +186,7 @@ class InterleavedJob final : public Job {
              piece.row.stride.target == (joins ? ways : 1) * bytes;
     };
     if (machine_.kernels.weave == nullptr || ways > 4 || bytes == 0 || 8 % bytes != 0 ||
-        joins != fills_rows_ || !std::ranges::all_of(pieces_, is_plane))
+        !std::ranges::all_of(pieces_, is_plane))
       return;
     woven_rows_ = 16 / bytes;
     for (std::int64_t packed = 0; packed < 16 * ways; ++packed) {

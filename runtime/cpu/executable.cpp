@@ -5,6 +5,7 @@
 #include "generator/descriptor/state.h"
 #include "generator/fail.h"
 #include "runtime/cpu/jobs.h"
+#include "runtime/cpu/workspaces.h"
 #include "runtime/fault.h"
 
 namespace kiln::cpu {
@@ -26,20 +27,24 @@ class FaultedLaunch final : public detail::Completion {
 
 class HostExecutable final : public detail::Executable {
  public:
-  HostExecutable(std::shared_ptr<Session> session, const Descriptor& descriptor, bool always_streams)
+  HostExecutable(std::shared_ptr<Session> session, const ir::Program& program, bool always_streams)
       : session_(std::move(session)),
-        list_(plan_jobs(descriptor.state().program(), session_->kernels, session_->pool.size(),
-                        always_streams)) {}
+        rounds_(plan_jobs(program, session_->kernels, session_->pool.size(), always_streams)),
+        buffers_(program.buffers),
+        stages_(rounds_.empty() ? 0 : program.stages),
+        workspaces_(program.workspace_bytes) {}
 
-  std::size_t workspace_bytes() const noexcept override { return 0; }
-  std::size_t launch_count() const noexcept override { return list_.jobs.empty() ? 0 : 1; }
+  std::size_t workspace_bytes() const noexcept override { return workspaces_.bytes(); }
+  std::size_t launch_count() const noexcept override { return stages_; }
 
   Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
                bool wants_event) override {
     if (options.queue != nullptr) refuse("the CPU back end has no queues");
     for (const Event& event : options.after) await(event);
-    Call call{inputs, outputs, nullptr};
-    list_.is_parallel ? run_in_parallel(call) : run_tasks(0, list_.tasks, call);
+    const Workspaces::Loan workspace(workspaces_, options.workspace);
+    Call call{inputs, outputs, buffers_.data(), workspace.data()};
+    for (const Round& round : rounds_)
+      round.is_parallel ? run_in_parallel(round, call) : run_tasks(round, 0, round.tasks, call);
     session_->counters.launches.fetch_add(launch_count(), std::memory_order_relaxed);
     return call.has_fault ? report(call.fault, wants_event) : Event();
   }
@@ -59,40 +64,43 @@ class HostExecutable final : public detail::Executable {
     }
   }
 
-  void run_tasks(std::int64_t first, std::int64_t end, Call& call) const {
-    for (const std::unique_ptr<Job>& job : list_.jobs) {
+  void run_tasks(const Round& round, std::int64_t first, std::int64_t end, Call& call) const {
+    for (const std::unique_ptr<Job>& job : round.jobs) {
       for (std::int64_t task = std::max<std::int64_t>(first, 0); task < std::min(end, job->tasks); ++task)
         job->run(task, call);
       first -= job->tasks;
       end -= job->tasks;
     }
-    if (list_.streams) session_->kernels.fence();
+    if (round.streams) session_->kernels.fence();
   }
 
   // Not inlined, so that small ops do not pay for its frame.
-  [[gnu::noinline]] void run_in_parallel(Call& call) const {
+  [[gnu::noinline]] void run_in_parallel(const Round& round, Call& call) const {
     alignas(64) std::array<Byte, partial_bytes> partials;
     call.partials = partials.data();
     // Many batches a thread let the others make up for one that starts late or runs slowly.
-    const std::int64_t batch = ceil_div(list_.tasks, 32LL * session_->pool.size());
+    const std::int64_t batch = ceil_div(round.tasks, 32LL * session_->pool.size());
     const auto run_batch = [&](std::size_t number) {
       const std::int64_t first = static_cast<std::int64_t>(number) * batch;
-      run_tasks(first, first + batch, call);
+      run_tasks(round, first, first + batch, call);
     };
-    session_->pool.run(ceil_div(list_.tasks, batch), std::cref(run_batch));
-    for (const std::unique_ptr<Job>& job : list_.jobs) job->finish(call);
+    session_->pool.run(ceil_div(round.tasks, batch), std::cref(run_batch));
+    for (const std::unique_ptr<Job>& job : round.jobs) job->finish(call);
     call.partials = nullptr;
   }
 
   std::shared_ptr<Session> session_;
-  JobList list_;
+  std::vector<Round> rounds_;
+  std::vector<ir::Buffer> buffers_;
+  std::size_t stages_;
+  Workspaces workspaces_;
 };
 
 }  // namespace
 
 std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
                                                     const Descriptor& descriptor, bool always_streams) {
-  return std::make_unique<HostExecutable>(std::move(session), descriptor, always_streams);
+  return std::make_unique<HostExecutable>(std::move(session), descriptor.state().program(), always_streams);
 }
 
 }  // namespace kiln::cpu

@@ -30,19 +30,23 @@ struct Machine {
   int threads;
   /// Whether the op is too large for its output to stay in the cache, and stores can go around it.
   bool streams;
+  bool runs_in_place = false;
 };
 
 /// The state of one run.
 struct Call {
   Byte* buffer(int number) const {
     const auto position = static_cast<std::size_t>(number);
+    if (position >= inputs.size() + outputs.size()) return workspace + buffers[number].offset;
     const Tensor& tensor = position < inputs.size() ? inputs[position] : outputs[position - inputs.size()];
     return static_cast<Byte*>(tensor.view().storage.host) + tensor.view().offset;
   }
 
   List<Tensor> inputs;
   List<Tensor> outputs;
-  Byte* partials;
+  const ir::Buffer* buffers;
+  Byte* workspace;
+  Byte* partials = nullptr;
   std::atomic<bool> has_fault = false;
   FaultRecord fault = {};
 };
@@ -58,6 +62,8 @@ class Job {
   virtual void run(std::int64_t task, Call& call) const = 0;
   /// Takes on one of the program's checks, if it visits that check's indices anyway.
   virtual bool adopt(const ir::Region& /*check*/) { return false; }
+  /// Whether it needs `Call::partials` to itself, until it has finished.
+  virtual bool uses_partials() const { return false; }
   /// After all tasks.
   virtual void finish(Call& /*call*/) const {}
 
@@ -72,5 +78,7 @@ std::unique_ptr<Job> gather_job(const ir::Region& region, const Machine& machine
 std::unique_ptr<Job> scatter_job(const ir::Region& region, const Machine& machine);
 std::unique_ptr<Job> reduce_job(const ir::Region& region, const Machine& machine);
 std::unique_ptr<Job> check_job(const ir::Region& region);
+/// Takes any region that a general one could be, checks included.
+std::unique_ptr<Job> compute_job(const ir::Region& region, const Machine& machine);
 
 }  // namespace kiln::cpu

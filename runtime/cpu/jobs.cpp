@@ -1,10 +1,16 @@
 #include "runtime/cpu/jobs.h"
 
+#include <map>
+#include <span>
+
+#include "generator/descriptor/dtype.h"
 #include "generator/ir/analysis.h"
 #include "generator/schedule/geometry.h"
 
 namespace kiln::cpu {
 namespace {
+
+using Regions = std::span<const ir::Region>;
 
 /// Below this, handing work to another thread takes longer than doing it.
 constexpr std::int64_t parallel_bytes = 128 * 1024;
@@ -16,46 +22,147 @@ ir::Family normalized(ir::Family family) {
   return family;
 }
 
-bool has_short_shared_rows(const ir::Family& family) {
-  return family.shared_loops == 1 && family.loops().size() <= 2 &&
-         work_bytes(family) / family.loops()[0].extent <= block_bytes;
+std::int64_t steps_of(const ir::Region& region) {
+  return ir::trip_count(region, 0, count_of(region.loops));
+}
+
+/// The elements that an access visits, each counted once.
+std::int64_t elements_of(const ir::Region& region, const ir::Access& access) {
+  std::int64_t elements = 1;
+  for (std::size_t loop = 0; loop < region.loops.size(); ++loop)
+    elements *= access.strides[loop] == 0 ? 1 : region.loops[loop].extent;
+  return elements;
+}
+
+/// A stage's size, in the bytes that a copy would move in the same time, and in those that it stores.
+struct Load {
+  void add(const ir::Region& region) {
+    const auto steps = static_cast<double>(steps_of(region));
+    if (!region.is_general) {
+      work += steps * bytes_of(region.body.back().type);
+      stored += steps * bytes_of(region.body.back().type);
+      return;
+    }
+    for (const ir::Node& node : region.body) {
+      const bool is_costly = node.op == ir::Op::pow || (node.op >= ir::Op::exp && node.op <= ir::Op::sigmoid);
+      work += steps * (node.op == ir::Op::constant ? 0 : is_costly ? 8 : 1);
+      if (node.op == ir::Op::store)
+        stored += static_cast<double>(elements_of(region, node.access)) * bytes_of(node.type);
+    }
+  }
+
+  double work = 0;
+  double stored = 0;
+};
+
+bool has_indirect(const ir::Region& region) {
+  return std::ranges::any_of(region.body, [](const ir::Node& node) { return !node.access.indirect.empty(); });
+}
+
+bool is_copy(const ir::Region& region) {
+  return !ir::is_reduction(region) && !ir::find_node(region, ir::Op::position) && !has_indirect(region);
+}
+
+/// Transposes, fills and other copies that are not dense along their rows gain from tiles and vectors.
+bool copies_better_in_tiles(const ir::Region& region) {
+  const auto is_dense = [](const ir::Node& node) {
+    return ir::has_access(node) && node.access.strides.back() == 1;
+  };
+  return steps_of(region) >= 64 && !ir::find_node(region, ir::Op::requantize) &&
+         !std::ranges::all_of(region.body, is_dense);
 }
 
 std::unique_ptr<Job> job_for(const ir::Family& single, const Machine& machine) {
   const ir::Region& region = single.pieces.front();
   if (ir::is_reduction(region)) return reduce_job(region, machine);
   if (ir::find_node(region, ir::Op::position)) return scatter_job(region, machine);
-  const auto is_indirect = [](const ir::Node& node) { return !node.access.indirect.empty(); };
-  return std::ranges::any_of(region.body, is_indirect) ? gather_job(region, machine)
-                                                       : copy_job(single, machine);
+  if (has_indirect(region)) return gather_job(region, machine);
+  return copies_better_in_tiles(region) ? compute_job(region, machine) : copy_job(single, machine);
+}
+
+bool has_short_shared_rows(const ir::Family& family) {
+  return family.shared_loops == 1 && family.loops().size() <= 2 &&
+         work_bytes(family) / family.loops()[0].extent <= block_bytes;
+}
+
+/// Makes one job of the pieces that share short rows of a buffer at `node`, and returns the others.
+std::vector<ir::Region> bundle(std::vector<ir::Region> pieces, ir::NodeId node, const Machine& machine,
+                               Jobs& jobs) {
+  std::map<int, ir::Family> by_buffer;
+  for (ir::Region& piece : pieces)
+    by_buffer[piece.body[node].access.buffer].pieces.push_back(std::move(piece));
+  std::vector<ir::Region> others;
+  for (auto& [buffer, family] : by_buffer) {
+    std::ranges::stable_sort(family.pieces, {},
+                             [node](const ir::Region& piece) { return piece.body[node].access.offset; });
+    if (const ir::Family together = normalized(family); has_short_shared_rows(together)) {
+      jobs.push_back(copy_job(together, machine));
+    } else {
+      std::ranges::move(family.pieces, std::back_inserter(others));
+    }
+  }
+  return others;
+}
+
+/// Whether the region visits the very indices that the check does.
+bool covers(const ir::Region& region, const ir::Region& check) {
+  if (region.is_general || check.is_general || !has_indirect(region)) return false;
+  const ir::NodeId own = ir::memory_nodes(region).front();
+  const ir::NodeId checked = ir::memory_nodes(check).front();
+  return region.body[own].access.offset == check.body[checked].access.offset &&
+         ir::reach(region, own) == ir::reach(check, checked) &&
+         elements_of(region, region.body[own].access) == elements_of(check, check.body[checked].access);
+}
+
+Jobs jobs_of_stage(Regions regions, Regions checks, const Machine& machine) {
+  Jobs jobs;
+  std::vector<ir::Region> plain;
+  for (const ir::Region& region : regions) {
+    if (region.is_general) jobs.push_back(compute_job(region, machine));
+    if (!region.is_general) plain.push_back(region);
+  }
+  for (ir::Family& family : ir::group_into_families(plain)) {
+    const ir::NodeId store = ir::last_node(family.pieces.front());
+    if (family.pieces.size() > 1 && is_copy(family.pieces.front()))
+      family.pieces = bundle(bundle(std::move(family.pieces), store, machine, jobs), 0, machine, jobs);
+    for (const ir::Region& piece : family.pieces) jobs.push_back(job_for(normalized({{piece}}), machine));
+  }
+  for (const ir::Region& check : checks) {
+    if (regions.size() == 1 && covers(regions.front(), check) && jobs.front()->adopt(check)) continue;
+    jobs.push_back(check.is_general ? compute_job(check, machine)
+                                    : check_job(normalized({{check}}).pieces.front()));
+  }
+  return jobs;
+}
+
+Regions of_stage(const std::vector<ir::Region>& regions, int stage) {
+  return std::ranges::equal_range(regions, stage, {}, &ir::Region::stage);
 }
 
 }  // namespace
 
-JobList plan_jobs(const ir::Program& program, const Kernels& kernels, int threads, bool always_streams) {
-  const std::vector<ir::Family> families = ir::group_into_families(program.regions);
-  std::int64_t bytes = 0;
-  for (const ir::Family& family : families) bytes += work_bytes(family);
-  JobList list;
-  list.is_parallel = threads > 1 && bytes >= parallel_bytes;
-  list.streams = kernels.stream != nullptr && (always_streams || bytes >= streaming_bytes);
-  const Machine machine{kernels, list.is_parallel ? threads : 1, list.streams};
+std::vector<Round> plan_jobs(const ir::Program& program, const Kernels& kernels, int threads,
+                             bool always_streams) {
+  std::vector<Round> rounds;
+  for (int stage = 0; stage < program.stages; ++stage) {
+    const Regions regions = of_stage(program.regions, stage);
+    Load load;
+    for (const ir::Region& region : regions) load.add(region);
+    const bool is_parallel = threads > 1 && load.work >= parallel_bytes;
+    const bool streams = kernels.stream != nullptr && (always_streams || load.stored >= streaming_bytes);
+    const Machine machine{kernels, is_parallel ? threads : 1, streams, program.runs_in_place};
 
-  for (const ir::Family& family : families) {
-    if (const ir::Family together = normalized(family); has_short_shared_rows(together)) {
-      list.jobs.push_back(copy_job(together, machine));
-      continue;
+    bool needs_round = true;
+    bool has_partials = false;
+    for (std::unique_ptr<Job>& job : jobs_of_stage(regions, of_stage(program.checks, stage), machine)) {
+      if (std::exchange(needs_round, false) || (has_partials && job->uses_partials()))
+        rounds.push_back({.is_parallel = is_parallel, .streams = streams});
+      has_partials |= job->uses_partials();
+      rounds.back().tasks += job->tasks;
+      rounds.back().jobs.push_back(std::move(job));
     }
-    for (const ir::Region& piece : family.pieces)
-      list.jobs.push_back(job_for(normalized({{piece}}), machine));
   }
-  for (const ir::Region& check : program.checks) {
-    // Only a program's one region is sure to cover all of its indices.
-    if (program.regions.size() == 1 && list.jobs.front()->adopt(check)) continue;
-    list.jobs.push_back(check_job(normalized({{check}}).pieces.front()));
-  }
-  for (const std::unique_ptr<Job>& job : list.jobs) list.tasks += job->tasks;
-  return list;
+  return rounds;
 }
 
 }  // namespace kiln::cpu

@@ -4,14 +4,17 @@
 
 namespace kiln::cpu {
 
-struct JobList {
-  Jobs jobs;
+/// Jobs that may run at once. A stage is one round, unless several of its jobs need the room for partial
+/// results.
+struct Round {
+  Jobs jobs = {};
   std::int64_t tasks = 0;
   bool is_parallel = false;
   bool streams = false;
 };
 
 /// Matches each region of the program to a kind of job by the shape of its body.
-JobList plan_jobs(const ir::Program& program, const Kernels& kernels, int threads, bool always_streams);
+std::vector<Round> plan_jobs(const ir::Program& program, const Kernels& kernels, int threads,
+                             bool always_streams);
 
 }  // namespace kiln::cpu

@@ -1,5 +1,9 @@
 #include "runtime/cpu/kernels.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 #include <cstdlib>
 #include <vector>
 
@@ -7,13 +11,26 @@
 #include "generator/fail.h"
 
 namespace kiln::cpu {
+namespace {
+
+#if defined(__x86_64__)
+/// With FMA and F16C, which come with it on every real processor, but not on every virtual one.
+bool has_avx2() {
+  unsigned unused = 0;
+  unsigned features = 0;
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __get_cpuid(1, &unused, &unused, &features, &unused) != 0 && (features & bit_F16C) != 0;
+}
+#endif
+
+}  // namespace
 
 const Kernels& choose_kernels() {
   std::vector<const Kernels*> usable{&scalar_kernels};
 #if defined(__aarch64__)
   usable.push_back(&neon_kernels);
 #elif defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) usable.push_back(&avx2_kernels);
+  if (has_avx2()) usable.push_back(&avx2_kernels);
 #endif
   const char* forced = std::getenv("KILN_CPU_ISA");
   if (forced == nullptr || *forced == '\0') return *usable.back();

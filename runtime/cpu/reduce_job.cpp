@@ -59,6 +59,8 @@ class ReduceJob final : public Job {
             std::min(share, outermost.extent - first));
   }
 
+  bool uses_partials() const override { return parts_ > 1; }
+
   void finish(Call& call) const override {
     for (std::int64_t number = 0; parts_ > 1 && number < grid_.size(); ++number) {
       const Tile tile = grid_[number];

@@ -1,6 +1,3 @@
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
@@ -9,6 +6,7 @@
 
 #include "runtime/cpu/byte_map.h"
 #include "runtime/runtime_state.h"
+#include "tests/cpu/every_length.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
 
@@ -17,61 +15,6 @@ namespace {
 
 using enum DType;
 using reference::Bytes;
-
-/// Memory between two pages that fault on any access.
-class Guarded {
- public:
-  Guarded()
-      : page_(sysconf(_SC_PAGESIZE)),
-        start_(static_cast<std::byte*>(
-            mmap(nullptr, room + 2 * page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
-    EXPECT_EQ(mprotect(start_ + page_, room, PROT_READ | PROT_WRITE), 0);
-  }
-  Guarded(const Guarded&) = delete;
-  Guarded& operator=(const Guarded&) = delete;
-  ~Guarded() { munmap(start_, room + 2 * page_); }
-
-  /// A tensor `gap` bytes from the upper guard, or from the lower one if `gap` is negative.
-  Tensor place(const TensorType& type, std::int64_t gap) const {
-    std::byte* data = gap < 0 ? start_ + page_ : start_ + page_ + room - gap - type.span_bytes();
-    return {shared_runtime().wrap(data, type.span_bytes()), type};
-  }
-
- private:
-  static constexpr std::size_t room = 1 << 16;
-  std::size_t page_;
-  std::byte* start_;
-};
-
-/// Tries the op at every length, against both guards and at every misalignment within a vector.
-template <typename Make>
-void at_every_length(Make make, bool streams = false) {
-  constexpr std::byte poison{0xA5};
-  Runtime& rt = shared_runtime();
-  const std::array<Guarded, 3> memory;
-  Dice dice(7);
-  for (std::int64_t length = 0; length <= 130; ++length) {
-    const Descriptor descriptor = make(length);
-    const Plan plan = detail::compile_tuned(rt, descriptor, {{.stream = streams ? 2 : 1}});
-    const std::vector<Bytes> arrays = dice.inputs(descriptor);
-    const reference::Array expected = reference::evaluate(descriptor, arrays)[0];
-    const auto size = static_cast<std::int64_t>(size_of(descriptor.outputs()[0].dtype));
-    for (std::int64_t gap = -size; gap < 32; gap += size) {
-      std::vector<Tensor> inputs;
-      for (std::size_t i = 0; i < arrays.size(); ++i) {
-        const TensorType& type = descriptor.inputs()[i];
-        inputs.push_back(memory[i].place(
-            type, gap < 0 ? gap : gap - gap % static_cast<std::int64_t>(size_of(type.dtype))));
-        rt.write(inputs[i], arrays[i].data(), arrays[i].size());
-      }
-      const Tensor output = memory[2].place(descriptor.outputs()[0], gap < 0 ? gap : gap * 3 % 32);
-      rt.write(output, Bytes(expected.bits().size(), poison).data(), expected.bits().size());
-      plan.run(inputs, {output}).wait();
-      ASSERT_FALSE(reference::first_difference(rt.download<std::byte>(output), expected))
-          << descriptor.json() << " gap " << gap;
-    }
-  }
-}
 
 TEST(Cpu, TakesTheInstructionSetThatWasAskedFor) {
   const char* forced = std::getenv("KILN_CPU_ISA");
@@ -116,7 +59,7 @@ TEST(Cpu, JoinsAndMarkedRowsStayInBoundsAtEveryLength) {
 }
 
 TEST(Cpu, StreamsStayInBoundsAtEveryLength) {
-  const auto streaming = [](auto make) { at_every_length(make, true); };
+  const auto streaming = [](auto make) { at_every_length(make, {.streams = true}); };
   const GatherOptions rows{.out_of_range = OutOfRange::clamp};
   const GatherOptions columns{.axis = 1, .out_of_range = OutOfRange::clamp};
   streaming([](std::int64_t n) { return Descriptor::concat({{u8, {20, n}}, {u8, {20, 70}}}, {.axis = 1}); });

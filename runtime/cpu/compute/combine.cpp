@@ -1,0 +1,140 @@
+#include <algorithm>
+
+#include "runtime/cpu/compute/instructions.h"
+
+namespace kiln::cpu {
+namespace {
+
+int links_of(const Signature& signature) {
+  return static_cast<int>(std::ranges::find(signature.ops, Signature::end) - signature.ops);
+}
+
+class Combiner {
+ public:
+  Combiner(const Setting& setting, Instructions& list) : setting_(setting), list_(list), users_(list.size()) {
+    for (const Instruction& instruction : list) add_users(instruction, 1);
+  }
+
+  /// Later instructions choose first, so a chain is taken from its end.
+  void form_chains() {
+    for (int id = count_of(list_) - 1; id >= 0; --id) {
+      Instruction& instruction = list_[id];
+      if (users_[id] == 0 || instruction.kernel != nullptr || instruction.kind == Kind::view) continue;
+      best_ = {};
+      search({instruction});
+      if (best_.passes_saved == 0) continue;
+      add_users(best_.instruction, 1);
+      release(std::exchange(instruction, best_.instruction));
+    }
+  }
+
+  void compute_at_stores() {
+    for (Instruction& store : list_) {
+      if (store.kind != Kind::copy && store.kind != Kind::stream) continue;
+      Instruction& producer = list_[store.uses[0].source];
+      if (users_[store.uses[0].source] != 1 || producer.kind == Kind::view ||
+          producer.kind == Kind::reduction || producer.shape != store.shape || producer.loops != store.loops)
+        continue;
+      if (store.kind == Kind::copy || can_stream_itself(producer, store)) {
+        producer.streams = store.kind == Kind::stream;
+        producer.node = std::exchange(store.node, -1);
+      } else {
+        const Tiling& tiling = setting_.tiling;
+        producer.is_packed = setting_.region.body[store.node].access.strides[tiling.down] == tiling.length();
+      }
+    }
+  }
+
+ private:
+  using Kind = Instruction::Kind;
+
+  struct Candidate {
+    Instruction instruction;
+    int passes_saved = 0;
+  };
+
+  /// Whether the producer's loop writes nothing but whole cache lines, given an aligned tensor.
+  bool can_stream_itself(const Instruction& producer, const Instruction& store) const {
+    const Form form = producer.signature.result;
+    const Tiling& tiling = setting_.tiling;
+    const ir::Access& access = setting_.region.body[store.node].access;
+    const auto is_whole = [&](std::int64_t elements) { return elements * store.size % 64 == 0; };
+    const auto keeps_lines = [&](std::int64_t stride) { return stride == 1 || is_whole(stride); };
+    return producer.kind == Kind::map && (form == Form::word || form == Form::f16) && store.shape != column &&
+           tiling.length() % (4 * most_lanes) == 0 && is_whole(access.offset) &&
+           std::ranges::all_of(access.strides, keeps_lines);
+  }
+
+  void add_users(const Instruction& instruction, int count) {
+    for (const Use& use : instruction.uses) users_[use.source] += count;
+  }
+
+  /// Recurs no deeper than a chain is long, since the chain has taken over the operands.
+  void release(const Instruction& instruction) {
+    for (const Use& use : instruction.uses) {
+      if (--users_[use.source] == 0) release(list_[use.source]);
+    }
+  }
+
+  bool is_conversion(int id) const {
+    const Instruction& made = list_[id];
+    return made.kind == Kind::map && links_of(made.signature) == 0 && made.uses[0].form != Form::word;
+  }
+
+  /// Tries reading each set of operands from where they were converted.
+  void consider(const Candidate& candidate, int first_operand = 0) {
+    if (candidate.passes_saved > best_.passes_saved &&
+        find_microkernel(setting_.microkernels, list_, candidate.instruction) != nullptr)
+      best_ = candidate;
+    for (int k = first_operand; k < count_of(candidate.instruction.uses); ++k) {
+      const Use& use = candidate.instruction.uses[k];
+      if (!is_conversion(use.source)) continue;
+      Candidate folded{candidate.instruction, candidate.passes_saved + 1};
+      folded.instruction.uses[k] = list_[use.source].uses[0];
+      consider(folded, k + 1);
+    }
+  }
+
+  void search(Candidate candidate) {
+    consider(candidate);
+    take_in_producer(candidate);
+    const ir::Op first = candidate.instruction.signature.ops[0];
+    if (first != ir::Op::add && first != ir::Op::mul) return;
+    std::swap(candidate.instruction.uses[0], candidate.instruction.uses[1]);
+    consider(candidate);
+    take_in_producer(candidate);
+  }
+
+  void take_in_producer(const Candidate& candidate) {
+    const Instruction& tail = candidate.instruction;
+    const Instruction& head = list_[tail.uses[0].source];
+    const int links = links_of(tail.signature);
+    if (head.kind != Kind::map || users_[tail.uses[0].source] != 1 || head.domain != tail.domain ||
+        links_of(head.signature) != 1 || links == Signature::longest ||
+        head.uses.size() + tail.uses.size() - 1 > most_operands)
+      return;
+    Instruction chain = tail;
+    chain.signature.ops[0] = head.signature.ops[0];
+    std::copy_n(tail.signature.ops, links, chain.signature.ops + 1);
+    chain.signature.from = head.signature.from;
+    if (links == 0) chain.signature.to = head.signature.to;
+    chain.uses = head.uses;
+    chain.uses.insert(chain.uses.end(), tail.uses.begin() + 1, tail.uses.end());
+    search({std::move(chain), candidate.passes_saved + 1});
+  }
+
+  const Setting& setting_;
+  Instructions& list_;
+  std::vector<int> users_;
+  Candidate best_;
+};
+
+}  // namespace
+
+void combine_instructions(const Setting& setting, Instructions& list) {
+  Combiner combiner(setting, list);
+  combiner.form_chains();
+  combiner.compute_at_stores();
+}
+
+}  // namespace kiln::cpu

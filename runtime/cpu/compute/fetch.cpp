@@ -1,0 +1,165 @@
+#include "runtime/cpu/compute/fetch.h"
+
+#include <algorithm>
+#include <cstring>
+#include <optional>
+
+#include "generator/descriptor/dtype.h"
+#include "generator/ir/builder.h"
+
+namespace kiln::cpu {
+namespace {
+
+constexpr std::int64_t fetched_line = 64;
+/// A smaller tensor is likely to be in the cache already.
+constexpr std::int64_t cold_bytes = 512 * 1024;
+
+bool is_cold(const ir::Region& region, const ir::Node& load) {
+  auto bytes = static_cast<double>(bytes_of(load.type));
+  for (std::size_t loop = 0; loop < region.loops.size(); ++loop)
+    bytes *= load.access.strides[loop] == 0 ? 1 : static_cast<double>(region.loops[loop].extent);
+  for (const ir::Indirect& term : load.access.indirect) bytes *= static_cast<double>(term.extent);
+  return bytes >= cold_bytes;
+}
+
+/// The one load that an index is computed from, if there is just one.
+std::optional<ir::NodeId> origin_of(const ir::Region& region, ir::NodeId index) {
+  std::vector<bool> is_needed(index + 1);
+  is_needed[index] = true;
+  std::optional<ir::NodeId> origin;
+  for (ir::NodeId id = index; id >= 0; --id) {
+    if (!is_needed[id]) continue;
+    const ir::Node& node = region.body[id];
+    if (node.op == ir::Op::position || (node.op == ir::Op::load && (origin || !node.access.indirect.empty())))
+      return std::nullopt;
+    if (node.op == ir::Op::load) origin = id;
+    for (const ir::NodeId input : node.operands) is_needed[input] = true;
+  }
+  return origin;
+}
+
+std::optional<Fetch> whole_tile(const ir::Region& region, const Tiling& tiling, const std::vector<int>& bases,
+                                ir::NodeId id) {
+  const ir::Access& access = region.body[id].access;
+  const std::int64_t size = bytes_of(region.body[id].type);
+  Fetch fetch{.place = {bases[id]}, .bytes = size};
+  const auto widen = [&](std::int64_t count, std::int64_t stride) {
+    fetch.bytes += (count - 1) * std::abs(stride);
+    fetch.place.offset += (count - 1) * std::min<std::int64_t>(stride, 0);
+  };
+  for (const ir::Indirect& term : access.indirect) {
+    if (term.extent * std::abs(term.stride) * size <= fetched_line) {
+      widen(term.extent, term.stride * size);
+      continue;
+    }
+    const std::optional<ir::NodeId> origin = origin_of(region, term.index);
+    if (!origin || fetch.index_size != 0 || region.body[*origin].access.strides[tiling.along] != 0) return {};
+    fetch.index_size = bytes_of(region.body[*origin].type);
+    fetch.index = {bases[*origin], 0, region.body[*origin].access.strides[tiling.down] * fetch.index_size};
+    fetch.index_scale = term.stride * size;
+  }
+  int near = tiling.along;
+  int far = tiling.down;
+  if (fetch.index_size == 0 && std::abs(access.strides[far]) < std::abs(access.strides[near]))
+    std::swap(near, far);
+  if (std::abs(access.strides[near]) * size > fetched_line && tiling.sizes[near] > 1) return {};
+  widen(tiling.sizes[near], access.strides[near] * size);
+  fetch.place.stride = access.strides[far] * size;
+  if (fetch.place.stride != 0 || fetch.index.stride != 0) fetch.end_run = tiling.sizes[far];
+  return fetch;
+}
+
+/// Loads of neighbouring parts of the same rows need only one fetch.
+bool absorb(Fetch& fetch, const ir::Node& load, const Fetch& other, const ir::Node& other_load) {
+  if (load.access.buffer != other_load.access.buffer || load.type != other_load.type ||
+      fetch.index_size + other.index_size > 0 || fetch.place.stride != other.place.stride ||
+      fetch.end_run != other.end_run)
+    return false;
+  const std::int64_t start =
+      other.place.offset + (other_load.access.offset - load.access.offset) * bytes_of(load.type);
+  const std::int64_t first = std::min(start, fetch.place.offset);
+  const std::int64_t end = std::max(start + other.bytes, fetch.place.offset + fetch.bytes);
+  if (load.access.strides != other_load.access.strides ||
+      end - first > fetch.bytes + other.bytes + fetched_line)
+    return false;
+  fetch.place.offset = first;
+  fetch.bytes = end - first;
+  return true;
+}
+
+void join_runs(Fetch& fetch) {
+  if (fetch.index_size > 0 || std::abs(fetch.place.stride) > fetch.bytes + fetched_line) return;
+  fetch.bytes += (fetch.end_run - 1) * std::abs(fetch.place.stride);
+  fetch.place.offset += (fetch.end_run - 1) * std::min<std::int64_t>(fetch.place.stride, 0);
+  fetch.end_run = 1;
+}
+
+Fetch share_of(Fetch fetch, std::int64_t share, std::int64_t shares) {
+  if (fetch.end_run >= shares) {
+    fetch.first_run = fetch.end_run * share / shares;
+    fetch.end_run = fetch.end_run * (share + 1) / shares;
+    return fetch;
+  }
+  const std::int64_t lines = ceil_div(fetch.bytes, fetched_line);
+  const std::int64_t first = lines * share / shares * fetched_line;
+  fetch.place.offset += first;
+  fetch.bytes = std::min(fetch.bytes, lines * (share + 1) / shares * fetched_line) - first;
+  return fetch;
+}
+
+}  // namespace
+
+void Fetch::run(const Frame& next) const {
+  // Without this, g++ finds that the function has no effect, and drops the calls to it.
+  asm volatile("");
+  // As numbers, since these addresses may lie outside the tensor.
+  const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(next.bases[place.base]) + place.offset;
+  const std::int64_t end = index_size == 0 ? end_run : std::min<std::int64_t>(end_run, next.rows[block]);
+  for (std::int64_t number = first_run; number < end; ++number) {
+    std::uintptr_t first = start + number * place.stride;
+    if (index_size > 0) {
+      const Byte* stored = next.bases[index.base] + number * index.stride;
+      std::uint32_t guess = *stored;
+      if (index_size == 2) std::memcpy(&guess, stored, 2);
+      if (index_size > 2) std::memcpy(&guess, stored, 4);
+      first += guess * static_cast<std::uintptr_t>(index_scale);
+    }
+    for (std::uintptr_t at = first - first % fetched_line; at < first + bytes; at += fetched_line)
+      __builtin_prefetch(reinterpret_cast<const void*>(at));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
+std::vector<Fetch> plan_fetches(const ir::Region& region, const Tiling& tiling, const std::vector<int>& bases,
+                                const std::vector<ir::NodeId>& loads, const std::vector<Step>& steps) {
+  // More streams than this would only push each other out of the cache.
+  constexpr std::size_t most = 16;
+  std::vector<std::pair<Fetch, ir::NodeId>> wholes;
+  for (const ir::NodeId id : loads) {
+    if (wholes.size() == most || !is_cold(region, region.body[id])) continue;
+    const std::optional<Fetch> fetch = whole_tile(region, tiling, bases, id);
+    const auto absorbs = [&](auto& known) {
+      return absorb(known.first, region.body[known.second], *fetch, region.body[id]);
+    };
+    if (fetch && std::ranges::none_of(wholes, absorbs)) wholes.emplace_back(*fetch, id);
+  }
+  for (auto& [fetch, id] : wholes) join_runs(fetch);
+
+  std::vector<std::size_t> long_steps;
+  for (std::size_t step = 0; step < steps.size(); ++step) {
+    const Shape shape = steps[step].shape;
+    if (shape == block || shape == flat_block || (shape == row && tiling.rows() == 1))
+      long_steps.push_back(step);
+  }
+  if (long_steps.empty()) long_steps.push_back(0);
+  std::vector<Fetch> fetches;
+  for (int share = 0; share < count_of(long_steps); ++share) {
+    for (const auto& [whole, id] : wholes) {
+      Fetch fetch = share_of(whole, share, count_of(long_steps));
+      fetch.due = long_steps[share];
+      if (fetch.bytes > 0) fetches.push_back(fetch);
+    }
+  }
+  return fetches;
+}
+
+}  // namespace kiln::cpu

@@ -1,0 +1,47 @@
+// A general region, compiled into lists of microkernel calls.
+#pragma once
+
+#include <vector>
+
+#include "runtime/cpu/compute/fetch.h"
+#include "runtime/cpu/compute/instructions.h"
+
+namespace kiln::cpu {
+
+/// Steps that run once for a tile of the parallel loops, or that sweep through all the tiles that it reduces.
+struct Phase {
+  bool sweeps = false;
+  std::vector<Step> steps = {};
+  std::vector<Fetch> fetches = {};
+};
+
+/// The running results of one reduction, for threads that share it.
+struct RunningResults {
+  std::int64_t offset;
+  std::int64_t bytes;
+  /// Takes in another thread's, which are at `Routine::other_base`.
+  Step merge;
+};
+
+struct Routine {
+  static constexpr int scratch_base = 0;
+  static constexpr int other_base = 1;
+  static constexpr int first_access_base = 2;
+  static constexpr std::size_t first_sweep = 1;
+
+  Tiling tiling;
+  /// The nodes behind `Frame::bases`, from `first_access_base` on.
+  std::vector<ir::NodeId> accesses = {};
+  /// What is the same for every tile. It runs once a task.
+  std::vector<Step> prologue = {};
+  /// One sweep if the reducing loops have a single tile. Otherwise a sweep for each depth of reductions,
+  /// which computes again what it needs of the earlier ones, with phases between them.
+  std::vector<Phase> phases = {};
+  /// Those of the first sweep; none if it cannot be shared.
+  std::vector<RunningResults> running = {};
+  std::int64_t scratch_bytes = 0;
+};
+
+Routine compile_routine(const Setting& setting);
+
+}  // namespace kiln::cpu
