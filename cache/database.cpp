@@ -2,24 +2,46 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <system_error>
+
 namespace kiln::cache {
 namespace {
 
-constexpr int lock_patience_ms = 5000;
-
 int checked(sqlite3* database, int status) {
-  if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return status;
-  if (status == SQLITE_BUSY) throw CacheError(sqlite3_errmsg(database), CacheError::Cause::lock);
-  // The store's SQL is fixed, so a plain error means that the schema in the file has changed.
-  const bool is_damage = status == SQLITE_CORRUPT || status == SQLITE_NOTADB || status == SQLITE_ERROR;
-  throw CacheError(sqlite3_errmsg(database),
-                   is_damage ? CacheError::Cause::damage : CacheError::Cause::other);
+  using enum CacheError::Cause;
+  switch (status) {
+    case SQLITE_OK:
+    case SQLITE_ROW:
+    case SQLITE_DONE: return status;
+    case SQLITE_BUSY: throw CacheError("another process keeps it locked", lock);
+    case SQLITE_FULL: throw CacheError("the disk is full");
+    case SQLITE_READONLY: throw CacheError("it or its folder is read-only");
+    // The SQL is fixed, so a plain error or a broken constraint means that the file's schema has changed.
+    case SQLITE_ERROR:
+    case SQLITE_CONSTRAINT:
+    case SQLITE_MISMATCH:
+    case SQLITE_CORRUPT:
+    case SQLITE_NOTADB: throw CacheError(sqlite3_errmsg(database), damage);
+    default: break;
+  }
+  const int number = sqlite3_system_errno(database);
+  throw CacheError(status == SQLITE_CANTOPEN && number != 0 ? std::generic_category().message(number)
+                                                            : sqlite3_errmsg(database));
+}
+
+std::string uri_of(const std::filesystem::path& file) {
+  std::string uri = "file://";
+  for (const char letter : std::filesystem::absolute(file).string()) {
+    uri += letter == '%' ? "%25" : letter == '?' ? "%3F" : letter == '#' ? "%23" : std::string(1, letter);
+  }
+  return uri;
 }
 
 }  // namespace
 
 Statement::Statement(sqlite3* database, sqlite3_stmt* statement)
-    : database_(database), statement_(statement, sqlite3_finalize) {}
+    : database_(database), statement_(statement, sqlite3_reset) {}
 
 Statement& Statement::bind(std::string_view text) {
   const char* data = text.empty() ? "" : text.data();
@@ -52,15 +74,63 @@ std::int64_t Statement::integer(int column) const {
   return sqlite3_column_int64(statement_.get(), column);
 }
 
-Database::Database(const std::filesystem::path& file, bool may_create, bool waits_for_locks)
-    : handle_(nullptr, sqlite3_close_v2) {
+Database::Database(const std::filesystem::path& file, Access access) : handle_(nullptr, sqlite3_close_v2) {
+  if (access == Access::unlocked) {
+    open(uri_of(file) + "?immutable=1", SQLITE_OPEN_READONLY);
+  } else {
+    open(uri_of(file), SQLITE_OPEN_READWRITE | (access == Access::create ? SQLITE_OPEN_CREATE : 0));
+  }
+}
+
+Database::Database() : handle_(nullptr, sqlite3_close_v2) {
+  open(":memory:", SQLITE_OPEN_READWRITE);
+}
+
+Database Database::over(std::string_view image) {
+  Database database;
+  auto* bytes = reinterpret_cast<unsigned char*>(const_cast<char*>(image.data()));
+  const auto size = static_cast<sqlite3_int64>(image.size());
+  sqlite3* handle = database.handle_.get();
+  checked(handle, sqlite3_deserialize(handle, "main", bytes, size, size, SQLITE_DESERIALIZE_READONLY));
+  return database;
+}
+
+void Database::open(const std::string& name, int flags) {
   sqlite3* handle = nullptr;
-  // An absolute path cannot be taken for a URI or for ":memory:".
-  const int status = sqlite3_open_v2(std::filesystem::absolute(file).c_str(), &handle,
-                                     SQLITE_OPEN_READWRITE | (may_create ? SQLITE_OPEN_CREATE : 0), nullptr);
+  const int status =
+      sqlite3_open_v2(name.c_str(), &handle, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   checked(handle, status);
-  sqlite3_busy_timeout(handle, waits_for_locks ? lock_patience_ms : 0);
+  // SQLite's advice for files that may be damaged. It reads nothing yet.
+  execute("PRAGMA cell_size_check = ON");
+}
+
+void Database::set_patience(std::chrono::milliseconds patience) {
+  sqlite3_busy_timeout(handle_.get(), static_cast<int>(patience.count()));
+}
+
+std::string Database::head(std::size_t bytes) {
+  // Closing a descriptor of our own would drop the locks of every connection in this process.
+  sqlite3_file* file = nullptr;
+  sqlite3_int64 size = 0;
+  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  if (file == nullptr || file->pMethods == nullptr || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+    throw CacheError("it cannot be read");
+  // SQLite calls a file of one byte empty.
+  if (char first = 0; size == 0 && file->pMethods->xRead(file, &first, 1, 0) == SQLITE_OK) size = 1;
+  std::string text(std::min<std::size_t>(bytes, size), '\0');
+  if (!text.empty() &&
+      file->pMethods->xRead(file, text.data(), static_cast<int>(text.size()), 0) != SQLITE_OK)
+    throw CacheError("it cannot be read");
+  return text;
+}
+
+std::string Database::image() {
+  sqlite3_int64 size = 0;
+  const std::unique_ptr<unsigned char, void (*)(void*)> bytes(
+      sqlite3_serialize(handle_.get(), "main", &size, 0), sqlite3_free);
+  if (!bytes) throw std::bad_alloc();
+  return {reinterpret_cast<const char*>(bytes.get()), static_cast<std::size_t>(size)};
 }
 
 void Database::execute(const std::string& sql) {
@@ -68,15 +138,23 @@ void Database::execute(const std::string& sql) {
 }
 
 Statement Database::prepare(std::string_view sql) {
-  sqlite3_stmt* statement = nullptr;
-  checked(handle_.get(),
-          sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
-  return {handle_.get(), statement};
+  auto found = statements_.find(sql);
+  if (found == statements_.end()) {
+    sqlite3_stmt* statement = nullptr;
+    checked(handle_.get(),
+            sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
+    found = statements_.try_emplace(std::string(sql), statement, sqlite3_finalize).first;
+  }
+  return {handle_.get(), found->second.get()};
 }
 
 std::int64_t Database::integer(std::string_view sql) {
   Statement statement = prepare(sql);
   return statement.step() ? statement.integer(0) : 0;
+}
+
+std::int64_t Database::changes() const {
+  return sqlite3_changes(handle_.get());
 }
 
 }  // namespace kiln::cache

@@ -1,32 +1,22 @@
-// The little of SQLite that the store needs.
+// The little of SQLite that caches and bundles need. One thread at a time.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
+#include <map>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "cache/error.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace kiln::cache {
 
-class CacheError : public std::runtime_error {
- public:
-  /// `damage` is the content's fault. `lock` may pass by itself.
-  enum class Cause { other, damage, lock };
-
-  explicit CacheError(const std::string& message, Cause cause = Cause::other)
-      : std::runtime_error(message), cause_(cause) {}
-  Cause cause() const { return cause_; }
-
- private:
-  Cause cause_;
-};
-
+/// One use of a prepared statement. It holds its locks until it goes.
 class Statement {
  public:
   /// Each binds the next parameter. The text must outlive the statement.
@@ -50,15 +40,38 @@ class Statement {
 
 class Database {
  public:
-  Database(const std::filesystem::path& file, bool may_create, bool waits_for_locks = true);
+  enum class Access {
+    write,     ///< Or only read, if the file allows no more.
+    create,    ///< As write, and the file may be new.
+    unlocked,  ///< Reads, and heeds neither locks nor journals.
+  };
+
+  Database(const std::filesystem::path& file, Access access);
+  /// An empty one in memory.
+  Database();
+  /// Reads a file's bytes, which must outlive it.
+  static Database over(std::string_view image);
+
+  /// How long to wait for another connection's lock. At first, not at all.
+  void set_patience(std::chrono::milliseconds patience);
+  /// The file's first bytes, read without letting SQLite recover or change anything.
+  std::string head(std::size_t bytes);
+  /// The bytes of a whole file with this content.
+  std::string image();
 
   void execute(const std::string& sql);
+  /// Each text is compiled once, so only one Statement of it may live at a time.
   Statement prepare(std::string_view sql);
   /// The first column of the first row.
   std::int64_t integer(std::string_view sql);
+  /// The rows that the last statement changed.
+  std::int64_t changes() const;
 
  private:
+  void open(const std::string& name, int flags);
+
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  std::map<std::string, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>, std::less<>> statements_;
 };
 
 }  // namespace kiln::cache

@@ -1,170 +1,279 @@
 #include "cache/store.h"
 
-#include <array>
-#include <fstream>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
-#include "cache/digest.h"
+#include "cache/format.h"
+#include "cache/lease.h"
+#include "cache/trust.h"
 
 namespace kiln::cache {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using Cause = CacheError::Cause;
 
-// SQLite keeps the application id at a fixed place in the file's header.
-constexpr std::string_view mark = "Kiln";
-constexpr std::int64_t application_id = 0x4B696C6E;
-constexpr std::streamoff mark_position = 68;
-
-constexpr std::string_view tables = R"(
-CREATE TABLE plans (key TEXT PRIMARY KEY, descriptor TEXT NOT NULL, device TEXT NOT NULL, plan TEXT NOT NULL,
-                    blob_key TEXT NOT NULL, checksum TEXT NOT NULL, created INTEGER NOT NULL);
-CREATE TABLE blobs (key TEXT PRIMARY KEY, checksum TEXT NOT NULL, bytes BLOB NOT NULL);
-)";
-
-std::string checksum(const PlanEntry& entry) {
-  return digest({entry.key, entry.descriptor, entry.device, entry.plan, entry.blob_key});
+std::uint64_t bytes_in_use(Database& database) {
+  return (database.integer("PRAGMA page_count") - database.integer("PRAGMA freelist_count")) *
+         database.integer("PRAGMA page_size");
 }
 
-/// Reads the columns key, descriptor, device, plan, blob_key and checksum.
-std::optional<PlanEntry> checked_plan(const Statement& row) {
-  PlanEntry entry{row.text(0), row.text(1), row.text(2), row.text(3), row.text(4)};
-  if (checksum(entry) != row.text(5)) return std::nullopt;
-  return entry;
-}
-
-/// False for an empty database. Throws for one that is not this version of a Kiln cache.
-bool has_schema(Database& database) {
-  // One statement, so that another process cannot create the schema between two reads.
-  Statement header = database.prepare(
-      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
-      "FROM pragma_application_id, pragma_user_version");
-  header.step();
-  if (header.integer(0) == 0 && header.integer(2) == 0) return false;
-  if (header.integer(0) != application_id) throw CacheError("it is not a Kiln cache");
-  if (header.integer(1) != schema_version) {
-    throw CacheError("its schema has version " + header.text(1) + ", and this Kiln knows version " +
-                     std::to_string(schema_version));
+void evict(Database& database, std::uint64_t max_bytes) {
+  while (bytes_in_use(database) > max_bytes) {
+    database.integer(
+        "DELETE FROM plans WHERE rowid = (SELECT rowid FROM plans WHERE pinned = 0 ORDER BY used LIMIT 1)");
+    if (database.changes() == 0) return;
   }
-  return true;
 }
 
-/// Cached binaries are code, so a folder made for them is private.
-void create_private_folder(const fs::path& folder) {
-  std::error_code error;
-  if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);
-  if (error) throw CacheError("cannot create its folder: " + error.message());
+/// A write past `ulimit -f` would kill the process.
+void require_room(Database& database) {
+  constexpr std::uint64_t journal_overhead = 64 << 10;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
+  if (bytes_in_use(database) + journal_overhead > limit.rlim_cur)
+    throw CacheError("it would pass this process's limit on file size");
+}
+
+/// Damage that SQLite does not notice could otherwise swallow an entry at every attempt.
+void require_stored(Database& database, const PlanEntry& entry, bool checks_blob) {
+  try {
+    if (read_plan(database, entry.key) && (!checks_blob || read_blob(database, entry.blob_key))) return;
+  } catch (const CacheError& error) {
+    if (error.cause() != Cause::bad_entry) throw;
+  }
+  throw CacheError("it does not give back what is written to it", Cause::damage);
+}
+
+void remove_damaged(Database& database) {
+  std::vector<std::string> blobs;
+  for (Statement row = database.prepare("SELECT key, bytes FROM blobs"); row.step();) {
+    if (!Blob{row.text(0), row.text(1)}.is_sound()) blobs.push_back(row.text(0));
+  }
+  std::vector<std::string> plans;
+  for (Statement row = database.prepare(select_plans); row.step();) {
+    if (!read_plan(row)) plans.push_back(row.text(0));
+  }
+  for (const std::string& key : blobs) database.prepare("DELETE FROM blobs WHERE key = ?").bind(key).step();
+  for (const std::string& key : plans) database.prepare("DELETE FROM plans WHERE key = ?").bind(key).step();
+  database.execute(
+      "DELETE FROM plans WHERE blob_key != '' AND blob_key NOT IN (SELECT key FROM blobs);"
+      "DELETE FROM blobs WHERE key NOT IN (SELECT blob_key FROM plans)");
 }
 
 }  // namespace
 
-Database* Store::for_reading() {
-  if (!database_) {
-    std::error_code error;
-    if (!fs::exists(file_, error)) return nullptr;
-    Database database(file_, false, waits_for_locks_);
-    if (!has_schema(database)) return nullptr;
-    database_ = std::move(database);
+std::int64_t time_now() {
+  return std::chrono::system_clock::now().time_since_epoch() / 1ms;
+}
+
+// The process may change its folder before the file is first opened.
+Store::Store(const fs::path& file, const StoreOptions& options)
+    : file_(fs::absolute(file)), options_(options) {}
+
+Store::~Store() {
+  save_uses();
+}
+
+Store::Identity Store::identity_now() const {
+  struct stat found {};
+  return stat(file_.c_str(), &found) == 0 ? Identity({found.st_dev, found.st_ino}) : std::nullopt;
+}
+
+std::chrono::milliseconds Store::patience() const {
+  return has_waited_in_vain_ ? 0ms : options_.patience;
+}
+
+void Store::set_patience(std::chrono::milliseconds patience) {
+  const std::lock_guard lock(mutex_);
+  options_.patience = patience;
+}
+
+Database* Store::connect(bool creates, std::chrono::milliseconds patience) {
+  const Identity identity = identity_now();
+  if (database_ && identity == opened_) {
+    database_->set_patience(patience);
+    return &*database_;
   }
-  return &*database_;
-}
-
-Database& Store::for_writing() {
-  if (Database* database = for_reading()) return *database;
-  create_private_folder(fs::absolute(file_).parent_path());
-  Database database(file_, true, waits_for_locks_);
-  database.execute("BEGIN IMMEDIATE");
-  if (!has_schema(database)) {
-    database.execute(std::string(tables) + "PRAGMA application_id = " + std::to_string(application_id) +
-                     "; PRAGMA user_version = " + std::to_string(schema_version));
-  }
-  database.execute("COMMIT");
-  return database_.emplace(std::move(database));
-}
-
-std::optional<PlanEntry> Store::find_plan(const std::string& key) {
-  const std::lock_guard lock(mutex_);
-  Database* database = for_reading();
-  if (database == nullptr) return std::nullopt;
-  Statement row =
-      database->prepare("SELECT key, descriptor, device, plan, blob_key, checksum FROM plans WHERE key = ?");
-  // A damaged index can lead to another key's sound row.
-  return row.bind(key).step() && row.text(0) == key ? checked_plan(row) : std::nullopt;
-}
-
-std::optional<std::string> Store::find_blob(const std::string& key) {
-  const std::lock_guard lock(mutex_);
-  Database* database = for_reading();
-  if (database == nullptr) return std::nullopt;
-  Statement row = database->prepare("SELECT bytes, checksum FROM blobs WHERE key = ?");
-  if (!row.bind(key).step()) return std::nullopt;
-  std::string bytes = row.text(0);
-  if (digest({key, bytes}) != row.text(1)) return std::nullopt;
-  return bytes;
-}
-
-void Store::put_plan(const PlanEntry& entry) {
-  const std::string sum = checksum(entry);
-  const std::lock_guard lock(mutex_);
-  Statement insert =
-      for_writing().prepare("INSERT OR REPLACE INTO plans VALUES (?, ?, ?, ?, ?, ?, strftime('%s', 'now'))");
-  insert.bind(entry.key)
-      .bind(entry.descriptor)
-      .bind(entry.device)
-      .bind(entry.plan)
-      .bind(entry.blob_key)
-      .bind(sum)
-      .step();
-}
-
-void Store::put_blob(const std::string& key, const std::string& bytes) {
-  const std::string sum = digest({key, bytes});
-  const std::lock_guard lock(mutex_);
-  for_writing()
-      .prepare("INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)")
-      .bind(key)
-      .bind(sum)
-      .bind_bytes(bytes)
-      .step();
-}
-
-Totals Store::totals() {
-  const std::lock_guard lock(mutex_);
-  Database* database = for_reading();
-  if (database == nullptr) return {};
-  return {database->integer("SELECT count(*) FROM plans"), database->integer("SELECT count(*) FROM blobs"),
-          database->integer("SELECT sum(length(bytes)) FROM blobs"),
-          database->integer("SELECT count(DISTINCT device) FROM plans")};
-}
-
-std::vector<ListedPlan> Store::list() {
-  const std::lock_guard lock(mutex_);
-  Database* database = for_reading();
-  if (database == nullptr) return {};
-  Statement row = database->prepare(
-      "SELECT plans.key, descriptor, device, plan, blob_key, plans.checksum, length(bytes), created "
-      "FROM plans LEFT JOIN blobs ON blobs.key = blob_key ORDER BY plans.rowid");
-  std::vector<ListedPlan> plans;
-  while (row.step()) {
-    if (std::optional<PlanEntry> entry = checked_plan(row))
-      plans.push_back({std::move(*entry), row.integer(6), row.integer(7)});
-  }
-  return plans;
-}
-
-void Store::stop_waiting_for_locks() {
-  const std::lock_guard lock(mutex_);
-  waits_for_locks_ = false;
   database_.reset();
+  opened_ = identity;
+  if (!identity && !creates) return nullptr;
+  if (!identity) create_folder(file_.parent_path(), options_.is_private);
+  require_trusted(file_);
+  Database database(file_, creates ? Database::Access::create : Database::Access::write);
+  if (!identity) opened_ = identity_now();
+  if (kind_of(database.head(head_bytes)) == FileKind::bundle)
+    throw CacheError("it is a bundle, which is never written", Cause::foreign);
+  database.set_patience(patience);
+
+  // The first read also undoes what a killed writer left half done, which may be the making of the tables.
+  if (database.integer("PRAGMA user_version") == 0) {
+    if (!creates) return nullptr;
+    if (options_.is_private) chmod(file_.c_str(), 0600);
+    require_room(database);
+    // The file then shrinks whenever entries go.
+    database.execute("PRAGMA auto_vacuum = FULL; BEGIN IMMEDIATE");
+    if (database.integer("PRAGMA user_version") == 0) create_tables(database, FileKind::cache);
+    database.execute("COMMIT");
+  }
+  return &database_.emplace(std::move(database));
+}
+
+void Store::use(bool creates, std::chrono::milliseconds patience, const Query& query) {
+  try {
+    if (Database* database = connect(creates, patience)) query(*database);
+  } catch (const CacheError& error) {
+    if (error.cause() == Cause::damage) damaged_ = opened_;
+    if (error.cause() == Cause::lock && patience == options_.patience) has_waited_in_vain_ = true;
+    // Closing rolls back.
+    database_.reset();
+    throw;
+  } catch (...) {
+    database_.reset();
+    throw;
+  }
+}
+
+void Store::change(bool creates, std::chrono::milliseconds patience, const Query& query) {
+  use(creates, patience, [&](Database& database) {
+    // A transaction that spills would lock readers out early, and write before require_room has seen its
+    // size.
+    database.execute("PRAGMA cache_spill = OFF; BEGIN IMMEDIATE");
+    // The file may have been written over since it was opened.
+    if (kind_of(database.head(head_bytes)) != FileKind::cache) throw CacheError("it has been replaced");
+    require_room(database);
+    for (const auto& [key, time] : uses_)
+      database.prepare("UPDATE plans SET used = ? WHERE key = ?").bind(time).bind(key).step();
+    query(database);
+    require_room(database);
+    database.execute("COMMIT");
+    uses_.clear();
+    has_waited_in_vain_ = false;
+  });
+}
+
+void Store::scan(const Query& query) {
+  const std::lock_guard lock(mutex_);
+  use(false, patience(), query);
+}
+
+void Store::look_up(const std::function<bool(Database&)>& query) {
+  const std::lock_guard lock(mutex_);
+  try {
+    return use(false, 0ms, query);
+  } catch (const CacheError& error) {
+    if (error.cause() != Cause::lock && error.cause() != Cause::other) throw;
+  }
+  // Entries vouch for themselves, so a hit need not wait for a writer, nor for a journal that cannot be
+  // undone in a read-only folder. Only a miss may be an illusion.
+  try {
+    Database unlocked(file_, Database::Access::unlocked);
+    // This lets SQLite read a file that is shorter than its header says, as it is in the middle of a commit.
+    unlocked.execute("PRAGMA writable_schema = ON");
+    if (kind_of(unlocked.head(head_bytes)) == FileKind::cache && query(unlocked)) return;
+  } catch (const CacheError&) {
+  }
+  use(false, patience(), query);
+}
+
+void Store::prepare() {
+  create_folder(file_.parent_path(), options_.is_private);
+  require_trusted(file_);
+  const std::lock_guard lock(mutex_);
+  try {
+    use(false, 0ms, [](Database&) {});
+  } catch (const CacheError& error) {
+    if (error.cause() != Cause::lock) throw;
+  }
+}
+
+void Store::put(const std::vector<PlanEntry>& plans, const Blob* blob) {
+  const std::lock_guard lock(mutex_);
+  change(true, patience(), [&](Database& database) {
+    for (PlanEntry entry : plans) {
+      entry.created = entry.used = time_now();
+      write_plan(database, entry);
+    }
+    if (blob != nullptr) write_blob(database, *blob);
+    for (const PlanEntry& entry : plans)
+      require_stored(database, entry, blob != nullptr && &entry == &plans[0]);
+    evict(database, options_.max_bytes);
+  });
+}
+
+void Store::touch(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  uses_[key] = time_now();
+  if (std::chrono::steady_clock::now() - uses_saved_ > 1min) save_uses();
+}
+
+void Store::save_uses() noexcept {
+  try {
+    if (!uses_.empty()) change(false, std::min(patience(), 50ms), [](Database&) {});
+  } catch (const std::exception&) {
+    // Then these entries only look older than they are.
+  }
+  uses_.clear();
+  uses_saved_ = std::chrono::steady_clock::now();
+}
+
+void Store::set_pinned(const std::vector<std::string>& keys, bool pinned) {
+  const std::lock_guard lock(mutex_);
+  change(false, patience(), [&](Database& database) {
+    for (const std::string& key : keys)
+      database.prepare("UPDATE plans SET pinned = ? WHERE key = ?").bind(pinned ? 1 : 0).bind(key).step();
+  });
+}
+
+void Store::prune(const std::vector<std::string>& keys) {
+  const std::lock_guard lock(mutex_);
+  change(false, patience(), [&](Database& database) {
+    if (Statement row = database.prepare("PRAGMA integrity_check(1)"); row.step() && row.text(0) != "ok")
+      throw CacheError(row.text(0), Cause::damage);
+    for (const std::string& key : keys) database.prepare("DELETE FROM plans WHERE key = ?").bind(key).step();
+    remove_damaged(database);
+    evict(database, options_.max_bytes);
+  });
+}
+
+void Store::clear() {
+  std::error_code ignored;
+  try {
+    const std::lock_guard lock(mutex_);
+    change(false, patience(),
+           [](Database& database) { database.execute("DELETE FROM blobs; DELETE FROM plans"); });
+  } catch (const CacheError& error) {
+    if (error.cause() != Cause::damage || !set_aside()) throw;
+  }
+  fs::remove(file_.string() + ".damaged", ignored);
+  fs::resize_file(lease_file(), 0, ignored);
 }
 
 bool Store::set_aside() {
+  // Many processes may meet the same damage, and none must take away the file that another has started anew.
+  Leases turn(lease_file());
+  for (LeaseWatch watch(lease_file(), "set aside"); !turn.take("set aside");
+       std::this_thread::sleep_for(1ms)) {
+    if (watch.poll() == LeaseWatch::State::stuck) break;
+  }
   const std::lock_guard lock(mutex_);
   database_.reset();
-  std::array<char, mark.size()> found{};
-  std::ifstream(file_, std::ios::binary).seekg(mark_position).read(found.data(), found.size());
-  if (std::string_view(found.data(), found.size()) != mark) return false;
+  if (!damaged_) return false;
+  if (identity_now() != damaged_) return true;
+  try {
+    if (kind_of(Database(file_, Database::Access::unlocked).head(head_bytes)) != FileKind::cache)
+      return false;
+  } catch (const CacheError& error) {
+    if (error.cause() != Cause::damage) return false;
+  }
+  // A link stays, and leads to the new file.
   std::error_code error;
-  fs::rename(file_, fs::path(file_) += ".damaged", error);
+  const std::string real = fs::canonical(file_, error).string();
+  for (const char* suffix : {"-journal", "-wal", "-shm"}) {
+    if (!error) fs::remove(real + suffix, error);
+  }
+  if (!error) fs::rename(real, real + ".damaged", error);
   return !error;
 }
 

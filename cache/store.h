@@ -1,74 +1,86 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <mutex>
-#include <optional>
-#include <string>
-#include <vector>
+#include <sys/types.h>
 
-#include "cache/database.h"
+#include <chrono>
+#include <filesystem>
+#include <limits>
+#include <map>
+#include <mutex>
+
+#include "cache/reader.h"
 
 namespace kiln::cache {
 
-inline constexpr int schema_version = 1;
-
-/// The store gives no meaning to these texts.
-struct PlanEntry {
-  std::string key;
-  std::string descriptor;
-  std::string device;
-  std::string plan;
-  std::string blob_key;  ///< Empty if the plan launches nothing.
+struct StoreOptions {
+  /// Past this, a write evicts the unpinned plans that were used longest ago.
+  std::uint64_t max_bytes = std::numeric_limits<std::uint64_t>::max();
+  /// Whether only the user may read a new file and its new folders.
+  bool is_private = true;
+  /// How long to wait for another connection's lock. After one wait in vain, the store does not wait again
+  /// until it has been able to write.
+  std::chrono::milliseconds patience{10'000};
 };
 
-struct ListedPlan {
-  PlanEntry entry;
-  std::int64_t blob_bytes = 0;
-  std::int64_t created = 0;  ///< Seconds since 1970.
-};
-
-struct Totals {
-  std::int64_t plans = 0;
-  std::int64_t blobs = 0;
-  std::int64_t blob_bytes = 0;
-  std::int64_t devices = 0;
-};
-
-/// Checked bytes by key, in one SQLite file that threads and processes may share. An entry whose
-/// checksum fails is absent. Everything throws CacheError when the file cannot serve.
-class Store {
+/// The writable cache: one SQLite file that threads and processes may share, delete or replace.
+/// A file that is not a Kiln cache, or has a newer format, is never changed.
+class Store final : public Reader {
  public:
-  /// Touches nothing: the file and its folder appear at the first write. A file that is not a Kiln
-  /// cache, or has another schema version, is never changed.
-  explicit Store(std::filesystem::path file) : file_(std::move(file)) {}
+  /// Touches nothing: the file and its folder appear at the first write.
+  explicit Store(const std::filesystem::path& file, const StoreOptions& options = {});
+  ~Store() override;
 
+  std::string name() const override { return "the cache " + file_.string(); }
   const std::filesystem::path& file() const { return file_; }
+  /// Where leases and crash marks are kept.
+  std::filesystem::path lease_file() const { return file_.string() + "-leases"; }
+  /// Makes the folder, and throws if the file may not be used.
+  void prepare();
+  void set_patience(std::chrono::milliseconds patience);
 
-  std::optional<PlanEntry> find_plan(const std::string& key);
-  std::optional<std::string> find_blob(const std::string& key);
-  void put_plan(const PlanEntry& entry);
-  void put_blob(const std::string& key, const std::string& bytes);
+  /// Stores plans with the blob that they use, if any, all or nothing.
+  void put(const std::vector<PlanEntry>& plans, const Blob* blob);
+  /// Notes a use for eviction. It reaches the file with a later write, if the file can take it.
+  void touch(const std::string& key);
+  void set_pinned(const std::vector<std::string>& keys, bool pinned);
 
-  Totals totals();
-  /// Oldest first.
-  std::vector<ListedPlan> list();
-
-  /// Renames a damaged cache to FILE.damaged, so that the next write starts a new one.
-  /// Returns false, and does nothing, if the file does not bear Kiln's mark.
+  /// Removes these plans and every damaged entry, then evicts down to the size cap.
+  void prune(const std::vector<std::string>& keys = {});
+  /// Removes everything, however damaged the file is.
+  void clear();
+  /// After an error of damage, renames the file to FILE.damaged, so that the next write starts a new one.
+  /// Returns whether the damaged file is out of the way.
   bool set_aside();
-  /// From now on, a locked file fails at once.
-  void stop_waiting_for_locks();
 
  private:
-  /// Null if nothing has been stored yet.
-  Database* for_reading();
-  Database& for_writing();
+  using Query = std::function<void(Database&)>;
+  using Identity = std::optional<std::pair<dev_t, ino_t>>;
 
-  std::filesystem::path file_;
+  void scan(const Query& query) override;
+  void look_up(const std::function<bool(Database&)>& query) override;
+
+  // These need the mutex.
+  /// Null if nothing has been stored yet and not `creates`.
+  Database* connect(bool creates, std::chrono::milliseconds patience);
+  void use(bool creates, std::chrono::milliseconds patience, const Query& query);
+  void change(bool creates, std::chrono::milliseconds patience, const Query& query);
+  void save_uses() noexcept;
+  std::chrono::milliseconds patience() const;
+
+  Identity identity_now() const;
+
+  const std::filesystem::path file_;
   std::mutex mutex_;
+  StoreOptions options_;
   std::optional<Database> database_;
-  bool waits_for_locks_ = true;
+  Identity opened_;
+  Identity damaged_;
+  bool has_waited_in_vain_ = false;
+  std::map<std::string, std::int64_t> uses_;
+  std::chrono::steady_clock::time_point uses_saved_ = std::chrono::steady_clock::now();
 };
+
+/// Milliseconds since 1970.
+std::int64_t time_now();
 
 }  // namespace kiln::cache

@@ -1,6 +1,7 @@
 generator_sources = files(
   'api/graph_builder.cpp',
   'api/op.cpp',
+  'batch.cpp',
   'descriptor/descriptor.cpp',
   'descriptor/dtype.cpp',
   'descriptor/fields.cpp',

@@ -25,6 +25,9 @@ struct AtomicCounters {
   std::atomic<std::uint64_t> cache_hits;
   std::atomic<std::uint64_t> memory_hits;
   std::atomic<std::uint64_t> launches;
+  std::atomic<std::uint64_t> cache_misses;
+  std::atomic<double> compile_seconds;
+  std::atomic<double> load_seconds;
 };
 
 class Storage {
@@ -80,6 +83,8 @@ class Executable {
                        bool wants_event) = 0;
 };
 
+class Batch;
+
 class Backend {
  public:
   Backend() = default;
@@ -94,6 +99,9 @@ class Backend {
 
   virtual std::unique_ptr<Executable> build(const Descriptor& descriptor, const Tuning& tuning) = 0;
   virtual bool is_cached(const Descriptor& descriptor) = 0;
+  /// The defaults suit a back end that compiles nothing.
+  virtual std::unique_ptr<Batch> start_batch();
+  virtual void add_bundle(std::string_view /*image*/) {}
 
   virtual Buffer allocate(std::size_t bytes) = 0;
   virtual Buffer wrap(void* host, std::size_t bytes) = 0;

@@ -1,64 +1,119 @@
 #include "runtime/disk_cache.h"
 
-#include <fmt/format.h>
+#include "cache/bundle.h"
+#include "generator/fail.h"
 
 namespace kiln::detail {
+namespace {
 
-DiskCache::DiskCache(const RuntimeOptions& options) : on_warning_(options.on_warning) {
-  if (!options.use_disk_cache) return;
-  if (options.cache.empty()) {
-    warn_once("kernels will not be cached: none of KILN_CACHE, XDG_CACHE_HOME and HOME is set");
-  } else {
-    // The process may change its folder before the file is first opened.
-    store_.emplace(std::filesystem::absolute(options.cache));
+constexpr std::chrono::milliseconds patience_of_an_op{2000};
+
+}  // namespace
+
+DiskCache::DiskCache(const RuntimeOptions& options)
+    : layers_(options), may_rebuild_(*options.may_compile), on_warning_(options.on_warning) {
+  if (layers_.store) {
+    layers_.store->set_patience(patience_of_an_op);
+  } else if (options.use_disk_cache) {
+    lack_of_store_ = options.cache.empty() ? "none of KILN_CACHE, XDG_CACHE_HOME and HOME is set"
+                                           : options.cache.string() + " is a bundle, which is never written";
   }
+}
+
+void DiskCache::add_bundle(std::string image) {
+  const auto bundle = std::make_shared<cache::Bundle>(cache::Bundle::Image{std::move(image)});
+  try {
+    bundle->open();
+  } catch (const cache::CacheError& error) {
+    refuse("cannot read {}: {}", bundle->name(), error.what());
+  }
+  const std::lock_guard lock(mutex_);
+  layers_.all.push_back(bundle);
 }
 
 void DiskCache::warn_once(const std::string& message) {
   if (!has_warned_.exchange(true)) on_warning_(message);
 }
 
-void DiskCache::attempt(std::atomic<bool>& works, const std::function<void(cache::Store&)>& action) {
-  for (bool may_renew = true; store_ && is_readable_ && works; may_renew = false) {
+bool DiskCache::recover(const cache::Reader& layer, const cache::CacheError& error, std::string_view verb) {
+  // A process that may not compile had better keep whatever it can still read.
+  const bool is_renewed = error.cause() == cache::CacheError::Cause::damage && !is_bundle(layer) &&
+                          may_rebuild_ && layers_.store->set_aside();
+  if (is_renewed) {
+    warn_once(fmt::format("{} is damaged ({}); it is now {}.damaged and will be rebuilt", layer.name(),
+                          error.what(), layers_.store->file().string()));
+  } else {
+    warn_once(fmt::format("cannot {} {}: {}", verb, layer.name(), error.what()));
+  }
+  return is_renewed;
+}
+
+bool DiskCache::search(const std::function<bool(cache::Reader&)>& look) {
+  std::unique_lock lock(mutex_);
+  const std::vector<std::shared_ptr<cache::Reader>> layers = layers_.all;
+  lock.unlock();
+  for (const std::shared_ptr<cache::Reader>& layer : layers) {
     try {
-      return action(*store_);
+      if (look(*layer)) return true;
     } catch (const cache::CacheError& error) {
-      const std::string file = store_->file().string();
-      if (error.cause() == cache::CacheError::Cause::lock) {
-        store_->stop_waiting_for_locks();
-        return warn_once(fmt::format("the cache {} is locked; ops do without it for as long as it is", file));
-      }
-      const bool is_damage = error.cause() == cache::CacheError::Cause::damage;
-      if (may_renew && is_damage && store_->set_aside()) {
-        warn_once(fmt::format("the cache {0} is damaged ({1}); it is now {0}.damaged and will be rebuilt",
-                              file, error.what()));
-      } else {
-        works = false;
-        warn_once(fmt::format("cannot use the cache {}: {}; new kernels will not be stored{}", file,
-                              error.what(), is_damage ? " until you remove it or choose another" : ""));
-      }
+      recover(*layer, error,
+              error.cause() == cache::CacheError::Cause::bad_entry ? "use an entry of" : "use");
+    }
+  }
+  return false;
+}
+
+bool DiskCache::holds(const std::string& key) {
+  return search([&](cache::Reader& layer) { return layers_.holds(layer, key); });
+}
+
+std::filesystem::path DiskCache::lease_file() {
+  if (!layers_.store) return {};
+  try {
+    if (!has_folder_) layers_.store->prepare();
+    has_folder_ = true;
+    return layers_.store->lease_file();
+  } catch (const cache::CacheError&) {
+    // A process that finds all it needs in bundles has no use for a warning.
+    return {};
+  }
+}
+
+bool DiskCache::takes_writes() {
+  return write([](cache::Store& store) { store.prepare(); });
+}
+
+bool DiskCache::write(const std::function<void(cache::Store&)>& action) {
+  if (!lack_of_store_.empty()) warn_once("new kernels will not be cached: " + lack_of_store_);
+  if (!layers_.store || Clock::now() < no_writes_until_.load()) return false;
+  for (bool is_first = true;; is_first = false) {
+    try {
+      action(*layers_.store);
+      return true;
+    } catch (const cache::CacheError& error) {
+      if (recover(*layers_.store, error, "store kernels in") && is_first) continue;
+      // A full disk may have room again later. A lock costs no further waits, so it is tried every time.
+      if (error.cause() != cache::CacheError::Cause::lock)
+        no_writes_until_ = Clock::now() + std::chrono::minutes(1);
+      return false;
     }
   }
 }
 
-std::optional<cache::PlanEntry> DiskCache::find_plan(const std::string& key) {
-  std::optional<cache::PlanEntry> entry;
-  attempt(is_readable_, [&](cache::Store& store) { entry = store.find_plan(key); });
-  return entry;
+bool DiskCache::put(const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob, bool is_the_aim) {
+  return write([&](cache::Store& store) {
+    store.set_patience(is_the_aim ? cache::StoreOptions{}.patience : patience_of_an_op);
+    store.put(plans, blob);
+  });
 }
 
-std::optional<std::string> DiskCache::find_blob(const std::string& key) {
-  std::optional<std::string> bytes;
-  attempt(is_readable_, [&](cache::Store& store) { bytes = store.find_blob(key); });
-  return bytes;
-}
-
-void DiskCache::put_plan(const cache::PlanEntry& entry) {
-  attempt(is_writable_, [&](cache::Store& store) { store.put_plan(entry); });
-}
-
-void DiskCache::put_blob(const std::string& key, const std::string& bytes) {
-  attempt(is_writable_, [&](cache::Store& store) { store.put_blob(key, bytes); });
+void DiskCache::note_use(const cache::PlanEntry& entry, bool pins) {
+  if (entry.pinned) return;
+  if (pins) {
+    write([&](cache::Store& store) { store.set_pinned({entry.key}, true); });
+  } else {
+    layers_.store->touch(entry.key);
+  }
 }
 
 }  // namespace kiln::detail

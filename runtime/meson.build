@@ -2,6 +2,9 @@ runtime_includes = include_directories('include')
 
 core_sources = files(
   'argument_check.cpp',
+  'build.cpp',
+  'compile.cpp',
+  'compile_service.cpp',
   'cpu/backend.cpp',
   'cpu/byte_map.cpp',
   'cpu/compute/combine.cpp',
@@ -25,9 +28,11 @@ core_sources = files(
   'cpu/workspaces.cpp',
   'device_choice.cpp',
   'event.cpp',
+  'fork_guard.cpp',
   'ops.cpp',
   'plan.cpp',
   'plan_memo.cpp',
+  'recorder.cpp',
   'runtime.cpp',
   'settings.cpp',
   'tensor.cpp',
@@ -35,6 +40,8 @@ core_sources = files(
 )
 no_opencl_sources = files('opencl/absent.cpp')
 opencl_sources = files(
+  'cache_key.cpp',
+  'cache_layers.cpp',
   'disk_cache.cpp',
   'opencl/backend.cpp',
   'opencl/bound_kernel.cpp',
@@ -43,7 +50,9 @@ opencl_sources = files(
   'opencl/devices.cpp',
   'opencl/event_pool.cpp',
   'opencl/executable.cpp',
+  'opencl/loader.cpp',
   'opencl/memory.cpp',
+  'opencl/program.cpp',
   'opencl/session.cpp',
 )
 

@@ -2,13 +2,19 @@
 
 namespace kiln {
 
-Plan::State::State(detail::Backend& backend, Descriptor op, const detail::Tuning& tuning)
+Plan::State::State(const detail::Backend& backend, Descriptor op, std::unique_ptr<detail::Executable> built)
     : descriptor(std::move(op)),
-      executable(backend.build(descriptor, tuning)),
+      executable(std::move(built)),
       check(descriptor, backend.domain(), executable->workspace_bytes()) {}
+
+Plan detail::make_plan(const Backend& backend, const Descriptor& descriptor,
+                       std::unique_ptr<Executable> executable) {
+  return Plan(make_shared_until_fork<Plan::State>(backend, descriptor, std::move(executable)));
+}
 
 Event Plan::State::launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
                           bool wants_event) {
+  process.check();
   check(inputs, outputs, options.workspace);
   for (const Tensor& output : outputs) output.view().holds_result.store(false, std::memory_order_relaxed);
   return executable->launch(inputs, outputs, options, wants_event);

@@ -2,33 +2,40 @@
 
 namespace kiln::detail {
 
-std::pair<Plan, bool> PlanMemo::find_or_make(std::string_view key, const std::function<Plan()>& make) {
-  std::unique_lock lock(mutex_);
+PlanMemo::Claim PlanMemo::claim(std::string_view key) {
+  process_.check();
+  const std::lock_guard lock(mutex_);
   if (const auto found = by_key_.find(key); found != by_key_.end()) {
     by_recency_.splice(by_recency_.begin(), by_recency_, found->second);
-    const std::shared_future<Plan> plan = found->second->plan;
-    lock.unlock();
-    return {plan.get(), true};
+    return {found->second->plan, nullptr};
   }
-
-  std::promise<Plan> promise;
-  by_recency_.push_front({std::string(key), promise.get_future()});
+  const auto promise = std::make_shared<std::promise<Plan>>();
+  const std::shared_future<Plan> plan = promise->get_future();
+  by_recency_.push_front({std::string(key), plan});
   by_key_.emplace(by_recency_.front().key, by_recency_.begin());
-  if (by_recency_.size() > capacity_) forget(by_recency_.back().key);
-  lock.unlock();
-  try {
-    Plan plan = make();
-    promise.set_value(plan);
-    return {plan, false};
-  } catch (...) {
-    promise.set_exception(std::current_exception());
-    lock.lock();
-    forget(key);
-    throw;
+  if (by_recency_.size() > capacity_) erase(by_recency_.back().key);
+  return {plan, promise};
+}
+
+std::pair<Plan, bool> PlanMemo::find_or_make(std::string_view key, const std::function<Plan()>& make) {
+  const auto [plan, promise] = claim(key);
+  if (promise) {
+    try {
+      promise->set_value(make());
+    } catch (...) {
+      forget(key);
+      promise->set_exception(std::current_exception());
+    }
   }
+  return {plan.get(), !promise};
 }
 
 void PlanMemo::forget(std::string_view key) {
+  const std::lock_guard lock(mutex_);
+  erase(key);
+}
+
+void PlanMemo::erase(std::string_view key) {
   const auto found = by_key_.find(key);
   if (found == by_key_.end()) return;
   const auto entry = found->second;

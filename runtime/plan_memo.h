@@ -10,12 +10,22 @@
 
 #include <kiln/plan.h>
 
+#include "runtime/fork_guard.h"
+
 namespace kiln::detail {
 
 /// The memory tier: the most recently used plans, by the text of their descriptors.
 class PlanMemo {
  public:
   explicit PlanMemo(std::size_t capacity) : capacity_(capacity) {}
+
+  struct Claim {
+    std::shared_future<Plan> plan;
+    /// Only on a miss. The caller must keep it, and call forget before failing it.
+    std::shared_ptr<std::promise<Plan>> promise;
+  };
+  Claim claim(std::string_view key);
+  void forget(std::string_view key);
 
   /// On a miss, one thread calls `make` while others that want the same key wait for it.
   /// A failure reaches them all and is not remembered. The flag says whether it was a hit.
@@ -27,9 +37,10 @@ class PlanMemo {
     std::shared_future<Plan> plan;
   };
 
-  void forget(std::string_view key);
+  void erase(std::string_view key);
 
   std::size_t capacity_;
+  ForkGuard process_;
   std::mutex mutex_;
   std::list<Entry> by_recency_;
   std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_;

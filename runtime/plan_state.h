@@ -6,17 +6,24 @@
 
 #include "runtime/argument_check.h"
 #include "runtime/backend.h"
+#include "runtime/fork_guard.h"
 
 namespace kiln {
 
 struct Plan::State {
-  State(detail::Backend& backend, Descriptor op, const detail::Tuning& tuning);
+  State(const detail::Backend& backend, Descriptor op, std::unique_ptr<detail::Executable> built);
 
   Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options, bool wants_event);
 
   const Descriptor descriptor;
   const std::unique_ptr<detail::Executable> executable;
   detail::ArgumentCheck check;
+  const detail::ForkGuard process;
 };
 
+namespace detail {
+
+Plan make_plan(const Backend& backend, const Descriptor& descriptor, std::unique_ptr<Executable> executable);
+
+}  // namespace detail
 }  // namespace kiln

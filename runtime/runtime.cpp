@@ -2,44 +2,33 @@
 #include "generator/layout/tensor_type.h"
 #include "runtime/device_choice.h"
 #include "runtime/opencl/backend.h"
-#include "runtime/plan_state.h"
 #include "runtime/runtime_state.h"
 #include "runtime/settings.h"
 
 namespace kiln {
 
-Runtime::Runtime(const RuntimeOptions& options)
-    : state_(std::make_shared<State>(detail::open_chosen_backend(detail::resolved(options)))) {}
+Runtime::Runtime(const RuntimeOptions& options) {
+  const RuntimeOptions settings = detail::resolved(options);
+  state_ = detail::make_shared_until_fork<State>(detail::open_chosen_backend(settings), settings);
+}
 
-Runtime::Runtime(cl_command_queue queue, const RuntimeOptions& options)
-    : state_(std::make_shared<State>(opencl::adopt_backend(queue, detail::resolved(options)))) {}
+Runtime::Runtime(cl_command_queue queue, const RuntimeOptions& options) {
+  const RuntimeOptions settings = detail::resolved(options);
+  state_ = detail::make_shared_until_fork<State>(opencl::adopt_backend(queue, settings), settings);
+}
 
 const DeviceInfo& Runtime::device() const noexcept {
-  return state_->backend->device();
+  return state_->backend.unchecked().device();
 }
 
 cl_command_queue Runtime::native_queue() const noexcept {
-  return state_->backend->native_queue();
+  return state_->backend.unchecked().native_queue();
 }
 
 Counters Runtime::counters() const noexcept {
-  const detail::AtomicCounters& counters = state_->backend->counters();
-  return {counters.compiled, counters.cache_hits, counters.memory_hits, counters.launches};
-}
-
-Plan detail::compile_tuned(const Runtime& runtime, const Descriptor& descriptor, const Tuning& tuning) {
-  return Plan(std::make_shared<Plan::State>(*runtime.state().backend, descriptor, tuning));
-}
-
-Plan Runtime::compile(const Descriptor& descriptor) {
-  auto [plan, is_hit] = state_->plans.find_or_make(
-      descriptor.json(), [&] { return detail::compile_tuned(*this, descriptor, {}); });
-  if (is_hit) ++state_->backend->counters().memory_hits;
-  return plan;
-}
-
-bool Runtime::is_cached(const Descriptor& descriptor) {
-  return state_->backend->is_cached(descriptor);
+  const detail::AtomicCounters& counters = state_->backend.unchecked().counters();
+  return {counters.compiled,     counters.cache_hits,      counters.memory_hits, counters.launches,
+          counters.cache_misses, counters.compile_seconds, counters.load_seconds};
 }
 
 Buffer Runtime::allocate(std::size_t bytes) {

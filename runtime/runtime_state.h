@@ -5,18 +5,24 @@
 #include <kiln/runtime.h>
 
 #include "runtime/backend.h"
+#include "runtime/compile_service.h"
+#include "runtime/fork_guard.h"
 #include "runtime/plan_memo.h"
 
 namespace kiln {
 
 struct Runtime::State {
-  explicit State(std::unique_ptr<detail::Backend> chosen) : backend(std::move(chosen)) {}
+  /// Takes resolved options.
+  State(std::unique_ptr<detail::Backend> chosen, const RuntimeOptions& options)
+      : backend(std::move(chosen)),
+        service(std::make_unique<detail::CompileService>(*backend, plans, options)) {}
 
   /// A typed op takes two entries: one for its spelling, and one for its canonical form.
   static constexpr std::size_t remembered_plans = 4096;
 
-  const std::unique_ptr<detail::Backend> backend;
+  const detail::ProcessBound<detail::Backend> backend;
   detail::PlanMemo plans{remembered_plans};
+  const detail::ProcessBound<detail::CompileService> service;
 };
 
 namespace detail {

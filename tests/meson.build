@@ -78,6 +78,7 @@ if opencl.found() and get_option('gen_kernel')
   # Apart from the device tests, because libclang and an OpenCL driver cannot share a process.
   host_tests = executable('host-tests',
     files(
+      'cache/batch_test.cpp',
       'cache/store_test.cpp',
       'generator/descriptor_test.cpp',
       'generator/graph_test.cpp',
@@ -102,8 +103,10 @@ if opencl.found() and get_option('gen_kernel')
       'device/runtime_test.cpp',
     ),
     link_whole: [common_tests, graph_tests],
+    cpp_args: '-DKILN_FORMAT_1_FOLDER="@0@"'.format(meson.current_source_dir() / 'cache/format_1'),
     dependencies: [test_support_dep, runtime_dep],
     override_options: unoptimized)
+  shared_module('fault-layer', 'cache/fault_layer.cpp', dependencies: [opencl, dependency('dl')], override_options: unoptimized)
 
   test('host', host_tests, timeout: 300)
   test('api', device_tests, args: '--gtest_filter=-Huge*:Skeletons*:Random*', timeout: 600)

@@ -48,20 +48,40 @@ endif
 
 subdir('onnx')
 
+cache_commands = []
+if opencl.found()
+  cache_commands = static_library('kiln-cache-commands',
+    files(
+      'cli/bundles.cpp',
+      'cli/cache.cpp',
+      'cli/child_process.cpp',
+      'cli/deployment.cpp',
+      'cli/explain.cpp',
+      'cli/manifest.cpp',
+      'cli/prewarm.cpp',
+      'cli/progress_bar.cpp',
+      'cli/workers.cpp',
+    ),
+    dependencies: [tools_common_dep, runtime_dep],
+    override_options: ['optimization=1'])
+  executable('time-start', 'cache_bench/time_start.cpp', dependencies: kiln_dep)
+endif
+
 kiln_program = executable('kiln',
   files(
     'bench/baselines.cpp',
     'bench/bench_case.cpp',
     'bench/timing.cpp',
     'cli/bench.cpp',
+    'cli/cache_options.cpp',
     'cli/devices.cpp',
     'cli/extract.cpp',
     'cli/main.cpp',
-    'cli/prewarm.cpp',
     'cli/run.cpp',
     'cli/summary.cpp',
   ),
-  opencl.found() ? files('bench/opencl_baselines.cpp', 'cli/cache.cpp') : [],
+  opencl.found() ? files('bench/opencl_baselines.cpp') : [],
+  link_with: cache_commands,
   dependencies: [tools_common_dep, runtime_dep, importer_dep, cli11],
   link_depends: importer_modules,
   install: true)

@@ -1,8 +1,8 @@
 #include "runtime/opencl/backend.h"
 
 #include "generator/fail.h"
+#include "runtime/opencl/compiler.h"
 #include "runtime/opencl/devices.h"
-#include "runtime/opencl/executable.h"
 #include "runtime/opencl/memory.h"
 
 namespace kiln::opencl {
@@ -13,7 +13,7 @@ class DeviceBackend final : public detail::Backend {
   DeviceBackend(cl::CommandQueue queue, const RuntimeOptions& options)
       : session_(std::make_shared<Session>(std::move(queue))),
         device_(describe(session_->device)),
-        compiler_(*session_, device_, options) {}
+        compiler_(session_, device_, options) {}
 
   const DeviceInfo& device() const noexcept override { return device_; }
   const void* domain() const noexcept override { return session_->context(); }
@@ -22,9 +22,20 @@ class DeviceBackend final : public detail::Backend {
 
   std::unique_ptr<detail::Executable> build(const Descriptor& descriptor,
                                             const detail::Tuning& tuning) override {
-    return make_executable(session_, compiler_.obtain(descriptor, tuning));
+    std::unique_ptr<detail::Executable> executable;
+    std::exception_ptr error;
+    const auto on_done = [&](std::unique_ptr<detail::Executable> built, const std::exception_ptr& failure) {
+      executable = std::move(built);
+      error = failure;
+    };
+    detail::run_build(*this, std::make_shared<detail::Build>(
+                                 detail::Build{descriptor, on_done, detail::Goal::run, tuning}));
+    if (error) std::rethrow_exception(error);
+    return executable;
   }
 
+  std::unique_ptr<detail::Batch> start_batch() override { return compiler_.start_batch(); }
+  void add_bundle(std::string_view image) override { compiler_.add_bundle(std::string(image)); }
   bool is_cached(const Descriptor& descriptor) override { return compiler_.is_cached(descriptor); }
 
   Buffer allocate(std::size_t bytes) override { return create_buffer(*session_, bytes); }
@@ -90,6 +101,7 @@ std::unique_ptr<detail::Backend> open_backend(std::string_view choice, const Run
 
 std::unique_ptr<detail::Backend> adopt_backend(cl_command_queue queue, const RuntimeOptions& options) {
   if (queue == nullptr) refuse("cannot adopt a null queue");
+  driver_process().check();
   return std::make_unique<DeviceBackend>(cl::CommandQueue(queue, true), options);
 }
 

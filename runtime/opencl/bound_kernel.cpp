@@ -57,7 +57,11 @@ cl_int BoundKernel::dry_launch(const cl::CommandQueue& queue) {
   for (std::size_t position = 0; position < launch_.buffers.size(); ++position)
     set_buffer(position, nothing, 0);
   set_rest(false, nullptr);
-  const cl_int status = enqueue(queue(), {}, nullptr);
+  // PoCL compiles apart for grids past 65,534, and no driver is known to tell larger ones apart.
+  const auto local = static_cast<std::size_t>(launch_.group_size);
+  const std::size_t global = local * std::min<std::size_t>(launch_.groups, 65535 / local + 1);
+  const cl_int status =
+      clEnqueueNDRangeKernel(queue(), kernel_(), 1, nullptr, &global, &local, 0, nullptr, nullptr);
   return status == CL_SUCCESS ? queue.finish() : status;
 }
 

@@ -6,7 +6,15 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/opencl.hpp>
 
+#include "runtime/fork_guard.h"
+
 namespace kiln::opencl {
+
+/// The process that first used the driver.
+inline const detail::ForkGuard& driver_process() {
+  static const detail::ForkGuard first;
+  return first;
+}
 
 [[noreturn]] void fail_with_status(cl_int status, const char* action);
 

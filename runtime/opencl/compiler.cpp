@@ -1,149 +1,261 @@
 #include "runtime/opencl/compiler.h"
 
 #include <algorithm>
-#include <set>
+#include <list>
 
 #include "cache/digest.h"
+#include "cache/lease.h"
+#include "generator/batch.h"
 #include "generator/emit/text.h"
 #include "generator/fail.h"
+#include "runtime/cache_key.h"
 #include "runtime/opencl/devices.h"
+#include "runtime/opencl/executable.h"
+#include "runtime/stopwatch.h"
 
 namespace kiln::opencl {
-namespace {
 
-// Without -w, some drivers print warnings about their own headers to standard error.
-constexpr const char* build_options = "-cl-std=CL1.2 -w";
+using detail::Build;
+using detail::Goal;
+using detail::Stopwatch;
 
-std::size_t kernel_count(const LaunchPlan& plan) {
-  std::set<std::string_view> names;
-  for (const Launch& launch : plan.launches) names.insert(launch.kernel);
-  return names.size();
-}
+class Compiler::SourceBatch final : public detail::Batch {
+ public:
+  explicit SourceBatch(Compiler& compiler) : compiler_(compiler), counters_(compiler.session_->counters) {}
 
-LoadedPlan bind(const LaunchPlan& plan, std::shared_ptr<const cl::Program> program) {
-  LoadedPlan loaded{std::move(program), {}, static_cast<std::size_t>(plan.workspace_bytes)};
-  for (const Launch& launch : plan.launches) loaded.kernels.emplace_back(*loaded.program, launch);
-  return loaded;
-}
+  std::size_t size() const override { return jobs_.size(); }
 
-/// Empty if the driver gives none. The program lists every device of its context.
-std::string binary_of(const cl::Program& program, const cl::Device& device) {
-  const std::vector<cl::Device> devices = info<CL_PROGRAM_DEVICES>(program);
-  const cl::Program::Binaries binaries = program.getInfo<CL_PROGRAM_BINARIES>();
-  for (std::size_t i = 0; i < std::min(devices.size(), binaries.size()); ++i) {
-    if (devices[i]() == device()) return {binaries[i].begin(), binaries[i].end()};
+  bool is_full() const override {
+    constexpr std::size_t most_kernels = 24;
+    std::size_t kernels = 0;
+    for (const Job& job : jobs_) kernels += job.generated.kernels.size();
+    return kernels >= most_kernels;
   }
-  return "";
-}
 
-}  // namespace
+  bool add(const std::shared_ptr<Build>& build) override {
+    const Stopwatch search;
+    Job job{build, build->tuning.target.value_or(compiler_.target_)};
+    const bool is_tuned = build->tuning.target || build->tuning.wish != Schedule{};
+    job.entry =
+        detail::keyed_entry(build->descriptor, compiler_.fingerprint_,
+                            is_tuned ? to_string(build->tuning.wish) + " for " + job.target.name : "");
+    job.entry.pinned = build->goal == Goal::pin;
+    if (end_from_plan(job)) return true;
+    if (build->times_put_off == 0) {
+      ++counters_.cache_misses;
+      log(LogEntry::Kind::miss, job, 0, search.seconds());
+    }
+    generate_code(job);
+    if (end_from_code(job)) return true;
+    if (!compiler_.may_compile_) {
+      fail(ErrorCode::not_cached,
+           "this {} is not cached for {}, and compiling is turned off (KILN_NO_COMPILE); "
+           "`kiln cache explain` can say why: {:.1000}",
+           build->descriptor.type(), compiler_.target_.name, build->descriptor.json());
+    }
+    const bool takes_writes = compiler_.disk_.takes_writes();
+    if (!takes_writes && build->goal != Goal::run) {
+      end(job, {}, false);
+      return true;
+    }
+    if (takes_writes && !has_code(job.entry.code_key)) {
+      if (!take_lease(job)) return false;
+      // The last holder may have finished since the look-up.
+      if (end_from_code(job)) {
+        leases_->give_up(job.entry.code_key);
+        return true;
+      }
+    }
+    jobs_.push_back(std::move(job));
+    return true;
+  }
 
-Compiler::Compiler(Session& session, const DeviceInfo& device, const RuntimeOptions& options)
-    : session_(session),
-      target_(target_of(session.device)),
-      fingerprint_(
-          fmt::format("{}; {}; {}; driver {}", device.name, device.platform, device.version, device.driver)),
-      disk_(options) {}
+  void compile() override {
+    std::vector<Job*> all;
+    for (Job& job : jobs_) all.push_back(&job);
+    try {
+      if (all.size() > 1) compile_together(all);
+    } catch (...) {
+      // One by one, the error reaches only the op that causes it.
+    }
+    for (Job* job : all) {
+      try {
+        compile_alone(*job);
+      } catch (...) {
+        if (job->build) job->build->on_done(nullptr, std::current_exception());
+      }
+    }
+  }
 
-std::string Compiler::plan_key(const Descriptor& descriptor, const detail::Tuning& tuning) const {
-  const bool is_tuned = tuning.target || tuning.wish != Schedule{};
-  const std::string variant =
-      is_tuned ? to_string(tuning.wish) + " for " + tuning.target.value_or(target_).name : "";
-  return cache::digest({descriptor.json(), fingerprint_, fmt::to_string(kernel_abi_version), variant});
+ private:
+  struct Job {
+    std::shared_ptr<Build> build;  ///< Null once it has ended.
+    Target target;
+    cache::PlanEntry entry = {};
+    Generated generated = {};
+    bool is_too_large = false;
+  };
+
+  bool has_code(const std::string& code_key) const {
+    return std::ranges::any_of(jobs_, [&](const Job& job) { return job.entry.code_key == code_key; });
+  }
+
+  void log(LogEntry::Kind kind, const Job& job, std::size_t kernels, double seconds) const {
+    if (compiler_.on_log_) compiler_.on_log_({kind, job.build->descriptor, kernels, seconds});
+  }
+
+  void generate_code(Job& job) const {
+    job.generated = generate(job.build->descriptor, job.target, job.build->tuning.wish);
+    job.entry.code_key =
+        cache::digest({emit::without_comments(job.generated.source), build_options, compiler_.fingerprint_});
+    // Named after their code, kernels can be found in whichever program they were compiled.
+    tag_kernels(job.generated, job.entry.code_key.substr(0, 12));
+    job.entry.plan = to_json(job.generated.plan);
+  }
+
+  /// If it returns false, the build is to be put off.
+  bool take_lease(const Job& job) {
+    // A holder may fail to store, and then those who waited had better not queue up behind each other.
+    constexpr int most_waits = 2;
+    Build& build = *job.build;
+    const std::filesystem::path file = compiler_.disk_.lease_file();
+    if (!leases_) leases_.emplace(file);
+    if (leases_->take(job.entry.code_key) || build.times_put_off >= most_waits) return true;
+    ++build.times_put_off;
+    build.is_held_up = [&build, watch = cache::LeaseWatch(file, job.entry.code_key)]() mutable {
+      const cache::LeaseWatch::State state = watch.poll();
+      if (state == cache::LeaseWatch::State::stuck) build.times_put_off = most_waits;
+      return state == cache::LeaseWatch::State::held;
+    };
+    return false;
+  }
+
+  bool end_from_plan(Job& job) {
+    const Stopwatch watch;
+    std::optional<Loader::Hit> hit = compiler_.loader_.load_plan(job.entry.key, job.entry.pinned);
+    if (hit) end_as_hit(job, std::move(*hit), watch, true);
+    return hit.has_value();
+  }
+
+  bool end_from_code(Job& job) {
+    const Stopwatch watch;
+    std::optional<Loader::Hit> hit = compiler_.loader_.load_code(job.generated.plan, job.entry.code_key);
+    if (!hit) return false;
+    const bool is_stored = store({&job}, hit->loaded.program.get());
+    end_as_hit(job, std::move(*hit), watch, is_stored);
+    return true;
+  }
+
+  void end_as_hit(Job& job, Loader::Hit hit, const Stopwatch& watch, bool is_stored) {
+    counters_.cache_hits += hit.kernels;
+    log(hit.is_from_bundle ? LogEntry::Kind::bundle_hit : LogEntry::Kind::cache_hit, job, hit.kernels,
+        watch.seconds());
+    end(job, std::move(hit.loaded), is_stored);
+  }
+
+  void end(Job& job, LoadedPlan loaded, bool is_stored) const {
+    std::unique_ptr<detail::Executable> executable;
+    std::exception_ptr error;
+    if (job.build->goal == Goal::run) {
+      executable = make_executable(compiler_.session_, std::move(loaded));
+    } else if (!is_stored) {
+      error = std::make_exception_ptr(Error(ErrorCode::io, "it could not be stored"));
+    }
+    std::exchange(job.build, nullptr)->on_done(std::move(executable), error);
+  }
+
+  /// `program` is null for plans that launch nothing.
+  bool store(const std::vector<Job*>& jobs, const Program* program) const {
+    if (program != nullptr && !program->blob) return false;
+    const cache::Blob* blob = program != nullptr ? &*program->blob : nullptr;
+    std::vector<cache::PlanEntry> entries;
+    for (const Job* job : jobs) entries.emplace_back(job->entry).blob_key = blob != nullptr ? blob->key : "";
+    return compiler_.disk_.put(entries, blob, jobs[0]->build->goal != Goal::run);
+  }
+
+  void compile_alone(Job& job) {
+    while (job.build) {
+      if (job.is_too_large) {
+        job.target.max_group =
+            std::ranges::max(job.generated.plan.launches, {}, &Launch::group_size).group_size / 2;
+        if (job.target.max_group == 0) {
+          fail(ErrorCode::device, "{} has too few resources to run this {} with any group size",
+               compiler_.target_.name, job.build->descriptor.type());
+        }
+        generate_code(job);
+        if (end_from_code(job)) return;
+      }
+      compile_together({&job});
+    }
+  }
+
+  /// Ends the jobs, except those whose groups are too large for the device.
+  void compile_together(const std::vector<Job*>& jobs) {
+    const Session& session = *compiler_.session_;
+    const Stopwatch watch;
+    std::set<std::string> unseen;
+    std::vector<const Generated*> parts;
+    for (const Job* job : jobs) {
+      if (unseen.insert(job->entry.code_key).second) parts.push_back(&job->generated);
+    }
+    const auto program = std::make_shared<Program>(
+        Program{program_from_source(session, joined_source(parts, compiler_.target_))});
+
+    std::vector<Job*> built;
+    std::vector<LoadedPlan> plans;
+    std::vector<std::string> code_keys;
+    for (Job* job : jobs) {
+      std::optional<LoadedPlan> loaded = bind_and_try(session, job->generated.plan, program);
+      job->is_too_large = !loaded;
+      if (!loaded) continue;
+      built.push_back(job);
+      plans.push_back(std::move(*loaded));
+      code_keys.push_back(job->entry.code_key);
+    }
+    // A binary taken before the launches would lack what the driver compiled for them.
+    if (!built.empty() && compiler_.disk_.takes_writes()) {
+      if (const std::string binary = binary_of(session, program->handle); !binary.empty()) {
+        program->blob = cache::Blob::pack(binary);
+      } else {
+        compiler_.disk_.warn_once("new kernels will not be cached: the driver gives no binaries");
+      }
+    }
+    const double seconds = watch.seconds();
+    counters_.compile_seconds += seconds;
+    compiler_.loader_.add(program, code_keys);
+    const bool is_stored = store(built, program.get());
+
+    for (std::size_t i = 0; i < built.size(); ++i) {
+      const std::size_t kernels = built[i]->generated.kernels.size();
+      const bool is_new = unseen.erase(built[i]->entry.code_key) > 0;
+      (is_new ? counters_.compiled : counters_.cache_hits) += kernels;
+      log(is_new ? LogEntry::Kind::compiled : LogEntry::Kind::cache_hit, *built[i], kernels,
+          is_new ? seconds / static_cast<double>(parts.size()) : 0);
+      end(*built[i], std::move(plans[i]), is_stored);
+    }
+  }
+
+  Compiler& compiler_;
+  detail::AtomicCounters& counters_;
+  std::list<Job> jobs_;
+  std::optional<cache::Leases> leases_;
+};
+
+Compiler::Compiler(std::shared_ptr<Session> session, const DeviceInfo& device, const RuntimeOptions& options)
+    : session_(std::move(session)),
+      target_(target_of(session_->device)),
+      fingerprint_(detail::fingerprint_of(device)),
+      may_compile_(*options.may_compile),
+      on_log_(options.on_log),
+      disk_(options),
+      loader_(*session_, disk_, may_compile_) {}
+
+std::unique_ptr<detail::Batch> Compiler::start_batch() {
+  return std::make_unique<SourceBatch>(*this);
 }
 
 bool Compiler::is_cached(const Descriptor& descriptor) {
-  const std::optional<cache::PlanEntry> entry = disk_.find_plan(plan_key(descriptor, {}));
-  return entry && (entry->blob_key.empty() || disk_.find_blob(entry->blob_key));
-}
-
-LoadedPlan Compiler::obtain(const Descriptor& descriptor, const detail::Tuning& tuning) {
-  const std::string key = plan_key(descriptor, tuning);
-  if (const std::optional<cache::PlanEntry> entry = disk_.find_plan(key)) {
-    const std::optional<LaunchPlan> plan = parse_launch_plan(entry->plan);
-    if (auto loaded = plan ? load(*plan, entry->blob_key) : std::nullopt) return std::move(*loaded);
-  }
-
-  for (Target target = tuning.target.value_or(target_); target.max_group > 0;) {
-    const Generated generated = generate(descriptor, target, tuning.wish);
-    const std::vector<Launch>& launches = generated.plan.launches;
-    const std::string blob_key =
-        launches.empty()
-            ? ""
-            : cache::digest({emit::without_comments(generated.source), build_options, fingerprint_});
-    std::optional<LoadedPlan> loaded = load(generated.plan, blob_key);
-    if (!loaded) loaded = compile(generated, blob_key);
-    if (loaded) {
-      disk_.put_plan({key, descriptor.json(), fingerprint_, to_json(generated.plan), blob_key});
-      return std::move(*loaded);
-    }
-    target.max_group = std::ranges::max_element(launches, {}, &Launch::group_size)->group_size / 2;
-  }
-  fail(ErrorCode::device, "{} has too few resources to run this {} with any group size", target_.name,
-       descriptor.type());
-}
-
-std::optional<LoadedPlan> Compiler::load(const LaunchPlan& plan, const std::string& blob_key) {
-  if (plan.launches.empty()) return LoadedPlan{};
-  const Program program = load_program(blob_key);
-  if (!program) return std::nullopt;
-  try {
-    LoadedPlan loaded = bind(plan, program);
-    session_.counters.cache_hits += kernel_count(plan);
-    return loaded;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
-Compiler::Program Compiler::load_program(const std::string& blob_key) {
-  {
-    const std::lock_guard lock(mutex_);
-    const auto found = programs_.find(blob_key);
-    if (Program program = found == programs_.end() ? nullptr : found->second.lock()) return program;
-  }
-  const std::optional<std::string> binary = disk_.find_blob(blob_key);
-  if (!binary) return nullptr;
-  cl_int status = CL_SUCCESS;
-  const std::vector<cl::Device> devices{session_.device};
-  const cl::Program::Binaries binaries{std::vector<unsigned char>(binary->begin(), binary->end())};
-  auto program = std::make_shared<const cl::Program>(session_.context, devices, binaries, nullptr, &status);
-  if (status != CL_SUCCESS || program->build(devices, build_options) != CL_SUCCESS) return nullptr;
-  remember(blob_key, program);
-  return program;
-}
-
-std::optional<LoadedPlan> Compiler::compile(const Generated& generated, const std::string& blob_key) {
-  const auto program = std::make_shared<const cl::Program>(
-      create<cl::Program>("create a program", session_.context, generated.source, false));
-  const cl_int built = program->build(std::vector{session_.device}, build_options);
-  if (built == CL_BUILD_PROGRAM_FAILURE) {
-    fail(ErrorCode::device, "{} could not compile a kernel:\n{}", target_.name,
-         program->getBuildInfo<CL_PROGRAM_BUILD_LOG>(session_.device));
-  }
-  require(built, "compile a kernel");
-
-  // Drivers leave part of compiling to the first launch, and a binary taken earlier lacks that part.
-  // The launch also shows whether the kernel's registers allow its group size.
-  LoadedPlan loaded = bind(generated.plan, program);
-  for (BoundKernel& kernel : loaded.kernels) {
-    const cl_int status = kernel.dry_launch(session_.side_queue);
-    if (status == CL_OUT_OF_RESOURCES || status == CL_INVALID_WORK_GROUP_SIZE) return std::nullopt;
-    require(status, "launch a new kernel");
-  }
-  session_.counters.compiled += kernel_count(generated.plan);
-  if (disk_.takes_writes()) {
-    if (const std::string binary = binary_of(*program, session_.device); !binary.empty())
-      disk_.put_blob(blob_key, binary);
-  }
-  remember(blob_key, program);
-  return loaded;
-}
-
-void Compiler::remember(const std::string& blob_key, const Program& program) {
-  const std::lock_guard lock(mutex_);
-  std::erase_if(programs_, [](const auto& entry) { return entry.second.expired(); });
-  programs_[blob_key] = program;
+  return disk_.holds(detail::keyed_entry(descriptor, fingerprint_).key);
 }
 
 }  // namespace kiln::opencl

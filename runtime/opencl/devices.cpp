@@ -11,6 +11,7 @@ namespace kiln::opencl {
 namespace {
 
 std::vector<cl::Device> all_devices() {
+  driver_process().check();
   // Some drivers start up during the first query, and not safely from two threads.
   static std::mutex first_query;
   const std::lock_guard lock(first_query);
@@ -39,14 +40,14 @@ auto merit(const cl::Device& device) {
                     info<CL_DEVICE_MAX_COMPUTE_UNITS>(device));
 }
 
+}  // namespace
+
 bool matches(const DeviceInfo& device, std::string_view text) {
   if (text.find_first_not_of("0123456789") == std::string_view::npos && text.size() <= 2) {
     return device.id == "opencl:" + std::string(text);
   }
   return fold_name(device.name + "\n" + device.platform).find(fold_name(text)) != std::string::npos;
 }
-
-}  // namespace
 
 DeviceInfo describe(const cl::Device& device) {
   const std::vector<cl::Device> devices = all_devices();
@@ -99,8 +100,12 @@ Target target_of(const cl::Device& device) {
 }
 
 std::vector<DeviceInfo> list_devices() {
-  std::vector<DeviceInfo> found;
-  for (const cl::Device& device : all_devices()) found.push_back(describe(device));
+  // Remembered, so that a forked child can still learn that `auto` means the CPU back end.
+  static const std::vector<DeviceInfo> found = [] {
+    std::vector<DeviceInfo> described;
+    for (const cl::Device& device : all_devices()) described.push_back(describe(device));
+    return described;
+  }();
   return found;
 }
 

@@ -29,6 +29,7 @@ void flush_unless_on(cl_command_queue queue, cl_event event) {
 }
 
 void PooledEvent::wait() const {
+  driver_process().check();
   require(event.wait(), "finish a launch");
   if (!may_fault) return;
   const FaultRecord fault = read_record(pool_->side_queue_, log, record);
@@ -36,12 +37,14 @@ void PooledEvent::wait() const {
 }
 
 bool PooledEvent::done() const {
+  driver_process().check();
   if (info<CL_EVENT_COMMAND_EXECUTION_STATUS>(event) <= CL_COMPLETE) return true;
   flush_unless_on(nullptr, event());
   return false;
 }
 
 void PooledEvent::recycle() noexcept {
+  if (driver_process().is_in_child()) return;
   event = cl::Event();
   // This may be the pool's last owner, and the pool owns this.
   const std::shared_ptr<EventPool> pool = std::move(pool_);

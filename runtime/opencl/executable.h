@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "runtime/backend.h"
-#include "runtime/opencl/compiler.h"
+#include "runtime/opencl/program.h"
 
 namespace kiln::opencl {
 

@@ -16,6 +16,10 @@ class DeviceStorage final : public detail::Storage {
     root = native;
   }
 
+  ~DeviceStorage() override {
+    if (driver_process().is_in_child()) buffer_() = nullptr;
+  }
+
   void place_on_host(const void* host) {
     root = nullptr;
     origin = reinterpret_cast<std::uintptr_t>(host);

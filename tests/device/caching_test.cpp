@@ -1,4 +1,13 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <future>
+#include <thread>
+
+#include "cache/bundle.h"
 #include "cache/store.h"
+#include "generator/launch.h"
+#include "runtime/cache_key.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch_folder.h"
@@ -9,17 +18,19 @@ namespace {
 using enum DType;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using LogKind = LogEntry::Kind;
 
 class Caching : public testing::Test {
  protected:
-  Runtime start() {
-    return Runtime(
-        {.cache = file, .on_warning = [this](std::string_view message) { warnings.emplace_back(message); }});
+  Runtime start(RuntimeOptions options = {}) {
+    options.cache = file;
+    options.on_warning = [this](std::string_view message) { warnings.emplace_back(message); };
+    if (!options.on_log) options.on_log = [this](const LogEntry& entry) { log.push_back(entry.kind); };
+    return Runtime(options);
   }
 
-  /// Runs the op in a new runtime, at an odd offset, and returns how many kernels that compiled.
-  std::uint64_t compiles_in_a_fresh_start() {
-    Runtime rt = start();
+  /// Runs the op at an odd offset, and returns how many kernels the runtime has compiled.
+  std::uint64_t compiles_to_run(Runtime rt) const {
     const Tensor padded = rt.upload<float>({f32, {9}}, {0, 1, 2, 3, 4, 5, 6, 7, 8});
     const Tensor rows =
         rt.gather(Tensor(padded.buffer(), op.inputs()[0], 4), rt.upload<int>(op.inputs()[1], {1}));
@@ -27,10 +38,17 @@ class Caching : public testing::Test {
     return rt.counters().compiled;
   }
 
+  void change_file(const std::string& sql) const {
+    cache::Database(file, cache::Database::Access::write).execute(sql);
+  }
+
+  static Descriptor maximum_of(std::int64_t length) { return Descriptor::reduce_max({i32, {length}}); }
+
   const ScratchFolder folder;
   std::filesystem::path file = folder / "new" / "kernels.db";
   const Descriptor op = Descriptor::gather({f32, {2, 4}}, {i32, {1}});
   std::vector<std::string> warnings;
+  std::vector<LogKind> log;
 };
 
 TEST_F(Caching, GoesFromMemoryToTheFileToTheCompiler) {
@@ -39,73 +57,213 @@ TEST_F(Caching, GoesFromMemoryToTheFileToTheCompiler) {
   first.compile(op);
   first.compile(op);
   EXPECT_TRUE(first.is_cached(op));
-  EXPECT_EQ(first.counters().compiled, 1);
-  EXPECT_EQ(first.counters().memory_hits, 1);
-  EXPECT_EQ(first.counters().cache_hits, 0);
-  EXPECT_EQ(compiles_in_a_fresh_start(), 0);
+  const Counters counters = first.counters();
+  EXPECT_EQ(counters.compiled, 1);
+  EXPECT_EQ(counters.memory_hits, 1);
+  EXPECT_EQ(counters.cache_hits, 0);
+  EXPECT_EQ(counters.cache_misses, 1);
+  EXPECT_GT(counters.compile_seconds, 0);
+  EXPECT_EQ(compiles_to_run(start()), 0);
+  EXPECT_THAT(log, ElementsAre(LogKind::miss, LogKind::compiled, LogKind::cache_hit));
   EXPECT_THAT(warnings, ElementsAre());
 }
 
 TEST_F(Caching, DescriptorsThatMoveTheSameWordsShareABinary) {
-  start().compile(op);
+  start().prewarm({maximum_of(3), op});
   Runtime rt = start();
   rt.compile(Descriptor::gather({i32, {2, 2, 2}}, {i32, {1, 1}}));
   EXPECT_EQ(rt.counters().compiled, 0);
   EXPECT_EQ(rt.counters().cache_hits, 1);
-  EXPECT_EQ(cache::Store(file).totals().plans, 2);
-  EXPECT_EQ(cache::Store(file).totals().blobs, 1);
+  const cache::Totals totals = cache::Store(file).totals();
+  EXPECT_EQ(totals.plans, 3);
+  EXPECT_EQ(totals.pinned, 2);
+  EXPECT_EQ(totals.blobs, 1);
 }
 
 TEST_F(Caching, ADamagedEntryIsRebuilt) {
-  compiles_in_a_fresh_start();
-  cache::Database(file, false).execute("UPDATE blobs SET bytes = substr(bytes, 1, length(bytes) - 1)");
-  EXPECT_FALSE(start().is_cached(op));
-  EXPECT_EQ(compiles_in_a_fresh_start(), 1);
-  cache::Database(file, false).execute("UPDATE plans SET plan = replace(plan, 'input', 'output')");
-  EXPECT_FALSE(start().is_cached(op));
-  EXPECT_EQ(compiles_in_a_fresh_start(), 0) << "the binary is still sound";
-  EXPECT_TRUE(start().is_cached(op));
+  compiles_to_run(start());
+  for (const char* damage : {"UPDATE blobs SET bytes = substr(bytes, 2)", "DELETE FROM blobs",
+                             "UPDATE plans SET plan = replace(plan, 'input', 'output')"}) {
+    change_file(damage);
+    EXPECT_FALSE(start().is_cached(op));
+    EXPECT_EQ(compiles_to_run(start()), 1);
+    EXPECT_EQ(compiles_to_run(start()), 0);
+  }
 }
 
 TEST_F(Caching, ABinaryThatTheDriverRejectsIsRebuilt) {
-  compiles_in_a_fresh_start();
+  compiles_to_run(start());
   cache::Store store(file);
-  store.put_blob(store.list().at(0).entry.blob_key, "not a binary, but with a sound checksum");
-  EXPECT_EQ(compiles_in_a_fresh_start(), 1);
-  EXPECT_EQ(compiles_in_a_fresh_start(), 0);
+  cache::PlanEntry entry = store.list().at(0).entry;
+  const cache::Blob blob = cache::Blob::pack("not a binary, but with a sound checksum");
+  entry.blob_key = blob.key;
+  store.put({entry}, &blob);
+  EXPECT_EQ(compiles_to_run(start()), 1);
+  EXPECT_EQ(compiles_to_run(start()), 0);
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("rejects")));
 }
 
-TEST_F(Caching, ATruncatedFileIsSetAsideWithOneWarning) {
-  compiles_in_a_fresh_start();
-  std::filesystem::resize_file(file, 5000);
-  EXPECT_EQ(compiles_in_a_fresh_start(), 1);
-  EXPECT_EQ(compiles_in_a_fresh_start(), 0);
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("damaged")));
-}
-
-TEST_F(Caching, ALockCostsMissesOnlyWhileItIsHeld) {
-  start().compile(op);
-  cache::Database holder(file, false);
-  holder.execute("BEGIN EXCLUSIVE");
+TEST_F(Caching, PrewarmingRestoresWhatWasClearedUnderARuntime) {
   Runtime rt = start();
-  EXPECT_FALSE(rt.is_cached(op));
-  holder.execute("COMMIT");
-  EXPECT_TRUE(rt.is_cached(op));
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("locked")));
+  const Plan plan = rt.compile(op);
+  cache::Store(file).clear();
+  rt.prewarm({op});
+  EXPECT_EQ(rt.counters().compiled, 1);
+  EXPECT_EQ(compiles_to_run(start()), 0);
 }
 
-TEST_F(Caching, SomeoneElsesFileIsLeftAlone) {
-  file = folder / "notes.txt";
-  overwrite(file, std::string(4096, 'x'));
-  EXPECT_EQ(compiles_in_a_fresh_start(), 1);
-  EXPECT_EQ(content_of(file), std::string(4096, 'x'));
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("notes.txt")));
-}
-
-TEST_F(Caching, ACacheThatCannotBeCreatedCostsOnlyAWarning) {
+TEST_F(Caching, ACacheThatCannotBeCreatedCostsAnOpOnlyAWarning) {
   overwrite(folder / "new", "a file where the folder should be");
-  EXPECT_EQ(compiles_in_a_fresh_start(), 1);
+  EXPECT_EQ(compiles_to_run(start()), 1);
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("cannot create its folder")));
+  EXPECT_ERROR(start().prewarm({op}), "entry 1: it could not be stored");
+}
+
+TEST_F(Caching, ABundleInMemoryServesARuntimeThatMayNotCompile) {
+  start().compile(op);
+  cache::Store store(file);
+  cache::BundleWriter writer;
+  cache::for_each_blob(store, {store.list().at(0).entry},
+                       [&](const auto& plans, const cache::Blob* blob) { writer.add(plans, blob); });
+  std::string bytes = std::move(writer).finish();
+
+  Runtime rt = start({.use_disk_cache = false, .may_compile = false});
+  try {
+    rt.compile_async(op).get();
+    ADD_FAILURE() << "it compiled";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ErrorCode::not_cached);
+  }
+  EXPECT_ERROR(rt.add_bundle(bytes.data(), bytes.size() / 2), "cannot read the bundle in memory");
+  rt.add_bundle(bytes.data(), bytes.size());
+  bytes.assign(bytes.size(), 'x');
+  EXPECT_EQ(compiles_to_run(rt), 0);
+  EXPECT_EQ(log.back(), LogKind::bundle_hit);
+}
+
+TEST_F(Caching, ABatchKeepsApartHelpersOfOneName) {
+  const TensorType input{i16, {2}, {}, Quantization{1.0F, 0}};
+  const auto rescaled = [&](float scale) {
+    return Descriptor::concat({input}).with_outputs({{i16, {2}, {}, Quantization{scale, 0}}});
+  };
+  Runtime rt = start();
+  for (const PlanFuture& plan : rt.compile_all({rescaled(2), rescaled(4)})) plan.get();
+  const Tensor values = rt.upload<std::int16_t>(input, {8, 40});
+  EXPECT_THAT(rt.download<std::int16_t>(rt.run(rescaled(2), {values})[0]), ElementsAre(4, 20));
+  EXPECT_THAT(rt.download<std::int16_t>(rt.run(rescaled(4), {values})[0]), ElementsAre(2, 10));
+  EXPECT_EQ(rt.counters().compiled, 2);
+  EXPECT_EQ(cache::Store(file).totals().blobs, 1);
+}
+
+TEST_F(Caching, ThreadsAndRuntimesShareOneCompile) {
+  std::vector<Runtime> runtimes;
+  for (int i = 0; i < 2; ++i) runtimes.push_back(start({.on_log = [](const LogEntry&) {}}));
+  std::vector<std::jthread> threads;
+  for (std::size_t i = 0; i < 8; ++i) {
+    threads.emplace_back(
+        [&, i] { i < 4 ? runtimes[i % 2].compile(op) : runtimes[i % 2].compile_async(op).get(); });
+  }
+  threads.clear();
+  EXPECT_EQ(runtimes[0].counters().compiled + runtimes[1].counters().compiled, 1);
+}
+
+/// Holds the service's thread inside its first op, so that a test can fill the queue behind it.
+class Service : public Caching {
+ protected:
+  Service() {
+    rt = start({.on_log = [this](const LogEntry& entry) {
+      if (entry.kind == LogKind::compiled && entry.descriptor.json() == op.json()) {
+        is_held.set_value();
+        may_go_on.get_future().wait();
+      } else if (entry.kind == LogKind::compiled) {
+        order.push_back(entry.descriptor.inputs()[0].dims[0]);
+      }
+    }});
+    first = rt->compile_async(op);
+    is_held.get_future().wait();
+  }
+
+  std::promise<void> is_held;
+  std::promise<void> may_go_on;
+  std::vector<std::int64_t> order;
+  std::optional<Runtime> rt;
+  std::optional<PlanFuture> first;
+};
+
+TEST_F(Service, HigherPrioritiesGoFirstAndABlockingCallWaitsForNone) {
+  const std::vector<PlanFuture> later =
+      rt->compile_all({maximum_of(2), maximum_of(3), maximum_of(4)}, Priority::background);
+  rt->compile_async(maximum_of(5));
+  rt->compile_async(maximum_of(3), Priority::urgent);
+  rt->compile_async(maximum_of(5), Priority::background);
+  rt->compile(maximum_of(4));
+  EXPECT_TRUE(later[2].ready());
+  EXPECT_FALSE(later[0].wait_for(std::chrono::milliseconds(1)));
+  may_go_on.set_value();
+  EXPECT_TRUE(later[0].wait_for(std::chrono::nanoseconds::max()));
+  EXPECT_THAT(order, ElementsAre(4, 3, 5, 2));
+}
+
+TEST_F(Service, EndingTheRuntimeFinishesTheOpInHandAndCancelsTheRest) {
+  const PlanFuture waiting = rt->compile_async(maximum_of(2));
+  const std::jthread release([this] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    may_go_on.set_value();
+  });
+  rt.reset();
+  EXPECT_EQ(first->get().launch_count(), 1);
+  EXPECT_ERROR(waiting.get(), "destroyed before");
+}
+
+TEST_F(Service, AForkedChildGetsErrorsInsteadOfHanging) {
+  const Plan plan = rt->compile(maximum_of(2));
+  const Tensor input = rt->upload<int>({i32, {2}}, {1, 2});
+  const Tensor output = rt->reduce_max(input);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(30);
+    const std::vector<std::function<void()>> uses{[&] { rt->compile(op); },
+                                                  [&] { rt->compile_async(op); },
+                                                  [&] { first->get(); },
+                                                  [&] { rt->reduce_max(input); },
+                                                  [&] { plan.run({input}, {output}); },
+                                                  [&] { rt->download<int>(output); },
+                                                  [&] { output.ready().wait(); },
+                                                  [&] { rt->finish(); },
+                                                  [&] { start(); }};
+    const auto silent = std::ranges::count_if(
+        uses, [](const auto& use) { return error_of(use).find("fork") == std::string::npos; });
+    rt.reset();
+    Runtime own({.device = "cpu"});
+    _exit(static_cast<int>(silent) +
+          (own.download<int>(own.reduce_max(own.upload<int>({i32, {2}}, {1, 2})))[0] == 2 ? 0 : 100));
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  may_go_on.set_value();
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(rt->download<int>(output), ElementsAre(2));
+}
+
+// These files hold no real binaries, and must never be made anew: users have files like them.
+TEST(FormatOne, ItsKeysAndPlansStillMeanTheSame) {
+  const ScratchFolder folder;
+  for (const char* name : {"kernels.db", "app.kiln"})
+    overwrite(folder / name, content_of(std::filesystem::path(KILN_FORMAT_1_FOLDER) / name));
+  cache::Store store(folder / "kernels.db");
+  cache::Bundle bundle(folder / "app.kiln");
+  const DeviceInfo device{"", "Example GPU", "", "", "Example", "OpenCL 1.2", "1.0"};
+  for (cache::Reader* reader : std::initializer_list<cache::Reader*>{&store, &bundle}) {
+    for (const std::int64_t columns : {1, 2}) {
+      const Descriptor op = Descriptor::split({f32, {4, 6}}, {.axis = 1, .sizes = {columns, -1}});
+      cache::PlanEntry wanted = detail::keyed_entry(op, detail::fingerprint_of(device));
+      wanted.abi = 1;
+      const std::optional<cache::PlanEntry> entry = reader->find_plan(detail::plan_key(wanted));
+      ASSERT_TRUE(entry) << reader->name();
+      EXPECT_EQ(parse_launch_plan(entry->plan).value().launches.at(0).buffers.size(), 3);
+      EXPECT_EQ(reader->find_blob(entry->blob_key).value().unpack(), "an example binary");
+    }
+  }
 }
 
 }  // namespace

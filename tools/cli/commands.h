@@ -28,9 +28,36 @@ struct ExtractArguments {
   std::string constants;
 };
 
+/// Stand-ins for this machine's device and caches.
+struct LookUpArguments {
+  std::string fingerprint;
+  std::vector<std::string> bundles;
+};
+
 struct PrewarmArguments {
-  std::string manifest;
+  std::vector<std::string> manifests;
   bool check = false;
+  bool from_cache = false;
+  std::size_t jobs = 0;
+  std::size_t batch_size = 0;
+  LookUpArguments look_up;
+};
+
+struct ExplainArguments {
+  std::string descriptor;
+  LookUpArguments look_up;
+};
+
+struct PruneArguments {
+  double older_than_days = -1;
+  bool stale = false;
+  bool unpin = false;
+};
+
+struct ExportArguments {
+  std::string file;
+  std::vector<std::string> manifests;
+  bool only_pinned = false;
 };
 
 struct BenchArguments {
@@ -47,10 +74,17 @@ int run_op(const CommonArguments& common, const RunArguments& arguments);
 int extract_model(const CommonArguments& common, const ExtractArguments& arguments);
 int prewarm(const CommonArguments& common, const PrewarmArguments& arguments);
 int bench(const CommonArguments& common, const BenchArguments& arguments);
-int cache_stats(const CommonArguments& common);
-int cache_list(const CommonArguments& common);
+/// These three read the file named, or else the cache.
+int cache_stats(const CommonArguments& common, const std::string& named);
+int cache_list(const CommonArguments& common, const std::string& named);
+int cache_verify(const CommonArguments& common, const std::string& named);
+int cache_prune(const CommonArguments& common, const PruneArguments& arguments);
+int cache_clear(const CommonArguments& common);
+int cache_explain(const CommonArguments& common, const ExplainArguments& arguments);
+int cache_export(const CommonArguments& common, const ExportArguments& arguments);
+int cache_import(const CommonArguments& common, const std::string& file);
 
-/// The members that the JSON results of `run` and `prewarm` share.
+/// The device and the counters, for a JSON result.
 Json summary_of(const Runtime& runtime);
 void print_json(const Json& value);
 

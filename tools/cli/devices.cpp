@@ -2,11 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/cli/commands.h"
+#include "tools/cli/device_json.h"
 
 namespace kiln {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceInfo, id, name, kind, vendor, platform, version, driver,
-                                   compute_units, memory_bytes)
 
 int tools::list_devices(const CommonArguments& common) {
   const std::vector<DeviceInfo> found = devices();

@@ -1,5 +1,7 @@
 #include <CLI/CLI.hpp>
 
+#include "runtime/settings.h"
+#include "tools/cli/cache_options.h"
 #include "tools/cli/commands.h"
 #include "tools/common/program.h"
 
@@ -25,20 +27,15 @@ class CommandLine {
         ->type_name("FILE")
         ->allow_extra_args(false);
 
-    CLI::App& warm = add_command(app_, "prewarm", "Compile a manifest's ops into the cache",
-                                 [this] { return prewarm(common_, prewarm_); });
-    warm.add_option("manifest", prewarm_.manifest, "A JSON array of descriptors, or JSON Lines")->required();
-    warm.add_flag("--check", prewarm_.check, "Compile nothing, and exit with 1 if anything is missing");
-
+    add_cache_commands(app_,
+                       [this](CLI::App& parent, const std::string& name, const std::string& purpose,
+                              const auto& action) -> CLI::App& {
+                         CLI::App& command =
+                             add_command(parent, name, purpose, [this, action] { return action(common_); });
+                         return action ? command : *command.callback({});
+                       });
     add_extract();
     add_bench();
-
-#ifdef KILN_HAS_OPENCL
-    CLI::App& cache = *app_.add_subcommand("cache", "Inspect the cache")->require_subcommand(1);
-    add_common_options(cache);
-    add_command(cache, "stats", "Count what the cache holds", [this] { return cache_stats(common_); });
-    add_command(cache, "list", "List the cached ops", [this] { return cache_list(common_); });
-#endif
   }
 
   int run(int argc, char** argv) {
@@ -48,6 +45,7 @@ class CommandLine {
       return app_.exit(error) == 0 ? 0 : exit_bad_input;
     }
     common_.runtime.cache = cache_;
+    if (!max_size_.empty()) common_.runtime.cache_max_bytes = detail::parse_size("--max-size", max_size_);
     return chosen_();
   }
 
@@ -58,6 +56,8 @@ class CommandLine {
     command
         .add_option("--cache", cache_, "The cache ($KILN_CACHE; by default $XDG_CACHE_HOME/kiln/kernels.db)")
         ->type_name("FILE");
+    command.add_option("--max-size", max_size_, "The cache's cap ($KILN_CACHE_MAX_SIZE; by default 512M)")
+        ->type_name("SIZE");
     command
         .add_option("--threads", common_.runtime.threads,
                     "Threads of the CPU back end; by default, every core")
@@ -105,10 +105,10 @@ class CommandLine {
   CLI::App app_{"Runs, prewarms and measures Kiln's ops.", "kiln"};
   std::function<int()> chosen_;
   std::string cache_;
+  std::string max_size_;
   CommonArguments common_;
   RunArguments run_;
   ExtractArguments extract_;
-  PrewarmArguments prewarm_;
   BenchArguments bench_;
 };
 

@@ -1,43 +1,183 @@
+#include <map>
+#include <set>
+
 #include <nlohmann/json.hpp>
 
-#include "generator/descriptor/names.h"
-#include "runtime/settings.h"
-#include "tools/cli/commands.h"
-#include "tools/common/files.h"
+#include "runtime/cache_key.h"
+#include "tools/cli/deployment.h"
+#include "tools/cli/manifest.h"
+#include "tools/cli/progress_bar.h"
+#include "tools/cli/workers.h"
 #include "tools/common/program.h"
 
 namespace kiln::tools {
+namespace {
+
+class Prewarming {
+ public:
+  Prewarming(const CommonArguments& common, const PrewarmArguments& arguments)
+      : common_(common), arguments_(arguments), options_(options_for(common, arguments.look_up)) {}
+
+  int run() {
+    for (const std::string& path : arguments_.manifests) {
+      for (ManifestEntry& entry : read_manifest(path)) add(std::move(entry), true);
+    }
+    if (arguments_.from_cache) add_stored_descriptors();
+    if (arguments_.check || items_.empty()) {
+      check();
+    } else {
+      build();
+    }
+    return report();
+  }
+
+ private:
+  void add(ManifestEntry entry, bool pins) {
+    if (entry.descriptor) {
+      const auto [known, is_new] = item_by_json_.try_emplace(entry.descriptor->json(), items_.size());
+      if (is_new) {
+        items_.push_back({*entry.descriptor, false});
+        entries_of_item_.emplace_back();
+      }
+      items_[known->second].pins |= pins;
+      entries_of_item_[known->second].push_back(entries_.size());
+    } else {
+      fmt::print(stderr, "kiln: error: {}: {}\n", entry.place, entry.error);
+    }
+    entries_.push_back(std::move(entry));
+  }
+
+  void add_stored_descriptors() {
+    std::map<std::string, bool> is_pinned;
+    // The store is closed again before any worker is forked.
+    for (const std::shared_ptr<cache::Reader>& layer : detail::CacheLayers(options_).all) {
+      for (const auto& [entry, bytes] : with_file("read", *layer, [&] { return layer->list(); })) {
+        if (entry.variant.empty()) is_pinned[entry.descriptor] |= entry.pinned;
+      }
+    }
+    if (is_pinned.empty() && entries_.empty())
+      fail(ErrorCode::io, "the cache holds no descriptors to rebuild");
+    for (const auto& [json, pinned] : is_pinned) {
+      ManifestEntry entry{fmt::format("stored descriptor {:.200}", json), std::nullopt};
+      try {
+        entry.descriptor = Descriptor::parse(json);
+      } catch (const Error& error) {
+        entry.error = error.what();
+      }
+      add(std::move(entry), pinned);
+    }
+  }
+
+  /// Returns the line to print.
+  std::string note_failure(std::size_t item, const std::string& error) {
+    for (const std::size_t entry : entries_of_item_[item]) entries_[entry].error = error;
+    return fmt::format("{} ({}): {}", entries_[entries_of_item_[item][0]].place,
+                       items_[item].descriptor.type(), error);
+  }
+
+  /// Changes nothing, not even a damaged cache.
+  void check() {
+    summary_.device = device_for(common_, arguments_.look_up);
+    if (summary_.device.id == "cpu") return;
+    const std::string fingerprint = detail::fingerprint_of(summary_.device);
+    const detail::CacheLayers layers(options_);
+    std::set<const cache::Reader*> troubled;
+    for (std::size_t i = 0; i < items_.size(); ++i) {
+      const std::string key = detail::keyed_entry(items_[i].descriptor, fingerprint).key;
+      const bool is_held = std::ranges::any_of(layers.all, [&](const std::shared_ptr<cache::Reader>& layer) {
+        try {
+          return layers.holds(*layer, key);
+        } catch (const cache::CacheError& error) {
+          if (troubled.insert(layer.get()).second)
+            warn(fmt::format("cannot use {}: {}", layer->name(), error.what()));
+          return false;
+        }
+      });
+      if (!is_held) fmt::print(stderr, "kiln: {}\n", note_failure(i, "it is not in the cache"));
+    }
+  }
+
+  void build() {
+    {
+      ProgressBar bar(items_.size());
+      WorkSettings settings{options_, arguments_.jobs, arguments_.batch_size,
+                            [&](std::size_t item, const std::string& error) {
+                              if (!error.empty()) bar.say("error: " + note_failure(item, error));
+                              bar.advance();
+                            }};
+      settings.runtime.on_warning = [&](std::string_view message) {
+        bar.say(fmt::format("warning: {}", message));
+      };
+      summary_ = run_workers(items_, settings);
+    }
+    const std::shared_ptr<cache::Store> store = detail::CacheLayers(options_).store;
+    if (!store || summary_.device.id == "cpu") return;
+    if (arguments_.from_cache) release_replaced(*store);
+    std::error_code error;
+    const std::uintmax_t bytes = std::filesystem::file_size(store->file(), error);
+    if (!error && summary_.compiled > 0 && bytes > *options_.cache_max_bytes) {
+      warn(fmt::format("pinned entries make the cache {}, past its cap of {}, so it will keep nothing else",
+                       size_text(bytes), size_text(*options_.cache_max_bytes)));
+    }
+  }
+
+  /// What this device's earlier drivers or an earlier Kiln left may now be evicted in its turn.
+  void release_replaced(cache::Store& store) const {
+    const std::string fingerprint = detail::fingerprint_of(summary_.device);
+    std::vector<std::string> keys;
+    for (const auto& [entry, bytes] : with_file("read", store, [&] { return store.list(); })) {
+      const auto item = item_by_json_.find(entry.descriptor);
+      if (!entry.pinned || item == item_by_json_.end() ||
+          !entries_[entries_of_item_[item->second][0]].error.empty())
+        continue;
+      const bool is_same_model = Json::parse(entry.device)["name"] == Json::parse(fingerprint)["name"];
+      if (is_same_model && entry.key != detail::keyed_entry(items_[item->second].descriptor, fingerprint).key)
+        keys.push_back(entry.key);
+    }
+    if (!keys.empty()) change_cache(store, [&] { store.set_pinned(keys, false); });
+  }
+
+  int report() const {
+    Json missing = Json::array();
+    Json errors = Json::array();
+    bool has_bad_input = false;
+    for (std::size_t i = 0; i < entries_.size(); ++i) {
+      if (entries_[i].error.empty()) continue;
+      missing.push_back(i + 1);
+      errors.push_back({{"entry", i + 1}, {"place", entries_[i].place}, {"error", entries_[i].error}});
+      has_bad_input |= !entries_[i].descriptor;
+    }
+    if (common_.json) {
+      print_json({{"device", summary_.device.name},
+                  {"compiled", summary_.compiled},
+                  {"cache_hits", summary_.cache_hits},
+                  {"workers", summary_.workers},
+                  {"descriptors", entries_.size()},
+                  {"missing", missing},
+                  {"errors", errors}});
+    } else {
+      fmt::print("{} of {} descriptors are cached for {}; kernels compiled: {}\n",
+                 entries_.size() - missing.size(), entries_.size(), summary_.device.name, summary_.compiled);
+    }
+    return has_bad_input ? exit_bad_input : missing.empty() ? 0 : exit_failed;
+  }
+
+  const CommonArguments& common_;
+  const PrewarmArguments& arguments_;
+  const RuntimeOptions options_;
+  std::vector<ManifestEntry> entries_;
+  /// Each distinct descriptor once.
+  std::vector<WorkItem> items_;
+  std::vector<std::vector<std::size_t>> entries_of_item_;
+  std::map<std::string, std::size_t> item_by_json_;
+  WorkSummary summary_;
+};
+
+}  // namespace
 
 int prewarm(const CommonArguments& common, const PrewarmArguments& arguments) {
-  const std::vector<Descriptor> manifest = parse_json_file(arguments.manifest, parse_manifest);
-  if (manifest.empty()) refuse("{} has no descriptors", arguments.manifest);
-  Runtime runtime(common.runtime);
-  if (runtime.native_queue() == nullptr && fold_name(detail::resolved(common.runtime).device) == "auto") {
-    fail(ErrorCode::device_not_found,
-         "auto found no OpenCL GPU, so there is nothing to prewarm; for an OpenCL CPU, pass --device opencl");
-  }
-
-  std::vector<std::size_t> missing;
-  for (std::size_t i = 0; i < manifest.size(); ++i) {
-    // Loading an entry that is there shows that the driver still takes it.
-    if (!arguments.check) with_context(fmt::format("entry {}", i + 1), [&] { runtime.compile(manifest[i]); });
-    if (runtime.is_cached(manifest[i])) continue;
-    missing.push_back(i + 1);
-    fmt::print(stderr, "kiln: entry {} ({}) {}\n", i + 1, manifest[i].type(),
-               arguments.check ? "is not in the cache" : "could not be stored");
-  }
-
-  if (common.json) {
-    Json result = summary_of(runtime);
-    result["descriptors"] = manifest.size();
-    result["missing"] = missing;
-    print_json(result);
-  } else {
-    fmt::print("{} of {} descriptors are cached for {}; kernels compiled: {}\n",
-               manifest.size() - missing.size(), manifest.size(), runtime.device().name,
-               runtime.counters().compiled);
-  }
-  return missing.empty() ? 0 : exit_failed;
+  if (arguments.manifests.empty() && !arguments.from_cache) refuse("give a manifest, or --from-cache");
+  return Prewarming(common, arguments).run();
 }
 
 }  // namespace kiln::tools

@@ -9,7 +9,10 @@ Json summary_of(const Runtime& runtime) {
   const Counters counters = runtime.counters();
   return {{"device", runtime.device().name},
           {"compiled", counters.compiled},
-          {"cache_hits", counters.cache_hits}};
+          {"cache_hits", counters.cache_hits},
+          {"cache_misses", counters.cache_misses},
+          {"compile_seconds", counters.compile_seconds},
+          {"load_seconds", counters.load_seconds}};
 }
 
 void print_json(const Json& value) {

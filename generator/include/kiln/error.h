@@ -15,6 +15,8 @@ enum class ErrorCode {
   device,  ///< The driver failed.
   io,
   internal,
+  not_cached,  ///< The op needs a compile, and compiling is turned off.
+  cancelled,   ///< The runtime went before a background compile had its turn.
 };
 
 /// Everything that Kiln throws, apart from std::bad_alloc.

@@ -1,6 +1,7 @@
 // All of Kiln's public API.
 #pragma once
 
+#include <kiln/compile.h>
 #include <kiln/descriptor.h>
 #include <kiln/error.h>
 #include <kiln/event.h>

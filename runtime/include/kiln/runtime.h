@@ -5,12 +5,14 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
+#include <kiln/compile.h>
 #include <kiln/descriptor.h>
 #include <kiln/plan.h>
 #include <kiln/tensor.h>
@@ -41,7 +43,21 @@ struct RuntimeOptions {
   std::string device = {};
   /// If empty, default_cache_path().
   std::filesystem::path cache = {};
+  /// Whether to read and write `cache`. Bundles are read either way.
   bool use_disk_cache = true;
+  /// Past this size, the cache evicts what was used longest ago and is not pinned.
+  /// By default `$KILN_CACHE_MAX_SIZE`, else 512 MiB.
+  std::optional<std::uint64_t> cache_max_bytes = {};
+  /// Bundles, or folders of `*.kiln` bundles, to look in after the cache. By default `$KILN_SYSTEM_CACHE`.
+  std::optional<std::vector<std::filesystem::path>> bundles = {};
+  /// If false, a miss is an Error with the code `not_cached`. By default true, unless `$KILN_NO_COMPILE`
+  /// is 1.
+  std::optional<bool> may_compile = {};
+  /// A manifest that gets a line for each op that the runtime is asked for. If empty, `$KILN_RECORD`.
+  std::filesystem::path record = {};
+  /// Hears of each hit, miss and compile. If empty and `$KILN_LOG` is 1, they go to standard error.
+  /// This and `on_warning` may be called from several threads at once, and must not use the runtime.
+  std::function<void(const LogEntry&)> on_log = {};
   /// Hears of trouble that does not fail an op, such as a cache that cannot be written.
   /// If empty, warnings go to standard error.
   std::function<void(std::string_view)> on_warning = {};
@@ -57,9 +73,13 @@ struct Counters {
   std::uint64_t cache_hits = 0;   ///< Kernels taken from stored binaries.
   std::uint64_t memory_hits = 0;  ///< Plans that this runtime already had.
   std::uint64_t launches = 0;
+  std::uint64_t cache_misses = 0;  ///< Plans that were neither in the cache nor in a bundle.
+  double compile_seconds = 0;      ///< In the driver, building from source.
+  double load_seconds = 0;         ///< In the driver, loading stored binaries.
 };
 
 /// A device with its queue and caches. Every method is thread-safe. Copies share everything.
+/// In a child process after `fork`, it and its plans throw.
 class Runtime {
  public:
   explicit Runtime(const RuntimeOptions& options = {});
@@ -71,9 +91,19 @@ class Runtime {
   cl_command_queue native_queue() const noexcept;
   Counters counters() const noexcept;
 
-  /// Looks in memory, then in the cache file, and compiles only after both.
+  /// Looks in memory, in the cache and in the bundles, and compiles only after those. Threads and processes
+  /// that want the same op share one compile. It does not wait behind the queue of compile_async.
   Plan compile(const Descriptor& descriptor);
-  /// Whether the cache file holds the op for this device, intact. Compiles nothing.
+  /// The same on the runtime's own thread. Asking again can raise the priority of an op that still waits.
+  PlanFuture compile_async(const Descriptor& descriptor, Priority priority = Priority::normal);
+  /// As compile_async for each. Ops that wait together are compiled together, which is much faster.
+  std::vector<PlanFuture> compile_all(List<Descriptor> descriptors, Priority priority = Priority::normal);
+  /// Puts the ops in the cache and pins them, without making plans. It blocks, tries all, and then throws for
+  /// the first that could not be compiled or stored.
+  void prewarm(List<Descriptor> descriptors);
+  /// Copies a bundle from memory, to look in after the others. Throws if the bytes are not a bundle.
+  void add_bundle(const void* bytes, std::size_t size);
+  /// Whether the cache or a bundle holds the op for this device, intact. Compiles nothing.
   /// Always true on the CPU back end, which has nothing to compile.
   bool is_cached(const Descriptor& descriptor);
 

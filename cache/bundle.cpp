@@ -1,0 +1,79 @@
+#include "cache/bundle.h"
+
+#include "cache/format.h"
+#include "cache/trust.h"
+
+namespace kiln::cache {
+namespace {
+
+void require_bundle(std::string_view head) {
+  const FileKind kind = kind_of(head);
+  if (kind == FileKind::bundle) return;
+  throw CacheError(
+      kind == FileKind::cache ? "it is a cache; `kiln cache export` makes a bundle of it" : "it is empty",
+      CacheError::Cause::foreign);
+}
+
+}  // namespace
+
+std::string Bundle::name() const {
+  return file_.empty() ? "the bundle in memory" : "the bundle " + file_.string();
+}
+
+Database Bundle::connect() const {
+  if (file_.empty()) {
+    require_bundle(std::string_view(image_).substr(0, head_bytes));
+    return Database::over(image_);
+  }
+  require_trusted(file_);
+  Database database(file_, Database::Access::unlocked);
+  require_bundle(database.head(head_bytes));
+  return database;
+}
+
+void Bundle::open() {
+  scan([](Database& database) { database.prepare(select_plans); });
+}
+
+void Bundle::scan(const std::function<void(Database&)>& query) {
+  const std::lock_guard lock(mutex_);
+  if (!database_) database_.emplace(connect());
+  try {
+    query(*database_);
+  } catch (const CacheError&) {
+    // The file may have been copied over, and then what SQLite remembers of it is wrong.
+    database_.reset();
+    throw;
+  }
+}
+
+bool is_bundle(const std::filesystem::path& file) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(file, error)) return false;
+  try {
+    return kind_of(Database(file, Database::Access::unlocked).head(head_bytes)) == FileKind::bundle;
+  } catch (const CacheError&) {
+    return false;
+  }
+}
+
+BundleWriter::BundleWriter() {
+  database_.execute("PRAGMA page_size = 1024; BEGIN");
+  create_tables(database_, FileKind::bundle);
+}
+
+void BundleWriter::add(const std::vector<PlanEntry>& plans, const Blob* blob) {
+  if (blob != nullptr) write_blob(database_, *blob);
+  for (PlanEntry entry : plans) {
+    entry.pinned = true;
+    entry.created = entry.used = 0;
+    write_plan(database_, entry);
+  }
+}
+
+std::string BundleWriter::finish() && {
+  database_.execute("COMMIT; VACUUM");
+  return database_.image();
+}
+
+}  // namespace kiln::cache

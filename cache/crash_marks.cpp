@@ -1,0 +1,65 @@
+#include "cache/crash_marks.h"
+
+namespace kiln::cache {
+namespace {
+
+constexpr std::int64_t slot_bytes = 32;
+constexpr std::int64_t slots_bytes = 128 * slot_bytes;
+
+const std::string& empty_slot() {
+  static const std::string zeros(slot_bytes, '\0');
+  return zeros;
+}
+
+}  // namespace
+
+CrashMarks::CrashMarks(const std::filesystem::path& file, std::string blob_key)
+    : file_(file), key_(std::move(blob_key)) {
+  key_.resize(slot_bytes, '-');
+}
+
+CrashMarks::~CrashMarks() {
+  if (own_) file_.write(*own_, empty_slot());
+}
+
+bool CrashMarks::has_crashed() const {
+  return find_dead(false);
+}
+
+void CrashMarks::pardon() const {
+  find_dead(true);
+}
+
+bool CrashMarks::find_dead(bool erases) const {
+  const std::string slots = file_.read(0, slots_bytes);
+  bool found = false;
+  for (std::int64_t at = 0; at < slots_bytes; at += slot_bytes) {
+    if (at == own_ || slots.compare(at, slot_bytes, key_) != 0 || !file_.try_lock(at, slot_bytes, true))
+      continue;
+    // Its owner may have finished since the first read.
+    if (file_.read(at, slot_bytes) == key_) {
+      found = true;
+      if (erases) file_.write(at, empty_slot());
+    }
+    file_.unlock(at, slot_bytes);
+  }
+  return found;
+}
+
+void CrashMarks::mark() {
+  if (!file_.is_open()) return;
+  const std::string slots = file_.read(0, slots_bytes);
+  // If no slot is empty, an old mark has to go.
+  for (const bool must_be_empty : {true, false}) {
+    for (std::int64_t at = 0; at < slots_bytes; at += slot_bytes) {
+      if ((must_be_empty && slots.compare(at, slot_bytes, empty_slot()) != 0) ||
+          !file_.try_lock(at, slot_bytes))
+        continue;
+      own_ = at;
+      file_.write(at, key_);
+      return;
+    }
+  }
+}
+
+}  // namespace kiln::cache

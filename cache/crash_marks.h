@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cache/lock_file.h"
+
+namespace kiln::cache {
+
+/// A checksum cannot show that the driver will survive a binary. So a process writes the blob's key into a
+/// locked slot of a file while the driver loads it. A key left in a slot that nobody has locked marks a
+/// process that died there.
+class CrashMarks {
+ public:
+  CrashMarks(const std::filesystem::path& file, std::string blob_key);
+  CrashMarks(const CrashMarks&) = delete;
+  CrashMarks& operator=(const CrashMarks&) = delete;
+  /// Takes back this object's own mark.
+  ~CrashMarks();
+
+  bool has_crashed() const;
+  /// Forgets earlier crashes.
+  void pardon() const;
+  /// Marks the blob for as long as this object lives.
+  void mark();
+
+ private:
+  /// Whether a dead process left the key in the slot, which is then erased if `erases`.
+  bool find_dead(bool erases) const;
+
+  LockFile file_;
+  std::string key_;
+  std::optional<std::int64_t> own_;
+};
+
+}  // namespace kiln::cache

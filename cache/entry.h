@@ -1,0 +1,42 @@
+// What caches and bundles hold. They give no meaning to the texts.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace kiln::cache {
+
+/// One program's binary, compressed and named by its content.
+struct Blob {
+  static Blob pack(std::string_view binary);
+
+  bool is_sound() const;
+  /// Throws CacheError if it is not what pack makes.
+  std::string unpack() const;
+
+  std::string key;
+  std::string bytes;
+};
+
+struct PlanEntry {
+  std::string key;
+  // The parts of the key, kept to explain a miss and to rebuild.
+  std::string descriptor = {};
+  std::string device = {};
+  std::int64_t abi = 0;
+  std::string variant = {};
+
+  std::string plan = {};
+  std::string code_key = {};  ///< Plans with the same one can use each other's blob.
+  std::string blob_key = {};  ///< Empty if the plan launches nothing.
+
+  // The checksum covers everything above. Times are in milliseconds since 1970, and 0 in a bundle.
+  bool pinned = false;
+  std::int64_t created = 0;
+  std::int64_t used = 0;
+
+  std::string checksum() const;
+};
+
+}  // namespace kiln::cache

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cache/database.h"
+#include "cache/entry.h"
+
+namespace kiln::cache {
+
+struct ListedPlan {
+  PlanEntry entry;
+  std::int64_t blob_bytes = 0;
+};
+
+struct Totals {
+  std::int64_t plans = 0;
+  std::int64_t pinned = 0;
+  std::int64_t blobs = 0;
+  std::int64_t blob_bytes = 0;
+  std::int64_t devices = 0;
+};
+
+/// What a cache and a bundle have in common: checked entries by key. Thread-safe.
+/// Everything throws CacheError when the file cannot serve.
+class Reader {
+ public:
+  Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  virtual ~Reader() = default;
+
+  /// For messages, such as "the cache /home/me/kernels.db".
+  virtual std::string name() const = 0;
+
+  std::optional<PlanEntry> find_plan(const std::string& key);
+  std::optional<Blob> find_blob(const std::string& key);
+  /// The keys of the blobs that hold this code.
+  std::vector<std::string> find_code(const std::string& code_key);
+
+  Totals totals();
+  /// The plans that pass their checksums, oldest first.
+  std::vector<ListedPlan> list();
+  /// Reads everything, and returns a line for each fault.
+  std::vector<std::string> verify();
+
+ protected:
+  /// Calls `query` unless nothing has been stored yet.
+  virtual void scan(const std::function<void(Database&)>& query) = 0;
+  /// The same for a query that checks what it reads, returns whether it found it, and may be repeated.
+  virtual void look_up(const std::function<bool(Database&)>& query) { scan(query); }
+};
+
+/// Gives `take` each blob of `source` that `plans` use, with those plans. Plans that launch nothing come with
+/// null. Returns how many plans it left out because their blobs are damaged or missing.
+std::size_t for_each_blob(Reader& source, std::vector<PlanEntry> plans,
+                          const std::function<void(const std::vector<PlanEntry>&, const Blob*)>& take);
+
+}  // namespace kiln::cache

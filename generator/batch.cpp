@@ -1,0 +1,63 @@
+#include "generator/batch.h"
+
+#include <map>
+
+#include <fmt/format.h>
+
+#include "generator/emit/text.h"
+
+namespace kiln {
+namespace {
+
+using Renames = std::map<std::string, std::string, std::less<>>;
+
+std::string renamed(std::string_view code, const Renames& renames) {
+  const auto is_letter = [](char letter) {
+    return letter == '_' || (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') ||
+           (letter >= 'A' && letter <= 'Z');
+  };
+  std::string result;
+  for (std::size_t start = 0, end = 0; start < code.size(); start = end) {
+    while (end < code.size() && is_letter(code[end]) == is_letter(code[start])) ++end;
+    const std::string_view word = code.substr(start, end - start);
+    const auto found = renames.find(word);
+    result += found == renames.end() ? word : found->second;
+  }
+  return result;
+}
+
+}  // namespace
+
+void tag_kernels(Generated& generated, std::string_view tag) {
+  Renames renames;
+  for (emit::Definition& kernel : generated.kernels) {
+    const std::string name = fmt::format("{}_{}", kernel.name, tag);
+    renames[kernel.name] = name;
+    kernel = {name, renamed(kernel.text, renames)};
+  }
+  generated.source = renamed(generated.source, renames);
+  for (Launch& launch : generated.plan.launches) launch.kernel = renames.at(launch.kernel);
+}
+
+std::string joined_source(const std::vector<const Generated*>& parts, const Target& target) {
+  if (parts.size() == 1) return parts[0]->source;
+  std::map<std::string, std::string> text_by_name;
+  std::string helpers;
+  std::string kernels;
+  for (const Generated* part : parts) {
+    // Two ops may have baked different numbers into helpers of one name.
+    Renames renames;
+    for (const emit::Definition& helper : part->helpers) {
+      const std::string text = renamed(helper.text, renames);
+      const auto [known, is_new] = text_by_name.try_emplace(helper.name, text);
+      if (!is_new && known->second == text) continue;
+      if (!is_new) renames[helper.name] = fmt::format("{}_in_{}", helper.name, part->kernels.at(0).name);
+      helpers += renamed(text, renames);
+    }
+    for (const emit::Definition& kernel : part->kernels) kernels += renamed(kernel.text, renames) + "\n";
+  }
+  return emit::fill(
+      "program", {{"target", target.name}, {"descriptor", ""}, {"helpers", helpers}, {"kernels", kernels}});
+}
+
+}  // namespace kiln

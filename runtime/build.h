@@ -1,0 +1,65 @@
+// Turning many descriptors into executables, a batch at a time.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+
+#include "runtime/backend.h"
+
+namespace kiln::detail {
+
+enum class Goal {
+  run,    ///< An executable.
+  store,  ///< Only an entry in the cache, with no device memory.
+  pin,    ///< As store, and safe from eviction.
+};
+
+struct Build {
+  Descriptor descriptor;
+  /// Called once, with an error or else with what the goal asks for. It must not throw.
+  std::function<void(std::unique_ptr<Executable>, std::exception_ptr)> on_done;
+  Goal goal = Goal::run;
+  Tuning tuning = {};
+
+  /// Set by a batch that puts the build off: whether someone else is still compiling the same.
+  std::function<bool()> is_held_up = {};
+  int times_put_off = 0;
+};
+
+/// Ops that one thread compiles together.
+class Batch {
+ public:
+  Batch() = default;
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+  virtual ~Batch() = default;
+
+  /// Ends the build if it needs no compile, and otherwise keeps it. Returns false to put it off.
+  virtual bool add(const std::shared_ptr<Build>& build) = 0;
+  /// How many builds it keeps.
+  virtual std::size_t size() const = 0;
+  virtual bool is_full() const = 0;
+  /// Ends them.
+  virtual void compile() = 0;
+};
+
+/// Each op of a batch costs the whole program's load.
+inline constexpr std::size_t default_batch_size = 12;
+
+struct BuildSource {
+  /// Null if there is nothing now, or nothing that belongs in the batch so far.
+  std::function<std::shared_ptr<Build>(bool starts_batch)> next;
+  std::size_t batch_size = default_batch_size;
+  /// Makes builds that wait for others end with an error.
+  std::function<bool()> is_cancelled = {};
+};
+
+/// Returns when the source has run dry and all its builds have ended.
+void run_builds(Backend& backend, const BuildSource& source);
+void run_build(Backend& backend, std::shared_ptr<Build> build);
+
+std::exception_ptr cancellation();
+
+}  // namespace kiln::detail

@@ -1,0 +1,49 @@
+// Compiling in the background, and watching it.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+
+#include <kiln/descriptor.h>
+#include <kiln/plan.h>
+
+namespace kiln {
+
+/// Of the ops that wait to be compiled, those of a higher priority go first.
+enum class Priority { background, normal, urgent };
+
+/// A plan that may still be compiling. Copies share it; threads may too. It may outlive its Runtime.
+class PlanFuture {
+ public:
+  /// Waits, and throws what compiling threw. If the runtime went before the op's turn came, that is an Error
+  /// with the code `cancelled`.
+  Plan get() const;
+  /// Each returns whether get would return or throw at once.
+  bool ready() const { return wait_for({}); }
+  bool wait_for(std::chrono::nanoseconds timeout) const;
+
+  struct State;
+  explicit PlanFuture(std::shared_ptr<const State> state) noexcept : state_(std::move(state)) {}
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// What became of one op that the runtime did not have in memory.
+struct LogEntry {
+  enum class Kind {
+    cache_hit,
+    bundle_hit,
+    miss,  ///< No plan is stored. Next comes `compiled`, or a hit if the same code is stored for another op.
+    compiled,
+  };
+
+  Kind kind;
+  Descriptor descriptor;
+  std::size_t kernels = 0;
+  /// For ops that were compiled together, an equal share.
+  double seconds = 0;
+};
+
+}  // namespace kiln

@@ -1,0 +1,117 @@
+#include "runtime/opencl/loader.h"
+
+#include <algorithm>
+
+#include "cache/crash_marks.h"
+#include "generator/fail.h"
+#include "runtime/stopwatch.h"
+
+namespace kiln::opencl {
+
+std::optional<Loader::Hit> Loader::load_plan(const std::string& key, bool pins) {
+  std::optional<Hit> hit;
+  disk_.search([&](cache::Reader& layer) {
+    const std::optional<cache::PlanEntry> entry = layer.find_plan(key);
+    const std::optional<LaunchPlan> plan = entry ? parse_launch_plan(entry->plan) : std::nullopt;
+    if (!plan) return false;
+    // To be prewarmed, the blob must be sound on disk, and not only in memory.
+    if (pins && !plan->launches.empty() && !layer.find_blob(entry->blob_key)) return false;
+    hit = load_blob(layer, entry->blob_key, *plan);
+    if (hit && !hit->is_from_bundle) disk_.note_use(*entry, pins);
+    return hit.has_value();
+  });
+  return hit;
+}
+
+std::optional<Loader::Hit> Loader::load_code(const LaunchPlan& plan, const std::string& code_key) {
+  if (plan.launches.empty()) return Hit{};
+  if (std::shared_ptr<const Program> program = recall(code_key)) {
+    // One that was compiled while the cache took no writes has no blob to store now.
+    std::optional<LoadedPlan> loaded =
+        program->blob || !disk_.takes_writes() ? try_in_driver(plan, std::move(program), {}) : std::nullopt;
+    if (loaded) return Hit{std::move(*loaded), kernel_count(plan)};
+  }
+  std::optional<Hit> hit;
+  disk_.search([&](cache::Reader& layer) {
+    return std::ranges::any_of(layer.find_code(code_key), [&](const std::string& blob_key) {
+      return (hit = load_blob(layer, blob_key, plan)).has_value();
+    });
+  });
+  return hit;
+}
+
+std::optional<Loader::Hit> Loader::load_blob(cache::Reader& layer, const std::string& blob_key,
+                                             const LaunchPlan& plan) {
+  if (plan.launches.empty()) return Hit{{}, 0, disk_.is_bundle(layer)};
+  if (const std::lock_guard lock(mutex_); rejected_.contains(blob_key)) return std::nullopt;
+  const std::shared_ptr<const Program> program = recall(blob_key);
+  std::optional<cache::Blob> blob = program ? std::nullopt : layer.find_blob(blob_key);
+  if (!program && !blob) return std::nullopt;
+
+  cache::CrashMarks marks(disk_.lease_file(), blob_key);
+  // The process may only have been killed, so where nothing can replace the binary, it gets another chance.
+  const bool has_crashed = marks.has_crashed();
+  if (has_crashed && may_compile_) {
+    disk_.warn_once(
+        fmt::format("a process died while loading a binary from {}; it will be rebuilt", layer.name()));
+    return std::nullopt;
+  }
+  if (!has_crashed) marks.mark();
+  std::optional<LoadedPlan> loaded = try_in_driver(plan, program, std::move(blob));
+  if (!loaded) {
+    disk_.warn_once(fmt::format("the driver rejects a binary from {}", layer.name()));
+    const std::lock_guard lock(mutex_);
+    if (may_compile_) rejected_.insert(blob_key);
+    return std::nullopt;
+  }
+  if (has_crashed) marks.pardon();
+  if (!program) remember(blob_key, loaded->program);
+  return Hit{std::move(*loaded), kernel_count(plan), disk_.is_bundle(layer)};
+}
+
+std::optional<LoadedPlan> Loader::try_in_driver(const LaunchPlan& plan,
+                                                std::shared_ptr<const Program> program,
+                                                std::optional<cache::Blob> blob) {
+  const std::string binary = program ? "" : blob->unpack();
+  const detail::Stopwatch driver;
+  std::optional<LoadedPlan> loaded;
+  try {
+    if (!program)
+      program = std::make_shared<Program>(Program{program_from_binary(session_, binary), std::move(blob)});
+    loaded = bind_and_try(session_, plan, std::move(program));
+  } catch (const Error&) {
+    // If the device itself has failed, the compile that follows says so.
+  }
+  session_.counters.load_seconds += driver.seconds();
+  return loaded;
+}
+
+void Loader::add(const std::shared_ptr<const Program>& program, const std::vector<std::string>& code_keys) {
+  for (const std::string& key : code_keys) remember(key, program);
+  if (!program->blob) return;
+  remember(program->blob->key, program);
+  // The driver has just made these very bytes, so they were not at fault.
+  cache::CrashMarks(disk_.lease_file(), program->blob->key).pardon();
+  const std::lock_guard lock(mutex_);
+  rejected_.erase(program->blob->key);
+}
+
+std::shared_ptr<const Program> Loader::recall(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = programs_.find(key);
+  return found == programs_.end() ? nullptr : found->second.lock();
+}
+
+void Loader::remember(const std::string& key, const std::shared_ptr<const Program>& program) {
+  constexpr std::size_t recent_programs = 16;
+  const std::lock_guard lock(mutex_);
+  programs_[key] = program;
+  if (programs_.size() > next_sweep_) {
+    std::erase_if(programs_, [](const auto& entry) { return entry.second.expired(); });
+    next_sweep_ = 2 * programs_.size();
+  }
+  if (recent_.empty() || recent_.back() != program) recent_.push_back(program);
+  if (recent_.size() > recent_programs) recent_.pop_front();
+}
+
+}  // namespace kiln::opencl

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "runtime/disk_cache.h"
+#include "runtime/opencl/program.h"
+
+namespace kiln::opencl {
+
+/// Gets kernels without compiling: from the programs of this context, else from stored blobs. Thread-safe.
+class Loader {
+ public:
+  Loader(Session& session, detail::DiskCache& disk, bool may_compile)
+      : session_(session), disk_(disk), may_compile_(may_compile) {}
+
+  struct Hit {
+    LoadedPlan loaded;
+    std::size_t kernels = 0;
+    bool is_from_bundle = false;
+  };
+  /// Each gives nothing if all that it finds is damaged, or is rejected by the driver.
+  std::optional<Hit> load_plan(const std::string& key, bool pins);
+  /// From a program that was built for another plan with the same code.
+  std::optional<Hit> load_code(const LaunchPlan& plan, const std::string& code_key);
+
+  /// Takes note of a program that has just been compiled.
+  void add(const std::shared_ptr<const Program>& program, const std::vector<std::string>& code_keys);
+
+ private:
+  std::optional<Hit> load_blob(cache::Reader& layer, const std::string& blob_key, const LaunchPlan& plan);
+  std::optional<LoadedPlan> try_in_driver(const LaunchPlan& plan, std::shared_ptr<const Program> program,
+                                          std::optional<cache::Blob> blob);
+  /// By the key of its blob, or of code in it.
+  std::shared_ptr<const Program> recall(const std::string& key);
+  void remember(const std::string& key, const std::shared_ptr<const Program>& program);
+
+  Session& session_;
+  detail::DiskCache& disk_;
+  bool may_compile_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<const Program>> programs_;
+  std::size_t next_sweep_ = 0;
+  /// Keeps a program for the other ops of its batch, even if nobody holds a plan of it.
+  std::deque<std::shared_ptr<const Program>> recent_;
+  std::set<std::string> rejected_;
+};
+
+}  // namespace kiln::opencl

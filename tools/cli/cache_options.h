@@ -1,0 +1,16 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "tools/cli/commands.h"
+
+namespace kiln::tools {
+
+/// Adds a command that takes the common options. One with commands under it has no action.
+using AddCommand =
+    std::function<CLI::App&(CLI::App& parent, const std::string& name, const std::string& purpose,
+                            const std::function<int(const CommonArguments&)>& action)>;
+
+void add_cache_commands(CLI::App& app, const AddCommand& add);
+
+}  // namespace kiln::tools

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "generator/descriptor/json_text.h"
+
+namespace kiln::tools {
+
+using Send = std::function<void(const Json&)>;
+
+/// Runs `body` in `count` forked children, which die with this process, and waits for them all.
+/// `on_message` gets what a child sends, and `on_end` how it ended: nothing if `body` returned, else such as
+/// "Segmentation fault".
+void run_children(std::size_t count, const std::function<void(const Send&)>& body,
+                  const std::function<void(std::size_t child, const Json&)>& on_message,
+                  const std::function<void(std::size_t child, const std::string&)>& on_end);
+
+}  // namespace kiln::tools
