@@ -2,8 +2,6 @@
 
 #include <zstd.h>
 
-#include <memory>
-
 #include "cache/digest.h"
 #include "cache/error.h"
 
@@ -23,11 +21,12 @@ bool Blob::is_sound() const {
   return key == digest({bytes});
 }
 
-std::string Blob::unpack() const {
+std::string Blob::unpack(std::string spare) const {
   constexpr unsigned long long largest = 1U << 30U;
   // Failures come back as sizes beyond any real one.
   const unsigned long long size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
-  std::string binary(size <= largest ? size : 0, '\0');
+  std::string binary = std::move(spare);
+  binary.resize(size <= largest ? size : 0);
   if (size > largest || ZSTD_decompress(binary.data(), binary.size(), bytes.data(), bytes.size()) != size)
     throw CacheError("a binary cannot be decompressed", CacheError::Cause::bad_entry);
   return binary;

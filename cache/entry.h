@@ -12,8 +12,8 @@ struct Blob {
   static Blob pack(std::string_view binary);
 
   bool is_sound() const;
-  /// Throws CacheError if it is not what pack makes.
-  std::string unpack() const;
+  /// Throws CacheError if it is not what pack makes. The result reuses the memory of `spare`.
+  std::string unpack(std::string spare = {}) const;
 
   std::string key;
   std::string bytes;

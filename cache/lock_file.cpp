@@ -1,6 +1,7 @@
 #include "cache/lock_file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace kiln::cache {
@@ -50,6 +51,9 @@ std::string LockFile::read(std::int64_t start, std::size_t length) const {
 }
 
 bool LockFile::write(std::int64_t start, std::string_view bytes) const {
+  // A write past `ulimit -f` would kill the process.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && start + bytes.size() > limit.rlim_cur)
+    return false;
   return pwrite(descriptor_, bytes.data(), bytes.size(), start) == std::ssize(bytes);
 }
 

@@ -87,6 +87,7 @@ std::chrono::milliseconds Store::patience() const {
 
 void Store::set_patience(std::chrono::milliseconds patience) {
   const std::lock_guard lock(mutex_);
+  if (patience > options_.patience) has_waited_in_vain_ = false;
   options_.patience = patience;
 }
 

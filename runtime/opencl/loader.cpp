@@ -1,6 +1,7 @@
 #include "runtime/opencl/loader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "cache/crash_marks.h"
 #include "generator/fail.h"
@@ -72,7 +73,7 @@ std::optional<Loader::Hit> Loader::load_blob(cache::Reader& layer, const std::st
 std::optional<LoadedPlan> Loader::try_in_driver(const LaunchPlan& plan,
                                                 std::shared_ptr<const Program> program,
                                                 std::optional<cache::Blob> blob) {
-  const std::string binary = program ? "" : blob->unpack();
+  std::string binary = program ? "" : blob->unpack(swap_spare({}));
   const detail::Stopwatch driver;
   std::optional<LoadedPlan> loaded;
   try {
@@ -83,7 +84,13 @@ std::optional<LoadedPlan> Loader::try_in_driver(const LaunchPlan& plan,
     // If the device itself has failed, the compile that follows says so.
   }
   session_.counters.load_seconds += driver.seconds();
+  if (!binary.empty() && binary.capacity() <= spare_bytes) swap_spare(std::move(binary));
   return loaded;
+}
+
+std::string Loader::swap_spare(std::string other) {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(spare_, std::move(other));
 }
 
 void Loader::add(const std::shared_ptr<const Program>& program, const std::vector<std::string>& code_keys) {

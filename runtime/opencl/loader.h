@@ -14,7 +14,9 @@ namespace kiln::opencl {
 class Loader {
  public:
   Loader(Session& session, detail::DiskCache& disk, bool may_compile)
-      : session_(session), disk_(disk), may_compile_(may_compile) {}
+      : session_(session), disk_(disk), may_compile_(may_compile) {
+    spare_.reserve(spare_bytes);
+  }
 
   struct Hit {
     LoadedPlan loaded;
@@ -33,6 +35,7 @@ class Loader {
   std::optional<Hit> load_blob(cache::Reader& layer, const std::string& blob_key, const LaunchPlan& plan);
   std::optional<LoadedPlan> try_in_driver(const LaunchPlan& plan, std::shared_ptr<const Program> program,
                                           std::optional<cache::Blob> blob);
+  std::string swap_spare(std::string other);
   /// By the key of its blob, or of code in it.
   std::shared_ptr<const Program> recall(const std::string& key);
   void remember(const std::string& key, const std::shared_ptr<const Program>& program);
@@ -46,6 +49,9 @@ class Loader {
   /// Keeps a program for the other ops of its batch, even if nobody holds a plan of it.
   std::deque<std::shared_ptr<const Program>> recent_;
   std::set<std::string> rejected_;
+  /// Fresh pages for each binary would cost more than decompressing it.
+  static constexpr std::size_t spare_bytes = 1 << 20;
+  std::string spare_;
 };
 
 }  // namespace kiln::opencl

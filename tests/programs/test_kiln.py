@@ -18,7 +18,7 @@ def files(shell):
 
 
 @pytest.mark.parametrize(
-    "command", ["", "devices", "run", "prewarm", "bench", "cache", "cache stats", "cache list"]
+    "command", ["", "devices", "run", "prewarm", "bench", "cache", "cache stats", "cache export"]
 )
 def test_every_command_has_help(shell, command):
     process = shell.run("kiln", *command.split(), "--help")
@@ -132,7 +132,7 @@ def test_prewarm_fills_the_cache_and_check_verifies_it(shell, files):
     assert shell.json("kiln", "prewarm", "manifest.jsonl")["compiled"] == 2
     assert shell.json("kiln", "prewarm", "manifest.jsonl", "--check")["compiled"] == 0
     assert shell.json("kiln", *RUN)["compiled"] == 0
-    assert shell.json("kiln", "cache", "stats")["binaries"] == 2
+    assert shell.json("kiln", "cache", "stats")["plans"] == 2
     assert [entry["descriptor"]["type"] for entry in shell.json("kiln", "cache", "list")] == [
         "gather",
         "reduce_max",

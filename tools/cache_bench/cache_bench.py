@@ -140,6 +140,9 @@ class Bench:
                 "kiln_s": seconds(self.time_start, self.manifest, cache=self.prewarmed()),
                 "kiln_unbatched_s": seconds(self.time_start, self.manifest),
                 "pyopencl_s": seconds(*peer),
+                "pyopencl_without_launches_s": lambda: self.run(*peer, cache=single)[
+                    "seconds_without_launches"
+                ],
             }
         )
         return times | {"ratio": times["pyopencl_s"] / times["kiln_s"]}

@@ -16,10 +16,10 @@ def main() -> None:
     context = cl.Context([next(device for device in devices if device.name == job["device"])])
     queue = cl.CommandQueue(context)
     programs: dict[str, cl.Program] = {}
-    start = time.perf_counter()
+    start, launching = time.perf_counter(), 0.0
     for op in job["ops"]:
         if op["source"] not in programs:
-            # Program.build skips this cache on PoCL and NVIDIA, and with the driver's own empty, it would compile.
+            # On PoCL and NVIDIA, Program.build skips this cache and leaves it to the driver's, empty here.
             programs[op["source"]], _ = create_built_program_from_source_cached(
                 context, op["source"], b"-cl-std=CL1.2 -w", cache_dir=job["cache"], include_path=[]
             )
@@ -31,11 +31,14 @@ def main() -> None:
                 kernel.set_arg(index, value)
             # The same launch without buffers that Kiln makes.
             local = launch["group_size"]
+            launching -= time.perf_counter()
             cl.enqueue_nd_range_kernel(
                 queue, kernel, [local * min(launch["groups"], 65535 // local + 1)], [local]
             )
             queue.finish()
-    print(json.dumps({"seconds": time.perf_counter() - start}))
+            launching += time.perf_counter()
+    seconds = time.perf_counter() - start
+    print(json.dumps({"seconds": seconds, "seconds_without_launches": seconds - launching}))
 
 
 if __name__ == "__main__":

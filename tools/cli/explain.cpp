@@ -1,9 +1,8 @@
 // `kiln cache explain`.
-#include <set>
-
 #include <nlohmann/json.hpp>
 
 #include "runtime/cache_key.h"
+#include "runtime/runtime_state.h"
 #include "tools/cli/deployment.h"
 #include "tools/common/files.h"
 
@@ -123,14 +122,12 @@ class Explanation {
 bool driver_takes(RuntimeOptions options, const Descriptor& descriptor) {
   options.may_compile = false;
   options.on_warning = [](std::string_view /*message*/) {};
-  options.record = "/dev/null";
-  try {
-    Runtime(options).compile(descriptor);
-    return true;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::not_cached) throw;
-    return false;
-  }
+  bool is_taken = false;
+  const auto on_done = [&](auto /*executable*/, const std::exception_ptr& error) { is_taken = !error; };
+  const Runtime runtime(options);
+  detail::run_build(*runtime.state().backend,
+                    std::make_shared<detail::Build>(detail::Build{descriptor, on_done, detail::Goal::store}));
+  return is_taken;
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ def test_flipped_bytes_and_truncation_heal(app):
     app.run()
     sound = app.cache.read_bytes()
     blob = sound.index(app.sql("SELECT substr(bytes, 1, 40) FROM blobs")[0][0])
-    # The header's magic, page size, write version, page count and mark; the schema; a page's type; two entries.
+    # The header's magic, page size, write version, page count and mark; the schema; a page; two entries.
     places = [
         0,
         16,
