@@ -17,9 +17,10 @@ class CommandLine {
     add_common_options(app_);
     add_command(app_, "devices", "List the devices", [this] { return list_devices(common_); });
 
-    CLI::App& run =
-        add_command(app_, "run", "Run an op, a graph or a model on .npy files", [this] { return run_op(common_, run_); });
-    run.add_option("descriptor", run_.descriptor, "A JSON file, - for standard input, or a .onnx model")->required();
+    CLI::App& run = add_command(app_, "run", "Run an op, a graph or a model on .npy files",
+                                [this] { return run_op(common_, run_); });
+    run.add_option("descriptor", run_.descriptor, "A JSON file, - for standard input, or a .onnx model")
+        ->required();
     run.add_option("-i,--input", run_.inputs, "One for each input, in order")
         ->type_name("FILE")
         ->allow_extra_args(false);
@@ -75,15 +76,18 @@ class CommandLine {
   }
 
   void add_extract() {
-    CLI::App& command = add_command(app_, "extract", "Write a manifest of an ONNX model's supported subgraphs",
-                                    [this] { return extract_model(common_, extract_); });
+    CLI::App& command =
+        add_command(app_, "extract", "Write a manifest of an ONNX model's supported subgraphs",
+                    [this] { return extract_model(common_, extract_); });
     command.add_option("model", extract_.model, "A .onnx file")->required();
     command.add_option("--dim", extract_.dims, "The extent of a named dim, such as batch=1; may be repeated")
         ->type_name("NAME=N")
         ->allow_extra_args(false);
     command.add_option("-o,--output", extract_.output, "The manifest; by default, standard output")
         ->type_name("FILE");
-    command.add_option("--constants", extract_.constants, "With --json, write the folded constants as .npy files")
+    command
+        .add_option("--constants", extract_.constants,
+                    "With --json, write the folded constants as .npy files")
         ->type_name("FOLDER");
   }
 
