@@ -3,11 +3,20 @@
 #include <algorithm>
 #include <array>
 
+#include "generator/descriptor/state.h"
 #include "generator/fail.h"
 #include "generator/layout/overlap.h"
 #include "runtime/backend.h"
 
 namespace kiln::detail {
+namespace {
+
+bool have_the_same_elements(const Tensor::View& one, const Tensor::View& other) {
+  return one.begin == other.begin && size_of(one.type.dtype) == size_of(other.type.dtype) &&
+         one.type.dims == other.type.dims && one.type.strides == other.type.strides;
+}
+
+}  // namespace
 
 ArgumentCheck::ArgumentCheck(const Descriptor& descriptor, const void* domain, std::size_t workspace_bytes)
     : descriptor_(descriptor),
@@ -62,7 +71,7 @@ std::span<ArgumentCheck::Argument> ArgumentCheck::collect(std::span<Argument> ro
     if (view.layout != layouts_[slot] ||
         (view.type.quantization && view.type.quantization != wanted(slot).quantization))
       refuse_type({&view, slot});
-    add({&view, slot}, is_input, !is_input);
+    add({&view, slot}, is_input || descriptor_.state().reads_outputs, !is_input);
   }
   if (workspace != nullptr && workspace_bytes_ > 0) {
     check_workspace(workspace->view());
@@ -105,6 +114,9 @@ void ArgumentCheck::refuse_overlaps(std::span<Argument> arguments) const {
 void ArgumentCheck::check_pair(const Argument& first, const Argument& second) const {
   const auto [earlier, later] = std::minmax(first.slot, second.slot);
   if (later < input_count_) return;
+  if (descriptor_.state().runs_in_place && later < layouts_.size() &&
+      have_the_same_elements(*first.view, *second.view))
+    return;
   const Overlap overlap = views_overlap(first.view->type, second.view->type,
                                         static_cast<std::int64_t>(second.view->begin - first.view->begin));
   if (overlap == Overlap::no) return;
@@ -127,6 +139,8 @@ void ArgumentCheck::refuse_storage(const Argument& argument) const {
   const Storage& storage = argument.view->storage;
   std::string_view fault =
       storage.kernels_may_read ? "is in a read-only buffer" : "is in a write-only buffer";
+  if (!storage.kernels_may_read && argument.slot >= input_count_ && argument.slot < layouts_.size())
+    fault = "is in a write-only buffer, and a graph may read its outputs back";
   if (storage.domain != domain_) fault = "belongs to another runtime's context";
   refuse("{}: {} {}", descriptor_.type(), label(argument.slot), fault);
 }

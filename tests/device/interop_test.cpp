@@ -40,6 +40,16 @@ TEST_F(Interop, WorksInPlaceOnTheCallersBuffersAndQueue) {
   EXPECT_THAT(result, ElementsAre(9, 4, 3));
 }
 
+TEST_F(Interop, RefusesAWriteOnlyOutputThatAGraphMayReadBack) {
+  Graph graph;
+  const Graph::Value negated = graph.apply(op::neg(), {graph.input(pair)});
+  graph.output(negated);
+  graph.output(graph.apply(op::abs(), {negated}));
+  const Tensor write_only(rt.wrap(buffer_of({0, 0}, CL_MEM_WRITE_ONLY)()), pair);
+  EXPECT_ERROR(rt.compile(graph.descriptor()).run({rt.empty(pair)}, {write_only, rt.empty(pair)}),
+               "output 0 is in a write-only buffer");
+}
+
 TEST_F(Interop, RefusesWhatItCannotUse) {
   const Tensor input = rt.empty(square);
   EXPECT_ERROR(row_maxima.run({input}, {Tensor(rt.wrap(buffer_of({0, 0}, CL_MEM_READ_ONLY)()), pair)}),
