@@ -65,11 +65,6 @@ class Placed {
 
 }  // namespace
 
-int setting(const char* name, int fallback) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? fallback : std::stoi(value);
-}
-
 Runtime& shared_runtime() {
   // Never destroyed: at exit, a driver may already be gone.
   static auto* const runtime = new Runtime({.use_disk_cache = false});

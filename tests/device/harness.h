@@ -6,11 +6,9 @@
 #include <kiln/kiln.h>
 
 #include "tests/support/random_case.h"
+#include "tests/support/setting.h"
 
 namespace kiln::test {
-
-/// A number from the environment.
-int setting(const char* name, int fallback);
 
 /// On the device that KILN_DEVICE names, or else on OpenCL, with no cache file.
 Runtime& shared_runtime();

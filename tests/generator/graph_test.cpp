@@ -6,7 +6,9 @@
 #include "generator/generate.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_graph.h"
+#include "tests/support/setting.h"
 #include "tools/common/files.h"
+#include "tools/gen_kernel/source_check.h"
 
 namespace kiln::test {
 namespace {
@@ -189,6 +191,28 @@ TEST(GraphPlans, TheCanonicalFormParsesToItselfAndGivesTheSameSource) {
     const Descriptor again = Descriptor::parse(descriptor.json());
     ASSERT_EQ(again.json(), descriptor.json());
     ASSERT_EQ(for_a_gpu(again).source, for_a_gpu(descriptor).source) << descriptor.json();
+  }
+}
+
+/// Parsing is many times quicker than a driver's compile, so this reaches more paths than the device tests
+/// do.
+TEST(GraphPlans, RandomSourceParsesCleanlyUnderAnyWish) {
+  const int first = setting("KILN_TEST_SEED", 0);
+  for (int seed = first; seed < first + 15 * setting("KILN_TEST_GRAPHS", 6); ++seed) {
+    Dice dice(seed);
+    const RandomCase drawn = random_graph(dice);
+    const Target& target = named_targets()[dice.between(0, std::ssize(named_targets()) - 1)];
+    const Schedule wish = dice.between(0, 1) == 0 ? Schedule{} : dice.wish();
+    std::string complaint;
+    try {
+      const std::string source = generate(Descriptor::parse(drawn.json), target, wish).source;
+      const std::vector<tools::Diagnostic> diagnostics = tools::check_source(source);
+      if (!diagnostics.empty()) complaint = to_string(diagnostics[0], source);
+    } catch (const Error& error) {
+      complaint = error.what();
+    }
+    EXPECT_EQ(complaint, "") << "KILN_TEST_SEED=" << seed << " under \"" << to_string(wish) << "\" for "
+                             << target.name << "\nin " << drawn.json;
   }
 }
 
