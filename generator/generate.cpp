@@ -61,6 +61,9 @@ Generated generate(const Descriptor& descriptor, const Target& target, const Sch
     }
     launch.kernel = entry->second;
     result.plan.launches.push_back(std::move(launch));
+    std::set<int>& origins = result.origins.emplace_back();
+    for (const ir::Region& piece : (pass.family ? *pass.family : pass.checks[0]).pieces)
+      origins.insert(piece.origins.begin(), piece.origins.end());
   }
   result.helpers = helpers.used_by(kernels);
   std::string helper_text;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Generated {
   /// All the code of `source` in parts, so that several ops can be put into one program.
   std::vector<emit::Definition> helpers;
   std::vector<emit::Definition> kernels;
+  /// For each launch, the nodes of a graph that it has a part of.
+  std::vector<std::set<int>> origins;
 };
 
 /// A pure function of its arguments.

@@ -12,6 +12,7 @@ generator_sources = files(
   'descriptor/tensor_json.cpp',
   'descriptor/tensor_lists.cpp',
   'descriptor/wiring.cpp',
+  'drawing.cpp',
   'emit/accumulator.cpp',
   'emit/block.cpp',
   'emit/body.cpp',

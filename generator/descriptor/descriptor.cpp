@@ -42,6 +42,7 @@ void read_op(const OpDefinition& op, Fields& fields, Descriptor::State& state) {
   flow::Builder flow;
   std::vector<Operand> inputs;
   for (const TensorType& type : state.inputs) inputs.push_back({type, flow.input(type)});
+  flow.begin_node(0);
   OpContext context(op, fields, flow, inputs, order);
   op.lower(context);
   state.attributes = context.spelled();

@@ -60,7 +60,7 @@ class Builder {
   ValueId copy(ValueId value);
 
   Flow flow_;
-  int origin_ = 0;
+  int origin_ = none;
   std::size_t values_before_ = 0;
   std::size_t checks_before_ = 0;
 };

@@ -56,7 +56,7 @@ struct Value {
   bool is_pinned = false;
   /// The result of an op that back ends know by heart, when nothing is fused with it.
   bool is_idiom = false;
-  int origin = 0;  ///< The graph node that made it.
+  int origin = none;  ///< The graph node that made it, if one did.
 };
 
 /// Reports `index` unless `in_range`. It goes when `guarded` is dropped.

@@ -144,6 +144,7 @@ std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> draf
       if (node.access.buffer != flow::none) node.access.buffer = buffers[node.access.buffer];
     }
     for (const auto& [value, node] : draft.evaluations) region.origins.push_back(flow.values[value].origin);
+    std::erase(region.origins, flow::none);
     std::ranges::sort(region.origins);
     region.origins.erase(std::ranges::unique(region.origins).begin(), region.origins.end());
   }

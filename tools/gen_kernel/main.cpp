@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
+#include "generator/drawing.h"
 #include "generator/fail.h"
 #include "generator/generate.h"
 #include "tools/common/program.h"
@@ -19,6 +20,7 @@ struct Arguments {
   bool check = false;
   bool launch = false;
   bool json = false;
+  bool dot = false;
 };
 
 void add_descriptor_flags(CLI::App& app, DescriptorFlags& flags) {
@@ -54,7 +56,9 @@ int print_kernel(const Arguments& arguments) {
   const bool has_errors = std::ranges::any_of(diagnostics, &Diagnostic::is_error);
   if (arguments.check && !has_errors) fmt::print(stderr, "gen-kernel: the source is valid OpenCL C 1.2\n");
 
-  if (arguments.launch || arguments.json) {
+  if (arguments.dot) {
+    fmt::print("{}", draw(descriptor, generated));
+  } else if (arguments.launch || arguments.json) {
     nlohmann::json result = nlohmann::json::parse(to_json(generated.plan));
     for (nlohmann::json& launch : result["launches"]) {
       launch["global_size"] = launch["groups"].get<std::int64_t>() * launch["group_size"].get<std::int64_t>();
@@ -72,7 +76,8 @@ int run(int argc, char** argv) {
   Arguments arguments;
   std::vector<std::string> targets;
   for (const Target& target : named_targets()) targets.push_back(target.name);
-  CLI::App app("Prints the OpenCL C that Kiln generates for an op. It needs no OpenCL driver.", "gen-kernel");
+  CLI::App app("Prints the OpenCL C that Kiln generates for an op or a graph. It needs no OpenCL driver.",
+               "gen-kernel");
   app.footer(
       "Examples:\n  gen-kernel op.json\n  gen-kernel reduce_max --axis 1 --dims 64x4096 --dtype f32 --check\n"
       "  gen-kernel gather --axis 0 --input f32:50257x768 --input i32:128 --target mali --launch");
@@ -86,6 +91,8 @@ int run(int argc, char** argv) {
                "Also parse the source with libclang, and exit with 1 on an error");
   app.add_flag("--launch", arguments.launch, "Print the grids and arguments as JSON in place of the source");
   app.add_flag("--json", arguments.json, "Print the source, grids and arguments as one JSON object");
+  app.add_flag("--dot", arguments.dot, "Print a Graphviz drawing of which nodes went into which kernel")
+      ->excludes("--launch", "--json");
   add_descriptor_flags(app, arguments.descriptor);
   try {
     app.parse(argc, argv);
