@@ -11,6 +11,13 @@ if (is_quick) {
 //$end
   // All loads start before the first store, so that several are in flight.
   ${places}
+  //$if across
+  {
+    const uint item = 0;
+    ${locate}
+    ${across}
+  }
+  //$end
   #pragma unroll
   for (uint item = 0; item < ITEMS; ++item) {
     ${locate}

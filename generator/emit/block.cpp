@@ -75,12 +75,12 @@ std::string Block::statements(const Work& work, bool by_lane,
       code += fmt::format("{} = {};\n", in_lane(id, stage->second), scalars_.to_store(id));
     } else if (op == Op::store) {
       code += guarded(work.store_condition,
-                      fmt::format("{} = {};\n", scalars_.element(id), scalars_.to_store(id)));
+                      fmt::format("{} = {};\n", scalars_.element(id, by_lane), scalars_.to_store(id)));
     } else if (const auto place = work.restored.find(id); place != work.restored.end()) {
       code += scalars_.declare(id, in_lane(id, place->second));
     } else {
       code +=
-          scalars_.declare(id, stage == staged.end() ? scalars_.expression(id)
+          scalars_.declare(id, stage == staged.end() ? scalars_.expression(id, by_lane)
                                                      : scalars_.from_stored(id, in_lane(id, stage->second)));
       if (work.saved.contains(id))
         code += fmt::format("{} = {};\n", in_lane(id, work.saved.at(id)), scalars_.name(id));
@@ -95,13 +95,26 @@ std::string Block::lane_by_lane(const Work& work, const std::string& lanes) cons
 
 std::string Block::store_saved(NodeId store, const std::string& place) const {
   if (!is_vector(store))
-    return over_lanes(fmt::format("{} = {};\n", scalars_.element(store), in_lane(store, place)), "VECTOR");
+    return over_lanes(
+        fmt::format("{} = {};\n", scalars_.element(store, by_lane_[store]), in_lane(store, place)), "VECTOR");
   const ir::Node& node = scalars_.node(store);
   kernel_.require_alignment(node.access.buffer, lanes_ * bytes_of(node.type));
   const VectorForm form(kernel_.helpers(), node.type, lanes_, Placement::aligned, true);
-  const auto how = kernel_.schedule().stream == 2 ? &VectorForm::stream : &VectorForm::store;
-  return at_start((form.*how)(kernel_.pointer(node.access.buffer), scalars_.address(store),
-                              fmt::format("vload{}(0, {})", lanes_, place)));
+  return at_start(form.store_aligned(scalars_.element(store), fmt::format("vload{}(0, {})", lanes_, place),
+                                     kernel_.schedule().stream == 2));
+}
+
+std::string Block::load_across(NodeId id, const std::string& place) const {
+  const ir::Node& node = scalars_.node(id);
+  const std::int64_t items = kernel_.schedule().items;
+  kernel_.require_alignment(node.access.buffer, items * bytes_of(node.type));
+  const VectorForm form(kernel_.helpers(), node.type, items, Placement::aligned, true);
+  return over_lanes(fill("load_across", {{"element", cl_type(node.type)},
+                                         {"items", fmt::to_string(items)},
+                                         {"load", form.load_aligned(scalars_.element(id, by_lane_[id]))},
+                                         {"target", in_lane(id, place + "[each]")},
+                                         {"value", scalars_.from_stored(id, "run[each]")}}),
+                    "VECTOR");
 }
 
 std::string Block::with_vectors(const Work& work) const {
@@ -121,8 +134,7 @@ std::string Block::with_vectors(const Work& work) const {
     }
     kernel_.require_alignment(node.access.buffer, lanes_ * bytes_of(node.type));
     const VectorForm form(kernel_.helpers(), node.type, lanes_, Placement::aligned, true);
-    loads += fmt::format("vstore{}({}, 0, {});\n", lanes_,
-                         form.load(kernel_.pointer(node.access.buffer), scalars_.address(id), ""), place);
+    loads += fmt::format("vstore{}({}, 0, {});\n", lanes_, form.load_aligned(scalars_.element(id)), place);
   }
   return statements(work, false, staged) + places + at_start(loads) +
          over_lanes(statements(work, true, staged), "VECTOR") + guarded(work.store_condition, stores);

@@ -34,6 +34,8 @@ class Block {
   /// For whole vectors, in a launch that is `aligned`. A store that is `saved` is left for `store_saved`.
   std::string with_vectors(const Work& work) const;
   std::string store_saved(ir::NodeId store, const std::string& place) const;
+  /// Loads ITEMS consecutive elements at once for each lane, into `place[item]`.
+  std::string load_across(ir::NodeId id, const std::string& place) const;
   /// The declaration of a place for a node's lanes, or for its stored bits.
   std::string declare_place(ir::NodeId id, const std::string& place) const;
   /// `place`, or its element for the current lane.

@@ -44,7 +44,7 @@ ItemPlace in_order(const Nest& nest, std::int64_t vectors) {
 }
 
 /// A group takes a rectangle, so that it uses whole cache lines both where it reads and where it writes.
-ItemPlace in_tiles(const Nest& nest, std::int64_t vectors, int crossing) {
+ItemPlace in_tiles(const Nest& nest, std::int64_t vectors, int crossing, bool items_adjoin) {
   Kernel& kernel = nest.kernel();
   const Schedule& schedule = kernel.schedule();
   const int inner = nest.loop_count() - 1;
@@ -57,10 +57,12 @@ ItemPlace in_tiles(const Nest& nest, std::int64_t vectors, int crossing) {
   digits.erase(digits.begin() + crossing);
   digits.push_back({"down", kernel.constant("TILES_DOWN", ceil_div(extent, height))});
   digits.push_back({"across", kernel.constant("TILES_ACROSS", ceil_div(vectors, width))});
-  ItemPlace place{nest.split("group", digits) +
-                  fmt::format("const {0} {1} = (down * ITEMS + item) * LANES + worker % LANES;\n"
-                              "const {0} vector = across * (GROUP / LANES) + worker / LANES;\n",
-                              kernel.index_type(), Nest::index(crossing))};
+  const char* const row = items_adjoin ? "(down * LANES + worker % LANES) * ITEMS + item"
+                                       : "(down * ITEMS + item) * LANES + worker % LANES";
+  ItemPlace place{
+      nest.split("group", digits) +
+      fmt::format("const {0} {1} = {2};\nconst {0} vector = across * (GROUP / LANES) + worker / LANES;\n",
+                  kernel.index_type(), Nest::index(crossing), row)};
   if (extent % height != 0) place.exists.push_back(Nest::index(crossing) + " < " + nest.extent(crossing));
   if (vectors % width != 0) place.exists.push_back("vector < " + kernel.constant("VECTORS", vectors));
   return place;
@@ -81,7 +83,11 @@ std::string general_map(Kernel& kernel, const ir::Family& family) {
   const int inner = nest.loop_count() - 1;
   const std::int64_t vectors = ceil_div(region.loops[inner].extent, schedule.vector);
   const std::optional<int> crossing = schedule.lanes > 0 ? crossing_loop(region) : std::nullopt;
-  ItemPlace place = crossing ? in_tiles(nest, vectors, *crossing) : in_order(nest, vectors);
+  const std::vector<ir::NodeId> crosswise = crossing && !scalars.is_serial()
+                                                ? loads_across(region, *crossing, schedule.items)
+                                                : std::vector<ir::NodeId>{};
+  ItemPlace place =
+      crossing ? in_tiles(nest, vectors, *crossing, !crosswise.empty()) : in_order(nest, vectors);
   place.locate += fmt::format("const {} {} = vector * VECTOR;\n", kernel.index_type(),
                               schedule.vector > 1 ? "start" : Nest::index(inner));
 
@@ -93,9 +99,15 @@ std::string general_map(Kernel& kernel, const ir::Family& family) {
   std::vector<std::string> is_quick = place.exists;
   // Only a single line has a tail on a GPU, so the last item is the one to ask.
   if (has_tail) is_quick.push_back("start + VECTOR <= " + nest.extent(inner));
-  if (block.gains_from_alignment(work)) is_quick.insert(is_quick.begin(), "aligned");
+  if (block.gains_from_alignment(work) || !crosswise.empty()) is_quick.insert(is_quick.begin(), "aligned");
 
   std::string places;
+  std::string across;
+  for (const ir::NodeId id : crosswise) {
+    places += block.declare_place(id, scalars.name(id) + "_across[ITEMS]");
+    across += "{\n" + block.load_across(id, scalars.name(id) + "_across") + "}\n";
+    work.restored[id] = scalars.name(id) + "_across[item]";
+  }
   std::string stores;
   for (const ir::NodeId id : ir::memory_nodes(region)) {
     if (region.body[id].op != ir::Op::store || scalars.is_serial()) continue;
@@ -107,6 +119,7 @@ std::string general_map(Kernel& kernel, const ir::Family& family) {
                               {"plain", when(scalars.is_serial() || !is_quick.empty())},
                               {"locate", place.locate},
                               {"places", places},
+                              {"across", across},
                               {"compute", scalars.is_serial() ? "" : block.with_vectors(work)},
                               {"stores", stores},
                               {"plainly", guarded(all_of(place.exists), plainly)}});

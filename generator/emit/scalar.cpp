@@ -8,6 +8,7 @@
 #include "generator/emit/cl_types.h"
 #include "generator/emit/nest.h"
 #include "generator/fail.h"
+#include "generator/ir/analysis.h"
 
 namespace kiln::emit {
 namespace {
@@ -44,12 +45,13 @@ std::string Scalars::declare(NodeId id, const std::string& value) const {
   return fmt::format("const {} {} = {};\n", type(node(id).type), name(id), value);
 }
 
-std::string Scalars::helper(const std::string& name, Values values) const {
-  values["serial"] = when(is_serial());
+std::string Scalars::helper(const std::string& name) const {
+  Values values{{"serial", when(is_serial())}};
+  if (name == "sigmoid" || name == "decay") values["exponential"] = helper("exponential");
   return kernel_.helpers().define(name, name, std::move(values));
 }
 
-std::string Scalars::address(NodeId id) const {
+std::string Scalars::sum_of_terms(NodeId id, int first, int end, bool with_rest) const {
   const ir::Access& access = node(id).access;
   // A position is not bounded by any buffer's size.
   const bool is_long = node(id).op == Op::position && bytes_of(node(id).type) == 8;
@@ -57,16 +59,35 @@ std::string Scalars::address(NodeId id) const {
   const auto as_index = [&](const std::string& given_type, const std::string& value) {
     return given_type == index_type ? value : fmt::format("({}){}", index_type, value);
   };
-  std::string sum = access.offset == 0 ? "" : fmt::to_string(access.offset);
-  for (int loop = 0; loop < count_of(access.strides); ++loop)
+  std::string sum = access.offset == 0 || !with_rest ? "" : fmt::to_string(access.offset);
+  for (int loop = first; loop < end; ++loop)
     add_term(sum, as_index(kernel_.index_type(), Nest::index(loop)), access.strides[loop]);
-  for (const ir::Indirect& term : access.indirect)
-    add_term(sum, as_index(type(node(term.index).type), name(term.index)), term.stride);
-  return sum.empty() ? "0" : sum;
+  for (const ir::Indirect& term : access.indirect) {
+    if (with_rest) add_term(sum, as_index(type(node(term.index).type), name(term.index)), term.stride);
+  }
+  return sum;
 }
 
-std::string Scalars::element(NodeId id) const {
-  return fmt::format("{}[{}]", kernel_.pointer(node(id).access.buffer), address(id));
+std::string Scalars::element(NodeId id, bool in_lanes) const {
+  // Compilers fold the steps of an unrolled loop into their instructions only if nothing that might wrap
+  // around is added to them. So the part of an address that those loops change is a subscript of its own.
+  const std::vector<std::int64_t>& strides = node(id).access.strides;
+  const int loops = count_of(strides);
+  int split = ir::parallel_loop_count(region_);
+  const bool is_by_lane = in_lanes && split == loops && strides.back() > 0;
+  if (is_by_lane) --split;
+  if (std::any_of(strides.begin() + split, strides.end(), [](std::int64_t stride) { return stride < 0; }))
+    split = loops;
+  std::string base = sum_of_terms(id, 0, split, true);
+  std::string subscript = is_by_lane ? "" : sum_of_terms(id, split, loops, false);
+  if (is_by_lane) {
+    add_term(base, "start", strides.back());
+    add_term(subscript, kernel_.index_type() == "uint" ? "v" : "(ulong)v", strides.back());
+  }
+  const std::string& pointer = kernel_.pointer(node(id).access.buffer);
+  if (base.empty() || subscript.empty())
+    return fmt::format("{}[{}]", pointer, base.empty() && subscript.empty() ? "0" : base + subscript);
+  return fmt::format("(&{}[{}])[{}]", pointer, base, subscript);
 }
 
 std::string Scalars::from_stored(NodeId id, const std::string& bits) const {
@@ -136,13 +157,12 @@ std::string Scalars::function(Op op, const std::string& value) const {
   switch (op) {
     case Op::neg: return "-" + value;
     case Op::abs: return call("fabs");
-    case Op::exp: return call(helper("exponential"));
     case Op::log: return call("log");
     case Op::sqrt: return call("sqrt");
     case Op::rsqrt: return call("rsqrt");
     case Op::erf: return call("erf");
-    case Op::tanh: return call("tanh");
-    case Op::sigmoid: return call(helper("sigmoid", {{"exponential", helper("exponential")}}));
+    case Op::tanh: return call(helper("bounded_tanh"));
+    case Op::sigmoid: return call(helper("sigmoid"));
     case Op::floor: return call("floor");
     case Op::ceil: return call("ceil");
     case Op::round: return call("rint");
@@ -150,13 +170,19 @@ std::string Scalars::function(Op op, const std::string& value) const {
   }
 }
 
-std::string Scalars::expression(NodeId id) const {
+std::string Scalars::expression(NodeId id, bool in_lanes) const {
   const ir::Node& current = node(id);
   const std::vector<NodeId>& operands = current.operands;
   switch (current.op) {
     case Op::constant: return scalar_literal(current.type, current.bits);
-    case Op::position: return fmt::format("({})({})", type(current.type), address(id));
-    case Op::load: return from_stored(id, element(id));
+    case Op::position: {
+      const std::string sum = sum_of_terms(id, 0, count_of(region_.loops), true);
+      return fmt::format("({})({})", type(current.type), sum.empty() ? "0" : sum);
+    }
+    case Op::exp:
+      return fmt::format("{}({})", helper(current.bits == ir::rough_exp ? "decay" : "exponential"),
+                         name(operands[0]));
+    case Op::load: return from_stored(id, element(id, in_lanes));
     case Op::cast: return cast(current.type, node(operands[0]).type, name(operands[0]));
     case Op::select:
       return fmt::format("{} ? {} : {}", name(operands[0]), name(operands[1]), name(operands[2]));

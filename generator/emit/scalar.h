@@ -22,13 +22,13 @@ class Scalars {
   std::string name(ir::NodeId id) const;
   std::string declare(ir::NodeId id, const std::string& value) const;
   /// The value of any node but a reduction, a store or a report.
-  std::string expression(ir::NodeId id) const;
+  /// `in_lanes`, here and below, says that the code is inside a Block's loop over lanes.
+  std::string expression(ir::NodeId id, bool in_lanes = false) const;
   /// An op on two values of a type, for reductions too.
   std::string binary(ir::Op op, DType dtype, const std::string& left, const std::string& right) const;
 
-  std::string address(ir::NodeId id) const;
   /// The element that a load or a store reaches.
-  std::string element(ir::NodeId id) const;
+  std::string element(ir::NodeId id, bool in_lanes = false) const;
   /// Between a value and the bits that memory holds.
   std::string from_stored(ir::NodeId id, const std::string& bits) const;
   std::string to_store(ir::NodeId store) const;
@@ -37,7 +37,9 @@ class Scalars {
  private:
   std::string cast(DType to, DType from, const std::string& value) const;
   std::string function(ir::Op op, const std::string& value) const;
-  std::string helper(const std::string& name, Values values = {}) const;
+  std::string helper(const std::string& name) const;
+  /// The terms of an address for the loops in [first, end); `with_rest`, its offset and its indices too.
+  std::string sum_of_terms(ir::NodeId id, int first, int end, bool with_rest) const;
 
   Kernel& kernel_;
   const ir::Region& region_;

@@ -72,12 +72,22 @@ std::string VectorForm::departing(const std::string& value) const {
   return fmt::format("{}({})", helpers_.define("pack_" + type(), "repack", values), value);
 }
 
+std::string VectorForm::load_aligned(const std::string& element) const {
+  return arrived(fmt::format("*(const __global {}*)&{}", travel_type(), element));
+}
+
+std::string VectorForm::store_aligned(const std::string& element, const std::string& value,
+                                      bool streams) const {
+  if (!streams || bytes() != word_bytes)
+    return fmt::format("*(__global {}*)&{} = {};\n", travel_type(), element, departing(value));
+  const std::string word = travel_type() == "uint4" ? departing(value) : "as_uint4(" + value + ")";
+  return fmt::format("{}((__global uint4*)&{}, {});\n", stream_function(helpers_), element, word);
+}
+
 std::string VectorForm::load(const std::string& pointer, const std::string& address,
                              const std::string& limit) const {
   if (lanes_ == 1) return fmt::format("{}[{}]", pointer, address);
-  if (placement_ == Placement::aligned) {
-    return arrived(fmt::format("*(const __global {}*)&{}[{}]", travel_type(), pointer, address));
-  }
+  if (placement_ == Placement::aligned) return load_aligned(fmt::format("{}[{}]", pointer, address));
   if (placement_ == Placement::tolerated) {
     return fmt::format("((const __global {}*)&{}[{}])->lanes", unaligned_type(), pointer, address);
   }
@@ -93,19 +103,16 @@ std::string VectorForm::load(const std::string& pointer, const std::string& addr
 std::string VectorForm::store(const std::string& pointer, const std::string& address,
                               const std::string& value) const {
   if (lanes_ == 1) return fmt::format("{}[{}] = {};\n", pointer, address, value);
-  if (placement_ == Placement::aligned) {
-    return fmt::format("*(__global {}*)&{}[{}] = {};\n", travel_type(), pointer, address, departing(value));
-  }
+  if (placement_ == Placement::aligned)
+    return store_aligned(fmt::format("{}[{}]", pointer, address), value, false);
   if (placement_ == Placement::anywhere) return store_lanes(pointer, address, value, "0", "VECTOR");
   return fmt::format("((__global {}*)&{}[{}])->lanes = {};\n", unaligned_type(), pointer, address, value);
 }
 
 std::string VectorForm::stream(const std::string& pointer, const std::string& address,
                                const std::string& value) const {
-  if (placement_ != Placement::aligned || bytes() != word_bytes) return store(pointer, address, value);
-  const std::string word = travel_type() == "uint4" ? departing(value) : "as_uint4(" + value + ")";
-  return fmt::format("{}((__global uint4*)&{}[{}], {});\n", stream_function(helpers_), pointer, address,
-                     word);
+  if (placement_ != Placement::aligned || lanes_ == 1) return store(pointer, address, value);
+  return store_aligned(fmt::format("{}[{}]", pointer, address), value, true);
 }
 
 std::string VectorForm::store_lanes(const std::string& pointer, const std::string& address,

@@ -28,6 +28,9 @@ class VectorForm {
   std::string splat(const std::string& scalar) const;
   /// `limit` is how many elements from `pointer` on may be read.
   std::string load(const std::string& pointer, const std::string& address, const std::string& limit) const;
+  /// For an aligned vector that starts at this element. `streams` is a hint to bypass the cache.
+  std::string load_aligned(const std::string& element) const;
+  std::string store_aligned(const std::string& element, const std::string& value, bool streams) const;
   /// The same vector before it is unpacked, and what unpacks that.
   VectorForm packed() const { return {helpers_, dtype_, lanes_, placement_, false}; }
   std::string arrived(const std::string& word) const;

@@ -144,12 +144,12 @@ ValueId Builder::concat(const std::vector<ValueId>& pieces, int axis) {
   return whole.operands.size() == 1 ? whole.operands[0] : append(std::move(whole));
 }
 
-ValueId Builder::apply(std::string_view name, ir::Op op, std::vector<ValueId> operands) {
+ValueId Builder::apply(std::string_view name, ir::Op op, std::vector<ValueId> operands, std::uint64_t bits) {
   Dims result;
   for (const ValueId operand : operands) result = broadcast_dims(result, (*this)[operand].dims).value();
   for (ValueId& operand : operands) operand = broadcast(operand, result);
   const DType gives = op == ir::Op::less || op == ir::Op::equal ? DType::boolean : type(operands.back());
-  return append({Kind::scalar, gives, std::move(result), std::move(operands), name, op});
+  return append({Kind::scalar, gives, std::move(result), std::move(operands), name, op, bits});
 }
 
 ValueId Builder::cast(std::string_view name, DType type, ValueId value) {

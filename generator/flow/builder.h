@@ -37,7 +37,7 @@ class Builder {
   ValueId concat(const std::vector<ValueId>& pieces, int axis);
 
   /// Broadcasts the operands against each other.
-  ValueId apply(std::string_view name, ir::Op op, std::vector<ValueId> operands);
+  ValueId apply(std::string_view name, ir::Op op, std::vector<ValueId> operands, std::uint64_t bits = 0);
   /// Returns `value` itself if it has the type already.
   ValueId cast(std::string_view name, DType type, ValueId value);
   /// To the type that arithmetic takes.

@@ -232,7 +232,7 @@ NodeId Tracer::trace_concat(ValueId id, const Place& place, Path path) {
 
 NodeId Tracer::trace_scalar(const flow::Value& value, const Place& place, Path path) {
   ir::Node node{value.op, value.type, std::string(value.name), trace_operands(value, 0, place, path),
-                {},       0,          value.requantization};
+                {},       value.bits, value.requantization};
   if (is_stopped_) return flow::none;
   if (value.op == ir::Op::cast && value.type == DType::f32 && facts_[node.operands[0]].is_optional)
     return draft_.region.body[node.operands[0]].operands[0];

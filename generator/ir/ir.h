@@ -97,6 +97,9 @@ enum class Op {
   report,  ///< (in range, index, bound): a fault for the host unless the first is true.
 };
 
+/// The `bits` of an exp whose operand is at most 0, and whose error matters only beside 1.
+inline constexpr std::uint64_t rough_exp = 1;
+
 struct Node {
   Op op = Op::constant;
   DType type = DType::u32;

@@ -20,7 +20,7 @@ void lower_softmax(OpContext& op, bool takes_logarithm) {
   // A NaN that the peak skips still reaches every result through the sum.
   const ValueId peak = flow::reduce_keeping(flow, "peak", ir::Op::reduce_peak, value, axes);
   const ValueId shifted = flow.apply("shifted", ir::Op::sub, {value, peak});
-  const ValueId weight = flow.apply("weight", ir::Op::exp, {shifted});
+  const ValueId weight = flow.apply("weight", ir::Op::exp, {shifted}, ir::rough_exp);
   const ValueId total = flow::reduce_keeping(flow, "total", ir::Op::reduce_sum, weight, axes);
   const ValueId result =
       takes_logarithm

@@ -26,7 +26,7 @@ struct Shape {
     for (const ir::NodeId id : ir::memory_nodes(region)) {
       if (2 * ir::footprint(region, id) <= largest) continue;
       streams.push_back(id);
-      if (region.body[id].op == ir::Op::load) loaded_bytes += bytes_of(region.body[id].type);
+      (region.body[id].op == ir::Op::load ? loaded_bytes : stored_bytes) += bytes_of(region.body[id].type);
     }
     for (const ir::Sweep& sweep : ir::plan_sweeps(region, true)) {
       most_held = std::max<std::int64_t>(most_held, count_of(sweep.held));
@@ -46,6 +46,7 @@ struct Shape {
   std::vector<bool> by_lane;
   std::vector<ir::NodeId> streams;  ///< The accesses that carry most of the traffic.
   std::int64_t loaded_bytes = 0;    ///< By those, at each step.
+  std::int64_t stored_bytes = 0;
   std::int64_t most_held = 0;
   std::int64_t all_held = 0;
   std::int64_t running_bytes = 0;
@@ -78,26 +79,39 @@ std::int64_t most_copies(const Shape& shape, const Schedule& schedule) {
   return floor_pow2(most_statements / (count_of(shape.region.body) * schedule.vector));
 }
 
+/// Where it can, a work-item moves a block, with vectors along one side to load and the other to store.
+void schedule_tiles(const Shape& shape, int crossing, const Schedule& wish, Schedule& schedule) {
+  constexpr std::int64_t line_bytes = 128;
+  constexpr std::int64_t most_in_a_block = 64;
+  const std::int64_t extent = shape.region.loops[crossing].extent;
+  const std::int64_t bytes = bytes_of(shape.region.body[shape.streams.front()].type);
+  std::int64_t side = std::min({word_bytes / bytes, most_in_a_block / schedule.vector, floor_pow2(extent),
+                                most_copies(shape, schedule)});
+  while (side > 1 && loads_across(shape.region, crossing, side).empty()) side /= 2;
+  const std::int64_t filling = schedule.group / ceil_pow2(ceil_div(shape.extent, schedule.vector));
+  const std::int64_t lanes =
+      std::max(std::min(line_bytes / (side * bytes),
+                        schedule.vector * bytes < word_bytes || side > 1 ? warp / 4 : warp / 2),
+               filling);
+  schedule.lanes = floor_pow2(settle(wish.lanes, std::min(lanes, ceil_pow2(extent / side)), schedule.group));
+  schedule.group -= schedule.group % schedule.lanes;
+  schedule.items =
+      settle(wish.items, side > 1 ? side : std::min(schedule.items, extent / schedule.lanes), 32);
+}
+
 void schedule_map(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {
   constexpr std::int64_t bytes_in_flight = 32;
-  const std::int64_t vectors = ceil_div(shape.extent, schedule.vector);
-  const std::int64_t slots = shape.outputs / shape.extent * vectors;
+  const std::int64_t slots = shape.outputs / shape.extent * ceil_div(shape.extent, schedule.vector);
   const std::int64_t waves = floor_pow2(slots / (target.compute_units * resident_items));
-  const std::int64_t items =
-      std::min({waves, bytes_in_flight / std::max<std::int64_t>(1, shape.loaded_bytes * schedule.vector),
-                std::int64_t{8}, most_copies(shape, schedule)});
+  const std::int64_t slot_bytes = std::max(shape.loaded_bytes, shape.stored_bytes) * schedule.vector;
+  const std::int64_t items = std::min(
+      {waves, floor_pow2(bytes_in_flight / slot_bytes), std::int64_t{8}, most_copies(shape, schedule)});
   schedule.items = settle(wish.items, items, 32);
-  schedule.group = settle(wish.group, std::min(usual_group, round_up(slots, warp)), target.max_group);
-  if (const std::optional<int> crossing = crossing_loop(shape.region)) {
-    constexpr std::int64_t line_bytes = 64;
-    const std::int64_t extent = shape.region.loops[*crossing].extent;
-    const std::int64_t bytes = bytes_of(shape.region.body[shape.streams.front()].type);
-    const std::int64_t lanes =
-        std::max(std::min(line_bytes / bytes, warp / 2), schedule.group / ceil_pow2(vectors));
-    schedule.lanes = floor_pow2(settle(wish.lanes, std::min(lanes, ceil_pow2(extent)), schedule.group));
-    schedule.group -= schedule.group % schedule.lanes;
-    schedule.items = settle(wish.items, std::min(items, extent / schedule.lanes), 32);
-  }
+  schedule.group =
+      settle(wish.group, std::min(items > 1 ? usual_group / 2 : usual_group, round_up(slots, warp)),
+             target.max_group);
+  if (const std::optional<int> crossing = crossing_loop(shape.region))
+    schedule_tiles(shape, *crossing, wish, schedule);
 }
 
 void schedule_rows(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {
@@ -109,6 +123,10 @@ void schedule_rows(const Shape& shape, const Target& target, const Schedule& wis
                                 shape.most_held > 0 ? most_group : usual_group);
   // Lanes that shuffle are cheaper to bring together than those that wait at a barrier.
   if (lanes == 2 * warp && shape.steps <= 3 * warp * elements_a_lane / 2) lanes = warp;
+  // Stores are not gathered in a cache, so neighbours must write whole sectors together.
+  while (shape.stored_bytes > 0 && 2 * lanes < steps && lanes * schedule.vector * shape.stored_bytes < 64 &&
+         lanes < warp)
+    lanes *= 2;
   while (lanes < steps && 4 * lanes * shape.outputs < target.compute_units * resident_items) lanes *= 2;
   schedule.lanes = floor_pow2(settle(wish.lanes, lanes, most_group));
   const std::int64_t group =
@@ -155,7 +173,11 @@ Schedule general_schedule(const ir::Family& family, const Target& target, const 
   const Shape shape(family);
   if (target.is_cpu || target.max_group == 1 || wish.group == 1) return serial_general_schedule(shape, wish);
   Schedule schedule{Skeleton::general_map, general_vector(shape, wish.vector)};
-  schedule.stream = settle(wish.stream, 1, 2);
+  // An output too large to stay in the cache should not push out a table that is read again.
+  const bool looks_up = std::ranges::any_of(
+      shape.streams, [&](ir::NodeId id) { return !shape.region.body[id].access.indirect.empty(); });
+  const bool is_large = shape.outputs * shape.steps * shape.stored_bytes >= past_any_cache;
+  schedule.stream = settle(wish.stream, target.streams && looks_up && is_large ? 2 : 1, 2);
   if (!ir::is_reduction(shape.region)) {
     schedule_map(shape, target, wish, schedule);
   } else {

@@ -129,6 +129,18 @@ std::optional<int> crossing_loop(const ir::Region& region) {
   return crossing;
 }
 
+std::vector<ir::NodeId> loads_across(const ir::Region& region, int crossing, std::int64_t items) {
+  std::vector<ir::NodeId> loads;
+  if (items < 2 || items > 16 || items != floor_pow2(items)) return loads;
+  for (const ir::NodeId id : ir::memory_nodes(region)) {
+    const ir::Node& node = region.body[id];
+    if (node.op == ir::Op::load && node.access.indirect.empty() && node.access.strides.back() != 0 &&
+        moves_in_vectors(region, id, {}, crossing, items))
+      loads.push_back(id);
+  }
+  return loads;
+}
+
 std::optional<TileShape> tile_shape(const ir::Family& family) {
   constexpr std::int64_t short_row_bytes = 4096;
   const ir::Region& first = family.pieces.front();

@@ -25,7 +25,6 @@ std::int64_t map_vector(const ir::Family& family, std::int64_t wished) {
 
 /// An output too large to stay in the cache should not push out inputs that are read again.
 std::int64_t stream_choice(const ir::Family& family, const Target& target, const Schedule& wish) {
-  constexpr std::int64_t past_any_cache = 48 << 20;
   const ir::Region& first = family.pieces.front();
   const std::int64_t elements = ir::trip_count(first, 0, count_of(first.loops));
   const bool reads_again = std::ranges::any_of(

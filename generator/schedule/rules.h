@@ -13,6 +13,7 @@ inline constexpr std::int64_t usual_group = 256;
 inline constexpr std::int64_t warp = 32;
 /// Work-items that keep one compute unit of a GPU busy.
 inline constexpr std::int64_t resident_items = 2048;
+inline constexpr std::int64_t past_any_cache = 48 << 20;
 
 /// Always gives a schedule that works: it follows `wish` as far as the family and the target allow.
 Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& wish);

@@ -41,8 +41,8 @@ std::vector<Action> host_copies(const Runtime& runtime, const Buffer& from, cons
 
 }  // namespace
 
-double copy_rate(Runtime& runtime) {
-  constexpr std::size_t bytes = std::size_t{256} << 20U;
+PlainCopy fastest_copy(Runtime& runtime) {
+  constexpr std::size_t bytes = static_cast<std::size_t>(PlainCopy::traffic_bytes / 2);
   std::vector<std::uint64_t> data(bytes / sizeof(std::uint64_t));
   const std::vector<std::uint64_t> zeros = data;
   std::ranges::generate(data, std::mt19937_64());
@@ -52,14 +52,15 @@ double copy_rate(Runtime& runtime) {
 #ifdef KILN_HAS_OPENCL
   if (runtime.native_queue() != nullptr) copies = opencl_copies;
 #endif
-  double fastest = std::numeric_limits<double>::infinity();
+  PlainCopy fastest{{}, std::numeric_limits<double>::infinity(), from, to};
   for (const Action& copy : copies(runtime, from.buffer(), to.buffer())) {
     runtime.write(to, zeros.data(), bytes);
-    fastest = std::min(fastest, microseconds_a_call(runtime, {copy}).front());
+    if (const double us = microseconds_a_call(runtime, {copy}).front(); us < fastest.us)
+      fastest = {copy, us, from, to};
     if (runtime.download<std::uint64_t>(to) != data)
       fail(ErrorCode::device, "a plain copy gave a wrong result");
   }
-  return 2 * bytes / fastest;
+  return fastest;
 }
 
 Action empty_call([[maybe_unused]] const Runtime& runtime) {

@@ -11,8 +11,17 @@ namespace kiln::tools {
 
 using Action = std::function<void()>;
 
-/// Bytes read plus bytes written a microsecond, by the fastest of several plain 256 MiB copies.
-double copy_rate(Runtime& runtime);
+/// The fastest of several plain 256 MiB copies.
+struct PlainCopy {
+  static constexpr double traffic_bytes = 512 << 20;  ///< Reads and writes.
+
+  Action call;
+  double us;  ///< Timed by itself.
+  Tensor from;
+  Tensor to;
+};
+
+PlainCopy fastest_copy(Runtime& runtime);
 
 /// The least that a call can cost: a kernel with no arguments, body or event; on the CPU back end, an
 /// indirect call of memcpy on 64 bytes.

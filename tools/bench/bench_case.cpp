@@ -101,7 +101,7 @@ CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_
   expected_ = reference::evaluate(descriptor_, std::move(arrays));
 }
 
-Measurement CaseRunner::measure(const Schedule& wish, const Action& empty) {
+Measurement CaseRunner::measure(const Schedule& wish, const Action& empty, const PlainCopy& copy) {
   for (const Tensor& output : outputs_) {
     scratch_.assign(dense_bytes(output.type()), std::byte{0xA5});
     runtime_.write(output, scratch_.data(), scratch_.size());
@@ -117,8 +117,15 @@ Measurement CaseRunner::measure(const Schedule& wish, const Action& empty) {
   check_outputs();
 
   const Plan plan = compiled.value();
-  const std::vector<double> times = microseconds_a_call(
-      runtime_, {[&] { plan.enqueue(inputs_, outputs_); }, [&] { plan.run(inputs_, outputs_); }, empty});
+  std::vector<Action> calls{[&] { plan.enqueue(inputs_, outputs_); }, [&] { plan.run(inputs_, outputs_); },
+                            empty};
+  // A shared host's memory speed drifts, so the copy takes turns with the case, unless it would push the
+  // case out of the caches.
+  constexpr double past_the_caches = 64 << 20;
+  const auto bytes = static_cast<double>(traffic_bytes());
+  if (bytes >= past_the_caches) calls.push_back(copy.call);
+  const std::vector<double> times = microseconds_a_call(runtime_, calls);
+  result.copy_us = (bytes >= past_the_caches ? times.back() : copy.us) * bytes / PlainCopy::traffic_bytes;
   result.us = times[0];
   result.event_us = times[1];
   result.empty_us = times[2];

@@ -23,6 +23,7 @@ struct BenchCase {
 struct Measurement {
   double us = 0;        ///< A call of Plan::enqueue.
   double event_us = 0;  ///< A call of Plan::run.
+  double copy_us = 0;
   double empty_us = 0;  ///< The empty call, timed in turn with those two.
   double first_ms = 0;  ///< From the descriptor to the end of the first launch.
   std::size_t launches = 0;
@@ -39,7 +40,7 @@ class CaseRunner {
   /// Each input read once and each output written once; of a table, only the wide slices that are named.
   std::int64_t traffic_bytes() const { return traffic_bytes_; }
   /// Checks the result before timing, and throws if it is wrong.
-  Measurement measure(const Schedule& wish, const Action& empty);
+  Measurement measure(const Schedule& wish, const Action& empty, const PlainCopy& copy);
 
  private:
   void check_outputs();

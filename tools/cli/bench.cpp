@@ -78,18 +78,20 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
 
   Runtime runtime(common.runtime);
   const Action empty = empty_call(runtime);
+  const PlainCopy copy = fastest_copy(runtime);
   Json rows = Json::array();
   for (const BenchCase& bench_case : cases) {
     fmt::print(stderr, "measuring {} {}\n", bench_case.name, bench_case.size);
     with_context(bench_case.name, [&] {
       CaseRunner runner(runtime, bench_case, arguments.offset);
       for (const std::string& schedule : schedules) {
-        const Measurement result = runner.measure(parse_schedule(schedule), empty);
+        const Measurement result = runner.measure(parse_schedule(schedule), empty, copy);
         rows.push_back({{"name", bench_case.name},
                         {"group", bench_case.group},
                         {"size", bench_case.size},
                         {"device", runtime.device().name},
                         {"us", result.us},
+                        {"copy_us", result.copy_us},
                         {"event_us", result.event_us},
                         {"empty_us", result.empty_us},
                         {"first_ms", result.first_ms},
@@ -102,8 +104,6 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
     });
   }
 
-  const double rate = copy_rate(runtime);
-  for (Json& row : rows) row["copy_us"] = row["bytes"].get<double>() / rate;
   common.json ? print_json(rows) : print_table(rows);
   return 0;
 }
