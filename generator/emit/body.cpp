@@ -21,7 +21,7 @@ Body::Body(const Nest& nest, int loop, std::int64_t lanes, Placement placement)
     const Op op = node(id).op;
     const bool only_moves = op == Op::store || (op == Op::select && !varying_[node(id).operands[0]]) ||
                             (op == Op::load && varying_[id] && ir::is_contiguous(nest.family(), id, loop));
-    needs_lanes_ |= varying_[id] && !only_moves;
+    needs_lanes_ |= (varying_[id] && !only_moves) || (op == Op::reduce_max && lanes > 1);
   }
 }
 
