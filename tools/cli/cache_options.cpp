@@ -38,7 +38,7 @@ void add_prewarm(CLI::App& app, const AddCommand& add) {
   for (CLI::Option* option : add_look_up_options(command, arguments.look_up)) option->needs(check);
   command.add_flag("--from-cache", arguments.from_cache,
                    "Build the descriptors that the cache and the bundles hold, as after a driver update");
-  command.add_option("-j,--jobs", arguments.jobs, "Worker processes; by default one a core, up to 8")
+  command.add_option("-j,--jobs", arguments.jobs, "Worker processes; by default up to one a core, and 8")
       ->check(CLI::Range(1, 256));
   command.add_option("--batch", arguments.batch_size, "The most ops in one program")
       ->check(CLI::Range(1, 24));

@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -20,6 +22,13 @@ namespace {
 
 std::size_t parts_of(std::size_t whole, std::size_t part) {
   return (whole + part - 1) / part;
+}
+
+/// A GPU's driver makes contexts one after another, each in the time of about two compiles. The sum of that
+/// and the shared work is least at this root. Each context also takes device memory, hence the limit.
+std::size_t default_jobs(std::size_t items) {
+  const auto root = static_cast<int>(std::sqrt(static_cast<double>(items) / 2));
+  return std::clamp(root, 1, std::min(cpu::available_cores(), 8));
 }
 
 /// A counter that forked processes share.
@@ -55,14 +64,7 @@ class Foreman {
       : items_(items), settings_(settings), deaths_(items.size()), is_done_(items.size()) {}
 
   WorkSummary run() {
-    // Each worker has a context of its own, which takes time to make and device memory to keep.
-    constexpr std::size_t most_default_jobs = 8;
-    constexpr std::size_t items_worth_a_worker = 3;
-    const std::size_t jobs =
-        settings_.jobs != 0
-            ? settings_.jobs
-            : std::min<std::size_t>({static_cast<std::size_t>(cpu::available_cores()), most_default_jobs,
-                                     parts_of(items_.size(), items_worth_a_worker)});
+    const std::size_t jobs = settings_.jobs != 0 ? settings_.jobs : default_jobs(items_.size());
     while (std::ranges::count(is_done_, false) > 0) {
       std::vector<std::size_t> unharmed;
       std::vector<std::size_t> suspects;

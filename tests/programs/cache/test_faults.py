@@ -182,7 +182,7 @@ def test_sixteen_processes_open_a_new_cache_and_compile_each_kernel_once(app):
     manifest = app.manifest(1, 2, 3, 4)
     options = {"FAULT_SOURCES": "sources.cl", "KILN_CACHE": "new/folder/kernels.db"}
     runs = [app.start_run(1 + i % 4, **options) for i in range(8)]
-    others = [app.start("prewarm", manifest, "--json", **options) for _ in range(4)]
+    others = [app.start("prewarm", manifest, "--jobs", 2, "--json", **options) for _ in range(4)]
     others += [app.start(manifest, "--together", program="time-start", **options) for _ in range(4)]
     results = [*map(app.finish_run, runs), *map(app.finish, others)]
     assert [result["stderr"] for result in results] == [""] * 16
