@@ -159,6 +159,8 @@ TEST(WiderValues, PowTakesNegativeBasesAndOtherExponents) {
   EXPECT_TRUE(
       gives(op::pow(), {"i64[4] 3 2 -1 2", "i32[4] 39 -1 -3 64"}, "i64[4] 4052555153018976267 0 -1 0"));
   EXPECT_TRUE(gives(op::pow(), {"i32[3] 3 5 10", "f32[3] 5 3 0.5"}, "i32[3] 243 125 3"));
+  EXPECT_TRUE(gives(op::pow(), {"i32[3] -1 -1 -1", "f32[3] 3 1e30 inf"}, "i32[3] -1 1 1"));
+  EXPECT_TRUE(gives(op::pow(), {"u8[1] 3", "u64[1] 18446744073709551615"}, "u8[1] 171"));
 }
 
 TEST(WiderValues, ComparisonsWithNanAreFalse) {

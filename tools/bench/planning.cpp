@@ -1,6 +1,7 @@
 // Times the way from a graph's JSON to its source, at two sizes, to show how planning grows. It needs no
 // device.
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <utility>
 
@@ -90,8 +91,8 @@ int print_planning_times() {
       Graph graph;
       build(graph, nodes);
       const std::string json = graph.descriptor().json();
-      const PlanningTime best = std::ranges::min(
-          {time_planning(json), time_planning(json), time_planning(json)}, {}, &PlanningTime::total_ms);
+      const std::array tries{time_planning(json), time_planning(json), time_planning(json)};
+      const PlanningTime best = *std::ranges::min_element(tries, {}, &PlanningTime::total_ms);
       fmt::print("| {} | {} | {} | {:.1f} | {:.1f} | {:.1f} | {:.0f} |\n", name, nodes, best.launches,
                  best.parse_ms, best.fuse_ms, best.generate_ms, 1000 * best.total_ms() / nodes);
     }

@@ -118,6 +118,13 @@ Array divide(const Call& call) {
       [](Wide a, Wide b) { return b == 0 ? 0 : a / b; });
 }
 
+/// IEEE 754 lets such a NaN through even a power that ignores a quiet one, such as x^0.
+bool is_signalling(const Array& x, std::size_t i) {
+  if (!x.is_exact() || !is_float(x.dtype()) || !x.real(i).is_nan()) return false;
+  const int quiet_bit = mantissa_bits(x.dtype()) - 1;
+  return (x.bits()[i * size_of(x.dtype()) + quiet_bit / 8] >> quiet_bit % 8 & std::byte{1}) == std::byte{0};
+}
+
 Array raised(const Call& call) {
   const bool real_base = is_float(call[0].dtype());
   const bool real_exponent = is_float(call[1].dtype());
@@ -127,6 +134,7 @@ Array raised(const Call& call) {
                    : Interval{static_cast<float>(x.whole(i).low), static_cast<float>(x.whole(i).high)};
   };
   return each_element(call, like_first, [&](Array& y, std::size_t i, std::size_t a, std::size_t b) {
+    if (is_signalling(call[0], a) || is_signalling(call[1], b)) return y.set_anything(i);
     const Interval base = number(call[0], real_base, a);
     const Interval exponent = number(call[1], real_exponent, b);
     const Interval result =
