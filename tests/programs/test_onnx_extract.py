@@ -119,11 +119,19 @@ def test_a_dim_may_be_a_sum_or_have_no_name(shell):
         ('AveragePool <kernel_shape = [3, 3], strides = [2, 2], auto_pad = "SAME_UPPER"> (x)', [1, 2, 3, 3]),
         ('Resize <mode = "cubic", axes = [3], antialias = 1> (x, "", half)', [1, 2, 5, 3]),
         ("Gemm <transB = 1> (m, m)", [4, 4]),
+        ('Einsum <equation = "...ij, k...j -> k...i"> (x, e)', [3, 1, 2, 5]),
+        ('Einsum <equation = "ba,bc"> (m, m)', [7, 7]),
         ("CumSum (x, axis)", [1, 2, 5, 6]),
     ],
 )
 def test_shapes_pass_through_what_is_left_out(shell, node, dims):
-    weights = {"w": normal(2, 2, 3, 3), "m": normal(4, 7), "half": np.float32([0.5]), "axis": 1}
+    weights = {
+        "w": normal(2, 2, 3, 3),
+        "m": normal(4, 7),
+        "e": normal(3, 2, 6),
+        "half": np.float32([0.5]),
+        "axis": 1,
+    }
     save_model(f"(float[1, 2, 5, 6] x) => (float[] y) {{ t = {node} y = Relu (t) }}", **weights)
     assert extract(shell)["subgraphs"][0]["inputs"] == [{"name": "t", "dtype": "f32", "dims": dims}]
 
@@ -195,3 +203,22 @@ def test_a_deep_model_needs_no_recursion(shell):
     save_model(f"(float[2, 2] h0) => (float[] h5000) {{ {' '.join(layers)} }}")
     process = shell.run("kiln", "extract", "model.onnx")
     assert process.stderr.startswith("subgraphs: 5000 (1 distinct)")
+
+
+def test_prewarming_a_model_caches_its_manifest(shell, encoder):
+    assert shell.json("kiln", "prewarm", "model.onnx", *DIMS)["compiled"] == 3
+    extract(shell, *DIMS, "--output", "manifest.json")
+    assert shell.run("kiln", "prewarm", "manifest.json", "--check").returncode == 0
+    shell.json("kiln", "cache", "export", "model.kiln", "--manifest", "model.onnx", *DIMS)
+    assert len(shell.json("kiln", "cache", "list", "model.kiln")) == 3
+    assert (
+        shell.run("kiln", "prewarm", "model.onnx", "--check", "--dim=batch=1", "--dim=length=3").returncode
+        == 1
+    )
+    assert "--dim batch=N" in shell.refusal(2, "kiln", "prewarm", "model.onnx")
+    assert "needs a .onnx model" in shell.refusal(2, "kiln", "prewarm", "manifest.json", *DIMS)
+
+
+def test_prewarming_does_not_pass_on_a_model_with_nothing_to_compile(shell):
+    save_model("(float[2, 2] x) => (float[] y) { y = MatMul (x, x) }")
+    assert "no supported subgraphs" in shell.refusal(2, "kiln", "prewarm", "model.onnx")

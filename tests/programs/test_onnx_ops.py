@@ -223,6 +223,7 @@ VERSIONS = [
     (11, ["a, y = Split <axis = 1, split = [1, 3]> (x)"], X[:, 1:]),
     (9, ["y = Slice <starts = [1], ends = [-1], axes = [3]> (x)"], X[..., 1:-1]),
     (10, ["y = Pad <pads = [1, 2], value = 3.0> (r)"], np.pad(INPUTS["r"], (1, 2), constant_values=3)),
+    (13, [f"p = {ints(-8, 5)}", "y = Pad (r, p)"], np.zeros(3, "float32")),
     (6, ["y = Clip <min = -1.0> (odd)"], np.clip(INPUTS["odd"], -1, LARGEST)),
     (9, ONE_HOT, np.array([[[0, 1], [1, 0]], [[1, 0], [0, 0]]])),
     (11, ONE_HOT, np.array([[[0, 1], [1, 0]], [[1, 0], [0, 1]]])),

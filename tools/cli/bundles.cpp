@@ -44,13 +44,11 @@ struct Cargo {
 };
 
 /// The place of each descriptor.
-std::map<std::string, std::string> wanted_descriptors(const std::vector<std::string>& manifests) {
+std::map<std::string, std::string> wanted_descriptors(const ExportArguments& arguments) {
   std::map<std::string, std::string> places;
-  for (const std::string& path : manifests) {
-    for (const ManifestEntry& entry : read_manifest(path)) {
-      if (!entry.descriptor) refuse("{}: {}", entry.place, entry.error);
-      places.emplace(entry.descriptor->json(), entry.place);
-    }
+  for (const ManifestEntry& entry : read_manifests(arguments.manifests, arguments.dims)) {
+    if (!entry.descriptor) refuse("{}: {}", entry.place, entry.error);
+    places.emplace(entry.descriptor->json(), entry.place);
   }
   return places;
 }
@@ -90,7 +88,7 @@ int cache_export(const CommonArguments& common, const ExportArguments& arguments
     refuse("a bundle needs a file, which {} is not", file);
   if (fs::exists(file) && fs::file_size(file) > 0 && !cache::is_bundle(file))
     refuse("{} exists and is not a bundle, so it will not be replaced", file);
-  const std::map<std::string, std::string> wanted = wanted_descriptors(arguments.manifests);
+  const std::map<std::string, std::string> wanted = wanted_descriptors(arguments);
   std::map<std::string, std::string> missing = wanted;
 
   const detail::CacheLayers layers(detail::resolved(common.runtime));

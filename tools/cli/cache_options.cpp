@@ -29,10 +29,18 @@ std::pair<CLI::App&, Arguments&> add_with(const AddCommand& add, CLI::App& paren
       *arguments};
 }
 
+void add_dim_option(CLI::App& command, std::vector<std::string>& dims) {
+  command.add_option("--dim", dims, "The extent of a model's named dim, such as batch=1; may be repeated")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
+}
+
 void add_prewarm(CLI::App& app, const AddCommand& add) {
   const auto [command, arguments] =
       add_with(add, app, "prewarm", "Compile manifests' ops into the cache", prewarm);
-  command.add_option("manifests", arguments.manifests, "JSON arrays of descriptors, or JSON Lines");
+  command.add_option("manifests", arguments.manifests,
+                     "JSON arrays of descriptors, JSON Lines, or .onnx models");
+  add_dim_option(command, arguments.dims);
   CLI::Option* check =
       command.add_flag("--check", arguments.check, "Compile nothing, and exit with 1 if anything is missing");
   for (CLI::Option* option : add_look_up_options(command, arguments.look_up)) option->needs(check);
@@ -83,6 +91,7 @@ void add_cache_commands(CLI::App& app, const AddCommand& add) {
   exporting.add_option("--manifest", choice.manifests, "Only this manifest's ops; may be repeated")
       ->type_name("FILE")
       ->allow_extra_args(false);
+  add_dim_option(exporting, choice.dims);
   exporting.add_flag("--pinned", choice.only_pinned, "Only what was prewarmed or imported");
 
   const auto [importing, file] =

@@ -36,6 +36,7 @@ struct LookUpArguments {
 
 struct PrewarmArguments {
   std::vector<std::string> manifests;
+  std::vector<std::string> dims;
   bool check = false;
   bool from_cache = false;
   std::size_t jobs = 0;
@@ -57,6 +58,7 @@ struct PruneArguments {
 struct ExportArguments {
   std::string file;
   std::vector<std::string> manifests;
+  std::vector<std::string> dims;
   bool only_pinned = false;
 };
 

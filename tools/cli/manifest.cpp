@@ -6,6 +6,7 @@
 
 #include "generator/descriptor/state.h"
 #include "tools/common/files.h"
+#include "tools/onnx/onnx.h"
 
 namespace kiln::tools {
 namespace {
@@ -57,12 +58,34 @@ std::vector<ManifestEntry> read_entries(std::string_view text) {
   return entries;
 }
 
-}  // namespace
-
 std::vector<ManifestEntry> read_manifest(const std::string& path) {
   std::vector<ManifestEntry> entries = parse_json_file(path, read_entries);
   for (std::size_t i = 0; i < entries.size(); ++i)
     entries[i].place = fmt::format("{}: entry {}", path == "-" ? "standard input" : path, i + 1);
+  return entries;
+}
+
+std::vector<ManifestEntry> read_subgraphs(const std::string& path, const std::vector<std::string>& dims) {
+  const importer::Extraction extraction = importer::extract(path, importer::parse_dims(dims));
+  fmt::print(stderr, "{}: {}", path, importer::summarize(extraction));
+  if (extraction.subgraphs.empty()) refuse("{}: it has no supported subgraphs", path);
+  std::vector<ManifestEntry> entries;
+  for (const importer::Subgraph& subgraph : extraction.subgraphs)
+    entries.push_back({fmt::format("{}: entry {}", path, entries.size() + 1), subgraph.descriptor});
+  return entries;
+}
+
+}  // namespace
+
+std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths,
+                                          const std::vector<std::string>& dims) {
+  if (!dims.empty() && std::ranges::none_of(paths, importer::is_model_path))
+    refuse("--dim needs a .onnx model");
+  std::vector<ManifestEntry> entries;
+  for (const std::string& path : paths) {
+    std::ranges::move(importer::is_model_path(path) ? read_subgraphs(path, dims) : read_manifest(path),
+                      std::back_inserter(entries));
+  }
   return entries;
 }
 

@@ -14,7 +14,9 @@ struct ManifestEntry {
   std::string error = {};  ///< Why there is no descriptor.
 };
 
-/// A bad entry costs only itself. Throws if the file as a whole cannot be read.
-std::vector<ManifestEntry> read_manifest(const std::string& path);
+/// A bad entry costs only itself. Throws if a file as a whole cannot be read.
+/// An ONNX model stands for its supported subgraphs, under the `--dim` arguments in `dims`.
+std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths,
+                                          const std::vector<std::string>& dims);
 
 }  // namespace kiln::tools

@@ -19,9 +19,8 @@ class Prewarming {
       : common_(common), arguments_(arguments), options_(options_for(common, arguments.look_up)) {}
 
   int run() {
-    for (const std::string& path : arguments_.manifests) {
-      for (ManifestEntry& entry : read_manifest(path)) add(std::move(entry), true);
-    }
+    for (ManifestEntry& entry : read_manifests(arguments_.manifests, arguments_.dims))
+      add(std::move(entry), true);
     if (arguments_.from_cache) add_stored_descriptors();
     if (arguments_.check || items_.empty()) {
       check();

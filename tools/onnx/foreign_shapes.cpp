@@ -50,6 +50,47 @@ Dims pooled_dims(Translation& t) {
   return dims;
 }
 
+/// The dims of the label `.`, which stands for an ellipsis, and the one extent of each other label.
+using EinsumLabels = std::map<char, Dims>;
+
+void add_einsum_term(const std::string& term, const Dims& dims, EinsumLabels& labels) {
+  const std::int64_t ellipses = std::ranges::count(term, '.');
+  const std::int64_t spare = std::ssize(dims) - std::ssize(term) + ellipses;
+  if (ellipses > 1 || spare < 0 || (spare > 0 && ellipses == 0))
+    refuse("its equation does not suit its inputs");
+  auto next = dims.begin();
+  for (const char label : term) {
+    const std::int64_t count = label == '.' ? spare : 1;
+    Dims& known = labels[label];
+    if (std::ssize(known) < count) known.insert(known.begin(), count - std::ssize(known), 1);
+    for (auto extent = known.end() - count; extent != known.end(); ++extent, ++next) {
+      if (*next != 1) *extent = *next;
+    }
+  }
+}
+
+Dims einsum_dims(Translation& t) {
+  std::string equation = t.attribute<std::string>("equation").value_or("");
+  std::erase(equation, ' ');
+  for (std::size_t at = 0; (at = equation.find("...")) != std::string::npos;) equation.erase(at, 2);
+  const std::size_t arrow = equation.find("->");
+  const std::string operands = equation.substr(0, arrow);
+  EinsumLabels labels;
+  for (std::size_t start = 0, position = 0; start <= operands.size(); ++position) {
+    const std::string term = operands.substr(start, operands.find(',', start) - start);
+    add_einsum_term(term, t.dims(t.input(position)), labels);
+    start += term.size() + 1;
+  }
+  std::string result = arrow == std::string::npos ? "" : equation.substr(arrow + 2);
+  for (const auto& [label, extents] : labels) {
+    if (arrow == std::string::npos && (label == '.' || std::ranges::count(operands, label) == 1))
+      result += label;
+  }
+  Dims dims;
+  for (const char label : result) dims.insert(dims.end(), labels[label].begin(), labels[label].end());
+  return dims;
+}
+
 bool is_one_of(std::string_view op, std::initializer_list<std::string_view> ops) {
   return std::ranges::count(ops, op) > 0;
 }
@@ -63,6 +104,7 @@ std::vector<Shape> infer_by_own_rules(Translation& t) {
     const Dims dims = pooled_dims(t);
     return {{first.element, dims}, {element_of(DType::i64), dims}};
   }
+  if (op == "Einsum") return {{first.element, einsum_dims(t)}};
   if (op == "Resize" && t.opset() >= 11) return {{first.element, resized_dims(t)}};
   if (op == "DequantizeLinear") {
     const ElementType element = t.integer("output_dtype", 0);
@@ -116,6 +158,8 @@ std::vector<Declaration> infer_foreign(Translation& t, Network& network,
     if (t.dims(t.input(node.op == "QLinearConv" ? 3 : 1)).size() != t.dims(t.input(0)).size())
       refuse("its input and its weights differ in rank");
   }
+  // ONNX 1.12 forgets that its transform is one-sided by default.
+  if (node.op == "STFT") refuse("there is no rule for the op's shapes");
   constexpr std::int64_t longest_shape_operand = 64;
   std::vector<Operand> described;
   for (const auto& [name, id] : operands) {

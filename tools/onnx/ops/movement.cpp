@@ -105,6 +105,13 @@ Values translate_split(Translation& t) {
   return t.apply_many(sizes.empty() ? op.with("count", count) : op.with("sizes", sizes), {t.input(0)});
 }
 
+/// Where a crop reaches past the data, into what the other end adds, it shortens that instead.
+void limit_crop(std::int64_t& crop, std::int64_t& other_end, std::int64_t extent) {
+  if (crop >= -extent || other_end <= 0 || other_end + (crop + extent) < 0) return;
+  other_end += crop + extent;
+  crop = -extent;
+}
+
 Values translate_pad(Translation& t) {
   const ValueId x = t.input(0);
   const std::size_t rank = t.dims(x).size();
@@ -120,6 +127,10 @@ Values translate_pad(Translation& t) {
     after[wrap_axis(axes[i], rank)] = pads[axes.size() + i];
   }
   const std::string mode = t.choice("mode", {"constant", "edge", "reflect", "wrap"});
+  for (std::size_t axis = 0; mode == "constant" && axis < rank; ++axis) {
+    limit_crop(before[axis], after[axis], t.dims(x)[axis]);
+    limit_crop(after[axis], before[axis], t.dims(x)[axis]);
+  }
   OpText op("pad");
   op.with("before", before).with("after", after).with_word("mode", mode);
   if (t.opset() < 11) {
