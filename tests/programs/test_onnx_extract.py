@@ -121,6 +121,8 @@ def test_a_dim_may_be_a_sum_or_have_no_name(shell):
         ("Gemm <transB = 1> (m, m)", [4, 4]),
         ('Einsum <equation = "...ij, k...j -> k...i"> (x, e)', [3, 1, 2, 5]),
         ('Einsum <equation = "ba,bc"> (m, m)', [7, 7]),
+        ("Gemm <transB = 1> (x, n)", [1, 2, 5, 3]),
+        ("Attention (x, x, x)", [1, 2, 5, 6]),
         ("CumSum (x, axis)", [1, 2, 5, 6]),
     ],
 )
@@ -128,11 +130,12 @@ def test_shapes_pass_through_what_is_left_out(shell, node, dims):
     weights = {
         "w": normal(2, 2, 3, 3),
         "m": normal(4, 7),
+        "n": normal(3, 6),
         "e": normal(3, 2, 6),
         "half": np.float32([0.5]),
         "axis": 1,
     }
-    save_model(f"(float[1, 2, 5, 6] x) => (float[] y) {{ t = {node} y = Relu (t) }}", **weights)
+    save_model(f"(float[1, 2, 5, 6] x) => (float[] y) {{ t = {node} y = Relu (t) }}", 29, **weights)
     assert extract(shell)["subgraphs"][0]["inputs"] == [{"name": "t", "dtype": "f32", "dims": dims}]
 
 

@@ -91,6 +91,27 @@ Dims einsum_dims(Translation& t) {
   return dims;
 }
 
+Dims attended_dims(Translation& t) {
+  Dims dims = t.dims(t.input(0));
+  const Dims& values = t.dims(t.input(2));
+  if (dims.size() < 3 || values.size() != dims.size()) refuse("its inputs need one rank, of 3 or 4");
+  dims.back() = values.back();
+  if (dims.size() > 3) return dims;
+  // The last axis holds all the heads.
+  const std::int64_t head_size = values.back() / std::max<std::int64_t>(t.integer("kv_num_heads"), 1);
+  dims.back() = extent_of({t.integer("q_num_heads"), head_size}, 0, 2);
+  return dims;
+}
+
+Dims batched_gemm_dims(Translation& t) {
+  Dims dims = t.dims(t.input(0));
+  const Dims& matrix = t.dims(t.input(1));
+  if (dims.empty() || matrix.size() != 2) refuse("its inputs need ranks of 1 or more, and 2");
+  if (t.integer("transA", 0) != 0 && dims.size() > 1) dims[dims.size() - 2] = dims.back();
+  dims.back() = matrix[t.integer("transB", 0) != 0 ? 0 : 1];
+  return dims;
+}
+
 bool is_one_of(std::string_view op, std::initializer_list<std::string_view> ops) {
   return std::ranges::count(ops, op) > 0;
 }
@@ -119,14 +140,8 @@ std::vector<Shape> infer_by_own_rules(Translation& t) {
     product.dims.back() = t.integer("N");
     return {product};
   }
-  if (op == "Attention" && t.opset() >= 23 && (first.dims.size() == 3 || first.dims.size() == 4) &&
-      t.dims(t.input(2)).size() == first.dims.size()) {
-    Shape result = first;
-    const Dims heads{t.integer("q_num_heads", 1),
-                     t.dims(t.input(2)).back() / std::max<std::int64_t>(t.integer("kv_num_heads", 1), 1)};
-    result.dims.back() = first.dims.size() == 4 ? t.dims(t.input(2)).back() : extent_of(heads, 0, 2);
-    return {result};
-  }
+  if (op == "Attention" && t.opset() >= 23) return {{first.element, attended_dims(t)}};
+  if (op == "Gemm" && first.dims.size() != 2) return {{first.element, batched_gemm_dims(t)}};
   if (is_one_of(op,
                 {"BitwiseNot", "Gelu", "GroupNormalization", "Identity", "Mish", "RMSNormalization",
                  "RotaryEmbedding", "ScatterElements", "ScatterND", "SimplifiedLayerNormalization", "Swish",
