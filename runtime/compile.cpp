@@ -44,15 +44,20 @@ std::vector<PlanFuture> Runtime::compile_all(List<Descriptor> descriptors, Prior
 
 void Runtime::prewarm(List<Descriptor> descriptors) {
   std::vector<std::exception_ptr> errors(descriptors.size());
-  std::size_t taken = 0;
-  const auto next = [&](bool /*starts_batch*/) -> std::shared_ptr<detail::Build> {
-    if (taken == descriptors.size()) return nullptr;
-    const auto on_done = [&error = errors[taken]](auto /*executable*/, const std::exception_ptr& failure) {
-      error = failure;
+  // If the cache turns out to be damaged half-way and is set aside, the second pass restores what went with
+  // it.
+  for (const bool is_first : {true, false}) {
+    std::size_t taken = 0;
+    const auto next = [&](bool /*starts_batch*/) -> std::shared_ptr<detail::Build> {
+      while (!is_first && taken < errors.size() && (errors[taken] || is_cached(descriptors[taken]))) ++taken;
+      if (taken == errors.size()) return nullptr;
+      const auto on_done = [&error = errors[taken]](auto /*executable*/, const std::exception_ptr& failure) {
+        error = failure;
+      };
+      return std::make_shared<detail::Build>(detail::Build{descriptors[taken++], on_done, detail::Goal::pin});
     };
-    return std::make_shared<detail::Build>(detail::Build{descriptors[taken++], on_done, detail::Goal::pin});
-  };
-  detail::run_builds(*state_->backend, {next});
+    detail::run_builds(*state_->backend, {next});
+  }
   for (std::size_t i = 0; i < errors.size(); ++i) {
     if (errors[i]) with_context(fmt::format("entry {}", i + 1), [&] { std::rethrow_exception(errors[i]); });
   }

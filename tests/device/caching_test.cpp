@@ -112,6 +112,14 @@ TEST_F(Caching, PrewarmingRestoresWhatWasClearedUnderARuntime) {
   EXPECT_EQ(compiles_to_run(start()), 0);
 }
 
+TEST_F(Caching, PrewarmingRestoresWhatGoesWithACacheThatIsSetAsideHalfWay) {
+  start().prewarm({op});
+  change_file("CREATE TRIGGER broken BEFORE INSERT ON plans BEGIN SELECT raise(ABORT, 'broken'); END");
+  start().prewarm({op, maximum_of(3)});
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("damaged")));
+  EXPECT_EQ(cache::Store(file).totals().pinned, 2);
+}
+
 TEST_F(Caching, ACacheThatCannotBeCreatedCostsAnOpOnlyAWarning) {
   overwrite(folder / "new", "a file where the folder should be");
   EXPECT_EQ(compiles_to_run(start()), 1);

@@ -134,14 +134,17 @@ int cache_import(const CommonArguments& common, const std::string& file) {
   const std::shared_ptr<cache::Store> store = writable_cache(common);
   Cargo cargo;
   with_file("read", *bundle, [&] {
-    std::vector<cache::PlanEntry> all =
+    const std::vector<cache::PlanEntry> all =
         plans_to_copy(*bundle, cargo, [](const cache::PlanEntry&) { return true; });
-    const std::size_t left_out = cache::for_each_blob(
-        *bundle, std::move(all), [&](const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob) {
-          change_cache(*store, [&] { store->put(plans, blob); });
-          cargo.add(plans, blob);
-        });
+    bool was_set_aside = false;
+    const auto take = [&](const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob) {
+      was_set_aside |= change_cache(*store, [&] { store->put(plans, blob); });
+      cargo.add(plans, blob);
+    };
+    const std::size_t left_out = cache::for_each_blob(*bundle, all, take);
     cargo.damaged += left_out;
+    // What had been copied by then went with the damaged file.
+    if (was_set_aside) cache::for_each_blob(*bundle, all, take);
   });
   cargo.report(common, "imported", file);
   if (cargo.damaged == 0) return 0;

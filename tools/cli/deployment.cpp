@@ -86,15 +86,17 @@ std::shared_ptr<cache::Store> writable_cache(const CommonArguments& common) {
   return store;
 }
 
-void change_cache(cache::Store& store, const std::function<void()>& change) {
-  with_file("change", store, [&] {
+bool change_cache(cache::Store& store, const std::function<void()>& change) {
+  return with_file("change", store, [&] {
     try {
       change();
+      return false;
     } catch (const cache::CacheError& error) {
       if (error.cause() != cache::CacheError::Cause::damage || !store.set_aside()) throw;
       warn(fmt::format("{} is damaged ({}); it is now {}.damaged", store.name(), error.what(),
                        store.file().string()));
       change();
+      return true;
     }
   });
 }

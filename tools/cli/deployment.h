@@ -27,8 +27,8 @@ decltype(auto) with_file(std::string_view verb, const cache::Reader& file, Actio
 
 /// Refuses where there is none.
 std::shared_ptr<cache::Store> writable_cache(const CommonArguments& common);
-/// Changes the store, setting it aside first if it turns out to be damaged.
-void change_cache(cache::Store& store, const std::function<void()>& change);
+/// Changes the store. If that turns out to be damaged, it is set aside first, and the result is true.
+bool change_cache(cache::Store& store, const std::function<void()>& change);
 
 /// A fingerprint for people.
 std::string device_text(const std::string& fingerprint);

@@ -1,4 +1,5 @@
 #include <map>
+#include <numeric>
 #include <set>
 
 #include <nlohmann/json.hpp>
@@ -74,40 +75,70 @@ class Prewarming {
                        items_[item].descriptor.type(), error);
   }
 
-  /// Changes nothing, not even a damaged cache.
-  void check() {
-    summary_.device = device_for(common_, arguments_.look_up);
-    if (summary_.device.id == "cpu") return;
+  bool has_failed(std::size_t item) const { return !entries_[entries_of_item_[item][0]].error.empty(); }
+
+  /// The items that no layer holds. It changes nothing, not even a damaged cache.
+  std::vector<std::size_t> absent_items(bool warns) const {
+    if (summary_.device.id == "cpu") return {};
     const std::string fingerprint = detail::fingerprint_of(summary_.device);
     const detail::CacheLayers layers(options_);
     std::set<const cache::Reader*> troubled;
+    std::vector<std::size_t> absent;
     for (std::size_t i = 0; i < items_.size(); ++i) {
       const std::string key = detail::keyed_entry(items_[i].descriptor, fingerprint).key;
       const bool is_held = std::ranges::any_of(layers.all, [&](const std::shared_ptr<cache::Reader>& layer) {
         try {
           return layers.holds(*layer, key);
         } catch (const cache::CacheError& error) {
-          if (troubled.insert(layer.get()).second)
+          if (warns && troubled.insert(layer.get()).second)
             warn(fmt::format("cannot use {}: {}", layer->name(), error.what()));
           return false;
         }
       });
-      if (!is_held) fmt::print(stderr, "kiln: {}\n", note_failure(i, "it is not in the cache"));
+      if (!is_held) absent.push_back(i);
     }
+    return absent;
+  }
+
+  void check() {
+    summary_.device = device_for(common_, arguments_.look_up);
+    for (const std::size_t item : absent_items(true))
+      fmt::print(stderr, "kiln: {}\n", note_failure(item, "it is not in the cache"));
+  }
+
+  void build_items(const std::vector<std::size_t>& chosen) {
+    std::vector<WorkItem> work;
+    work.reserve(chosen.size());
+    for (const std::size_t item : chosen) work.push_back(items_[item]);
+    ProgressBar bar(work.size());
+    WorkSettings settings{options_, arguments_.jobs, arguments_.batch_size,
+                          [&](std::size_t position, const std::string& error) {
+                            if (!error.empty()) bar.say("error: " + note_failure(chosen[position], error));
+                            bar.advance();
+                          }};
+    settings.runtime.on_warning = [&](std::string_view message) {
+      bar.say(fmt::format("warning: {}", message));
+    };
+    const WorkSummary done = run_workers(work, settings);
+    summary_ = {done.device, summary_.compiled + done.compiled, summary_.cache_hits + done.cache_hits,
+                std::max(summary_.workers, done.workers)};
+  }
+
+  /// What was done and has gone again, as when the cache turns out to be damaged half-way and is set aside.
+  std::vector<std::size_t> lost_items() const {
+    std::vector<std::size_t> lost = absent_items(false);
+    std::erase_if(lost, [&](std::size_t item) { return has_failed(item) || !items_[item].pins; });
+    return lost;
   }
 
   void build() {
-    {
-      ProgressBar bar(items_.size());
-      WorkSettings settings{options_, arguments_.jobs, arguments_.batch_size,
-                            [&](std::size_t item, const std::string& error) {
-                              if (!error.empty()) bar.say("error: " + note_failure(item, error));
-                              bar.advance();
-                            }};
-      settings.runtime.on_warning = [&](std::string_view message) {
-        bar.say(fmt::format("warning: {}", message));
-      };
-      summary_ = run_workers(items_, settings);
+    std::vector<std::size_t> all(items_.size());
+    std::iota(all.begin(), all.end(), 0);
+    build_items(all);
+    if (const std::vector<std::size_t> lost = lost_items(); !lost.empty()) {
+      build_items(lost);
+      for (const std::size_t item : lost_items())
+        fmt::print(stderr, "kiln: error: {}\n", note_failure(item, "it does not stay in the cache"));
     }
     const std::shared_ptr<cache::Store> store = detail::CacheLayers(options_).store;
     if (!store || summary_.device.id == "cpu") return;
@@ -126,9 +157,7 @@ class Prewarming {
     std::vector<std::string> keys;
     for (const auto& [entry, bytes] : with_file("read", store, [&] { return store.list(); })) {
       const auto item = item_by_json_.find(entry.descriptor);
-      if (!entry.pinned || item == item_by_json_.end() ||
-          !entries_[entries_of_item_[item->second][0]].error.empty())
-        continue;
+      if (!entry.pinned || item == item_by_json_.end() || has_failed(item->second)) continue;
       const bool is_same_model = Json::parse(entry.device)["name"] == Json::parse(fingerprint)["name"];
       if (is_same_model && entry.key != detail::keyed_entry(items_[item->second].descriptor, fingerprint).key)
         keys.push_back(entry.key);

@@ -88,6 +88,13 @@ def test_a_damaged_cache_is_set_aside_once_however_many_meet_it(app):
     assert app.hits()
 
 
+def test_prewarm_restores_what_goes_with_a_cache_that_is_set_aside_half_way(app):
+    app.kiln("prewarm", app.manifest(1))
+    app.sql("CREATE TRIGGER broken BEFORE INSERT ON plans BEGIN SELECT raise(ABORT, 'broken'); END")
+    assert "kernels.db.damaged" in app.kiln("prewarm", app.manifest(1, 2))["stderr"]
+    assert app.cached_columns() == [1, 2]
+
+
 @pytest.mark.parametrize("write", [1, 10, 25])
 def test_a_full_disk(app, write):
     app.run(1)
