@@ -29,7 +29,7 @@ void add_descriptor_changes(const std::string& path, const Json& stored, const J
     Json both = stored;
     both.update(wanted);
     for (const auto& [key, value] : both.items()) {
-      add_descriptor_changes(path + (path.empty() ? "" : ".") + key, stored.value(key, Json()),
+      add_descriptor_changes(path.empty() ? key : fmt::format("{}.{}", path, key), stored.value(key, Json()),
                              wanted.value(key, Json()), changes);
     }
   } else if (stored.is_array() && wanted.is_array() && stored.size() == wanted.size() &&
