@@ -66,6 +66,11 @@ struct Avx2Lanes {
   static Floats ceil(Floats x) { return _mm256_round_ps(x, _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC); }
   static Floats round(Floats x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
 
+  static Ints min(Ints a, Ints b) { return Ints(_mm256_min_epi32(__m256i(a), __m256i(b))); }
+  static Ints max(Ints a, Ints b) { return Ints(_mm256_max_epi32(__m256i(a), __m256i(b))); }
+  static Words min(Words a, Words b) { return Words(_mm256_min_epu32(__m256i(a), __m256i(b))); }
+  static Words max(Words a, Words b) { return Words(_mm256_max_epu32(__m256i(a), __m256i(b))); }
+
   // The instructions give their second operand for NaN and for two zeros, so both orders are needed.
   static Floats min(Floats a, Floats b) { return _mm256_or_ps(_mm256_min_ps(a, b), _mm256_min_ps(b, a)); }
   static Floats max(Floats a, Floats b) {

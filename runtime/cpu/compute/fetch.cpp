@@ -69,8 +69,16 @@ std::optional<Fetch> whole_tile(const ir::Region& region, const Tiling& tiling, 
   return fetch;
 }
 
+bool move_together(const Tiling& tiling, const ir::Access& left, const ir::Access& right) {
+  for (int loop = 0; loop < count_of(tiling.loops); ++loop) {
+    if (tiling.count(loop) > 1 && left.strides[loop] != right.strides[loop]) return false;
+  }
+  return true;
+}
+
 /// Loads of neighbouring parts of the same rows need only one fetch.
-bool absorb(Fetch& fetch, const ir::Node& load, const Fetch& other, const ir::Node& other_load) {
+bool absorb(const Tiling& tiling, Fetch& fetch, const ir::Node& load, const Fetch& other,
+            const ir::Node& other_load) {
   if (load.access.buffer != other_load.access.buffer || load.type != other_load.type ||
       fetch.index_size + other.index_size > 0 || fetch.place.stride != other.place.stride ||
       fetch.end_run != other.end_run)
@@ -79,7 +87,7 @@ bool absorb(Fetch& fetch, const ir::Node& load, const Fetch& other, const ir::No
       other.place.offset + (other_load.access.offset - load.access.offset) * bytes_of(load.type);
   const std::int64_t first = std::min(start, fetch.place.offset);
   const std::int64_t end = std::max(start + other.bytes, fetch.place.offset + fetch.bytes);
-  if (load.access.strides != other_load.access.strides ||
+  if (!move_together(tiling, load.access, other_load.access) ||
       end - first > fetch.bytes + other.bytes + fetched_line)
     return false;
   fetch.place.offset = first;
@@ -138,7 +146,7 @@ std::vector<Fetch> plan_fetches(const ir::Region& region, const Tiling& tiling, 
     if (wholes.size() == most || !is_cold(region, region.body[id])) continue;
     const std::optional<Fetch> fetch = whole_tile(region, tiling, bases, id);
     const auto absorbs = [&](auto& known) {
-      return absorb(known.first, region.body[known.second], *fetch, region.body[id]);
+      return absorb(tiling, known.first, region.body[known.second], *fetch, region.body[id]);
     };
     if (fetch && std::ranges::none_of(wholes, absorbs)) wholes.emplace_back(*fetch, id);
   }
@@ -150,7 +158,11 @@ std::vector<Fetch> plan_fetches(const ir::Region& region, const Tiling& tiling, 
     if (shape == block || shape == flat_block || (shape == row && tiling.rows() == 1))
       long_steps.push_back(step);
   }
-  if (long_steps.empty()) long_steps.push_back(0);
+  // One step that reads long runs from end to end is what the processor's own prefetching is best at.
+  const auto is_long_run = [](const auto& whole) {
+    return whole.first.index_size == 0 && whole.first.bytes >= 2048;
+  };
+  if (long_steps.empty() || (long_steps.size() == 1 && std::ranges::all_of(wholes, is_long_run))) return {};
   std::vector<Fetch> fetches;
   for (int share = 0; share < count_of(long_steps); ++share) {
     for (const auto& [whole, id] : wholes) {

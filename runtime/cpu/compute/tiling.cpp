@@ -55,14 +55,18 @@ double cost_of_axes(const ir::Region& region, const std::vector<LoopSet>& change
   return tile / (rows * length);
 }
 
-/// Whether some access finds its neighbours in the next row, and not in its own.
-bool is_crosswise(const ir::Region& region, const Tiling& axes) {
-  return std::ranges::any_of(region.body, [&](const ir::Node& node) {
-    if (node.access.buffer < 0) return false;
+/// The rows that share a cache line in an access that finds its neighbours in the next row, and not in its
+/// own; 0 if there is none.
+std::int64_t crosswise_rows(const ir::Region& region, const Tiling& axes) {
+  std::int64_t rows = 0;
+  for (const ir::Node& node : region.body) {
+    if (node.access.buffer < 0) continue;
     const std::int64_t stride = std::abs(node.access.strides[axes.down]);
     const std::int64_t step = std::abs(node.access.strides[axes.along]);
-    return step > 1 && stride < step && (stride > 0 || !node.access.indirect.empty());
-  });
+    if (step > 1 && stride < step && (stride > 0 || !node.access.indirect.empty()))
+      rows = std::max(rows, line_bytes / bytes_of(node.type));
+  }
+  return rows;
 }
 
 /// About `wanted`, in whole cache lines if it can be, and leaving the last tile a whole vector.
@@ -164,9 +168,9 @@ Tiling cut_into_tiles(const ir::Region& region, Tiling axes, std::int64_t area, 
   if (holds) {
     length = along.reduces ? along.extent : std::max<std::int64_t>(area / down.extent, 16);
     least_rows = along.reduces ? 1 : down.extent;
-  } else if (const bool crosses = is_crosswise(region, axes); crosses || down.reduces) {
+  } else if (const std::int64_t crossing = crosswise_rows(region, axes); crossing > 0 || down.reduces) {
     // Rows share cache lines, or the cost of loading and storing running results.
-    least_rows = std::min({down.extent, area / most_lanes, std::int64_t{crosses ? 16 : 4}});
+    least_rows = std::min({down.extent, area / most_lanes, std::max<std::int64_t>(crossing, 4)});
     length = area / least_rows;
   }
   axes.sizes[axes.along] = even_size(along.extent, length);

@@ -31,8 +31,8 @@ struct VectorOps {
     if constexpr (op == add) return Ints(Words(a) + Words(b));
     if constexpr (op == sub) return Ints(Words(a) - Words(b));
     if constexpr (op == mul) return Ints(Words(a) * Words(b));
-    if constexpr (op == min) return Ints(a < b ? a : b);
-    if constexpr (op == max) return Ints(a > b ? a : b);
+    if constexpr (op == min) return Ints(Isa::min(a, b));
+    if constexpr (op == max) return Ints(Isa::max(a, b));
     if constexpr (op == less) return (a < b) & 1;
     if constexpr (op == equal) return (a == b) & 1;
   }

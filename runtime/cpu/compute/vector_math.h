@@ -66,7 +66,7 @@ struct VectorMath {
   template <int n>
   KILN_INLINE static void exp(Floats (&x)[n]) {
     auto largest = Ints(Lanes::abs(x[0]));
-    KILN_EACH(i, n) largest = largest > Ints(Lanes::abs(x[i])) ? largest : Ints(Lanes::abs(x[i]));
+    KILN_EACH(i, n) largest = i == 0 ? largest : Isa::max(largest, Ints(Lanes::abs(x[i])));
     if (Isa::any(largest > Ints(all(87.0F)))) [[unlikely]] {
       KILN_EACH(i, n) x[i] = extreme_exp(x[i]);
       return;

@@ -183,7 +183,7 @@ struct VectorReduction {
   }
 
   KILN_INLINE static Ints lesser(Ints a, Ints b) {
-    return a < b ? a : b;
+    return Isa::min(a, b);
   }
 
   /// Finds each row's maximum, and then the first element that it does not beat.

@@ -73,6 +73,7 @@ class VectorTable {
       binary<f32, word, word, add, sub, mul, div, min, max, less, equal>();
       binary<f32, word, scalar, add, sub, mul, div, min, max>();
       binary<i32, word, word, add, sub, mul, min, max, less, equal>();
+      binary<i32, word, scalar, min, max>();
       binary<u32, word, word, min, max, less>();
       map<Signature{{select}, {word, word, word}, word, i32, i32}>();
       offers[count++] = {{{select}, {scalar, word, word}, word, i32, i32}, select_rows<Isa>};
@@ -88,6 +89,8 @@ class VectorTable {
       map<Signature{{cast, sub, mul}, {Form::u8, scalar, scalar}, word, i32, f32}>();
       map<Signature{{cast, sub, mul}, {word, scalar, scalar}, word, i32, f32}>();
       map<Signature{{sub, exp}, {word, scalar}}>();
+      map<Signature{{div, round, add}, {word, scalar, scalar}}>();
+      map<Signature{{cast, max, min}, {word, scalar, scalar}, Form::u8, f32, i32}>();
       map<Signature{{sub, mul}, {word, scalar, scalar}}>();
       map<Signature{{mul, add}, {word, word, word}}>();
       map<Signature{{mul, add}, {word, scalar, word}}>();
@@ -97,6 +100,8 @@ class VectorTable {
       reduction<Signature{{mul, reduce_sum}, {word, word}, scalar}>();
 
       map<Signature{{mul}, {word, scalar}, half}>();
+      map<Signature{{sub, exp}, {half, scalar}}>();
+      reduction<Signature{{reduce_peak}, {half}, scalar}>();
       map<Signature{{mul}, {half, half}}>();
       map<Signature{{neg, mul}, {half, half}}>();
       map<Signature{{add}, {half, half}, half}>();

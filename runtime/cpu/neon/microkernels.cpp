@@ -59,6 +59,10 @@ struct NeonLanes {
   static Floats round(Floats x) { return vrndnq_f32(x); }
   static Floats min(Floats a, Floats b) { return vminq_f32(a, b); }
   static Floats max(Floats a, Floats b) { return vmaxq_f32(a, b); }
+  static Ints min(Ints a, Ints b) { return vminq_s32(a, b); }
+  static Ints max(Ints a, Ints b) { return vmaxq_s32(a, b); }
+  static Words min(Words a, Words b) { return vminq_u32(a, b); }
+  static Words max(Words a, Words b) { return vmaxq_u32(a, b); }
   static Floats peak(Floats so_far, Floats value) { return vmaxq_f32(so_far, value); }
   static Ints truncate(Floats x) { return vcvtq_s32_f32(x); }
 

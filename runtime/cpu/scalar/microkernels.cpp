@@ -93,6 +93,10 @@ struct PortableLanes {
   static Ints is_nan(Floats x) { return (Ints(x) & 0x7FFFFFFF) > 0x7F800000; }
   static Floats min(Floats a, Floats b) { return Floats(Ints(a < b ? a : b) | Ints(b < a ? b : a)); }
   static Floats max(Floats a, Floats b) { return -min(-a, -b); }
+  static Ints min(Ints a, Ints b) { return a < b ? a : b; }
+  static Ints max(Ints a, Ints b) { return a > b ? a : b; }
+  static Words min(Words a, Words b) { return a < b ? a : b; }
+  static Words max(Words a, Words b) { return a > b ? a : b; }
   static Floats peak(Floats so_far, Floats value) { return value > so_far ? value : so_far; }
 
   static Ints truncate(Floats x) {
