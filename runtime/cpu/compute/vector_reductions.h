@@ -15,7 +15,8 @@ struct VectorReduction {
   using enum ir::Op;
 
   static constexpr std::size_t lanes = Lanes::lanes;
-  static constexpr int group = Isa::group;
+  /// Several running totals also keep a sum accurate.
+  static constexpr int group = 4;
   static constexpr DType type = signature.from;
   static constexpr ir::Op op = signature.ops[1] == Signature::end ? signature.ops[0] : signature.ops[1];
   /// A tile is summed in f32, and the tiles in f64.
@@ -76,7 +77,7 @@ struct VectorReduction {
     Ints total = Isa::blend(row.is_new, chain.compute(row.last), identity());
     inspect(total);
     std::size_t at = 0;
-    if (group > 1 && row.whole >= group * lanes) {
+    if (row.whole >= group * lanes) {
       Ints parts[group];
       chain.compute(parts, 0);
       KILN_EACH(i, group) inspect(parts[i]);
@@ -135,7 +136,7 @@ struct VectorReduction {
       keep(state, at);
     }
     if (grouped == length) return;
-    for (; group > 1 && at < last; at += lanes) {
+    for (; at < last; at += lanes) {
       Ints state[parts][1];
       reduce(state, at);
       keep(state, at);
