@@ -32,6 +32,9 @@ std::pair<std::string, Launch> emit_pass(const Pass& pass, const std::vector<ir:
                                          emit::Helpers& helpers) {
   emit::Kernel kernel(pass, buffers, helpers);
   std::string body = pass.family ? skeleton_body(kernel, *pass.family) : "";
+  // Checks name their loops and values as the body does.
+  if (pass.family && pass.family->pieces.front().is_general && !pass.checks.empty())
+    body = "{\n" + body + "}\n";
   if (!pass.family)
     kernel.set_groups(ceil_div(ir::trip_count(pass.checks[0], 0, count_of(pass.checks[0].loops())),
                                16 * pass.schedule.group));

@@ -39,6 +39,7 @@ generator_sources = files(
   'fuse/fuse.cpp',
   'fuse/merge.cpp',
   'fuse/place.cpp',
+  'fuse/row_ends.cpp',
   'fuse/tracer.cpp',
   'generate.cpp',
   'ir/analysis.cpp',

@@ -11,9 +11,13 @@ if (lane % ${warp} == 0) {
 }
 barrier(CLK_LOCAL_MEM_FENCE);
 ${reset}
-for (uint peer = 0; peer < LANES; peer += ${warp}) {
-  const uint other = worker - lane + peer;
+if (lane % ${warp} < LANES / ${warp}) {
+  const uint other = worker - lane + lane % ${warp} * ${warp};
   ${join}
+}
+#pragma unroll
+for (uint gap = ${warp} / 2; gap > 0; gap /= 2) {
+  ${shuffles}
 }
 //$end
 #else
@@ -22,7 +26,7 @@ ${publish}
 barrier(CLK_LOCAL_MEM_FENCE);
 //$if two_rounds
 if (lane < LEADERS) {
-  for (uint ahead = LEADERS; ahead < LANES; ahead += LEADERS) {
+  for (uint ahead = LEADERS; lane + ahead < LANES; ahead += LEADERS) {
     const uint other = worker + ahead * SPACING;
     ${join}
   }

@@ -116,6 +116,7 @@ std::string Scalars::cast(DType to, DType from, const std::string& value) const 
                       {"lowest", cl_literal(to, lowest_bits(to))},
                       {"highest", cl_literal(to, highest_integer(to))},
                       {"bottom", fmt::format("{:a}f", is_signed_integer(to) ? -beyond : 0.0)},
+                      {"exact", when(bytes_of(to) <= 2)},
                       {"beyond", fmt::format("{:a}f", beyond)}};
   return fmt::format("{}({})", kernel_.helpers().define("saturate_" + type(to), "saturate", values), value);
 }
@@ -127,6 +128,9 @@ std::string Scalars::binary(Op op, DType dtype, const std::string& left, const s
   const auto infix = [&](std::string_view sign) {
     if (is_real || type(dtype) == word) return fmt::format("{} {} {}", left, sign, right);
     return fmt::format("({0})(({1}){2} {3} ({1}){4})", type(dtype), word, left, sign, right);
+  };
+  const auto infix_compare = [&](std::string_view sign) {
+    return fmt::format("{} {} {}", left, sign, right);
   };
   const auto call = [&](const std::string& function) {
     return fmt::format("{}({}, {})", function, left, right);
@@ -143,11 +147,12 @@ std::string Scalars::binary(Op op, DType dtype, const std::string& left, const s
     case Op::exact_div: return is_serial() ? infix("/") : call(helper("exact_quotient"));
     case Op::pow: return is_real ? call("pow") : integer_helper("power");
     case Op::min:
-      return is_real ? fmt::format("{0} < {1} || {0} != {0} ? {0} : {1}", left, right) : call("min");
+      return is_real ? fmt::format("(isnan({0}) | ({0} < {1})) ? {0} : {1}", left, right) : call("min");
     case Op::max:
-      return is_real ? fmt::format("{0} > {1} || {0} != {0} ? {0} : {1}", left, right) : call("max");
-    case Op::less: return fmt::format("{} < {}", left, right);
-    case Op::equal: return fmt::format("{} == {}", left, right);
+      return is_real ? fmt::format("(isnan({0}) | ({0} > {1})) ? {0} : {1}", left, right) : call("max");
+    // Compilers warn of an integer that is compared with itself.
+    case Op::less: return left == right ? "0" : infix_compare("<");
+    case Op::equal: return left == right && !is_real ? "1" : infix_compare("==");
     default: fail(ErrorCode::internal, "op {} does not take two values", static_cast<int>(op));
   }
 }

@@ -15,7 +15,7 @@ using flow::Kind;
 using ir::Op;
 
 constexpr double cost_of_a_byte = 3;
-constexpr double cost_of_a_launch = 500e3;
+constexpr double cost_of_a_launch = 2e6;
 /// What a kernel can do for each element while it waits for memory anyway.
 constexpr double hidden_cost = 8;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "generator/arithmetic.h"
 #include "generator/fail.h"
@@ -16,7 +17,7 @@ using Trace = std::function<std::optional<Draft>(Tracer&)>;
 struct Attempt {
   std::vector<Draft> drafts;
   /// The drafts count only if nothing is in the way.
-  std::vector<flow::ValueId> in_the_way;
+  std::set<flow::ValueId> in_the_way;
   std::vector<flow::ValueId> spilled;
   bool needs_division = false;
 };
@@ -57,22 +58,14 @@ Attempt attempt(const flow::Flow& flow, const Storage& storage, const Domain& wh
       waiting.insert(waiting.end(), obstacle.domains.rbegin(), obstacle.domains.rend());
       continue;
     }
-    result.in_the_way.push_back(obstacle.culprit);
+    result.in_the_way.insert(obstacle.culprit);
     result.needs_division |= obstacle.needs_division;
   }
   return result;
 }
 
-/// Stores a value, or the one that it is a copy of if that will do as well.
-void store_culprit(const flow::Flow& flow, Storage& storage, flow::ValueId id) {
-  if (id == flow::none) fail(ErrorCode::internal, "fusion met an obstacle that nothing explains");
-  const flow::Value& value = flow.values[id];
-  const bool has_original = value.kind == flow::Kind::reshape && storage.strides(value.operands[0]).empty();
-  storage.store(has_original ? value.operands[0] : id);
-}
-
-std::vector<Draft> cover(const flow::Flow& flow, Storage& storage, const flow::Dims& dims,
-                         const Trace& trace) {
+std::vector<Draft> cover(const flow::Flow& flow, Storage& storage, flow::ValueId root, const Trace& trace) {
+  const flow::Dims& dims = flow.values[root].dims;
   while (true) {
     Attempt result = attempt(flow, storage, Domain(dims), trace);
     // The result's own dims may be what stands in the way of a reshape, and it needs them least.
@@ -80,7 +73,9 @@ std::vector<Draft> cover(const flow::Flow& flow, Storage& storage, const flow::D
       Attempt flat = attempt(flow, storage, Domain({flow::element_count(dims)}), trace);
       if (flat.in_the_way.empty()) result = std::move(flat);
     }
-    for (const flow::ValueId id : result.in_the_way) store_culprit(flow, storage, id);
+    if (result.in_the_way.contains(flow::none))
+      fail(ErrorCode::internal, "fusion met an obstacle that nothing explains");
+    for (const flow::ValueId id : result.in_the_way) storage.store_obstacle(id, root);
     if (!result.in_the_way.empty()) continue;
     for (const flow::ValueId id : result.spilled) storage.store(id);
     return std::move(result.drafts);
@@ -90,13 +85,11 @@ std::vector<Draft> cover(const flow::Flow& flow, Storage& storage, const flow::D
 }  // namespace
 
 std::vector<Draft> cover_value(const flow::Flow& flow, Storage& storage, flow::ValueId root) {
-  return cover(flow, storage, flow.values[root].dims,
-               [root](Tracer& tracer) { return tracer.trace_store(root); });
+  return cover(flow, storage, root, [root](Tracer& tracer) { return tracer.trace_store(root); });
 }
 
 std::vector<Draft> cover_check(const flow::Flow& flow, Storage& storage, const flow::Check& check) {
-  return cover(flow, storage, flow.values[check.in_range].dims,
-               [&](Tracer& tracer) { return tracer.trace_check(check); });
+  return cover(flow, storage, check.in_range, [&](Tracer& tracer) { return tracer.trace_check(check); });
 }
 
 }  // namespace kiln::fuse

@@ -157,7 +157,7 @@ ir::Program lower(const flow::Flow& flow) {
   // Storing one value changes how often others repeat, but little is left to gain after a few rounds.
   constexpr int most_rounds = 3;
   const std::vector<bool> live = live_values(flow);
-  Storage storage(flow);
+  Storage storage(flow, live);
   Layout layout = lay_out(flow, live, storage);
   for (int round = 1; round < most_rounds && store_costly_repeats(flow, layout.regions, storage); ++round)
     layout = lay_out(flow, live, storage);

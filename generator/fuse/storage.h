@@ -2,15 +2,18 @@
 
 #include <vector>
 
-#include "generator/flow/flow.h"
+#include "generator/fuse/row_ends.h"
 
 namespace kiln::fuse {
 
 /// Which values are read from memory. Every other is computed again wherever it is needed.
 class Storage {
  public:
-  explicit Storage(const flow::Flow& flow)
-      : flow_(flow), is_stored_(flow.values.size()), output_(flow.values.size(), flow::none) {
+  Storage(const flow::Flow& flow, const std::vector<bool>& live)
+      : flow_(flow),
+        row_ends_(find_row_ends(flow, live)),
+        is_stored_(flow.values.size()),
+        output_(flow.values.size(), flow::none) {
     for (std::size_t id = 0; id < flow.values.size(); ++id)
       is_stored_[id] = flow.values[id].kind == flow::Kind::input || flow.values[id].is_pinned;
     for (std::size_t position = 0; position < flow.results.size(); ++position)
@@ -22,6 +25,15 @@ class Storage {
   /// The output that the value is, or `none`. An output is written whether or not it is read back.
   int output(flow::ValueId id) const { return output_[id]; }
 
+  /// Stores a value that stands in the way of `root`, or another that clears the way at less cost.
+  void store_obstacle(flow::ValueId id, flow::ValueId root) {
+    const flow::Value& value = flow_.values[id];
+    if (value.kind == flow::Kind::reshape && strides(value.operands[0]).empty())
+      return store(value.operands[0]);
+    const flow::ValueId end = row_ends_[id];
+    store(end != flow::none && end < root && !is_stored(end) ? end : id);
+  }
+
   /// Empty if the value lies densely in memory, or would.
   std::vector<std::int64_t> strides(flow::ValueId id) const {
     if (flow_.values[id].kind == flow::Kind::input) return flow_.inputs[flow_.values[id].axis].strides;
@@ -30,6 +42,7 @@ class Storage {
 
  private:
   const flow::Flow& flow_;
+  std::vector<flow::ValueId> row_ends_;
   std::vector<bool> is_stored_;
   std::vector<int> output_;
 };

@@ -180,12 +180,13 @@ ValueId power(OpContext& op) {
   const DType type = flow.type(base);
   if (type == DType::f32) return real_power(flow, base, flow.cast("exponent", type, exponent));
   if (flow.type(exponent) == type) return flow.apply("power", ir::Op::pow, {base, exponent});
-  // In 64 bits, so that the exponent keeps its size and its sign.
-  const ValueId whole = flow.cast(
-      "power", type,
-      flow.apply("power", ir::Op::pow,
-                 {flow.cast("base", DType::i64, base), flow.cast("exponent", DType::i64, exponent)}));
-  if (flow.type(exponent) != DType::f32) return whole;
+  // In 64 bits, so that the exponent keeps its size and its sign. A huge float must stay even as well.
+  const bool is_real = flow.type(exponent) == DType::f32;
+  const ValueId bounded =
+      is_real ? flow.apply("bounded", ir::Op::min, {exponent, flow.number(DType::f32, 0x1p62)}) : exponent;
+  const std::vector longs{flow.cast("base", DType::i64, base), flow.cast("exponent", DType::i64, bounded)};
+  const ValueId whole = flow.cast("power", type, flow.apply("power", ir::Op::pow, longs));
+  if (!is_real) return whole;
   // A float power may land just under a whole result, which the cast would truncate.
   const ValueId is_whole =
       flow.apply("is_whole", ir::Op::equal, {flow.apply("floor", ir::Op::floor, {exponent}), exponent});

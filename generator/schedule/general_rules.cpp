@@ -115,23 +115,24 @@ void schedule_map(const Shape& shape, const Target& target, const Schedule& wish
 }
 
 void schedule_rows(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {
-  constexpr std::int64_t elements_a_lane = 16;
   const std::int64_t steps = shape.steps / schedule.vector;
   const std::int64_t most_group = floor_pow2(std::min(settle(wish.group, target.max_group, target.max_group),
                                                       target.local_bytes / shape.running_bytes * 2));
-  std::int64_t lanes = std::min(ceil_pow2(ceil_div(shape.steps, elements_a_lane)),
-                                shape.most_held > 0 ? most_group : usual_group);
-  // Lanes that shuffle are cheaper to bring together than those that wait at a barrier.
-  if (lanes == 2 * warp && shape.steps <= 3 * warp * elements_a_lane / 2) lanes = warp;
-  // Stores are not gathered in a cache, so neighbours must write whole sectors together.
-  while (shape.stored_bytes > 0 && 2 * lanes < steps && lanes * schedule.vector * shape.stored_bytes < 64 &&
-         lanes < warp)
-    lanes *= 2;
+  // Lanes within a warp are cheap to bring together. Beyond one, each takes more elements instead.
+  std::int64_t lanes = std::min(ceil_pow2(ceil_div(shape.steps, 16)), warp);
+  if (shape.steps > 32 * warp)
+    lanes =
+        std::min(round_up(ceil_div(shape.steps, 32), warp), shape.most_held > 0 ? most_group : usual_group);
+  // Neighbours load a sector together, and store two, since no cache gathers their stores.
+  const std::int64_t run_bytes =
+      shape.stored_bytes > 0 ? 64 / shape.stored_bytes : 16 / std::max<std::int64_t>(shape.loaded_bytes, 1);
+  while (lanes * schedule.vector < run_bytes && 2 * lanes < steps && lanes < warp) lanes *= 2;
   while (lanes < steps && 4 * lanes * shape.outputs < target.compute_units * resident_items) lanes *= 2;
-  schedule.lanes = floor_pow2(settle(wish.lanes, lanes, most_group));
+  lanes = settle(wish.lanes, lanes, most_group);
+  schedule.lanes = lanes < warp ? floor_pow2(lanes) : lanes / warp * warp;
   const std::int64_t group =
       std::min(usual_group / 2, ceil_pow2(std::max(warp, shape.outputs * schedule.lanes)));
-  schedule.group = std::max(schedule.lanes, floor_pow2(settle(wish.group, group, most_group)));
+  schedule.group = schedule.lanes * floor_pow2(settle(wish.group, group, most_group) / schedule.lanes);
   schedule.shuffle = schedule.group % warp == 0 ? settle(wish.shuffle, target.streams ? 2 : 1, 2) : 1;
 }
 

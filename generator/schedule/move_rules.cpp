@@ -56,7 +56,10 @@ Schedule map_schedule(const ir::Family& family, const Target& target, const Sche
     schedule.skeleton = Skeleton::broadcast;
     items = ceil_div(extent, ceil_div(extent, std::min(waves, most_items)));
   }
-  schedule.items = settle(wish.items, items, most_items);
+  // Items are there to keep loads in flight, and a fill has none.
+  const bool is_fill =
+      schedule.skeleton == Skeleton::map && ir::memory_nodes(family.pieces.front()).size() == 1;
+  schedule.items = settle(wish.items, items, is_fill ? 1 : most_items);
   schedule.stream = stream_choice(family, target, wish);
   return schedule;
 }
