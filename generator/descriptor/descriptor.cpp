@@ -41,6 +41,7 @@ void read_op(const OpDefinition& op, Fields& fields, Descriptor::State& state) {
   state.inputs = read_inputs(fields, order);
   flow::Builder flow;
   std::vector<Operand> inputs;
+  inputs.reserve(state.inputs.size());
   for (const TensorType& type : state.inputs) inputs.push_back({type, flow.input(type)});
   flow.begin_node(0);
   OpContext context(op, fields, flow, inputs, order);

@@ -43,6 +43,26 @@ ItemPlace in_order(const Nest& nest, std::int64_t vectors) {
   return place;
 }
 
+/// A work-item's items walk along a loop that some loads do not follow, so that it does those once.
+ItemPlace along_repeats(const Nest& nest, std::int64_t vectors, int walked) {
+  Kernel& kernel = nest.kernel();
+  const Schedule& schedule = kernel.schedule();
+  const int inner = nest.loop_count() - 1;
+  const std::int64_t extent = nest.region().loops[walked].extent;
+  const std::int64_t runs = ceil_div(extent, schedule.items);
+  const std::int64_t slots = ir::trip_count(nest.region(), 0, inner) / extent * runs * vectors;
+  kernel.set_groups(ceil_div(slots, schedule.group));
+  std::vector<Digit> digits = nest.digits(0, inner);
+  digits[walked] = {"run", kernel.constant("RUNS", runs)};
+  digits.push_back({"vector", kernel.constant("VECTORS", vectors)});
+  ItemPlace place{
+      fmt::format("const {0} slot = group * GROUP + worker;\n{1}const {0} {2} = run * ITEMS + item;\n",
+                  kernel.index_type(), nest.split("slot", digits), Nest::index(walked))};
+  if (slots % schedule.group != 0) place.exists.push_back("slot < " + kernel.constant("SLOTS", slots));
+  if (extent % schedule.items != 0) place.exists.push_back(Nest::index(walked) + " < " + nest.extent(walked));
+  return place;
+}
+
 /// A group takes a rectangle, so that it uses whole cache lines both where it reads and where it writes.
 ItemPlace in_tiles(const Nest& nest, std::int64_t vectors, int crossing, bool items_adjoin) {
   Kernel& kernel = nest.kernel();
@@ -86,8 +106,10 @@ std::string general_map(Kernel& kernel, const ir::Family& family) {
   const std::vector<ir::NodeId> crosswise = crossing && !scalars.is_serial()
                                                 ? loads_across(region, *crossing, schedule.items)
                                                 : std::vector<ir::NodeId>{};
-  ItemPlace place =
-      crossing ? in_tiles(nest, vectors, *crossing, !crosswise.empty()) : in_order(nest, vectors);
+  const std::optional<int> walked = schedule.stage == 2 ? repeating_loop(region) : std::nullopt;
+  ItemPlace place = crossing ? in_tiles(nest, vectors, *crossing, !crosswise.empty())
+                    : walked ? along_repeats(nest, vectors, *walked)
+                             : in_order(nest, vectors);
   place.locate += fmt::format("const {} {} = vector * VECTOR;\n", kernel.index_type(),
                               schedule.vector > 1 ? "start" : Nest::index(inner));
 

@@ -76,7 +76,8 @@ std::vector<bool> find_ends_of_repeats(const flow::Flow& flow, const std::vector
   std::vector<bool> ends(flow.values.size());
   for (flow::ValueId id = 0; id < count_of(flow.values); ++id) {
     ends[id] = storage.output(id) != flow::none;
-    if (repeats[id] == 0) continue;
+    // A broadcast that is lifted out of its loop repeats nothing.
+    if (repeats[id] == 0 || (flow.values[id].kind == Kind::view && repeats[id] < 1)) continue;
     for (const flow::ValueId operand : flow.values[id].operands) {
       if (repeats[id] * rounding < repeats[operand]) ends[operand] = true;
     }

@@ -22,6 +22,8 @@ struct Layout {
   std::vector<Draft> regions;
   std::vector<Draft> checks;
   int stages = 1;
+  /// A region computes a value that another, traced after it, has had to store.
+  bool is_stale = false;
 };
 
 template <typename Visit>
@@ -84,6 +86,8 @@ Layout lay_out(const flow::Flow& flow, const std::vector<bool>& live, Storage& s
     const int stage = earliest_stage(drafts);
     ready[id] = stage + 1;
     for (Draft& draft : drafts) {
+      for (const auto& [value, node] : draft.evaluations)
+        layout.is_stale |= value != id && storage.is_stored(value);
       draft.region.stage = stage;
       stages[stage].push_back(std::move(draft));
     }
@@ -155,12 +159,14 @@ std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> draf
 
 ir::Program lower(const flow::Flow& flow) {
   // Storing one value changes how often others repeat, but little is left to gain after a few rounds.
-  constexpr int most_rounds = 3;
+  constexpr int most_rounds = 5;
   const std::vector<bool> live = live_values(flow);
   Storage storage(flow, live);
   Layout layout = lay_out(flow, live, storage);
-  for (int round = 1; round < most_rounds && store_costly_repeats(flow, layout.regions, storage); ++round)
+  for (int round = 1; round < most_rounds; ++round) {
+    if (!layout.is_stale && !store_costly_repeats(flow, layout.regions, storage)) break;
     layout = lay_out(flow, live, storage);
+  }
 
   ir::Program program;
   const std::vector<int> buffers = place_values(flow, storage, layout, program);

@@ -184,7 +184,8 @@ ValueId power(OpContext& op) {
   const bool is_real = flow.type(exponent) == DType::f32;
   const ValueId bounded =
       is_real ? flow.apply("bounded", ir::Op::min, {exponent, flow.number(DType::f32, 0x1p62)}) : exponent;
-  const std::vector longs{flow.cast("base", DType::i64, base), flow.cast("exponent", DType::i64, bounded)};
+  const DType counter = flow.type(exponent) == DType::u64 ? DType::u64 : DType::i64;
+  const std::vector longs{flow.cast("base", counter, base), flow.cast("exponent", counter, bounded)};
   const ValueId whole = flow.cast("power", type, flow.apply("power", ir::Op::pow, longs));
   if (!is_real) return whole;
   // A float power may land just under a whole result, which the cast would truncate.

@@ -1,5 +1,7 @@
 #include "generator/schedule/geometry.h"
 
+#include <utility>
+
 #include "generator/arithmetic.h"
 #include "generator/descriptor/dtype.h"
 #include "generator/ir/analysis.h"
@@ -127,6 +129,24 @@ std::optional<int> crossing_loop(const ir::Region& region) {
     }
   }
   return crossing;
+}
+
+std::optional<int> repeating_loop(const ir::Region& region) {
+  std::optional<int> best;
+  std::ptrdiff_t most = 0;
+  for (int loop = count_of(region.loops) - 2; loop >= 0; --loop) {
+    const std::ptrdiff_t repeats = std::ranges::count_if(region.body, [loop](const ir::Node& node) {
+      const ir::Access& access = node.access;
+      // A short look-up stays within the cache lines that its neighbours read.
+      const auto is_near = [&](const ir::Indirect& term) {
+        return term.extent * std::abs(term.stride) * bytes_of(node.type) <= sector_bytes;
+      };
+      return node.op == ir::Op::load && access.strides[loop] == 0 && access.strides.back() != 0 &&
+             std::ranges::all_of(access.indirect, is_near);
+    });
+    if (repeats > std::exchange(most, std::max(most, repeats))) best = loop;
+  }
+  return best;
 }
 
 std::vector<ir::NodeId> loads_across(const ir::Region& region, int crossing, std::int64_t items) {

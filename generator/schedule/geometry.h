@@ -36,7 +36,9 @@ bool moves_in_vectors(const ir::Region& region, ir::NodeId node, const std::vect
 /// The outer loop along which one of a map's accesses is dense, if its innermost loop jumps between cache
 /// lines there.
 std::optional<int> crossing_loop(const ir::Region& region);
-/// The loads that can take `items` steps of that loop as one aligned vector.
+/// The outer loop of a map along which the most loads repeat, among those that its innermost loop moves.
+std::optional<int> repeating_loop(const ir::Region& region);
+/// The loads that can take `items` steps of the crossing loop as one aligned vector.
 std::vector<ir::NodeId> loads_across(const ir::Region& region, int crossing, std::int64_t items);
 
 /// A tile is a run of one loop's steps, its rows. The loops inside that one are its columns.
