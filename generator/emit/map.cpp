@@ -73,12 +73,16 @@ std::string aligned_path(const Nest& nest) {
   kernel.constant("SLOTS", slots.count());
   kernel.set_groups(ceil_div(slots.count(), schedule.group * schedule.items));
   const Body::Fetch fetch = body.fetch("held[item]");
+  // Pieces may all load the same element.
+  const std::string evaluate = nest.select_sources() + body.evaluate();
+  const bool ignores_piece =
+      locate.find("uint piece = 0;") != std::string::npos && !mentions(evaluate, "piece");
   return fill("map",
               {{"index", kernel.index_type()},
                {"batched", when(schedule.items > 1)},
                {"overshoots", when(slots.count() % (schedule.group * schedule.items) != 0)},
                {"locate", locate},
-               {"evaluate", nest.select_sources() + body.evaluate()},
+               {"evaluate", ignores_piece ? "(void)piece;\n" + evaluate : evaluate},
                {"type", fetch.type},
                {"fetched", fetch.value},
                {"resume", fetch.resume},

@@ -39,6 +39,8 @@ struct Domain {
   std::vector<ir::Loop> loops;
   /// The element of the result that a step makes.
   Place result;
+  /// The reduction that the reducing loops were made for.
+  flow::ValueId swept_for = flow::none;
 };
 
 /// An index for each axis; or else a domain in which to try again; or else neither, if that takes division.

@@ -24,6 +24,7 @@ class Storage {
   void store(flow::ValueId id) { is_stored_[id] = true; }
   /// The output that the value is, or `none`. An output is written whether or not it is read back.
   int output(flow::ValueId id) const { return output_[id]; }
+  flow::ValueId row_end(flow::ValueId reduction) const { return row_ends_[reduction]; }
 
   /// Stores a value that stands in the way of `root`, or another that clears the way at less cost.
   void store_obstacle(flow::ValueId id, flow::ValueId root) {

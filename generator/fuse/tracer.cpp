@@ -261,12 +261,18 @@ NodeId Tracer::trace_reduce(ValueId id, const Place& place, Path path) {
   if (!axes) return flow::none;
   const Loops used = loops_of(place);
   if (may_reduce_ && domain_.steps() == 1) {
-    if (std::optional<Domain> swept = with_sweep(used, steps)) return stop({{std::move(*swept)}});
+    if (std::optional<Domain> swept = with_sweep(used, steps)) {
+      swept->swept_for = id;
+      return stop({{std::move(*swept)}});
+    }
   }
   bool fits = domain_.steps() == steps;
   for (std::size_t loop = 0; loop < domain_.loops.size(); ++loop)
     fits &= domain_.loops[loop].extent == 1 || used[loop] != domain_.loops[loop].reduces;
-  if (!fits) return stop({.culprit = id});
+  // The root's own reductions have the first claim to its loops.
+  const bool has_rival = domain_.swept_for != flow::none && domain_.swept_for < id &&
+                         storage_.row_end(id) == root_ && storage_.row_end(domain_.swept_for) != root_;
+  if (!fits) return stop({.culprit = has_rival ? domain_.swept_for : id});
 
   flow::Dims reduced_dims;
   for (const int axis : value.axes) reduced_dims.push_back(dims[axis]);

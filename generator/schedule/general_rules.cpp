@@ -107,11 +107,14 @@ void schedule_map(const Shape& shape, const Target& target, const Schedule& wish
   const std::int64_t items = std::min(
       {waves, floor_pow2(bytes_in_flight / slot_bytes), std::int64_t{8}, most_copies(shape, schedule)});
   schedule.items = settle(wish.items, items, 32);
-  schedule.group =
-      settle(wish.group, std::min(items > 1 ? usual_group / 2 : usual_group, round_up(slots, warp)),
-             target.max_group);
+  schedule.group = settle(wish.group, std::min(usual_group / 2, round_up(slots, warp)), target.max_group);
   if (const std::optional<int> crossing = crossing_loop(shape.region))
-    schedule_tiles(shape, *crossing, wish, schedule);
+    return schedule_tiles(shape, *crossing, wish, schedule);
+  const std::optional<int> walked = repeating_loop(shape.region);
+  if (!walked || settle(wish.stage, waves > 1 && most_copies(shape, schedule) > 1 ? 2 : 1, 2) == 1) return;
+  const std::int64_t extent = shape.region.loops[*walked].extent;
+  schedule.stage = 2;
+  schedule.items = settle(wish.items, extent <= 4 ? extent : std::max<std::int64_t>(items, 2), 32);
 }
 
 void schedule_rows(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {

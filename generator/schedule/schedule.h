@@ -33,6 +33,7 @@ struct Schedule {
   std::int64_t split = 0;  ///< Parts of a reduction. More than 1 takes a second pass.
   /// tile: 1 stages nothing in local memory, 2 the output, 3 the inputs, 4 both.
   /// general_reduce: 1 computes values again in each sweep, 2 holds them.
+  /// general_map: with 2, the items walk along a loop in which loads repeat.
   std::int64_t stage = 0;
   std::int64_t stream = 0;   ///< 1 stores through the cache, 2 around it.
   std::int64_t shuffle = 0;  ///< general_reduce: lanes meet 1 in local memory, 2 in registers where they can.
