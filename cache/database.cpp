@@ -8,6 +8,12 @@
 namespace kiln::cache {
 namespace {
 
+/// SQLite quotes a damaged schema, which may hold any bytes.
+std::string printable(std::string text) {
+  for (char& letter : text) letter = letter >= ' ' && letter <= '~' ? letter : '?';
+  return text;
+}
+
 int checked(sqlite3* database, int status) {
   using enum CacheError::Cause;
   switch (status) {
@@ -16,13 +22,16 @@ int checked(sqlite3* database, int status) {
     case SQLITE_DONE: return status;
     case SQLITE_BUSY: throw CacheError("another process keeps it locked", lock);
     case SQLITE_FULL: throw CacheError("the disk is full");
-    case SQLITE_READONLY: throw CacheError("it or its folder is read-only");
+    case SQLITE_READONLY:
+      if (sqlite3_extended_errcode(database) == SQLITE_READONLY_DBMOVED)
+        throw CacheError("it was removed during a write", lock);
+      throw CacheError("it or its folder is read-only");
     // The SQL is fixed, so a plain error or a broken constraint means that the file's schema has changed.
     case SQLITE_ERROR:
     case SQLITE_CONSTRAINT:
     case SQLITE_MISMATCH:
     case SQLITE_CORRUPT:
-    case SQLITE_NOTADB: throw CacheError(sqlite3_errmsg(database), damage);
+    case SQLITE_NOTADB: throw CacheError(printable(sqlite3_errmsg(database)), damage);
     default: break;
   }
   const int number = sqlite3_system_errno(database);

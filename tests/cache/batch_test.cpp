@@ -15,6 +15,7 @@ TEST(Batch, EveryPathParsesInOneProgram) {
     tag_kernels(all.back(), std::to_string(all.size()));
   }
   std::vector<const Generated*> parts;
+  parts.reserve(all.size());
   for (const Generated& part : all) parts.push_back(&part);
   const std::string source = joined_source(parts, find_target("generic"));
   std::string faults;

@@ -164,8 +164,8 @@ TEST_F(Caching, ABatchKeepsApartHelpersOfOneName) {
 }
 
 TEST_F(Caching, ThreadsAndRuntimesShareOneCompile) {
-  std::vector<Runtime> runtimes;
-  for (int i = 0; i < 2; ++i) runtimes.push_back(start({.on_log = [](const LogEntry&) {}}));
+  const RuntimeOptions quiet{.on_log = [](const LogEntry&) {}};
+  std::vector<Runtime> runtimes{start(quiet), start(quiet)};
   std::vector<std::jthread> threads;
   for (std::size_t i = 0; i < 8; ++i) {
     threads.emplace_back(

@@ -46,8 +46,9 @@ std::vector<ManifestEntry> read_line_by_line(std::string_view text) {
 std::vector<ManifestEntry> read_entries(std::string_view text) {
   std::vector<ManifestEntry> entries;
   try {
-    for (const Json& value : parse_json_list(text))
-      entries.push_back(read_entry([&]() -> const Json& { return value; }));
+    const std::vector<Json> values = parse_json_list(text);
+    entries.reserve(values.size());
+    for (const Json& value : values) entries.push_back(read_entry([&]() -> const Json& { return value; }));
   } catch (const Error&) {
     if (text.size() <= max_json_bytes) entries = read_line_by_line(text);
     if (std::ranges::none_of(entries,
