@@ -149,9 +149,16 @@ def test_shapes_come_from_value_info_where_there_is_no_rule(shell):
     assert extract(shell, "--dim", "n=2")["subgraphs"][0]["inputs"][0]["dims"] == [2, 5]
 
 
-def test_a_bad_window_stops_shapes_and_not_the_program(shell):
-    save_model("(float[1, 1, 4] x) => (float[] y) { t = Conv <strides = [0]> (x, x) y = Relu (t) }")
-    assert "strides=[0]" in extract(shell)["stages"][1]["left_out"]
+@pytest.mark.parametrize(
+    ("node", "words"),
+    [
+        ("Conv <strides = [0]> (x, x)", "strides=[0]"),
+        ("MaxUnpool <kernel_shape = [2]> (x, i)", "differ in rank"),
+    ],
+)
+def test_a_bad_window_stops_shapes_and_not_the_program(shell, node, words):
+    save_model(f"(float[1, 1, 4] x, int64 i) => (float[] y) {{ t = {node} y = Relu (t) }}")
+    assert words in extract(shell)["stages"][1]["left_out"]
 
 
 def test_what_a_branch_reads_is_an_output_of_its_subgraph(shell):

@@ -168,10 +168,10 @@ std::vector<Declaration> infer_foreign(Translation& t, Network& network,
     }
     return outputs;
   }
-  if (is_one_of(node.op, {"Conv", "ConvInteger", "ConvTranspose", "QLinearConv"})) {
+  if (is_one_of(node.op, {"Conv", "ConvInteger", "ConvTranspose", "MaxUnpool", "QLinearConv"})) {
     check_window(t);
     if (t.dims(t.input(node.op == "QLinearConv" ? 3 : 1)).size() != t.dims(t.input(0)).size())
-      refuse("its input and its weights differ in rank");
+      refuse("its inputs differ in rank");
   }
   // ONNX 1.12 forgets that its transform is one-sided by default.
   if (node.op == "STFT") refuse("there is no rule for the op's shapes");
