@@ -12,6 +12,7 @@ namespace {
 void check_input_count(const ModelGraph& graph, std::size_t given) {
   if (given == graph.inputs.size()) return;
   std::vector<std::string_view> names;
+  names.reserve(graph.inputs.size());
   for (const Declaration& input : graph.inputs) names.push_back(input.name);
   refuse("this model needs {} --input {} [{}], not {}", names.size(), names.size() == 1 ? "file" : "files",
          fmt::join(names, ", "), given);
