@@ -136,7 +136,8 @@ Jobs jobs_of_stage(Regions regions, Regions checks, const Machine& machine) {
 }
 
 Regions of_stage(const std::vector<ir::Region>& regions, int stage) {
-  return std::ranges::equal_range(regions, stage, {}, &ir::Region::stage);
+  return {std::ranges::lower_bound(regions, stage, {}, &ir::Region::stage),
+          std::ranges::upper_bound(regions, stage, {}, &ir::Region::stage)};
 }
 
 }  // namespace

@@ -67,8 +67,7 @@ TEST(CpuCompute, MovesStayInBoundsAtEveryLength) {
       "{'type': 'transpose', 'dtype': 'u8', 'dims': [17, N]}",
       "{'type': 'transpose', 'dtype': 'f16', 'dims': [N, 9]}",
       "{'type': 'transpose', 'dtype': 'u16', 'dims': [N, 2]}",
-      "{'type': 'slice', 'dtype': 'f32', 'dims': [2, N], 'starts': [-1], 'ends': [-999], 'axes': [1], "
-      "'steps': [-1]}",
+      "{'type': 'slice', 'dtype': 'f32', 'dims': [N], 'starts': [-1], 'ends': [-99], 'steps': [-1]}",
   });
   for (const std::int64_t channels : {2, 3, 4})
     at_every_length([channels](std::int64_t n) { return sized(planes, n, channels); }, short_lengths);

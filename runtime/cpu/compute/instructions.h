@@ -11,8 +11,6 @@ namespace kiln::cpu {
 struct Use {
   int source = -1;
   Form form = Form::word;
-
-  auto operator<=>(const Use&) const = default;
 };
 
 struct Instruction {

@@ -112,7 +112,7 @@ class Selector {
 
   Use widened(Use use) {
     if (use.form == Form::word || use.form == Form::wide) return use;
-    const auto [known, is_new] = widened_.try_emplace(use);
+    const auto [known, is_new] = widened_.try_emplace({use.source, use.form});
     if (is_new) known->second = convert(use, Form::word);
     return known->second;
   }
@@ -339,7 +339,7 @@ class Selector {
   Instructions list_;
   std::vector<Value> values_;
   std::map<std::pair<DType, std::uint64_t>, Use> constants_;
-  std::map<Use, Use> widened_;
+  std::map<std::pair<int, Form>, Use> widened_;
   std::map<std::pair<int, Shape>, Use> spread_;
 };
 

@@ -7,6 +7,7 @@
 
 #define KILN_INLINE __attribute__((always_inline))
 /// Takes several vectors through one line, so that the processor finds independent work side by side.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `i`.
 #define KILN_EACH(i, count) _Pragma("GCC unroll 8") for (int i = 0; (i) < (count); ++(i))
 
 namespace kiln::cpu {
