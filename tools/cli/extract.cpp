@@ -12,7 +12,8 @@ namespace {
 /// Describes tensors, and writes each constant among them to a file if there is a folder for that.
 class TensorLister {
  public:
-  TensorLister(std::filesystem::path folder, OutputFiles& files) : folder_(std::move(folder)), files_(files) {}
+  TensorLister(std::filesystem::path folder, OutputFiles& files)
+      : folder_(std::move(folder)), files_(files) {}
 
   Json list(const std::vector<importer::TensorUse>& uses) {
     static constexpr std::array sources{"input", "initializer", "constant", "computed"};
@@ -74,7 +75,8 @@ int extract_model(const CommonArguments& common, const ExtractArguments& argumen
   std::error_code absent;
   if (std::filesystem::equivalent(arguments.model, arguments.output, absent))
     refuse("--output {} is the model itself", arguments.output);
-  const importer::Extraction extraction = importer::extract(arguments.model, importer::parse_dims(arguments.dims));
+  const importer::Extraction extraction =
+      importer::extract(arguments.model, importer::parse_dims(arguments.dims));
   std::vector<std::string_view> entries;
   for (const importer::Subgraph& subgraph : extraction.subgraphs) entries.emplace_back(subgraph.json);
   const std::string manifest = fmt::format("[\n{}\n]\n", fmt::join(entries, ",\n"));

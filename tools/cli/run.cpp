@@ -102,8 +102,8 @@ int run_op(const CommonArguments& common, const RunArguments& arguments) {
     result["launches"] = counters.launches;
     print_json(result);
   } else {
-    fmt::print(stderr, "{} on {}: {} compiled, {} from the cache, {} launched\n", kind,
-               runtime.device().name, counters.compiled, counters.cache_hits, counters.launches);
+    fmt::print(stderr, "{} on {}: {} compiled, {} from the cache, {} launched\n", kind, runtime.device().name,
+               counters.compiled, counters.cache_hits, counters.launches);
   }
   return 0;
 }
