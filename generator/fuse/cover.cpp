@@ -19,6 +19,7 @@ struct Attempt {
   /// The drafts count only if nothing is in the way.
   std::set<flow::ValueId> in_the_way;
   std::vector<flow::ValueId> spilled;
+  std::vector<std::pair<flow::ValueId, int>> cuts;  ///< Concats, and into how many parts.
   bool needs_division = false;
 };
 
@@ -55,6 +56,7 @@ Attempt attempt(const flow::Flow& flow, const Storage& storage, const Domain& wh
     if (more == 0 ||
         (more > 0 && parts + more <= (obstacle.multiplies_code ? most_computing_parts : most_parts))) {
       parts += more;
+      if (more > 0) result.cuts.emplace_back(obstacle.culprit, more + 1);
       waiting.insert(waiting.end(), obstacle.domains.rbegin(), obstacle.domains.rend());
       continue;
     }
@@ -78,6 +80,9 @@ std::vector<Draft> cover(const flow::Flow& flow, Storage& storage, flow::ValueId
     for (const flow::ValueId id : result.in_the_way) storage.store_obstacle(id, root);
     if (!result.in_the_way.empty()) continue;
     for (const flow::ValueId id : result.spilled) storage.store(id);
+    for (const auto& [concat, parts] : result.cuts) {
+      if (concat != root) storage.note_parts(concat, parts);
+    }
     return std::move(result.drafts);
   }
 }

@@ -57,6 +57,7 @@ void settle(Draft& draft) {
 
 Layout lay_out(const flow::Flow& flow, const std::vector<bool>& live, Storage& storage) {
   Layout layout;
+  storage.forget_parts();
   std::vector<bool> is_written(flow.values.size());
   const auto need = [&](ValueId id, int /*stage*/) {
     is_written[id] = flow.values[id].kind != flow::Kind::input;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "generator/fuse/row_ends.h"
@@ -26,6 +27,12 @@ class Storage {
   int output(flow::ValueId id) const { return output_[id]; }
   flow::ValueId row_end(flow::ValueId reduction) const { return row_ends_[reduction]; }
 
+  /// Notes that a concat has been cut into parts once more, and stores it once many consumers have done that.
+  void note_parts(flow::ValueId concat, std::size_t parts) {
+    if ((parts_[concat] += parts) > 4 * flow_.values[concat].operands.size() + 96) store(concat);
+  }
+  void forget_parts() { parts_.clear(); }
+
   /// Stores a value that stands in the way of `root`, or another that clears the way at less cost.
   void store_obstacle(flow::ValueId id, flow::ValueId root) {
     const flow::Value& value = flow_.values[id];
@@ -46,6 +53,7 @@ class Storage {
   std::vector<flow::ValueId> row_ends_;
   std::vector<bool> is_stored_;
   std::vector<int> output_;
+  std::map<flow::ValueId, std::size_t> parts_;
 };
 
 }  // namespace kiln::fuse

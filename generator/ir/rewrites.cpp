@@ -44,6 +44,19 @@ TwoPasses split_reduction(const Region& region, std::int64_t parts, int workspac
   return {std::move(partial), std::move(body).finish(), bytes};
 }
 
+Region in_lockstep(const Family& family) {
+  Region whole{family.loops(), {}, true, family.pieces.front().stage};
+  for (const Region& piece : family.pieces) {
+    const int base = count_of(whole.body);
+    for (Node node : piece.body) {
+      for (NodeId& operand : node.operands) operand += base;
+      whole.body.push_back(std::move(node));
+    }
+    whole.origins.insert(whole.origins.end(), piece.origins.begin(), piece.origins.end());
+  }
+  return whole;
+}
+
 std::optional<Scatter> as_scatter(const Region& region) {
   const Node& store = region.body.back();
   const Node& choice = region.body[store.operands[0]];

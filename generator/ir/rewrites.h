@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "generator/ir/ir.h"
+#include "generator/ir/family.h"
 
 namespace kiln::ir {
 
@@ -17,6 +17,9 @@ struct TwoPasses {
 
 /// Reduces `parts` shares into the buffer `workspace`, and then reduces those.
 TwoPasses split_reduction(const Region& region, std::int64_t parts, int workspace);
+
+/// One general region that takes a step of every piece at each step. The pieces have the same loops.
+Region in_lockstep(const Family& family);
 
 struct Scatter {
   Region fill;   ///< Stores one value everywhere.

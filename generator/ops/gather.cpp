@@ -56,6 +56,8 @@ ValueId look_up(OpContext& op, const Lookup& lookup) {
         flow.reshape(nearest_valid(flow, resolved.back(), data.dims[axis], policy), lookup.aligned_dims));
   }
   ValueId result = flow.constant("zero", data.dtype, to_bits(data.dtype, zero_of(data)), lookup.dims);
+  // Views of a constant fold into new ones, which would leave the checks with nothing to guard.
+  if (has_nothing && policy == OutOfRange::error) result = flow.pin(result);
   if (!has_nothing) {
     const ValueId zero = std::exchange(result, flow.view(op.input(0), lookup.dims, lookup.sources, places));
     for (std::size_t i = 0; policy != OutOfRange::clamp && i < resolved.size(); ++i)
@@ -80,7 +82,7 @@ void lower_gather(OpContext& op) {
     lookup.aligned_dims.push_back(1);
   }
   const ValueId result = look_up(op, lookup);
-  op.add_result(op.flow()[result].kind == flow::Kind::constant ? result : op.flow().mark_idiom(result));
+  op.add_result(data.element_count() == 0 ? result : op.flow().mark_idiom(result));
 }
 
 void lower_gather_elements(OpContext& op) {

@@ -31,8 +31,11 @@ struct Shape {
     for (const ir::Sweep& sweep : ir::plan_sweeps(region, true)) {
       most_held = std::max<std::int64_t>(most_held, count_of(sweep.held));
       all_held += count_of(sweep.held);
-      // An arg-max has two running values, each of up to 8 bytes.
-      running_bytes += 16LL * count_of(sweep.reductions);
+      for (const ir::NodeId id : sweep.reductions) {
+        const ir::Node& node = region.body[id];
+        running_bytes += std::max(4, bytes_of(region.body[node.operands[0]].type));
+        if (node.op == ir::Op::reduce_arg_max) running_bytes += bytes_of(node.type);
+      }
     }
   }
 
@@ -117,10 +120,16 @@ void schedule_map(const Shape& shape, const Target& target, const Schedule& wish
   schedule.items = settle(wish.items, extent <= 4 ? extent : std::max<std::int64_t>(items, 2), 32);
 }
 
+/// The largest group whose running values fit in local memory, of which drivers keep a little.
+std::int64_t most_sharing_group(const Shape& shape, const Target& target, std::int64_t outputs_each) {
+  return floor_pow2(
+      std::min(target.max_group, (target.local_bytes - 256) / (shape.running_bytes * outputs_each)));
+}
+
 void schedule_rows(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {
   const std::int64_t steps = shape.steps / schedule.vector;
-  const std::int64_t most_group = floor_pow2(std::min(settle(wish.group, target.max_group, target.max_group),
-                                                      target.local_bytes / shape.running_bytes * 2));
+  const std::int64_t room = most_sharing_group(shape, target, 1);
+  const std::int64_t most_group = floor_pow2(settle(wish.group, room, room));
   // Lanes within a warp are cheap to bring together. Beyond one, each takes more elements instead.
   std::int64_t lanes = std::min(ceil_pow2(ceil_div(shape.steps, 16)), warp);
   if (shape.steps > 32 * warp)
@@ -142,8 +151,7 @@ void schedule_rows(const Shape& shape, const Target& target, const Schedule& wis
 void schedule_columns(const Shape& shape, const Target& target, const Schedule& wish, Schedule& schedule) {
   constexpr std::int64_t least_columns = 8;
   const std::int64_t slots = shape.outputs / schedule.vector;
-  const std::int64_t room = floor_pow2(
-      std::min(target.max_group, 2 * target.local_bytes / (shape.running_bytes * schedule.vector)));
+  const std::int64_t room = most_sharing_group(shape, target, schedule.vector);
   const std::int64_t columns = std::min(least_columns, ceil_pow2(slots));
   std::int64_t lanes =
       std::min(floor_pow2(target.compute_units * resident_items / slots), floor_pow2(shape.steps / 4));

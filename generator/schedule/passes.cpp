@@ -52,11 +52,25 @@ std::map<int, std::int64_t> take_base_offsets(ir::Family& family) {
   return bases;
 }
 
-/// Only the general map works in tiles without local memory.
-bool is_wide_transpose(const Pass& pass, const ir::Family& family) {
-  const Skeleton skeleton = pass.schedule.skeleton;
-  return (skeleton == Skeleton::map || skeleton == Skeleton::serial_map) && family.pieces.size() == 1 &&
-         family.body().size() == 2 && crossing_loop(family.pieces.front());
+/// Whether a plain copy runs better as a general map.
+bool suits_general_map(const ir::Family& family, const Schedule& schedule, const Schedule& wish) {
+  constexpr std::size_t most_in_lockstep = 4;
+  const ir::Region& first = family.pieces.front();
+  const bool is_wished = wish.skeleton == Skeleton::general_map;
+  if (first.is_general || first.body.size() != 2 || (wish.skeleton != Skeleton::any && !is_wished))
+    return false;
+  // Only the general map transposes in tiles without local memory.
+  if (family.pieces.size() == 1)
+    return is_wished || ((schedule.skeleton == Skeleton::map || schedule.skeleton == Skeleton::serial_map) &&
+                         crossing_loop(first));
+  // Pieces with no buffer in common have no order of addresses to follow, and neighbours in it would drift
+  // apart.
+  const auto is_alike = [&](const ir::Region& piece) {
+    return std::ranges::equal(piece.loops, first.loops, {}, &ir::Loop::extent, &ir::Loop::extent);
+  };
+  const bool is_scattered = !ir::has_common_buffer(family, 0) && !ir::has_common_buffer(family, 1);
+  return family.pieces.size() <= most_in_lockstep && family.all_pieces(is_alike) &&
+         (is_wished || (is_scattered && schedule.skeleton == Skeleton::map));
 }
 
 Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& wish) {
@@ -64,8 +78,8 @@ Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& wis
   if (!family.pieces.front().is_general) pass.base_offsets = take_base_offsets(family);
   ir::normalize(family);
   pass.schedule = choose_schedule(family, target, wish);
-  if (wish.skeleton == Skeleton::any && is_wide_transpose(pass, family)) {
-    family.pieces.front().is_general = true;
+  if (suits_general_map(family, pass.schedule, wish)) {
+    family = {{ir::in_lockstep(family)}};
     pass.schedule = choose_schedule(family, target, wish);
   }
   pass.family = std::move(family);

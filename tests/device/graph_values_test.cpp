@@ -62,6 +62,13 @@ TEST_F(Graphs, AComputedIndexOutOfRangeGivesZeroAndIsReported) {
   EXPECT_TRUE(holds(output, "f32[2] 13 0"));
 }
 
+TEST_F(Graphs, AGatherFromNothingStillReportsThroughAView) {
+  const Graph::Value found = graph.apply(op::gather(), {input("f32[0]"), input("i32[2] 1 2")});
+  graph.output(graph.apply(op::reshape({2, 1}), {found}));
+  run();
+  EXPECT_THROW(rt.finish(), IndexError);
+}
+
 TEST_F(Graphs, ADeadGatherReportsNothing) {
   const Graph::Value x = input("f32[2] 1 2");
   graph.apply(op::gather(), {x, input("i32[1] 50")});

@@ -253,6 +253,51 @@ TEST(GraphPlans, AChainReusesItsWorkspace) {
   EXPECT_LE(plan.workspace_bytes, 3 * x.type().span_bytes());
 }
 
+TEST(GraphPlans, NormalizationsOverDifferentAxesStayWhole) {
+  Graph graph;
+  Graph::Value x = graph.input({f16, {128, 768}});
+  const Graph::Value gamma = graph.input({f16, {768}});
+  for (int block = 0; block < 3; ++block)
+    x = graph.apply(op::add(), {x, graph.apply(op::softmax(0), {graph.apply(op::layer_norm(), {x, gamma})})});
+  graph.output(x);
+  EXPECT_LE(for_a_gpu(graph.descriptor()).plan.launches.size(), 9);
+}
+
+TEST(GraphPlans, CostlyWorkIsNotRepeatedAlongABroadcastButCheapWorkIs) {
+  const auto launches = [](const Op& op) {
+    Graph graph;
+    const Graph::Value row = graph.apply(op, {graph.input({f32, {4096}})});
+    graph.output(graph.apply(op::add(), {graph.input({f32, {4096, 4096}}), row}));
+    return for_a_gpu(graph.descriptor()).plan.launches.size();
+  };
+  EXPECT_EQ(launches(op::neg()), 1);
+  EXPECT_EQ(launches(op::gelu()), 2);
+}
+
+TEST(GraphPlans, AWideConcatIsNotCutAgainForEachConsumer) {
+  constexpr int count = 500;
+  Graph graph;
+  std::vector<Graph::Value> columns;
+  for (int i = 0; i < count; ++i) columns.push_back(graph.input({f32, {count, 1}}));
+  for (const Graph::Value& row :
+       graph.apply_all(op::split({.count = count}), {graph.apply(op::concat({.axis = 1}), columns)}))
+    graph.output(row);
+  EXPECT_LE(for_a_gpu(graph.descriptor()).plan.launches.size(), 6);
+}
+
+TEST(GraphPlans, RunningValuesFitLocalMemory) {
+  for (const int axis : {0, 1}) {
+    Graph graph;
+    for (int i = 0; i < 6; ++i)
+      graph.output(graph.apply(op::arg_max({.axis = axis}),
+                               {graph.input({i64, {axis == 0 ? 3000 : 8, axis == 0 ? 64 : 3000}})}));
+    const Generated generated = for_a_gpu(graph.descriptor());
+    const Schedule schedule = parse_schedule(generated.plan.launches.at(0).schedule);
+    ASSERT_EQ(generated.plan.launches.size(), 1);
+    EXPECT_LE(6 * 12 * schedule.group * (axis == 0 ? schedule.vector : 1), find_target("nvidia").local_bytes);
+  }
+}
+
 TEST(GraphPlans, ALadderOfValuesUsedTwiceDoesNotGrowExponentially) {
   Graph graph;
   Graph::Value x = graph.input({f32, {1000}});

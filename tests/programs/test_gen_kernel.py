@@ -72,3 +72,22 @@ def test_flags_reach_the_attributes_of_the_wider_ops(shell, flags, dims):
 )
 def test_bad_input_exits_with_two_and_names_the_cause(shell, arguments, cause):
     assert cause in shell.refusal(2, "gen-kernel", *arguments.split())
+
+
+def test_dot_boxes_nodes_by_launch_and_keeps_names_as_text(shell):
+    graph = {
+        "type": "graph",
+        "inputs": [{"name": "x", "dtype": "f32", "dims": [64, 48]}],
+        "nodes": [
+            {"type": "softmax", "axis": 0, "name": 'say "]; evil', "in": ["x"], "out": ["a"]},
+            {"type": "softmax", "axis": 1, "in": ["a"], "out": ["y"]},
+            {"type": "tanh", "in": ["x"], "out": ["unused"]},
+        ],
+        "outputs": ["y"],
+    }
+    run = shell.run("gen-kernel", shell.write("graph.json", graph), "--dot")
+    assert run.returncode == 0
+    unused, first, second = run.stdout.split("subgraph")[1:]
+    assert "no work" in unused and "tanh" in unused
+    assert "launch 0" in first and r'[label="softmax \"say \"]; evil\""]' in first
+    assert "launch 1" in second and "node0 -> node1" in second

@@ -1,5 +1,7 @@
 #include "tests/support/skeleton_cases.h"
 
+#include <kiln/graph.h>
+
 namespace kiln::test {
 namespace {
 
@@ -32,6 +34,26 @@ Descriptor gather(const TensorType& data, const TensorType& indices, int axis) {
 
 Descriptor one_hot(const TensorType& indices, std::int64_t depth, int axis, DType dtype) {
   return Descriptor::one_hot(indices, {.depth = depth, .axis = axis, .dtype = dtype});
+}
+
+/// Two levels of reductions, with a store for each element and one for each row. Integers keep it exact.
+Descriptor centred_peak(const TensorType& data, int axis) {
+  Graph graph;
+  const Graph::Value x = graph.input(data);
+  const Graph::Value centred =
+      graph.apply(op::sub(), {x, graph.apply(op::reduce_sum({.axis = axis, .keep_dims = true}), {x})});
+  graph.output(centred);
+  graph.output(graph.apply(op::arg_max({.axis = axis}), {centred}));
+  return graph.descriptor();
+}
+
+Descriptor swapped_halves() {
+  Graph graph;
+  const Graph::Value x = graph.input({u16, {9, 2, 40}});
+  const Graph::Value y = graph.input({u16, {9, 2, 40}});
+  graph.output(graph.apply(op::slice({{1}, {2}, {1}}), {x}));
+  graph.output(graph.apply(op::slice({{0}, {1}, {1}}), {y}));
+  return graph.descriptor();
 }
 
 }  // namespace
@@ -75,6 +97,22 @@ std::vector<SkeletonCase> skeleton_cases() {
       {"column_reduce_one_round", "mali", "", "LEADERS = 8", maximum({u64, {32, 32}}, {0})},
       {"column_reduce_odd", "generic", "", "load_shifted", maximum({u8, {50, 77}}, {0})},
       {"column_reduce_split", "generic", "split=3", "reduce_max_1", maximum({f32, {700, 3}}, {0})},
+      {"general_map_tail", "generic", "items=2", "start + VECTOR",
+       Descriptor::of(op::add(), {{i16, {1003}}, {i16, {1003}}})},
+      {"general_map_repeats", "generic", "stage=2,items=2", "RUNS",
+       Descriptor::of(op::mul(), {{u32, {7, 24}}, {u32, {24}}})},
+      {"general_map_blocks", "generic", "", "_across",
+       Descriptor::of(op::transpose({1, 0}), {{f32, {44, 72}}})},
+      {"general_map_odd_tiles", "generic", "items=2", "TILES_DOWN",
+       Descriptor::of(op::transpose({1, 0}), {{f32, {301, 37}}})},
+      {"general_map_lockstep", "generic", "", "skeleton=general_map", swapped_halves()},
+      {"general_rows", "nvidia", "lanes=96", "swap_uint", centred_peak({i32, {3, 1000}}, 1)},
+      {"general_short_rows", "mali", "lanes=4,stage=1", "LEADERS = 4", centred_peak({u32, {50, 21}}, 1)},
+      {"general_columns", "generic", "lanes=16", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
+      {"general_serial_tiles", "cpu", "", "TILES_DOWN",
+       Descriptor::of(op::transpose({1, 0}), {{f32, {301, 37}}})},
+      {"general_serial_rows", "cpu", "", "vectorize", centred_peak({i32, {50, 21}}, 1)},
+      {"general_serial_columns", "cpu", "vector=8", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
       {"serial_map", "cpu", "items=100", "skeleton=serial_map", gather({f32, {40, 23}}, {i32, {30}}, 0)},
       {"serial_map_segments", "cpu", "items=64", "SEGMENT", concat(f16, 2, {300, 1, 37})},
       {"serial_map_tables", "cpu", "skeleton=serial_map,vector=16", "look_up_constant_uchar16",
