@@ -26,7 +26,7 @@ struct BufferArgument {
 
 /// A kernel's arguments are its buffers, then `uint aligned`, then the fault log, a record's number in
 /// it and the launch's serial, the last four only where the flags say so.
-/// A launch whose first buffer is null returns at once.
+/// A launch whose first buffer is null, or its log if it has none, returns at once.
 struct Launch {
   std::string kernel;
   std::string schedule;

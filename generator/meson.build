@@ -41,6 +41,7 @@ generator_sources = files(
   'fuse/place.cpp',
   'fuse/row_ends.cpp',
   'fuse/tracer.cpp',
+  'fuse/twigs.cpp',
   'generate.cpp',
   'ir/analysis.cpp',
   'ir/builder.cpp',

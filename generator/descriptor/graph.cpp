@@ -31,7 +31,7 @@ const OpDefinition& find_node_op(const std::string& type) {
   static const OpDefinition constant{
       "constant", OpFamily::other, {0, 0, "no inputs"}, {"dtype", "dims", "value"}, lower_constant};
   if (fold_name(type) == graph_type) refuse("a graph cannot be a node of another");
-  return fold_name(type) == constant.name ? constant : find_op(type);
+  return fold_name(type) == constant.name ? constant : find_op(type, constant.name);
 }
 
 std::string spell_named(int number, const TensorType& type) {

@@ -164,7 +164,7 @@ std::pair<std::string, Launch> Kernel::finish(const std::string& body) && {
                       {"groups", fmt::to_string(launch_.groups)},
                       {"signature", fmt::to_string(fmt::join(signature, ",\n"))},
                       {"constants", constants_ + piece_table(tidy(body))},
-                      {"first_buffer", parameters_.front().name + "_base"},
+                      {"first_buffer", parameters_.empty() ? "faults" : parameters_.front().name + "_base"},
                       {"pointers", pointers},
                       {"index", index_type_},
                       {"prologue", prologue_},

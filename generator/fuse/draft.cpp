@@ -113,7 +113,7 @@ bool can_be_plain(const Draft& draft) {
     indirect_terms += access.indirect.size();
     has_offsets |= access.offset != 0;
   }
-  if (draft.is_idiom) {
+  if (draft.is_idiom && !buffers.empty()) {
     const bool looks_up = region.body.back().op == Op::store && !ir::find_node(region, Op::position);
     return !has_offsets && indirect_terms == (looks_up ? 1 : 0);
   }

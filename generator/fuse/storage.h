@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "generator/fuse/row_ends.h"
+#include "generator/fuse/twigs.h"
 
 namespace kiln::fuse {
 
@@ -13,6 +14,7 @@ class Storage {
   Storage(const flow::Flow& flow, const std::vector<bool>& live)
       : flow_(flow),
         row_ends_(find_row_ends(flow, live)),
+        twigs_(find_twigs(flow)),
         is_stored_(flow.values.size()),
         output_(flow.values.size(), flow::none) {
     for (std::size_t id = 0; id < flow.values.size(); ++id)
@@ -25,6 +27,7 @@ class Storage {
   void store(flow::ValueId id) { is_stored_[id] = true; }
   /// The output that the value is, or `none`. An output is written whether or not it is read back.
   int output(flow::ValueId id) const { return output_[id]; }
+  const std::optional<Room>& twig(flow::ValueId id) const { return twigs_[id]; }
   flow::ValueId row_end(flow::ValueId reduction) const { return row_ends_[reduction]; }
 
   /// Notes that a concat has been cut into parts once more, and stores it once many consumers have done that.
@@ -51,6 +54,7 @@ class Storage {
  private:
   const flow::Flow& flow_;
   std::vector<flow::ValueId> row_ends_;
+  std::vector<std::optional<Room>> twigs_;
   std::vector<bool> is_stored_;
   std::vector<int> output_;
   std::map<flow::ValueId, std::size_t> parts_;

@@ -120,31 +120,33 @@ NodeId Tracer::load(ValueId id, const Place& place, Path path) {
   return append({ir::Op::load, flow_.values[id].type, "loaded", {}, std::move(*source)}, flow::none);
 }
 
-int Tracer::operands_to_trace(const flow::Value& value) const {
-  if (value.kind == Kind::concat) return 1;
-  return static_cast<int>(std::ranges::count_if(
-      value.operands, [&](ValueId id) { return flow_.values[id].kind != Kind::constant; }));
-}
-
-bool Tracer::is_too_much(const flow::Value& value) const {
+bool Tracer::is_too_much(ValueId id) const {
   constexpr int deepest = 160;
-  if (value.operands.empty()) return false;
+  const flow::Value& value = flow_.values[id];
+  if (storage_.twig(id)) return false;
   // Arithmetic is a better place to cut than a view, which may be a broadcast.
   if (depth_ > (value.kind == Kind::scalar ? deepest : deepest + 32)) return true;
-  return operands_to_trace(value) > 1 &&
-         (count_of(loaded_) + pending_ + 4 > most_buffers || count_of(facts_) + depth_ > most_nodes - 64);
+  const auto is_variable = [&](ValueId operand) { return flow_.values[operand].kind != Kind::constant; };
+  if (value.kind == Kind::concat || std::ranges::count_if(value.operands, is_variable) < 2) return false;
+  return count_of(loaded_) + pending_.buffers + 2 * largest_twig.buffers > most_buffers ||
+         count_of(facts_) + pending_.nodes + depth_ > most_nodes;
 }
 
 std::vector<NodeId> Tracer::trace_operands(const flow::Value& value, std::size_t first, const Place& place,
                                            Path path) {
   path.only_moves = false;
+  const auto reserve = [&](ValueId operand, int times) {
+    const Room room = storage_.twig(operand).value_or(Room{1, 1});
+    pending_.buffers += times * room.buffers;
+    pending_.nodes += times * room.nodes;
+  };
+  for (const ValueId operand : value.operands) reserve(operand, 1);
   std::vector<NodeId> nodes;
-  int later = std::max(0, operands_to_trace(value) - 1);
-  pending_ += later;
   for (std::size_t which = first; which < value.operands.size(); ++which) {
+    reserve(value.operands[which], -1);
     nodes.push_back(trace(value.operands[which], place, path));
-    if (flow_.values[value.operands[which]].kind != Kind::constant && later-- > 0) --pending_;
   }
+  if (first > 0) reserve(value.operands[0], -1);
   return nodes;
 }
 
@@ -157,7 +159,7 @@ NodeId Tracer::trace(ValueId id, const Place& place, Path path) {
   NodeId node = flow::none;
   if (id != root_ && storage_.is_stored(id)) {
     node = load(id, place, path);
-  } else if (id != root_ && is_too_much(value)) {
+  } else if (id != root_ && is_too_much(id)) {
     spilled_.push_back(id);
     node = load(id, place, path);
   } else {

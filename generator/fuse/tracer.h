@@ -12,9 +12,9 @@
 
 namespace kiln::fuse {
 
-/// The most that one region takes. Devices limit a kernel's arguments, and compilers slow down.
-inline constexpr int most_nodes = 320;
-inline constexpr int most_buffers = 28;
+/// About the most that one region takes. Devices limit a kernel's arguments, and compilers slow down.
+inline constexpr int most_nodes = 384;
+inline constexpr int most_buffers = 36;
 
 /// Why a trace could not end in this domain. It may in `domains`, which together cover it; and it will get
 /// further if `culprit` is stored.
@@ -55,8 +55,7 @@ class Tracer {
   ir::NodeId load(flow::ValueId id, const Place& place, Path path);
   std::vector<ir::NodeId> trace_operands(const flow::Value& value, std::size_t first, const Place& place,
                                          Path path);
-  int operands_to_trace(const flow::Value& value) const;
-  bool is_too_much(const flow::Value& value) const;
+  bool is_too_much(flow::ValueId id) const;
   ir::NodeId trace_view(const flow::Value& view, const Place& place, Path path);
   ir::NodeId trace_concat(flow::ValueId id, const Place& place, Path path);
   ir::NodeId trace_scalar(const flow::Value& value, const Place& place, Path path);
@@ -77,8 +76,8 @@ class Tracer {
   flow::ValueId root_ = flow::none;
   bool may_reduce_ = true;
   int depth_ = 0;
-  /// The operands that values on the way here have yet to trace. Each may need a buffer.
-  int pending_ = 0;
+  /// For the operands that the values on the way here have yet to trace.
+  Room pending_;
   Draft draft_;
   bool is_stopped_ = false;
   Obstacle obstacle_;

@@ -30,7 +30,8 @@ ValueId converted(flow::Builder& flow, ValueId value, DType to) {
 void lower_cast(OpContext& op) {
   const TensorType& data = op.inputs()[0];
   if (data.quantization) refuse("{} is quantized; dequantize it first", to_string(data));
-  const std::optional<DType> to = op.requested_output().dtype;
+  std::optional<DType> to = op.requested_output().dtype;
+  if (const std::optional<std::string> name = op.attributes().text("to")) to = parse_dtype(*name);
   if (!to) refuse(R"(the dtype to cast to is missing; give "output": {{"dtype": ...}})");
   op.set_outputs({{*to, data.dims}});
   op.add_result(converted(op.flow(), op.input(0), *to));
@@ -53,6 +54,7 @@ Scheme tensor_scheme(OpContext& op, DType stored) {
   const TensorType& data = op.inputs()[0];
   const TensorType& scale = op.inputs()[1];
   flow::Dims aligned;
+  op.attributes().integer("axis");  // It must be a number even where it does not matter.
   if (scale.element_count() != 1) {
     const int axis = op.axis(data.dims.size(), 1);
     if (scale.dims != flow::Dims{data.dims[axis]})
@@ -121,7 +123,7 @@ void lower_dequantize(OpContext& op) {
 }  // namespace
 
 OpList conversion_ops() {
-  return {{"cast", OpFamily::elementwise, one_input, {}, lower_cast},
+  return {{"cast", OpFamily::elementwise, one_input, {"to"}, lower_cast},
           {"quantize",
            OpFamily::elementwise,
            data_scale_and_zero_point,

@@ -37,6 +37,14 @@ ValueId nearest_valid(flow::Builder& flow, const Index& index, std::int64_t boun
   return flow.apply("nearest", ir::Op::min, {place, flow.constant("last", flow.type(place), bound - 1)});
 }
 
+/// Models take one slice of a tensor by a constant index, which needs no check at launch.
+bool is_always_in_range(const flow::Value& indices, std::uint64_t bound) {
+  if (indices.kind != flow::Kind::constant) return false;
+  if (!is_signed_integer(indices.type)) return indices.bits < bound;
+  const std::int64_t index = std::get<std::int64_t>(from_bits(indices.type, indices.bits));
+  return static_cast<std::uint64_t>(index < 0 ? ~index : index) < bound;
+}
+
 /// Reads "out_of_range", sets the output and returns its value.
 ValueId look_up(OpContext& op, const Lookup& lookup) {
   flow::Builder& flow = op.flow();
@@ -64,8 +72,10 @@ ValueId look_up(OpContext& op, const Lookup& lookup) {
       result = flow.apply("value", ir::Op::select,
                           {flow.reshape(resolved[i].in_range, lookup.aligned_dims), result, zero});
   }
-  for (std::size_t i = 0; policy == OutOfRange::error && i < resolved.size(); ++i)
-    flow.add_check({resolved[i].in_range, resolved[i].given, resolved[i].bound, result});
+  for (std::size_t i = 0; policy == OutOfRange::error && i < resolved.size(); ++i) {
+    if (!is_always_in_range(flow[lookup.indices[i]], flow[resolved[i].bound].bits))
+      flow.add_check({resolved[i].in_range, resolved[i].given, resolved[i].bound, result});
+  }
   return result;
 }
 

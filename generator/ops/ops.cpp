@@ -3,7 +3,6 @@
 #include <map>
 #include <string>
 
-#include "generator/descriptor/graph.h"
 #include "generator/descriptor/names.h"
 #include "generator/fail.h"
 
@@ -21,7 +20,7 @@ const OpList& all_ops() {
   return ops;
 }
 
-const OpDefinition& find_op(std::string_view name) {
+const OpDefinition& find_op(std::string_view name, std::string_view other_type) {
   static const auto by_name = [] {
     std::map<std::string, const OpDefinition*> names;
     for (const OpDefinition& op : all_ops()) {
@@ -33,7 +32,7 @@ const OpDefinition& find_op(std::string_view name) {
   if (const auto found = by_name.find(fold_name(name)); found != by_name.end()) return *found->second;
   std::vector<std::string_view> names;
   for (const OpDefinition& op : all_ops()) names.push_back(op.name);
-  names.push_back(graph_type);
+  names.push_back(other_type);
   refuse("unknown type \"{}\"; {}", excerpt(name), suggestion(name, names));
 }
 

@@ -24,7 +24,7 @@ struct Shape {
     for (const ir::NodeId id : ir::memory_nodes(region))
       largest = std::max(largest, ir::footprint(region, id));
     for (const ir::NodeId id : ir::memory_nodes(region)) {
-      if (2 * ir::footprint(region, id) <= largest) continue;
+      if (ir::footprint(region, id) <= largest / 2) continue;
       streams.push_back(id);
       (region.body[id].op == ir::Op::load ? loaded_bytes : stored_bytes) += bytes_of(region.body[id].type);
     }

@@ -65,8 +65,23 @@ TEST_F(Graphs, AComputedIndexOutOfRangeGivesZeroAndIsReported) {
 TEST_F(Graphs, AGatherFromNothingStillReportsThroughAView) {
   const Graph::Value found = graph.apply(op::gather(), {input("f32[0]"), input("i32[2] 1 2")});
   graph.output(graph.apply(op::reshape({2, 1}), {found}));
-  run();
-  EXPECT_THROW(rt.finish(), IndexError);
+  EXPECT_ERROR(rt.compile(graph.descriptor()).run(inputs, {rt.empty({f32, {2, 1}})}).wait(), "index");
+  EXPECT_THROW(rt.check(), IndexError);
+}
+
+TEST_F(Graphs, AConstantIndexTakesItsSlice) {
+  const Graph::Value x = input("f32[3,2] 1 2 3 4 5 6");
+  graph.output(graph.apply(op::gather(), {x, graph.constant(i64, -3)}));
+  graph.output(graph.apply(op::gather_nd(), {x, graph.constant(i32, 1, {2})}));
+  const std::vector<Tensor> outputs = run();
+  EXPECT_TRUE(holds(outputs[0], "f32[2] 1 2"));
+  EXPECT_TRUE(holds(outputs[1], "f32[] 4"));
+}
+
+TEST_F(Graphs, ABadConstantIndexIsReportedByALaunchOfItsOwn) {
+  graph.output(graph.apply(op::gather_nd(), {input("f32[3,0]"), graph.constant(i32, 7, {1})}));
+  EXPECT_ERROR(rt.compile(graph.descriptor()).run(inputs, {rt.empty({f32, {0}})}).wait(), "index 7");
+  EXPECT_THROW(rt.check(), IndexError);
 }
 
 TEST_F(Graphs, ADeadGatherReportsNothing) {

@@ -285,6 +285,21 @@ TEST(GraphPlans, AWideConcatIsNotCutAgainForEachConsumer) {
   EXPECT_LE(for_a_gpu(graph.descriptor()).plan.launches.size(), 6);
 }
 
+TEST(GraphPlans, ALongSumOfLookUpsIsCutRarely) {
+  Graph graph;
+  const auto look_up = [&] {
+    return graph.apply(op::gather(), {graph.input({f32, {1000, 64}}), graph.input({i64, {128}})});
+  };
+  Graph::Value sum = look_up();
+  for (int i = 1; i < 40; ++i) sum = graph.apply(op::add(), {sum, look_up()});
+  graph.output(sum);
+  EXPECT_LE(for_a_gpu(graph.descriptor()).plan.launches.size(), 9);
+}
+
+TEST(GraphPlans, TheLargestTensorHasASchedule) {
+  EXPECT_EQ(for_a_gpu(Descriptor::of(op::neg(), {{u8, {1LL << 62}}})).plan.launches.size(), 1);
+}
+
 TEST(GraphPlans, RunningValuesFitLocalMemory) {
   for (const int axis : {0, 1}) {
     Graph graph;
