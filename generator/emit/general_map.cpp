@@ -102,14 +102,14 @@ std::string general_map(Kernel& kernel, const ir::Family& family) {
   const Block block(scalars);
   const int inner = nest.loop_count() - 1;
   const std::int64_t vectors = ceil_div(region.loops[inner].extent, schedule.vector);
-  const std::optional<int> crossing = schedule.lanes > 0 ? crossing_loop(region) : std::nullopt;
-  const std::vector<ir::NodeId> crosswise = crossing && !scalars.is_serial()
-                                                ? loads_across(region, *crossing, schedule.items)
+  const int crossing = schedule.lanes > 0 ? crossing_loop(region).value_or(-1) : -1;
+  const std::vector<ir::NodeId> crosswise = crossing >= 0 && !scalars.is_serial()
+                                                ? loads_across(region, crossing, schedule.items)
                                                 : std::vector<ir::NodeId>{};
-  const std::optional<int> walked = schedule.stage == 2 ? repeating_loop(region) : std::nullopt;
-  ItemPlace place = crossing ? in_tiles(nest, vectors, *crossing, !crosswise.empty())
-                    : walked ? along_repeats(nest, vectors, *walked)
-                             : in_order(nest, vectors);
+  const int walked = schedule.stage == 2 ? repeating_loop(region).value_or(-1) : -1;
+  ItemPlace place = crossing >= 0 ? in_tiles(nest, vectors, crossing, !crosswise.empty())
+                    : walked >= 0 ? along_repeats(nest, vectors, walked)
+                                  : in_order(nest, vectors);
   place.locate += fmt::format("const {} {} = vector * VECTOR;\n", kernel.index_type(),
                               schedule.vector > 1 ? "start" : Nest::index(inner));
 
