@@ -3,8 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include "generator/descriptor/dtype.h"
+#include "generator/descriptor/names.h"
 #include "generator/descriptor/spelling.h"
 #include "generator/descriptor/tensor_json.h"
+#include "generator/descriptor/tensor_lists.h"
+#include "generator/descriptor/wiring.h"
 #include "generator/fail.h"
 
 namespace kiln {
@@ -23,6 +26,23 @@ std::string members_of(const TensorType& type) {
   return text.substr(1, text.size() - 2);
 }
 
+void check_room(const std::vector<std::string>& items, std::string_view kind, std::size_t limit) {
+  if (items.size() >= limit) refuse("the graph already has {} {}, which is the limit", limit, kind);
+}
+
+/// Refuses what a lone op may have, but a node may not.
+void check_as_node(const Op& op, const std::vector<TensorType>& outputs) {
+  const Json object = parse_json("{" + op.members() + "}");
+  for (const auto& member : object.items()) {
+    const auto matches = [&](std::string_view key) { return fold_name(key) == fold_name(member.key()); };
+    if (matches("dim_order") || std::ranges::any_of(tensor_keys(), matches))
+      refuse("a node has no \"{}\"", excerpt(member.key()));
+  }
+  for (const TensorType& type : outputs) {
+    if (!type.strides.empty()) refuse("a node has no strides; give them to Graph::output");
+  }
+}
+
 }  // namespace
 
 Graph::Value::Value(std::size_t number, const TensorType& type)
@@ -35,6 +55,7 @@ std::string Graph::name_of(const Value& value) const {
 }
 
 Graph::Value Graph::input(const TensorType& type) {
+  check_room(inputs_, "inputs", max_tensors);
   const TensorType declared =
       with_context(fmt::format("input {}", inputs_.size()), [&] { return as_declared(type); });
   values_.push_back({values_.size(), declared});
@@ -43,6 +64,7 @@ Graph::Value Graph::input(const TensorType& type) {
 }
 
 void Graph::output(const Value& value, const std::vector<std::int64_t>& strides) {
+  check_room(outputs_, "outputs", max_tensors);
   outputs_.push_back(with_context(fmt::format("output {}", outputs_.size()), [&] {
     std::string name = name_of(value);
     if (strides.empty()) return name;
@@ -79,12 +101,15 @@ std::vector<TensorType> Graph::infer(const Op& op, const std::vector<Value>& inp
       name_of(input);
       types.push_back(input.type());
     }
-    return std::vector(Descriptor::of(op, types).outputs());
+    std::vector<TensorType> outputs = Descriptor::of(op, types).outputs();
+    check_as_node(op, outputs);
+    return outputs;
   });
 }
 
 std::vector<Graph::Value> Graph::add_node(const std::string& members, const std::vector<Value>& inputs,
                                           const std::vector<TensorType>& outputs) {
+  check_room(nodes_, "nodes", max_graph_nodes);
   const auto names_of = [this](const std::vector<Value>& values) {
     std::string names;
     for (const Value& value : values) names += (names.empty() ? "" : ",") + name_of(value);

@@ -111,9 +111,10 @@ Op tile(const std::vector<std::int64_t>& repeats) {
 }
 
 Op pad(const PadOptions& options) {
-  return Writer("pad")
-      .add("before", options.before)
-      .add("after", options.after)
+  Writer writer("pad");
+  // Either list may be absent, but not both, and at rank 0 both are empty.
+  if (!options.before.empty() || options.after.empty()) writer.add("before", options.before);
+  return writer.unless_empty("after", options.after)
       .choice("mode", options.mode, {"constant", "edge", "reflect", "wrap"})
       .add("value", options.value);
 }

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <kiln/graph.h>
+
 #include "generator/descriptor/dtype.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_case.h"
@@ -117,6 +119,41 @@ TEST(Descriptors, BadOnesNameTheCause) {
   for (const auto& [members, cause] : cases)
     EXPECT_THAT(validate("{" + members + "}").message, HasSubstr(cause)) << members.substr(0, 200);
   EXPECT_THAT(validate(maximum + std::string(64 << 20, ' ')).message, HasSubstr("64 MiB"));
+}
+
+TEST(TypedOps, PadTakesEitherListAlone) {
+  const TensorType type{f32, {2, 3}};
+  EXPECT_EQ(Descriptor::of(op::pad({.before = {1, 2}}), {type}).json(),
+            Descriptor::of(op::pad({.before = {1, 2}, .after = {0, 0}}), {type}).json());
+  EXPECT_EQ(Descriptor::of(op::pad({.after = {1, 2}}), {type}).json(),
+            Descriptor::of(op::pad({.before = {0, 0}, .after = {1, 2}}), {type}).json());
+  EXPECT_EQ(Descriptor::of(op::pad({}), {{f32, {}}}).outputs()[0], (TensorType{f32, {}}));
+  EXPECT_ERROR(Descriptor::of(op::pad({}), {type}), "the rank is 2");
+}
+
+TEST(GraphBuilder, RefusesWhatOnlyALoneOpMayHave) {
+  Graph graph;
+  const Graph::Value x = graph.input({f32, {3, 3}});
+  graph.output(x);
+  const std::string before = graph.descriptor().json();
+  const Op strided = Op::parse(R"({"type": "neg", "output": {"strides": [1, 3]}})");
+  const Op reversed = Op::parse(R"({"type": "reduce_max", "axis": 0, "dimOrder": "innermost_first"})");
+  EXPECT_ERROR(graph.apply(strided, {x}), "node 0: a node has no strides");
+  EXPECT_ERROR(graph.apply_all(reversed, {x}), R"(node 0: a node has no "dimOrder")");
+  EXPECT_EQ(graph.descriptor().json(), before);
+}
+
+TEST(GraphBuilder, RefusesTheCallThatPassesALimit) {
+  Graph graph;
+  const Graph::Value x = graph.input({f32, {2}});
+  graph.output(x);
+  for (int i = 1; i < 4096; ++i) graph.output(graph.input(x.type()));
+  EXPECT_ERROR(graph.input(x.type()), "4096 inputs");
+  EXPECT_ERROR(graph.output(x), "4096 outputs");
+  for (int i = 0; i < 100'000; ++i) graph.constant(f32, 1);
+  EXPECT_ERROR(graph.constant(f32, 1), "100000 nodes");
+  EXPECT_ERROR(graph.apply(op::neg(), {x}), "100000 nodes");
+  EXPECT_EQ(graph.descriptor().outputs().size(), 4096);
 }
 
 TEST(Manifests, AreArraysOrLines) {
