@@ -206,6 +206,36 @@ def test_subgraphs_of_a_random_graph_can_run_in_order_and_none_could_grow(shell,
         writers |= dict.fromkeys(names(stage["outputs"]), index)
 
 
+@pytest.mark.parametrize("node", ["Gather (t, i)", "GatherND (t, i)", "OneHot (i, two, values)"])
+def test_a_result_of_too_high_a_rank_leaves_out_only_its_node(shell, node):
+    inputs = "float[2, 2, 2] x, int64[1, 1, 1, 1, 1, 1, 1, 1] i"
+    save_model(f"({inputs}) => (float[] t, float[] y) {{ t = Neg (x) y = {node} }}", two=2, values=normal(2))
+    taken, left = extract(shell)["stages"]
+    assert (taken["subgraph"], taken["ops"]) == (0, ["Neg"])
+    assert "over the limit of 8" in left["left_out"]
+
+
+@pytest.mark.parametrize(
+    ("operand", "outputs", "lengths"),
+    [("weight", 1, [4095, 905]), ("scalar", 1, [5000]), ("scalar", 5000, [4096, 904])],
+)
+def test_a_subgraph_is_cut_at_the_limit_on_tensors(shell, operand, outputs, lengths):
+    chain = " ".join(f"t{i + 1} = Add (t{i}, w{i})" for i in range(5000))
+    results = ", ".join(f"float[] t{5000 - i}" for i in range(outputs))
+    weights = {f"w{i}": normal(2) if operand == "weight" else np.float32(i) for i in range(5000)}
+    save_model(f"(float[2] t0) => ({results}) {{ {chain} }}", **weights)
+    stages = extract(shell)["stages"]
+    assert [len(stage["ops"]) for stage in stages] == lengths
+    assert f"t{lengths[0]}" in names(stages[0]["outputs"])
+
+
+def test_a_subgraph_is_cut_at_the_limit_on_nodes(shell):
+    terms = ", ".join(["t{i}"] * 4001)
+    chain = " ".join(f"t{i + 1} = Sum ({terms.format(i=i)})" for i in range(26))
+    save_model(f"(float[2] t0) => (float[] t26) {{ {chain} }}")
+    assert [len(stage["ops"]) for stage in extract(shell)["stages"]] == [25, 1]
+
+
 def test_a_deep_model_needs_no_recursion(shell):
     layers = (
         f"p{i} = MatMul (h{i}, h0) a{i} = Relu (p{i}) h{i + 1} = Add (a{i}, h{i})" for i in range(5_000)

@@ -225,6 +225,13 @@ VERSIONS = [
     (10, ["y = Pad <pads = [1, 2], value = 3.0> (r)"], np.pad(INPUTS["r"], (1, 2), constant_values=3)),
     (13, [f"p = {ints(-8, 5)}", "y = Pad (r, p)"], np.zeros(3, "float32")),
     (6, ["y = Clip <min = -1.0> (odd)"], np.clip(INPUTS["odd"], -1, LARGEST)),
+    (13, [f"b = {floats(0.5)}", "y = Clip (s, b, b)"], np.float32(0.5)),
+    (13, [f"b = {floats(0.25)}", "y = QuantizeLinear (s, b)"], np.uint8(3)),
+    (
+        10,
+        ["y = Pad <pads = [1, 0, 0, 0], value = -1e9> (h)"],
+        np.pad(INPUTS["h"], [(1, 0), (0, 0)], constant_values=-np.inf),
+    ),
     (9, ONE_HOT, np.array([[[0, 1], [1, 0]], [[1, 0], [0, 0]]])),
     (11, ONE_HOT, np.array([[[0, 1], [1, 0]], [[1, 0], [0, 1]]])),
     (
@@ -240,3 +247,29 @@ VERSIONS = [
 def test_an_op_means_what_it_meant_in_the_models_opset(shell, opset, lines, expected):
     _, inputs = model_of(lines, opset)
     assert_same(run(shell, inputs), [expected])
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_a_cast_of_an_f64_constant_overflows_to_infinity(shell, dtype):
+    element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    tie = {"float16": 65520.0, "float32": 2.0**128 - 2.0**103}[dtype]
+    model = save_model(
+        f"() => (float[] y) {{ y = Cast <to = {element}> (w) }}", w=[-1e300, tie, np.nextafter(tie, 0), 1]
+    )
+    model.graph.output[0].type.tensor_type.elem_type = element
+    onnx.save(model, "model.onnx")
+    assert_same(run(shell, []), [np.array([-np.inf, np.inf, np.finfo(dtype).max, 1], dtype)])
+
+
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+def test_activations_keep_their_small_results(shell, device):
+    save_model(
+        """(float[n] x) => (float[] a, float[] b, float[] c, float[] d) {
+            a = Softplus (x) b = Mish (x) c = Elu (x) d = Celu <alpha = 1000.0> (x)
+        }"""
+    )
+    inputs = -np.geomspace(1e-9, 80, 2000).astype("float32")
+    x = inputs.astype("float64")
+    softplus = np.log1p(np.exp(x))
+    expected = [softplus, x * np.tanh(softplus), np.expm1(x), 1000 * np.expm1(x / 1000)]
+    np.testing.assert_allclose(run(shell, [inputs], 4, device=device), expected, rtol=5e-6)

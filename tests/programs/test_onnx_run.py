@@ -61,6 +61,7 @@ def test_weights_may_be_lists_of_numbers(shell, dtype):
     weights = np.array([0, 1, -2]).astype(dtype)
     model = save_model("() => (float[] y) { y = Concat <axis = 0> (w, w) }")
     element = onnx.helper.np_dtype_to_tensor_dtype(weights.dtype)
+    model.graph.output[0].type.tensor_type.elem_type = element
     model.graph.initializer.append(onnx.helper.make_tensor("w", element, [3], weights))
     assert not model.graph.initializer[0].raw_data
     onnx.save(model, "model.onnx")
@@ -88,6 +89,21 @@ def test_an_if_on_a_shape_takes_its_branch(shell, rows, expected):
     assert_same(run(shell, [X[:rows]]), [expected])
 
 
+def test_nodes_that_no_output_needs_are_dropped(shell):
+    save_model("(float[2, 3] x) => (float[] y) { a = Abs (x) b = Cos (a) c = Sin (b) y = Neg (x) }")
+    assert_same(run(shell, [X]), [-X])
+    assert [stage["ops"] for stage in shell.json("kiln", "extract", "model.onnx")["stages"]] == [["Neg"]]
+
+
+@pytest.mark.parametrize(
+    "node", ["ConstantOfShape (huge)", "Reshape (x, huge)", "ReduceSum (x, huge)", 'Resize (x, "", "", huge)']
+)
+def test_a_huge_list_is_refused_before_it_is_made(shell, node):
+    body = f"huge = Range (zero, end, one) y = {node}"
+    save_model(f"(float[2, 3] x) => (float[] y) {{ {body} }}", zero=0, end=2**36, one=1)
+    assert f"a list of {2**36} entries, over the limit of 4096" in refusal(shell)
+
+
 def test_a_long_chain_of_constants_folds_without_recursion(shell):
     chain = "\n".join(f"n{i + 1} = Neg (n{i})" for i in range(50_000))
     save_model(f"(float[2, 3] x) => (float[] y) {{ {chain} y = Reshape (x, n50000) }}", n0=[3, 2])
@@ -98,7 +114,9 @@ def test_a_long_chain_of_constants_folds_without_recursion(shell):
     ("body", "opset", "words"),
     [
         ("t = MatMul (x, w) y = Sin (t)", 21, ['MatMul node that writes "t"', "Sin", "kiln extract"]),
-        ("unused = Cos (x) y = Neg (x)", 21, ["Cos", "not supported"]),
+        ("y = Neg (x)", 30, ["opset 30 is newer than 29"]),
+        ("y = Cast <to = 7> (x)", 21, ['"y" is declared as f32, but the model gives i64']),
+        ("y = Clip (x, w)", 21, ["input 1 must have one element"]),
         ("y = com.example.Relu (x)", 21, ["com.example.Relu"]),
         ("y = Relu <slope = 2.0> (x)", 21, ['attribute "slope"']),
         ("y = Add <broadcast = 1, axis = 1> (x, w)", 6, ['attribute "axis"']),

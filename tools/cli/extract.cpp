@@ -78,6 +78,7 @@ int extract_model(const CommonArguments& common, const ExtractArguments& argumen
   const importer::Extraction extraction =
       importer::extract(arguments.model, importer::parse_dims(arguments.dims));
   std::vector<std::string_view> entries;
+  entries.reserve(extraction.subgraphs.size());
   for (const importer::Subgraph& subgraph : extraction.subgraphs) entries.emplace_back(subgraph.json);
   const std::string manifest = fmt::format("[\n{}\n]\n", fmt::join(entries, ",\n"));
 

@@ -19,11 +19,12 @@ void check_input_count(const ModelGraph& graph, std::size_t given) {
 }
 
 /// Names the first node of each kind that Kiln cannot run.
-void check_all_supported(const Network& network) {
+void check_all_supported(const Network& network, const std::vector<int>& nodes) {
   std::set<std::string> kinds;
   std::set<std::string_view> consequences;
   std::vector<std::string> faults;
-  for (const NetworkNode& node : network.nodes) {
+  for (const int index : nodes) {
+    const NetworkNode& node = network.nodes[index];
     if (node.fate != Fate::left_out) continue;
     if (!consequences.contains(node.reason) && kinds.insert(node.op + node.reason).second)
       faults.push_back(fmt::format("{}: {}", node.label, node.reason));
@@ -51,8 +52,9 @@ BoundModel bind_model(const std::string& path, const std::vector<std::string>& f
   }
   return with_context(path, [&] {
     Network network = import_graph(graph, std::move(inputs), dims);
-    check_all_supported(network);
-    const GraphText text = spell_graph(network, live_nodes(network), network.outputs);
+    const std::vector<int> live = live_nodes(network);
+    check_all_supported(network, live);
+    const GraphText text = spell_graph(network, live, network.outputs);
     BoundModel bound{Descriptor::parse(text.json), {}};
     for (const ValueId id : text.inputs) network.bytes(id);
     for (const ValueId id : text.inputs) bound.inputs.push_back(std::move(*network.values[id].bytes));

@@ -10,7 +10,10 @@ namespace {
 // TensorProto.DataType, in the order of DType.
 constexpr std::array<ElementType, 13> element_types{9, 2, 3, 4, 5, 12, 6, 13, 7, 10, 16, 1, 11};
 
+}  // namespace
+
 std::string describe_element(ElementType element) {
+  if (const std::optional<DType> dtype = find_dtype(element)) return std::string(name_of(*dtype));
   static const std::map<ElementType, std::string> names{{0, "unknown"},       {8, "string"},
                                                         {14, "complex64"},    {15, "complex128"},
                                                         {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
@@ -21,8 +24,6 @@ std::string describe_element(ElementType element) {
   const auto found = names.find(element);
   return found != names.end() ? found->second : fmt::to_string(element);
 }
-
-}  // namespace
 
 std::optional<DType> find_dtype(ElementType element) {
   const auto* found = std::ranges::find(element_types, element);

@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "generator/fail.h"
+#include "tools/onnx/graph_limits.h"
 #include "tools/onnx/graph_text.h"
 #include "tools/onnx/import.h"
 #include "tools/onnx/named_dims.h"
@@ -38,7 +39,7 @@ std::vector<bool> escaping_values(const Network& network, const std::vector<std:
 }
 
 Extraction extract_network(const std::shared_ptr<Network>& network) {
-  const std::vector<std::vector<int>> groups = partition(*network);
+  const std::vector<std::vector<int>> groups = cut_to_limits(*network, partition(*network));
   const std::vector<bool> escapes = escaping_values(*network, groups);
   Extraction extraction;
   std::unordered_map<std::string, std::size_t> places;

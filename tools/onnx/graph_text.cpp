@@ -20,6 +20,12 @@ std::string spell_names(const Network& network, const Values& ids) {
   return fmt::format("[{}]", fmt::join(names, ","));
 }
 
+std::string spell_type(const TensorType& type) {
+  return fmt::format(R"("dtype":"{}","dims":[{}])", name_of(type.dtype), fmt::join(type.dims, ","));
+}
+
+}  // namespace
+
 std::optional<Scalar> repeated_number(Network& network, ValueId id) {
   constexpr std::int64_t longest_searched = 1 << 16;
   const Value& value = network.values[id];
@@ -32,12 +38,6 @@ std::optional<Scalar> repeated_number(Network& network, ValueId id) {
   if (!bytes.starts_with(bytes.substr(size_of(type.dtype)))) return std::nullopt;
   return network.elements(id).front();
 }
-
-std::string spell_type(const TensorType& type) {
-  return fmt::format(R"("dtype":"{}","dims":[{}])", name_of(type.dtype), fmt::join(type.dims, ","));
-}
-
-}  // namespace
 
 GraphText spell_graph(Network& network, const std::vector<int>& nodes, const Values& outputs) {
   GraphText graph;

@@ -38,6 +38,8 @@ class Importer {
       define(name, network_.inputs.back());
     }
     network_.outputs = add_graph(graph_);
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i)
+      check_output(graph_.outputs[i], network_.values[network_.outputs[i]]);
     // Last, so that the model's own names stay as they are.
     for (Value& value : network_.values) {
       if (value.name.empty()) value.name = unique_name(network_.nodes[value.node].op);
@@ -46,6 +48,13 @@ class Importer {
   }
 
  private:
+  void check_output(const Declaration& declared, const Value& result) const {
+    if (declared.element == 0 || !result.shape || result.shape->element == declared.element) return;
+    if (result.node >= 0 && network_.nodes[result.node].fate == Fate::left_out) return;
+    refuse("the output \"{}\" is declared as {}, but the model gives {}", declared.name,
+           describe_element(declared.element), describe_element(result.shape->element));
+  }
+
   std::string unique_name(const std::string& wanted) {
     std::string name = wanted;
     while (!taken_names_.insert(name).second) name = fmt::format("{}#{}", wanted, ++suffixes_[wanted]);
@@ -97,7 +106,7 @@ class Importer {
   /// Exporters turn a test of a shape into an If, whose condition folds.
   bool inline_branch(const Node& node, const Values& inputs) {
     Translation t(network_, node, inputs);
-    if (node.op != "If" || !t.is_constant(t.input(0))) return false;
+    if (node.op != "If" || node.opset > newest_opset || !t.is_constant(t.input(0))) return false;
     const char* name = to_integer(t.baked_scalar(0)) != 0 ? "then_branch" : "else_branch";
     const auto branch = t.attribute<std::shared_ptr<const ModelGraph>>(name);
     if (!branch || (*branch)->outputs.size() != node.outputs.size())
@@ -195,7 +204,7 @@ class Importer {
     if (cause.empty()) {
       cause = fmt::format("shapes are unknown after {}", added.label);
       try {
-        inferred = infer_foreign(t, network_, operands);
+        if (node.opset <= newest_opset) inferred = infer_foreign(t, network_, operands);
       } catch (const Error& error) {
         cause += fmt::format(" ({})", error.what());
       }

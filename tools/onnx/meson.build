@@ -21,6 +21,7 @@ if onnx_parts[0].found() and onnx_parts[1].found() and onnx_parts[2].found()
     'element_type.cpp',
     'extract.cpp',
     'foreign_shapes.cpp',
+    'graph_limits.cpp',
     'graph_text.cpp',
     'import.cpp',
     'model.cpp',

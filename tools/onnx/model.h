@@ -26,6 +26,7 @@ std::optional<DType> find_dtype(ElementType element);
 /// Refuses an element type that Kiln lacks.
 DType dtype_of(ElementType element);
 ElementType element_of(DType dtype);
+std::string describe_element(ElementType element);
 
 struct Shape {
   ElementType element = 0;

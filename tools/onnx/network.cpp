@@ -94,6 +94,13 @@ double to_double(const Scalar& number) {
   return std::visit([](auto held) { return static_cast<double>(held); }, number);
 }
 
+double overflow_to_infinity(DType dtype, double number) {
+  if (!is_float(dtype)) return number;
+  const double largest = -to_double(from_bits(dtype, lowest_bits(dtype) - 1));
+  const double half_step = std::ldexp(0.5, std::ilogb(largest) - mantissa_bits(dtype));
+  return std::fabs(number) >= largest + half_step ? number * std::numeric_limits<double>::infinity() : number;
+}
+
 std::int64_t to_integer(const Scalar& number) {
   const auto* real = std::get_if<double>(&number);
   return static_cast<std::int64_t>(to_bits(DType::i64, real != nullptr ? std::trunc(*real) : number));

@@ -98,7 +98,7 @@ std::vector<int> live_nodes(const Network& network) {
   std::ranges::for_each(network.outputs, need);
   std::vector<int> live;
   for (int node = count_of(network.nodes) - 1; node >= 0; --node) {
-    if (!is_needed[node] && network.nodes[node].fate != Fate::left_out) continue;
+    if (!is_needed[node]) continue;
     live.push_back(node);
     std::ranges::for_each(network.nodes[node].inputs, need);
   }

@@ -5,7 +5,7 @@
 
 namespace kiln::importer {
 
-/// The nodes that must run, in order: those left out, and those that they or the outputs depend on.
+/// The nodes that must run, in order: those that the outputs depend on.
 std::vector<int> live_nodes(const Network& network);
 
 /// Each group is one node that is left out, or connected nodes that no path leaves and comes back to.

@@ -6,6 +6,7 @@
 #include "generator/descriptor/dtype.h"
 #include "generator/descriptor/names.h"
 #include "generator/descriptor/spelling.h"
+#include "generator/descriptor/tensor_lists.h"
 
 namespace kiln::importer {
 
@@ -90,10 +91,25 @@ std::vector<Scalar> Translation::baked(std::size_t position) {
   return network_.elements(input(position));
 }
 
-Scalar Translation::baked_scalar(std::size_t position) {
+std::vector<Scalar> Translation::baked_list(std::size_t position) {
+  if (const std::int64_t count = network_.type(input(position)).element_count(); count > max_tensors)
+    refuse("input {} is a list of {} entries, over the limit of {}", position, count, max_tensors);
+  return baked(position);
+}
+
+void Translation::check_one_element(std::size_t position) const {
   const TensorType type = network_.type(input(position));
   if (type.element_count() != 1)
     refuse("input {} must have one element, but is {}", position, to_string(type));
+}
+
+ValueId Translation::scalar_input(std::size_t position) {
+  check_one_element(position);
+  return reshape(input(position), {});
+}
+
+Scalar Translation::baked_scalar(std::size_t position) {
+  check_one_element(position);
   return baked(position).front();
 }
 
@@ -102,7 +118,7 @@ Dims Translation::baked_integers(std::size_t position) {
   if (!is_integer(type.dtype) || type.dims.size() > 1)
     refuse("input {} must be a list of integers, but is {}", position, to_string(type));
   Dims numbers;
-  for (const Scalar& element : baked(position)) numbers.push_back(to_integer(element));
+  for (const Scalar& element : baked_list(position)) numbers.push_back(to_integer(element));
   return numbers;
 }
 
@@ -127,7 +143,12 @@ Values Translation::apply_many(const OpText& op, const Values& inputs) {
     is_knowable &= network_.values[id].is_knowable;
   }
   const Validation checked = validate(spell_descriptor(op.text(), types));
-  if (!checked) fail(has_f64 ? ErrorCode::unsupported : checked.code, "{}", checked.message);
+  if (!checked) {
+    // Kiln's limits, such as that on rank, are not ONNX's, so the node may be valid.
+    if (has_f64 || checked.message.find("over the limit of") != std::string::npos)
+      leave_out("{}", checked.message);
+    fail(checked.code, "{}", checked.message);
+  }
   Step step{op.text(), inputs, {}};
   for (const TensorType& type : checked.outputs) {
     step.outputs.push_back(network_.add({.shape = Shape{element_of(type.dtype), type.dims},

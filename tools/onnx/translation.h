@@ -48,6 +48,8 @@ class Translation {
   bool has_input(std::size_t position) const { return position < inputs_.size() && inputs_[position] >= 0; }
   ValueId input(std::size_t position) const;
   Values all_inputs() const;
+  /// An input of one element, with rank 0 so that it adds no axes to a result.
+  ValueId scalar_input(std::size_t position);
   bool wants_output(std::size_t position) const;
 
   /// Each notes that the attribute was read, and refuses one of another kind.
@@ -73,6 +75,8 @@ class Translation {
 
   /// The elements of an input that becomes an attribute.
   std::vector<Scalar> baked(std::size_t position);
+  /// Refuses a list that is longer than any op takes, before loading it.
+  std::vector<Scalar> baked_list(std::size_t position);
   Scalar baked_scalar(std::size_t position);
   Dims baked_integers(std::size_t position);
   /// A list that was the attribute `name` before opset `since`, and is an input from then on.
@@ -98,6 +102,8 @@ class Translation {
   ValueId scalar_like(ValueId id, double number) { return filled(dtype(id), {}, number); }
 
  private:
+  void check_one_element(std::size_t position) const;
+
   Network& network_;
   const Node& node_;
   Values inputs_;

@@ -18,9 +18,25 @@ ValueId where_negative(Translation& t, ValueId x, ValueId replacement) {
   return t.apply("where", {with_scalar(t, "less", x, 0), replacement, x});
 }
 
+/// `formula`, but near 0, where that cancels, the series with these coefficients of x, x^2 and so on.
+ValueId with_series(Translation& t, ValueId x, ValueId formula, const std::vector<double>& coefficients) {
+  ValueId series = with_scalar(t, "mul", x, coefficients.back());
+  for (auto next = coefficients.rbegin() + 1; next != coefficients.rend(); ++next)
+    series = t.apply("mul", {x, with_scalar(t, "add", series, *next)});
+  return t.apply("where", {with_scalar(t, "less", t.apply("abs", {x}), 1.0 / 16), series, formula});
+}
+
+ValueId exp_minus_one(Translation& t, ValueId x) {
+  return with_series(t, x, with_scalar(t, "sub", t.apply("exp", {x}), 1), {1, 1.0 / 2, 1.0 / 6, 1.0 / 24});
+}
+
+ValueId log_one_plus(Translation& t, ValueId x) {
+  return with_series(t, x, t.apply("log", {with_scalar(t, "add", x, 1)}),
+                     {1, -1.0 / 2, 1.0 / 3, -1.0 / 4, 1.0 / 5});
+}
+
 ValueId exponential_unit(Translation& t, ValueId x, ValueId exponent, double alpha) {
-  return where_negative(t, x,
-                        with_scalar(t, "mul", with_scalar(t, "sub", t.apply("exp", {exponent}), 1), alpha));
+  return where_negative(t, x, with_scalar(t, "mul", exp_minus_one(t, exponent), alpha));
 }
 
 ValueId hard_step(Translation& t, ValueId x, double alpha, double beta) {
@@ -57,7 +73,7 @@ ValueId leaky_relu(Translation& t, ValueId x) {
 /// As relu(x) + log(1 + exp(-|x|)), which cannot overflow.
 ValueId softplus(Translation& t, ValueId x) {
   const ValueId tail = t.apply("exp", {t.apply("neg", {t.apply("abs", {x})})});
-  return t.apply("add", {t.apply("relu", {x}), t.apply("log", {with_scalar(t, "add", tail, 1)})});
+  return t.apply("add", {t.apply("relu", {x}), log_one_plus(t, tail)});
 }
 
 ValueId mish(Translation& t, ValueId x) {

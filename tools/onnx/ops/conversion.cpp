@@ -14,7 +14,7 @@ ValueId cast_f64_constant(Translation& t, DType dtype) {
     if (dtype == DType::boolean) {
       element = number != 0 ? 1.0 : 0.0;
     } else {
-      element = is_float(dtype) ? number : std::trunc(number);
+      element = is_float(dtype) ? overflow_to_infinity(dtype, number) : std::trunc(number);
     }
   }
   try {

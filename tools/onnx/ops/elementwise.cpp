@@ -96,8 +96,8 @@ Values translate_clip(Translation& t) {
     clip.with_number("min", t.real("min", -largest)).with_number("max", t.real("max", largest));
     return {t.cast(t.apply(clip, {t.widen(x)}), t.dtype(x))};
   }
-  if (t.has_input(1)) x = t.apply("max", {x, t.input(1)});
-  if (t.has_input(2)) x = t.apply("min", {x, t.input(2)});
+  if (t.has_input(1)) x = t.apply("max", {x, t.scalar_input(1)});
+  if (t.has_input(2)) x = t.apply("min", {x, t.scalar_input(2)});
   return {x};
 }
 

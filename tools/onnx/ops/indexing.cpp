@@ -37,7 +37,7 @@ Values translate_trilu(Translation& t) {
   const std::int64_t rows = dims[dims.size() - 2];
   const ValueId diagonal =
       t.apply("sub", {positions(t, dims.back()), t.reshape(positions(t, rows), {rows, 1})});
-  const ValueId k = t.has_input(1) ? t.reshape(t.input(1), {}) : t.scalar_like(diagonal, 0);
+  const ValueId k = t.has_input(1) ? t.scalar_input(1) : t.scalar_like(diagonal, 0);
   const ValueId is_cleared = t.apply(t.integer("upper", 1) != 0 ? "less" : "greater", {diagonal, k});
   return {t.apply("where", {is_cleared, t.scalar_like(x, 0), x})};
 }

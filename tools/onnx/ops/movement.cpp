@@ -93,8 +93,8 @@ Values translate_split(Translation& t) {
   const std::int64_t count = std::ssize(t.node().outputs);
   const Dims& dims = t.dims(t.input(0));
   const std::int64_t axis = wrap_axis(t.integer("axis", 0), dims.size());
-  const Dims sizes = t.moved_list("split", 13, 1).value_or(Dims{});
   if (std::cmp_greater(count, variadic)) leave_out("more outputs than {} are not supported", variadic);
+  const Dims sizes = t.moved_list("split", 13, 1).value_or(Dims{});
   if (const std::int64_t pieces = t.integer("num_outputs", sizes.empty() ? count : std::ssize(sizes));
       pieces != count)
     refuse("it makes {} pieces, but has {} outputs", pieces, count);
@@ -134,13 +134,13 @@ Values translate_pad(Translation& t) {
   OpText op("pad");
   op.with("before", before).with("after", after).with_word("mode", mode);
   if (t.opset() < 11) {
-    const double value = t.real("value", 0);
+    const double value = overflow_to_infinity(t.dtype(x), t.real("value", 0));
     return {t.apply(mode == "constant" ? op.with_number("value", value) : op, {x})};
   }
   if (mode != "constant" || !t.has_input(2)) return {t.apply(op, {x})};
   if (t.is_constant(t.input(2))) return {t.apply(op.with_number("value", t.baked_scalar(2)), {x})};
   const ValueId is_inside = t.apply(op, {t.filled(DType::boolean, t.dims(x), 1.0)});
-  return {t.apply("where", {is_inside, t.apply(op, {x}), t.reshape(t.input(2), {})})};
+  return {t.apply("where", {is_inside, t.apply(op, {x}), t.scalar_input(2)})};
 }
 
 Values translate_depth_to_space(Translation& t) {

@@ -19,6 +19,8 @@ Values translate_node(Translation& t) {
   const auto found = table.find(t.node().op);
   if (found == table.end()) leave_out("the op is not supported");
   const OnnxOp& op = found->second;
+  if (t.opset() > newest_opset)
+    leave_out("opset {} is newer than {}, the newest that Kiln knows", t.opset(), newest_opset);
   if (t.opset() < op.since) leave_out("the op is supported from opset {}, not in {}", op.since, t.opset());
   if (t.input_count() > op.max_inputs) leave_out("more inputs than {} are not supported", op.max_inputs);
   Values outputs = op.translate(t);

@@ -15,6 +15,8 @@ struct OnnxOp {
 };
 
 inline constexpr std::size_t variadic = 4096;
+/// A later one may change what an op means, with no new attribute to show it.
+inline constexpr std::int64_t newest_opset = 29;
 
 std::vector<OnnxOp> constant_ops();
 std::vector<OnnxOp> conversion_ops();

@@ -22,7 +22,7 @@ std::vector<ResizedAxis> resized_axes(Translation& t) {
   t.skip("keep_aspect_ratio_policy");
   if (!has_sizes && t.attribute<std::string>("coordinate_transformation_mode") == "tf_crop_and_resize")
     leave_out("coordinate_transformation_mode=tf_crop_and_resize is not supported");
-  const std::vector<Scalar> given = t.baked(has_sizes ? 3 : 2);
+  const std::vector<Scalar> given = t.baked_list(has_sizes ? 3 : 2);
   if (given.size() != axes.size()) refuse("it has {} scales or sizes for {} axes", given.size(), axes.size());
   std::vector<ResizedAxis> resized;
   for (std::size_t i = 0; i < axes.size(); ++i) {

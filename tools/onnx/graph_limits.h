@@ -1,0 +1,11 @@
+// Keeps subgraphs within a graph's limits on inputs, outputs and nodes.
+#pragma once
+
+#include "tools/onnx/network.h"
+
+namespace kiln::importer {
+
+/// Cuts each group that is too large into runs of its nodes. The order of all nodes stays.
+std::vector<std::vector<int>> cut_to_limits(Network& network, const std::vector<std::vector<int>>& groups);
+
+}  // namespace kiln::importer
