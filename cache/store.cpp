@@ -76,6 +76,10 @@ Store::~Store() {
   save_uses();
 }
 
+fs::path Store::damaged_file() const {
+  return real_path(file_).string() + ".damaged";
+}
+
 Store::Identity Store::identity_now() const {
   struct stat found {};
   return stat(file_.c_str(), &found) == 0 ? Identity({found.st_dev, found.st_ino}) : std::nullopt;
@@ -247,8 +251,8 @@ void Store::clear() {
   } catch (const CacheError& error) {
     if (error.cause() != Cause::damage || !set_aside()) throw;
   }
-  fs::remove(file_.string() + ".damaged", ignored);
-  fs::resize_file(lease_file(), 0, ignored);
+  fs::remove(damaged_file(), ignored);
+  if (!fs::is_symlink(lease_file(), ignored)) fs::resize_file(lease_file(), 0, ignored);
 }
 
 bool Store::set_aside() {
@@ -268,13 +272,12 @@ bool Store::set_aside() {
   } catch (const CacheError& error) {
     if (error.cause() != Cause::damage) return false;
   }
-  // A link stays, and leads to the new file.
   std::error_code error;
-  const std::string real = fs::canonical(file_, error).string();
+  const std::string real = real_path(file_);
   for (const char* suffix : {"-journal", "-wal", "-shm"}) {
     if (!error) fs::remove(real + suffix, error);
   }
-  if (!error) fs::rename(real, real + ".damaged", error);
+  if (!error) fs::rename(real, damaged_file(), error);
   return !error;
 }
 

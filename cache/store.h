@@ -34,6 +34,8 @@ class Store final : public Reader {
   const std::filesystem::path& file() const { return file_; }
   /// Where leases and crash marks are kept.
   std::filesystem::path lease_file() const { return file_.string() + "-leases"; }
+  /// Where set_aside puts it. A link stays, and leads to the new file.
+  std::filesystem::path damaged_file() const;
   /// Makes the folder, and throws if the file may not be used.
   void prepare();
   void set_patience(std::chrono::milliseconds patience);
@@ -48,7 +50,7 @@ class Store final : public Reader {
   void prune(const std::vector<std::string>& keys = {});
   /// Removes everything, however damaged the file is.
   void clear();
-  /// After an error of damage, renames the file to FILE.damaged, so that the next write starts a new one.
+  /// After an error of damage, renames the file, so that the next write starts a new one.
   /// Returns whether the damaged file is out of the way.
   bool set_aside();
 

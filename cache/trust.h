@@ -5,6 +5,9 @@
 
 namespace kiln::cache {
 
+/// Where an absolute path leads, even if nothing is there yet.
+std::filesystem::path real_path(std::filesystem::path file);
+
 /// Throws CacheError unless the file is absent or regular, and safe from users at large.
 void require_trusted(const std::filesystem::path& file);
 

@@ -40,8 +40,8 @@ bool DiskCache::recover(const cache::Reader& layer, const cache::CacheError& err
   const bool is_renewed = error.cause() == cache::CacheError::Cause::damage && !is_bundle(layer) &&
                           may_rebuild_ && layers_.store->set_aside();
   if (is_renewed) {
-    warn_once(fmt::format("{} is damaged ({}); it is now {}.damaged and will be rebuilt", layer.name(),
-                          error.what(), layers_.store->file().string()));
+    warn_once(fmt::format("{} is damaged ({}); it is now {} and will be rebuilt", layer.name(), error.what(),
+                          layers_.store->damaged_file().string()));
   } else {
     warn_once(fmt::format("cannot {} {}: {}", verb, layer.name(), error.what()));
   }
@@ -107,13 +107,16 @@ bool DiskCache::put(const std::vector<cache::PlanEntry>& plans, const cache::Blo
   });
 }
 
-void DiskCache::note_use(const cache::PlanEntry& entry, bool pins) {
-  if (entry.pinned) return;
-  if (pins) {
-    write([&](cache::Store& store) { store.set_pinned({entry.key}, true); });
-  } else {
+bool DiskCache::note_use(const cache::PlanEntry& entry, bool pins) {
+  if (entry.pinned) return true;
+  if (!pins) {
     layers_.store->touch(entry.key);
+    return true;
   }
+  return write([&](cache::Store& store) {
+    store.set_patience(cache::StoreOptions{}.patience);
+    store.set_pinned({entry.key}, true);
+  });
 }
 
 }  // namespace kiln::detail

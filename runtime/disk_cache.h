@@ -31,7 +31,8 @@ class DiskCache {
   bool takes_writes();
   /// Returns whether they were stored. If that is the caller's very aim, it waits longer for a lock.
   bool put(const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob, bool is_the_aim);
-  void note_use(const cache::PlanEntry& entry, bool pins);
+  /// False if a pin could not be written.
+  bool note_use(const cache::PlanEntry& entry, bool pins);
 
   void warn_once(const std::string& message);
 

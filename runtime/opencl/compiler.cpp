@@ -133,8 +133,10 @@ class Compiler::SourceBatch final : public detail::Batch {
   bool end_from_plan(Job& job) {
     const Stopwatch watch;
     std::optional<Loader::Hit> hit = compiler_.loader_.load_plan(job.entry.key, job.entry.pinned);
-    if (hit) end_as_hit(job, std::move(*hit), watch, true);
-    return hit.has_value();
+    if (!hit) return false;
+    if (hit->lacks_pin) fail(ErrorCode::io, "it is cached, but could not be pinned");
+    end_as_hit(job, std::move(*hit), watch, true);
+    return true;
   }
 
   bool end_from_code(Job& job) {
@@ -176,8 +178,10 @@ class Compiler::SourceBatch final : public detail::Batch {
   void compile_alone(Job& job) {
     while (job.build) {
       if (job.is_too_large) {
-        job.target.max_group =
-            std::ranges::max(job.generated.plan.launches, {}, &Launch::group_size).group_size / 2;
+        const Launch& widest =
+            *std::ranges::max_element(job.generated.plan.launches, {}, &Launch::group_size);
+        // The limit falls even if a schedule does not heed it, so this ends.
+        job.target.max_group = std::min<std::int64_t>(job.target.max_group, widest.group_size) / 2;
         if (job.target.max_group == 0) {
           fail(ErrorCode::device, "{} has too few resources to run this {} with any group size",
                compiler_.target_.name, job.build->descriptor.type());

@@ -18,7 +18,7 @@ std::optional<Loader::Hit> Loader::load_plan(const std::string& key, bool pins) 
     // To be prewarmed, the blob must be sound on disk, and not only in memory.
     if (pins && !plan->launches.empty() && !layer.find_blob(entry->blob_key)) return false;
     hit = load_blob(layer, entry->blob_key, *plan);
-    if (hit && !hit->is_from_bundle) disk_.note_use(*entry, pins);
+    if (hit && !hit->is_from_bundle) hit->lacks_pin = !disk_.note_use(*entry, pins);
     return hit.has_value();
   });
   return hit;

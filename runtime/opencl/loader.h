@@ -22,6 +22,7 @@ class Loader {
     LoadedPlan loaded;
     std::size_t kernels = 0;
     bool is_from_bundle = false;
+    bool lacks_pin = false;  ///< It was to be pinned, and the cache did not take that.
   };
   /// Each gives nothing if all that it finds is damaged, or is rejected by the driver.
   std::optional<Hit> load_plan(const std::string& key, bool pins);

@@ -4,6 +4,7 @@
 //   FAULT_SOURCE               refuse, crash, stop or slow, for a source that contains FAULT_SOURCE_WITH
 //   FAULT_LARGEST_GROUP        larger groups run out of resources
 //   FAULT_FULL_AT_WRITE, FAULT_KILL_AT_WRITE   counting writes to kernels.db and its journal from 1
+//   FAULT_USER                 the effective user to report
 //   FAULT_SOURCES              a file to append every compiled source to
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -91,6 +92,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   const std::string largest = setting("FAULT_LARGEST_GROUP");
   if (!largest.empty() && local != nullptr && local[0] > std::stoul(largest)) return CL_OUT_OF_RESOURCES;
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, waits, after, done);
+}
+
+uid_t geteuid() noexcept {
+  const std::string user = setting("FAULT_USER");
+  return user.empty() ? REAL(geteuid)() : std::stoul(user);
 }
 
 ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off64_t offset) {

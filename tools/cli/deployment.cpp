@@ -93,8 +93,8 @@ bool change_cache(cache::Store& store, const std::function<void()>& change) {
       return false;
     } catch (const cache::CacheError& error) {
       if (error.cause() != cache::CacheError::Cause::damage || !store.set_aside()) throw;
-      warn(fmt::format("{} is damaged ({}); it is now {}.damaged", store.name(), error.what(),
-                       store.file().string()));
+      warn(fmt::format("{} is damaged ({}); it is now {}", store.name(), error.what(),
+                       store.damaged_file().string()));
       change();
       return true;
     }

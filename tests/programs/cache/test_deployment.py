@@ -204,6 +204,8 @@ def test_the_cap_evicts_the_least_recently_used_and_spares_pins(app):
 
 def test_prewarming_pins_what_was_already_there(app):
     app.run()
+    result = app.kiln("prewarm", app.manifest(1), status=1, FAULT_FULL_AT_WRITE=1)
+    assert "could not be pinned" in result["errors"][0]["error"]
     assert app.kiln("prewarm", app.manifest(1))["compiled"] == 0
     assert app.kiln("cache", "stats")["pinned"] == 1
 

@@ -276,6 +276,47 @@ def test_what_anyone_can_write_to_is_not_trusted(app, opened):
     assert "not trusted" in result["stderr"]
 
 
+@pytest.mark.parametrize("mode", [0o1777, 0o777], ids=["sticky", "open"])
+@pytest.mark.parametrize("home", ["open", "link"])
+def test_a_folder_that_another_user_put_in_an_open_one_is_not_trusted(app, mode, home):
+    Path("open").mkdir()
+    Path("link").symlink_to("open")
+    default = {"KILN_CACHE": None, "XDG_CACHE_HOME": None, "HOME": Path.cwd() / home}
+    app.run(**default)
+    Path("open").chmod(mode)
+    assert app.hits(**default)
+    if os.geteuid() == 0:
+        os.chown("open/.cache", 1, 1)
+    result = app.run(**default, FAULT_USER=54321)
+    assert result["compiled"] > 0
+    assert "another user made" in result["stderr"]
+
+
+def test_a_pipe_in_place_of_the_journal_hangs_nothing(app):
+    app.run()
+    os.mkfifo("kernels.db-journal")
+    assert "kernels.db-journal is not a regular file" in app.run()["stderr"]
+
+
+def test_a_linked_cache_is_set_aside_where_it_lies_and_cleared_there(app):
+    app.run(KILN_CACHE="real/k.db")
+    app.cache.symlink_to("real/k.db")
+    app.cache.write_bytes(app.cache.read_bytes()[:5000])
+    assert "real/k.db.damaged and" in app.run()["stderr"]
+    assert Path("real/k.db.damaged").exists()
+    assert app.hits()
+    app.kiln("cache", "clear")
+    assert not Path("real/k.db.damaged").exists()
+
+
+def test_clear_does_not_follow_a_link_in_place_of_the_leases(app):
+    Path("notes.txt").write_text("mine")
+    Path("kernels.db-leases").symlink_to("notes.txt")
+    app.run()
+    app.kiln("cache", "clear")
+    assert Path("notes.txt").read_text() == "mine"
+
+
 def test_an_own_file_in_a_sticky_folder_is_trusted(app):
     Path().chmod(0o1777)
     app.run()
@@ -289,3 +330,7 @@ def test_a_group_too_large_for_the_kernel_is_halved_and_cached(app):
     bench = ["bench", "cases.json", "--schedule", "skeleton=map,group=1024"]
     assert app.kiln(*bench, FAULT_LARGEST_GROUP=512)[0]["compiled"] == 1
     assert app.sql("""SELECT count(*) FROM plans WHERE plan LIKE '%"group_size":512%'""") == [(1,)]
+
+
+def test_a_device_that_runs_no_group_gives_an_error(app):
+    assert "too few resources" in app.finish(app.start_run(FAULT_LARGEST_GROUP=0), 1)["stderr"]
