@@ -89,8 +89,8 @@ void share_equal_nodes(Draft& draft) {
     return entry->second;
   });
   std::ranges::sort(draft.evaluations);
-  const auto repeats = std::ranges::unique(draft.evaluations);
-  draft.evaluations.erase(repeats.begin(), repeats.end());
+  draft.evaluations.erase(std::unique(draft.evaluations.begin(), draft.evaluations.end()),
+                          draft.evaluations.end());
 }
 
 bool must_be_plain(const Draft& draft) {

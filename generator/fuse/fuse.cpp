@@ -151,7 +151,7 @@ std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> draf
     for (const auto& [value, node] : draft.evaluations) region.origins.push_back(flow.values[value].origin);
     std::erase(region.origins, flow::none);
     std::ranges::sort(region.origins);
-    region.origins.erase(std::ranges::unique(region.origins).begin(), region.origins.end());
+    region.origins.erase(std::unique(region.origins.begin(), region.origins.end()), region.origins.end());
   }
   return regions;
 }

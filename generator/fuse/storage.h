@@ -32,7 +32,8 @@ class Storage {
 
   /// Notes that a concat has been cut into parts once more, and stores it once many consumers have done that.
   void note_parts(flow::ValueId concat, std::size_t parts) {
-    if ((parts_[concat] += parts) > 4 * flow_.values[concat].operands.size() + 96) store(concat);
+    parts_[concat] += parts;
+    if (parts_[concat] > 4 * flow_.values[concat].operands.size() + 96) store(concat);
   }
   void forget_parts() { parts_.clear(); }
 

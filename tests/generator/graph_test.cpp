@@ -278,6 +278,7 @@ TEST(GraphPlans, AWideConcatIsNotCutAgainForEachConsumer) {
   constexpr int count = 500;
   Graph graph;
   std::vector<Graph::Value> columns;
+  columns.reserve(count);
   for (int i = 0; i < count; ++i) columns.push_back(graph.input({f32, {count, 1}}));
   for (const Graph::Value& row :
        graph.apply_all(op::split({.count = count}), {graph.apply(op::concat({.axis = 1}), columns)}))
