@@ -148,6 +148,7 @@ std::vector<Domain> cut_at(const Domain& domain, const Place& index, const flow:
     }
   }
   std::vector<Domain> parts;
+  parts.reserve(cuts.size());
   std::int64_t first = 0;
   for (const std::int64_t cut : cuts) parts.push_back(domain.part(loop, std::exchange(first, cut), cut));
   if (parts.size() == 1) parts.clear();

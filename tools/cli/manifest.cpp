@@ -71,6 +71,7 @@ std::vector<ManifestEntry> read_subgraphs(const std::string& path, const std::ve
   fmt::print(stderr, "{}: {}", path, importer::summarize(extraction));
   if (extraction.subgraphs.empty()) refuse("{}: it has no supported subgraphs", path);
   std::vector<ManifestEntry> entries;
+  entries.reserve(extraction.subgraphs.size());
   for (const importer::Subgraph& subgraph : extraction.subgraphs)
     entries.push_back({fmt::format("{}: entry {}", path, entries.size() + 1), subgraph.descriptor});
   return entries;
