@@ -5,7 +5,6 @@
 #include "generator/descriptor/dtype.h"
 #include "generator/emit/cl_types.h"
 #include "generator/emit/nest.h"
-#include "generator/emit/words.h"
 #include "generator/ir/analysis.h"
 #include "generator/schedule/geometry.h"
 
@@ -13,6 +12,11 @@ namespace kiln::emit {
 
 using ir::NodeId;
 using ir::Op;
+
+std::string all_hold(std::vector<std::string> conditions) {
+  std::erase(conditions, "");
+  return fmt::to_string(fmt::join(conditions, " && "));
+}
 
 std::string guarded(const std::string& condition, const std::string& code) {
   if (condition.empty() || code.empty()) return code;
@@ -69,9 +73,7 @@ std::string Block::statements(const Work& work, bool by_lane,
     if (by_lane_[id] != by_lane) continue;
     const Op op = scalars_.node(id).op;
     const auto stage = staged.find(id);
-    if (op == Op::report) {
-      code += scalars_.report(id);
-    } else if (op == Op::store && stage != staged.end()) {
+    if (op == Op::store && stage != staged.end()) {
       code += fmt::format("{} = {};\n", in_lane(id, stage->second), scalars_.to_store(id));
     } else if (op == Op::store) {
       code += guarded(work.store_condition,
@@ -93,13 +95,17 @@ std::string Block::lane_by_lane(const Work& work, const std::string& lanes) cons
   return statements(work, false, {}) + over_lanes(statements(work, true, {}), lanes);
 }
 
+VectorForm Block::aligned_form(const ir::Node& node, std::int64_t lanes) const {
+  kernel_.require_alignment(node.access.buffer, lanes * bytes_of(node.type));
+  return {kernel_.helpers(), node.type, lanes, Placement::aligned, true};
+}
+
 std::string Block::store_saved(NodeId store, const std::string& place) const {
   if (!is_vector(store))
     return over_lanes(
         fmt::format("{} = {};\n", scalars_.element(store, by_lane_[store]), in_lane(store, place)), "VECTOR");
   const ir::Node& node = scalars_.node(store);
-  kernel_.require_alignment(node.access.buffer, lanes_ * bytes_of(node.type));
-  const VectorForm form(kernel_.helpers(), node.type, lanes_, Placement::aligned, true);
+  const VectorForm form = aligned_form(node, lanes_);
   return at_start(form.store_aligned(scalars_.element(store), fmt::format("vload{}(0, {})", lanes_, place),
                                      kernel_.schedule().stream == 2));
 }
@@ -107,8 +113,7 @@ std::string Block::store_saved(NodeId store, const std::string& place) const {
 std::string Block::load_across(NodeId id, const std::string& place) const {
   const ir::Node& node = scalars_.node(id);
   const std::int64_t items = kernel_.schedule().items;
-  kernel_.require_alignment(node.access.buffer, items * bytes_of(node.type));
-  const VectorForm form(kernel_.helpers(), node.type, items, Placement::aligned, true);
+  const VectorForm form = aligned_form(node, items);
   return over_lanes(fill("load_across", {{"element", cl_type(node.type)},
                                          {"items", fmt::to_string(items)},
                                          {"load", form.load_aligned(scalars_.element(id, by_lane_[id]))},
@@ -132,8 +137,7 @@ std::string Block::with_vectors(const Work& work) const {
       stores += store_saved(id, place);
       continue;
     }
-    kernel_.require_alignment(node.access.buffer, lanes_ * bytes_of(node.type));
-    const VectorForm form(kernel_.helpers(), node.type, lanes_, Placement::aligned, true);
+    const VectorForm form = aligned_form(node, lanes_);
     loads += fmt::format("vstore{}({}, 0, {});\n", lanes_, form.load_aligned(scalars_.element(id)), place);
   }
   return statements(work, false, staged) + places + at_start(loads) +

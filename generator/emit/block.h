@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generator/emit/scalar.h"
+#include "generator/emit/words.h"
 
 namespace kiln::emit {
 
@@ -14,7 +15,7 @@ namespace kiln::emit {
 class Block {
  public:
   struct Work {
-    std::vector<ir::NodeId> nodes = {};  ///< Rising. Stores and reports among them are done.
+    std::vector<ir::NodeId> nodes = {};  ///< Rising. Stores among them are done.
     /// Where a value waits between blocks: to be read in place of computing it, or to be written after.
     /// The place of a value that differs between lanes is an array of them.
     std::map<ir::NodeId, std::string> restored = {};
@@ -46,6 +47,8 @@ class Block {
                          const std::map<ir::NodeId, std::string>& staged) const;
   std::string over_lanes(const std::string& code, const std::string& lanes) const;
   std::string at_start(const std::string& code) const;
+  /// Also makes the `aligned` argument vouch for the node's buffer.
+  VectorForm aligned_form(const ir::Node& node, std::int64_t lanes) const;
   bool is_vector(ir::NodeId id) const;
 
   const Scalars& scalars_;
@@ -55,6 +58,8 @@ class Block {
   std::vector<bool> by_lane_;
 };
 
+/// The conditions that are not empty, as one.
+std::string all_hold(std::vector<std::string> conditions);
 /// `code` if the condition holds, or always if that is empty.
 std::string guarded(const std::string& condition, const std::string& code);
 

@@ -88,10 +88,6 @@ ItemPlace in_tiles(const Nest& nest, std::int64_t vectors, int crossing, bool it
   return place;
 }
 
-std::string all_of(const std::vector<std::string>& conditions) {
-  return fmt::to_string(fmt::join(conditions, " && "));
-}
-
 }  // namespace
 
 std::string general_map(Kernel& kernel, const ir::Family& family) {
@@ -137,14 +133,14 @@ std::string general_map(Kernel& kernel, const ir::Family& family) {
     stores += block.store_saved(id, work.saved[id] = scalars.name(id) + "[item]");
   }
   return fill("general_map", {{"batched", when(!scalars.is_serial())},
-                              {"is_quick", all_of(is_quick)},
+                              {"is_quick", all_hold(is_quick)},
                               {"plain", when(scalars.is_serial() || !is_quick.empty())},
                               {"locate", place.locate},
                               {"places", places},
                               {"across", across},
                               {"compute", scalars.is_serial() ? "" : block.with_vectors(work)},
                               {"stores", stores},
-                              {"plainly", guarded(all_of(place.exists), plainly)}});
+                              {"plainly", guarded(all_hold(place.exists), plainly)}});
 }
 
 std::string check(Kernel& kernel, const ir::Family& family, int number) {

@@ -19,10 +19,6 @@ namespace {
 
 using ir::NodeId;
 
-std::string both(const std::string& left, const std::string& right) {
-  return left.empty() || right.empty() ? left + right : left + " && " + right;
-}
-
 /// LANES work-items share an output. Vectors run along the rows that are reduced, or else across outputs.
 class Sweeper {
  public:
@@ -103,7 +99,7 @@ class Sweeper {
 
   std::string before(const ir::Sweep& sweep) {
     std::string code;
-    Block::Work work{.store_condition = both(schedule_.lanes > 1 ? "lane == 0" : "", is_own_)};
+    Block::Work work{.store_condition = all_hold({schedule_.lanes > 1 ? "lane == 0" : "", is_own_})};
     for (const NodeId id : sweep.before) {
       const ir::Op op = region_.body[id].op;
       const bool in_lanes = has_arrays_ && (block_.differs_by_lane(id) || ir::is_reduction(op));
@@ -141,7 +137,7 @@ class Sweeper {
     if (sweep.inside.empty() && sweep.reductions.empty()) return "";
     const bool overshoots = steps_ % schedule_.lanes != 0;
     const std::string counts = overshoots ? "counts" : "";
-    Block::Work work{.nodes = sweep.inside, .store_condition = both(counts, is_own_)};
+    Block::Work work{.nodes = sweep.inside, .store_condition = all_hold({counts, is_own_})};
     std::string code = "\n";
     for (const NodeId id : sweep.restored) work.restored[id] = scalars_.name(id) + "_held[turn]";
     for (const NodeId id : sweep.held) {

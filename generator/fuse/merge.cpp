@@ -63,12 +63,6 @@ std::optional<Fit> find_fit(const ir::Region& guest, const ir::Region& host) {
   return fits(fit.guest, fit.host) ? std::optional(fit) : std::nullopt;
 }
 
-std::set<int> buffers_of(const ir::Region& region) {
-  std::set<int> buffers;
-  for (const ir::NodeId id : ir::memory_nodes(region)) buffers.insert(region.body[id].access.buffer);
-  return buffers;
-}
-
 void append_step(Draft& host, const Draft& guest, const Fit& fit, std::int64_t step) {
   const int base = count_of(host.region.body);
   for (ir::Node node : guest.region.body) {
@@ -93,7 +87,7 @@ bool try_to_merge(Draft& host, const Draft& guest) {
   const std::int64_t steps = fit->unrolled ? guest.region.loops[*fit->unrolled].extent : 1;
   for (std::int64_t step = 0; step < steps; ++step) append_step(both, guest, *fit, step);
   share_equal_nodes(both);
-  if (count_of(both.region.body) > most_nodes || count_of(buffers_of(both.region)) > most_buffers)
+  if (count_of(both.region.body) > most_nodes || count_of(ir::buffers_of(both.region)) > most_buffers)
     return false;
   host = std::move(both);
   return true;
@@ -115,7 +109,7 @@ std::vector<Draft> merge_stage(std::vector<Draft> drafts) {
   std::map<int, std::vector<std::size_t>> hosts_by_buffer;
   std::optional<std::size_t> last_host;
   for (Draft& draft : drafts) {
-    const std::set<int> buffers = buffers_of(draft.region);
+    const std::set<int> buffers = ir::buffers_of(draft.region);
     std::set<std::size_t> hosts;
     for (const int buffer : buffers)
       hosts.insert(hosts_by_buffer[buffer].begin(), hosts_by_buffer[buffer].end());

@@ -30,6 +30,12 @@ std::vector<NodeId> memory_nodes(const Region& region) {
   return nodes;
 }
 
+std::set<int> buffers_of(const Region& region) {
+  std::set<int> buffers;
+  for (const NodeId id : memory_nodes(region)) buffers.insert(region.body[id].access.buffer);
+  return buffers;
+}
+
 std::int64_t footprint(const Region& region, NodeId node) {
   const Access& access = region.body[node].access;
   const std::int64_t trips = trip_count(region, 0, count_of(region.loops));

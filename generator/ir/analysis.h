@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "generator/ir/family.h"
@@ -15,6 +16,7 @@ std::optional<NodeId> find_node(const Region& region, Op op);
 NodeId last_node(const Region& region);
 /// The nodes that read or write a buffer.
 std::vector<NodeId> memory_nodes(const Region& region);
+std::set<int> buffers_of(const Region& region);
 
 /// The node that reads or writes the most distinct bytes among those with this op, if any has it.
 std::optional<NodeId> largest_access(const Region& region, Op op);

@@ -87,9 +87,7 @@ Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& wis
 }
 
 std::set<int> buffers_in(const ir::Family& family, std::set<int> buffers = {}) {
-  for (const ir::Region& piece : family.pieces) {
-    for (const ir::NodeId id : ir::memory_nodes(piece)) buffers.insert(piece.body[id].access.buffer);
-  }
+  for (const ir::Region& piece : family.pieces) buffers.merge(ir::buffers_of(piece));
   return buffers;
 }
 
