@@ -5,7 +5,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 #include <list>
+#include <numeric>
+#include <utility>
 
 #include "cache/remote/crypto.h"
 #include "cache/remote/shared_library.h"
@@ -115,6 +118,14 @@ class Transfer {
     return std::move(response_);
   }
 
+  /// From a Retry-After header, or else zero.
+  std::chrono::seconds asked_pause() const {
+    constexpr curl_off_t day = 86'400;
+    curl_off_t seconds = 0;
+    curl().curl_easy_getinfo(handle(), CURLINFO_RETRY_AFTER, &seconds);
+    return std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, day));
+  }
+
   const std::size_t position;
 
  private:
@@ -188,6 +199,12 @@ class Transfer {
   std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl().curl_easy_init(), curl().curl_easy_cleanup};
 };
 
+/// S3 expects its clients to try again after these. From `kiln serve`, they are a verdict on the op.
+bool is_passing_error(const HttpResponse& response) {
+  const long status = response.status;
+  return !response.is_from_service && (status == 429 || status == 500 || (status >= 502 && status <= 504));
+}
+
 }  // namespace
 
 HttpClient::Connections HttpClient::borrow() {
@@ -209,10 +226,15 @@ void HttpClient::exchange(const std::vector<HttpRequest>& requests, const IsCanc
   Connections connections = borrow();
   auto* const multi = static_cast<CURLM*>(connections.get());
   std::list<Transfer> running;
-  for (std::size_t next = 0; next < requests.size() || !running.empty();) {
+  std::deque<std::size_t> waiting(requests.size());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  Pace pace(parallel_requests, retrying_);
+  while (!waiting.empty() || !running.empty()) {
     if (is_cancelled && is_cancelled()) throw CacheError("it did not answer in time");
-    for (; next < requests.size() && running.size() < parallel_requests; ++next)
-      running.emplace_back(multi, endpoint_, requests[next], next);
+    while (!waiting.empty() && pace.allows_another(running.size())) {
+      running.emplace_back(multi, endpoint_, requests[waiting.front()], waiting.front());
+      waiting.pop_front();
+    }
     int count = 0;
     if (curl().curl_multi_perform(multi, &count) != CURLM_OK) throw CacheError("libcurl has failed");
     const CURLMsg* message = curl().curl_multi_info_read(multi, &count);
@@ -222,8 +244,19 @@ void HttpClient::exchange(const std::vector<HttpRequest>& requests, const IsCanc
       continue;
     }
     const auto done = std::ranges::find(running, message->easy_handle, &Transfer::handle);
-    if (!take(done->position, done->finish(message->data.result))) break;
+    const std::size_t position = done->position;
+    HttpResponse response = done->finish(message->data.result);
+    const std::chrono::seconds asked_pause = done->asked_pause();
     running.erase(done);
+    if (!is_passing_error(response)) {
+      pace.note_answer();
+    } else if (pace.note_refusal(running.size(), asked_pause)) {
+      waiting.push_front(position);
+      continue;
+    } else if (retrying_.most_in_a_row > 0) {
+      response.fault += " (" + std::to_string(retrying_.most_in_a_row + 1) + " tries)";
+    }
+    if (!take(position, std::move(response))) break;
   }
   running.clear();
   const std::lock_guard lock(mutex_);

@@ -9,6 +9,7 @@
 
 #include "cache/entry.h"
 #include "cache/remote/endpoint.h"
+#include "cache/remote/pace.h"
 
 namespace kiln::cache {
 
@@ -37,7 +38,8 @@ struct HttpResponse {
 /// Thread-safe.
 class HttpClient {
  public:
-  explicit HttpClient(Endpoint endpoint) : endpoint_(std::move(endpoint)) {}
+  HttpClient(Endpoint endpoint, Retrying retrying)
+      : endpoint_(std::move(endpoint)), retrying_(std::move(retrying)) {}
 
   const Endpoint& endpoint() const { return endpoint_; }
 
@@ -52,6 +54,7 @@ class HttpClient {
   Connections borrow();
 
   const Endpoint endpoint_;
+  const Retrying retrying_;
   std::mutex mutex_;
   std::vector<Connections> idle_;
 };

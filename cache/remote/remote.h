@@ -1,4 +1,4 @@
-// Checked entries from a store or a compile service, and entries to a store. It never retries or pauses.
+// Checked entries from a store or a compile service, and entries to a store.
 #pragma once
 
 #include <set>
@@ -17,6 +17,8 @@ struct RemoteSettings {
   std::chrono::milliseconds compile_timeout;
   /// Whether a fetch goes on after a timeout's worth of answers that gave it nothing.
   bool is_patient = false;
+  /// None where an op waits, since it can be compiled instead.
+  Retrying retrying = {};
   /// Whether a plan in the store is better than the one that a push would put in its place.
   std::function<bool(const PlanEntry& stored, const PlanEntry& own)> is_better = {};
 };
@@ -48,7 +50,8 @@ struct Sent {
 /// Thread-safe.
 class Remote {
  public:
-  explicit Remote(RemoteSettings settings) : settings_(std::move(settings)), http_(settings_.endpoint) {}
+  explicit Remote(RemoteSettings settings)
+      : settings_(std::move(settings)), http_(settings_.endpoint, settings_.retrying) {}
 
   std::string name() const { return "the remote " + settings_.endpoint.name; }
   const RemoteSettings& settings() const { return settings_; }

@@ -92,13 +92,12 @@ cache::RemoteSettings remote_settings(const RuntimeOptions& options) {
   const std::optional<cache::Key> signer = signing_key(options);
   std::vector<cache::Key> keys = trusted_keys(options);
   if (signer) keys.push_back(*signer);
-  return {endpoint_of(options.remote),
-          std::make_shared<cache::Trust>(std::move(keys), *options.allow_unsigned),
-          signer,
-          *options.remote.timeout,
-          *options.remote.compile_timeout,
-          false,
-          [](const cache::PlanEntry& stored, const cache::PlanEntry& own) {
+  return {.endpoint = endpoint_of(options.remote),
+          .trust = std::make_shared<cache::Trust>(std::move(keys), *options.allow_unsigned),
+          .signer = signer,
+          .timeout = *options.remote.timeout,
+          .compile_timeout = *options.remote.compile_timeout,
+          .is_better = [](const cache::PlanEntry& stored, const cache::PlanEntry& own) {
             return tuning_in(stored.plan) && !tuning_in(own.plan);
           }};
 }

@@ -21,6 +21,11 @@ cache::RemoteSettings given_remote(const CommonArguments& common) {
   if (options.remote.url->empty()) refuse("give a remote with --remote or KILN_REMOTE");
   cache::RemoteSettings settings = detail::remote_settings(options);
   settings.is_patient = true;
+  settings.retrying.most_in_a_row = 4;
+  settings.retrying.on_long_pause = [name = settings.endpoint.name](std::chrono::seconds asked) {
+    warn(fmt::format("the remote {} is busy and asks for a pause of {} s; waiting to try again", name,
+                     asked.count()));
+  };
   return settings;
 }
 

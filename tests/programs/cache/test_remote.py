@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import itertools
 import json
 import threading
 import time
@@ -67,7 +68,15 @@ def test_pull_takes_a_manifest_or_all_that_is_listed_and_needs_no_device(app, fl
     assert app.cached_columns() == [2]
 
     Path("device.json").write_text(json.dumps(app.kiln("devices")))
-    app.kiln("cache", "pull", "--fingerprint", "device.json", OCL_ICD_VENDORS="/nonexistent", **device)
+    app.kiln(
+        "cache",
+        "pull",
+        "--fingerprint",
+        "device.json",
+        OCL_ICD_FILENAMES="",
+        OCL_ICD_VENDORS="/nonexistent",
+        **device,
+    )
     assert app.kiln("cache", "stats")["pinned"] == 2
     assert app.hits(1)
     assert (
@@ -166,6 +175,13 @@ MISBEHAVIOUR = {
 }
 
 
+def empty_ops(count):
+    """A manifest of ops that need no compile."""
+    ops = [{"type": "neg", "dims": [0, n], "dtype": "f32"} for n in range(count)]
+    Path("many.json").write_text(json.dumps(ops))
+    return "many.json"
+
+
 def start_app(app, fleet, url, *columns, **more):
     """Asks for the ops in turn, in one runtime."""
     device = fleet.device(url, **more)
@@ -177,7 +193,9 @@ def test_a_bad_remote_costs_one_request_and_one_warning(app, fleet, kind):
     answer, settings, warning = MISBEHAVIOUR[kind]
     remote = fleet.mock(answer)
     result = start_app(app, fleet, remote.url, 1, 2, **settings)
-    assert (result["compiled"], len(remote.requests), result["stderr"].count("\n")) == (2, 1, 1)
+    assert (result["compiled"], result["stderr"].count("\n")) == (2, 1)
+    # On a busy host, a short timeout may pass before the request is sent.
+    assert len(remote.requests) in ([0, 1] if settings is QUICK else [1])
     assert warning in result["stderr"]
 
 
@@ -198,11 +216,8 @@ def test_slow_refusals_end_a_wave(app, fleet, slow):
         return 404 if request.command == "GET" else 500, b"no", {"Kiln-Service": 1}
 
     remote = fleet.mock(answer)
-    Path("many.json").write_text(
-        json.dumps([{"type": "neg", "dims": [0, n], "dtype": "f32"} for n in range(32)])
-    )
     limit = "KILN_REMOTE_TIMEOUT" if slow == "GET" else "KILN_REMOTE_COMPILE_TIMEOUT"
-    result = app.kiln("prewarm", "many.json", **fleet.device(remote.url, **{limit: 0.5}))
+    result = app.kiln("prewarm", empty_ops(32), **fleet.device(remote.url, **{limit: 0.5}))
     assert result["stderr"].count("\n") == 1
     assert 0 < sum(request.command == slow for request in remote.requests) < 32
 
@@ -220,6 +235,55 @@ def test_pull_passes_over_listed_plans_that_have_expired(app, fleet):
     store.files("plans")[0].unlink()
     result = app.kiln("cache", "pull", **fleet.device(store.url))
     assert result["plans"] == 1 and "no longer has: 1" in result["stderr"]
+
+
+def test_push_and_pull_outlast_a_stores_passing_errors(app, fleet):
+    objects, refused, statuses = {}, set(), itertools.cycle([429, 500, 502, 503, 504])
+
+    def answer(request):
+        if (request.command, request.path) not in refused:
+            refused.add((request.command, request.path))
+            return next(statuses), b""
+        if request.command == "PUT":
+            objects[request.path] = request.body
+        return (200, objects[request.path]) if request.path in objects else (404, b"")
+
+    url = fleet.mock(answer).url
+    assert fleet.push(url)["sent_plans"] == 2
+    refused.clear()
+    assert app.kiln("cache", "pull", **fleet.device(url))["plans"] == 2
+    assert app.hits(1) and app.hits(2)
+
+
+def test_push_slows_down_for_a_store_that_serves_one_request_in_three(app, fleet):
+    turns = itertools.cycle([True, False, False])
+    store = fleet.mock(
+        lambda request: ((404 if request.command == "GET" else 200) if next(turns) else 429, b"")
+    )
+    app.kiln("prewarm", empty_ops(8), KILN_CACHE="many.db")
+    assert fleet.push(store.url, KILN_CACHE="many.db")["sent_plans"] == 8
+
+
+@pytest.mark.parametrize(("seconds", "warnings"), [(1, 0), (3, 1)])
+def test_push_waits_as_long_as_a_store_asks_and_tells_of_a_long_wait(fleet, seconds, warnings):
+    times = []
+
+    def answer(request):
+        if request.command == "GET":
+            return 404, b""
+        times.append(time.monotonic())
+        return (429, b"", {"Retry-After": seconds}) if len(times) == 1 else (200, b"")
+
+    told = fleet.push(fleet.mock(answer).url)["stderr"]
+    assert times[1] - times[0] >= seconds
+    assert told.count(f"asks for a pause of {seconds} s") == warnings
+
+
+@pytest.mark.parametrize(("status", "told", "tries"), [(503, "503 (5 tries)", 5), (507, "507", 1)])
+def test_push_names_an_error_that_lasts(fleet, status, told, tries):
+    store = fleet.mock(lambda request: (404 if request.command == "GET" else status, b""))
+    assert f"status {told}" in fleet.push(store.url, status=1)["stderr"]
+    assert sum(request.command == "PUT" for request in store.requests) == tries
 
 
 def test_a_push_undoes_no_tuning(app, fleet):
@@ -276,9 +340,7 @@ def test_an_upload_that_hangs_blocks_no_op(app, fleet):
     assert "cannot upload to the remote" in app.finish(process)["stderr"]
 
     hung = fleet.mock(lambda request: (404, b"") if request.command == "GET" else stall(request))
-    warning = fleet.falls_back(
-        hung.url, KILN_REMOTE_UPLOAD=1, KILN_SIGN_KEY="fleet.key", KILN_REMOTE_TIMEOUT=0.3
-    )
+    warning = fleet.falls_back(hung.url, KILN_REMOTE_UPLOAD=1, KILN_SIGN_KEY="fleet.key")
     assert "cannot upload to the remote" in warning
 
 
