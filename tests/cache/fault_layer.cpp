@@ -1,10 +1,12 @@
 // A library to preload over the real driver and the C library. Variables turn its faults on:
 //   FAULT_DRIVER, FAULT_NAME   the driver's version and the device's name to report
 //   FAULT_BINARY               reject, fail_build, fail_launch or crash on loading one; withhold to give none
-//   FAULT_SOURCE               refuse, crash, exit, stop, slow or hog, for a source that has
-//   FAULT_SOURCE_WITH FAULT_LARGEST_GROUP        larger groups run out of resources FAULT_KERNELS rules such
-//   as "crash:vector=8 slow:items", of which the first whose text is
-//                              in a kernel's schedule applies: fine, slow, idle, skewed, crash or hang
+//   FAULT_SOURCE               refuse, crash, exit, stop, slow or hog, on compiling a chosen source
+//   FAULT_SOURCE_WITH          the text that chooses a source
+//   FAULT_LARGEST_GROUP        larger groups run out of resources
+//   FAULT_KERNELS              rules such as "crash:vector=8 slow:items"; the first whose text is in a
+//                              kernel's schedule applies: fine, slow, slow_once, slow_twice, idle, skewed,
+//                              crash or hang. The slow ones and hang move the clock on instead of waiting
 //   FAULT_SMALL                a GPU with tight limits, which ends the process if they are passed; with
 //                              "secretly", it reports the real device's
 //   FAULT_FULL_AT_WRITE, FAULT_KILL_AT_WRITE   counting writes to kernels.db and its journal from 1
@@ -13,11 +15,13 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -32,6 +36,25 @@ namespace {
 std::string setting(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
+}
+
+/// What is added to the monotonic clock. A process shares it with those that it forks.
+std::atomic<std::time_t>& skipped_seconds() {
+  using Seconds = std::atomic<std::time_t>;
+  static auto* const seconds =
+      new (mmap(nullptr, sizeof(Seconds), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Seconds;
+  return *seconds;
+}
+
+/// Step by step, since a watcher may start its stopwatch late.
+[[noreturn]] void hang() {
+  for (;; usleep(1000)) ++skipped_seconds();
+}
+
+/// An hour passes at once, and a watcher is given real time to notice.
+void seem_suspended() {
+  skipped_seconds() += 3600;
+  usleep(300'000);
 }
 
 std::atomic<cl_program> loaded_program;
@@ -192,11 +215,24 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   const auto is_set = [&](cl_uint index) { return arguments_by_kernel[kernel][index].bits != 0; };
   if (fault == "crash") std::raise(SIGKILL);
   // A dry launch has no first buffer.
-  if (fault == "hang" && is_set(0)) pause();
-  if (fault == "slow") usleep(2000);
+  if (fault == "hang" && is_set(0)) hang();
+  if (fault == "slow") ++skipped_seconds();
+  static int suspensions = 0;
+  const int most_suspensions = fault == "slow_once" ? 1 : fault == "slow_twice" ? 2 : 0;
+  if (suspensions < most_suspensions && is_set(0)) {
+    ++suspensions;
+    seem_suspended();
+  }
   if (fault == "idle" || (fault == "skewed" && is_set(1)))
     return clEnqueueMarkerWithWaitList(queue, waits, after, done);
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, waits, after, done);
+}
+
+int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  static const auto real = REAL(clock_gettime);
+  const int status = real(clock, time);
+  if (status == 0 && clock == CLOCK_MONOTONIC) time->tv_sec += skipped_seconds();
+  return status;
 }
 
 uid_t geteuid() noexcept {

@@ -71,9 +71,7 @@ void run_children(std::size_t count, const std::function<void(const Send&)>& bod
   for (std::size_t running = children.size(); running > 0;) {
     const int ready = poll(pipes.data(), pipes.size(), is_overdue ? 100 : -1);
     if (ready < 0) continue;
-    const bool kills = is_overdue && is_overdue();
     for (std::size_t i = 0; i < pipes.size(); ++i) {
-      if (kills && pipes[i].fd >= 0) kill(children[i], SIGKILL);
       if (pipes[i].revents == 0) continue;
       const bool is_open = readers[i].read_more(pipes[i].fd);
       while (const std::optional<Json> message = readers[i].take()) {
@@ -85,6 +83,11 @@ void run_children(std::size_t count, const std::function<void(const Send&)>& bod
       --running;
       const std::string end = wait_for_end(children[i]);
       on_end(i, has_returned[i] ? "" : end);
+    }
+    // After the messages: if this process was held up, they may say that the children went on.
+    if (running == 0 || !is_overdue || !is_overdue()) continue;
+    for (std::size_t i = 0; i < pipes.size(); ++i) {
+      if (pipes[i].fd >= 0) kill(children[i], SIGKILL);
     }
   }
 }

@@ -90,7 +90,7 @@ class Search {
                                       Trial& trial) {
     const Outcome* outcome = nullptr;
     risk(name, [&] { outcome = &trial.run(plan); });
-    first_run_us_ = outcome->microseconds;
+    last_run_us_ = outcome->microseconds;
     std::optional<std::string> fault = sample.fault_in(*outcome);
     if (fault && outcome->wrote_outside) watcher_.give_up(Json::array({name}), *fault);
     return fault;
@@ -174,6 +174,12 @@ class Search {
     }
   }
 
+  /// Judges by the run that was last checked.
+  bool is_hopeless(const Runner& leader) const {
+    constexpr double launch_us = 2000;
+    return last_run_us_ >= 3 * leader.timer.rough_microseconds() + launch_us;
+  }
+
   /// Compiles and checks the next candidates that are waiting. Returns those that are right and not hopeless.
   std::vector<Runner> admit(const Runner& leader) {
     const std::vector<std::string> names(
@@ -184,15 +190,17 @@ class Search {
     std::vector<Product> products;
     watcher_.risk(names, [&] { products = compile_together(workshop_.runtime(), orders); });
 
-    constexpr double first_launch_us = 2000;
     std::vector<Runner> runners;
     for (std::size_t i = 0; i < names.size(); ++i) {
       const std::optional<Plan>& plan = products[i].plan;
-      if (const std::optional<std::string> fault =
-              plan ? fault_of(names[i], *plan, sample_, trial_) : products[i].error) {
+      std::optional<std::string> fault =
+          plan ? fault_of(names[i], *plan, sample_, trial_) : products[i].error;
+      // One slow run may only have met a busy host.
+      if (!fault && is_hopeless(leader)) fault = fault_of(names[i], plan.value(), sample_, trial_);
+      if (fault) {
         reject(names[i], *fault);
         trial_.load(sample_, true);  // It may have written to its inputs.
-      } else if (first_run_us_ < 3 * leader.timer.rough_microseconds() + first_launch_us) {
+      } else if (!is_hopeless(leader)) {
         runners.push_back(runner_of(names[i], plan.value(), trial_));
       }
     }
@@ -264,7 +272,7 @@ class Search {
   Descriptor sized_;
   Trial trial_;
   Sample sample_;
-  double first_run_us_ = 0;
+  double last_run_us_ = 0;
 };
 
 }  // namespace

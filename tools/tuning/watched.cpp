@@ -2,8 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <utility>
 
 #include "generator/base/fail.h"
 #include "runtime/stopwatch.h"
@@ -21,6 +23,20 @@ void handle_interruptions(void (*handler)(int)) {
       std::signal(number, SIG_IGN);  // NOLINT(performance-no-int-to-ptr)
   }
 }
+
+/// Adds up the gaps between frequent looks. A long gap means that this process was suspended or held up,
+/// which is no fault of its child's, so it counts as a short one.
+class WakingTime {
+ public:
+  double look(double timeout) {
+    const double longest_gap = std::min(1.0, timeout / 8);
+    return seconds_ += std::min(std::exchange(since_look_, {}).seconds(), longest_gap);
+  }
+
+ private:
+  detail::Stopwatch since_look_;
+  double seconds_ = 0;
+};
 
 }  // namespace
 
@@ -47,6 +63,8 @@ std::optional<Death> run_watched(double timeout, const std::function<void(const 
   Death death;
   std::optional<Error> failure;
   detail::Stopwatch watch;
+  WakingTime waited;
+  bool is_overdue = false;
   const auto be_watched = [&](const Send& send) {
     handle_interruptions(SIG_DFL);
     try {
@@ -59,6 +77,8 @@ std::optional<Death> run_watched(double timeout, const std::function<void(const 
     }
   };
   const auto hear = [&](std::size_t /*child*/, const Json& line) {
+    // The blame is for the overdue step, so what the child went on to just before the kill is void.
+    if (is_overdue) return;
     if (line.contains("message")) return on_message(line["message"]);
     if (line.contains("failure")) {
       failure.emplace(line["code"].get<ErrorCode>(), line["failure"].get<std::string>());
@@ -66,6 +86,7 @@ std::optional<Death> run_watched(double timeout, const std::function<void(const 
     }
     death = {line["step"], line.value("reason", "")};
     watch = {};
+    waited = {};
   };
   const auto bury = [&](std::size_t /*child*/, const std::string& how) {
     if (death.reason.empty() && !how.empty()) death.reason = "the process died: " + how;
@@ -74,7 +95,8 @@ std::optional<Death> run_watched(double timeout, const std::function<void(const 
   handle_interruptions([](int /*number*/) { is_interrupted = 1; });
   run_children(1, be_watched, hear, bury, [&] {
     if (is_interrupted != 0) return true;
-    if (death.step.is_null() || watch.seconds() < timeout) return false;
+    if (death.step.is_null() || waited.look(timeout) < timeout) return false;
+    is_overdue = true;
     death.reason = fmt::format("it did not end within {} s", timeout);
     return true;
   });

@@ -9,7 +9,7 @@ import pytest
 from onnx import TensorProto, helper, save
 
 OP = {"type": "concat", "axis": 1, "inputs": [{"dtype": "f32", "dims": [256, 512]}] * 2}
-# One kernel is made far faster than any other, so no outcome depends on the machine's speed.
+# Every other kernel seems to take a second, so no outcome depends on the machine's speed or load.
 ONE_IS_FAST = "fine:vector=8, slow:skeleton"
 
 
@@ -46,13 +46,25 @@ def stored(app, *file):
 
 def test_candidates_that_are_wrong_crash_or_hang_cost_only_themselves(app):
     faults = "idle:items=262144, crash:items=4096, hang:skeleton=tile " + ONE_IS_FAST
-    (result,) = tune(app, faults, "--timeout", 4)["results"]
+    (result,) = tune(app, faults, "--timeout", 40)["results"]
     reasons = {row["schedule"]: row["reason"] for row in result["rejected"]}
-    for schedule, reason in [("262144", "output 0 is wrong"), ("4096", "died"), ("tile", "within 4 s")]:
+    for schedule, reason in [("262144", "output 0 is wrong"), ("4096", "died"), ("tile", "within 40 s")]:
         assert [text for name, text in reasons.items() if schedule in name and reason in text], reasons
     assert (result["status"], result["candidates"], len(reasons)) == ("tuned", 4, 3)
     assert "vector=8," in result["schedule"]
     assert stored(app) == [result["schedule"]]
+
+
+def test_a_suspension_neither_times_a_candidate_out_nor_makes_it_seem_slow(app):
+    (result,) = tune(app, "slow_once:vector=8, slow:skeleton")["results"]
+    assert "vector=8," in result["schedule"]
+
+
+def test_a_candidate_that_is_slow_twice_is_not_timed(app):
+    """It is the fastest from then on, so it would win."""
+    (result,) = tune(app, "slow_twice:vector=8, slow:skeleton")["results"]
+    assert "vector=8," not in result["schedule"]
+    assert (result["candidates"], result["rejected"]) == (4, [])
 
 
 def test_the_winner_is_an_ordinary_hit_and_travels_in_bundles(app):
@@ -60,6 +72,7 @@ def test_the_winner_is_an_ordinary_hit_and_travels_in_bundles(app):
     run(app, KILN_CACHE="used.db")
     app.kiln("cache", "export", "plain.kiln", KILN_CACHE="used.db")
     (result,) = tune(app, ONE_IS_FAST)["results"]
+    assert "vector=8," in result["schedule"]
     assert result["gain"] == pytest.approx(result["default_us"] / result["us"])
     winner = [result["schedule"]]
     assert run(app, KILN_NO_COMPILE=1)["cache_hits"] == 1
@@ -113,7 +126,9 @@ def test_neither_passes_on_nothing(app, command):
     write("op.json", OP)
     assert (
         "no OpenCL GPU"
-        in app.kiln(command, "op.json", KILN_DEVICE="auto", OCL_ICD_VENDORS=".", status=1)["stderr"]
+        in app.kiln(
+            command, "op.json", KILN_DEVICE="auto", OCL_ICD_FILENAMES="", OCL_ICD_VENDORS=".", status=1
+        )["stderr"]
     )
     assert "no kernels" in app.kiln(command, "op.json", KILN_DEVICE="cpu", status=2)["stderr"]
     assert "above 0" in app.kiln(command, "op.json", "--timeout", "nan", status=2)["stderr"]
@@ -220,7 +235,7 @@ def test_a_kernel_that_does_nothing_never_passes(app):
 
 def test_an_interruption_leaves_nothing_behind(app):
     Path("tmp").mkdir()
-    process = app.start("tune", write("op.json", OP), FAULT_KERNELS="hang:", TMPDIR="tmp")
+    process = app.start("tune", write("op.json", OP), "--timeout", 1e6, FAULT_KERNELS="hang:", TMPDIR="tmp")
     while not list(Path("tmp").glob("kiln-*/trial.db")) and process.poll() is None:
         time.sleep(0.02)
     process.send_signal(signal.SIGTERM)
