@@ -6,16 +6,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tools/common/write_all.h"
+
 namespace kiln::tools {
 
 bool write_json_line(int file, const Json& message) {
-  const std::string line = message.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-  for (std::string_view rest = line; !rest.empty();) {
-    const ssize_t count = write(file, rest.data(), rest.size());
-    if (count < 0 && errno != EINTR) return false;
-    rest.remove_prefix(std::max<ssize_t>(count, 0));
-  }
-  return true;
+  return write_all(file, message.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n") == 0;
 }
 
 bool JsonLineReader::read_more(int file) {

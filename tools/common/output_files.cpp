@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "generator/base/fail.h"
+#include "tools/common/write_all.h"
 
 namespace kiln::tools {
 namespace {
@@ -32,12 +33,8 @@ std::optional<fs::path> regular_target(const fs::path& given) try {
 void write_and_close(int file, const fs::path& path, std::initializer_list<std::string_view> parts) {
   if (file < 0) fail_to_write(path, errno);
   int reason = 0;
-  for (std::string_view rest : parts) {
-    while (reason == 0 && !rest.empty()) {
-      const ssize_t count = ::write(file, rest.data(), rest.size());
-      if (count >= 0) rest.remove_prefix(count);
-      if (count < 0 && errno != EINTR) reason = errno;
-    }
+  for (const std::string_view part : parts) {
+    if (reason == 0) reason = write_all(file, part);
   }
   // Else a power cut could leave the new name on an empty file. A pipe has nothing to sync.
   if (reason == 0 && fsync(file) != 0 && errno != EINVAL && errno != EROFS) reason = errno;
