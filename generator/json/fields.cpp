@@ -128,12 +128,17 @@ std::optional<Extents> Fields::extents(std::string_view key) {
   return extents;
 }
 
-std::optional<Scalar> Fields::scalar(std::string_view key) {
+std::optional<Scalar> Fields::number(std::string_view key) {
   const Json* value = find(key);
   if (value == nullptr) return std::nullopt;
-  if (value->is_boolean()) return std::int64_t{value->get<bool>() ? 1 : 0};
   if (auto number = as_number(*value)) return number;
   refuse("{}: expected a number, found {}", key, describe(*value));
+}
+
+std::optional<Scalar> Fields::element(std::string_view key) {
+  const Json* value = find(key);
+  if (value != nullptr && value->is_boolean()) return std::int64_t{value->get<bool>() ? 1 : 0};
+  return number(key);
 }
 
 std::optional<bool> Fields::flag(std::string_view key) {

@@ -33,7 +33,9 @@ class Fields {
   std::optional<std::vector<std::int64_t>> integers(std::string_view key);
   /// The same, with names and formulas too.
   std::optional<Extents> extents(std::string_view key);
-  std::optional<Scalar> scalar(std::string_view key);
+  std::optional<Scalar> number(std::string_view key);
+  /// A value for a tensor to hold: a number, or true or false for 1 or 0.
+  std::optional<Scalar> element(std::string_view key);
   std::optional<bool> flag(std::string_view key);
   std::optional<std::string> text(std::string_view key);
   /// The position of the key's value among `choices`.

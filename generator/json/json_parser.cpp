@@ -20,6 +20,8 @@ constexpr std::size_t max_keys = 256;
 constexpr std::size_t longest_key = 256;
 // These take some 100 MB. Before more are built, the whole value is checked against the limits.
 constexpr std::size_t most_unchecked_values = 1'000'000;
+// Keys count too. That is 80 for each node of the largest graph, and keeps tiny objects under 1 GiB.
+constexpr std::size_t max_values = 8'000'000;
 
 bool is_utf8(std::string_view text) {
   while (const std::size_t length = utf8_length(text)) text.remove_prefix(length);
@@ -97,8 +99,11 @@ void check_depth(const JsonTokens& tokens, LineCounter& lines, std::size_t depth
   refuse("{}: the JSON is nested deeper than the limit of {}", lines.place_of(tokens.offset()), max_depth);
 }
 
-/// Passes over a value without building it. Returns false at bad syntax, which is left to the parser.
-bool skim_value(JsonTokens& tokens, LineCounter& lines, std::size_t depth, std::string_view key) {
+/// Passes over a value without building it, and adds what it holds to `values`. Returns false at bad syntax,
+/// which is left to the parser.
+bool skim_value(JsonTokens& tokens, LineCounter& lines, std::size_t depth, std::string_view key,
+                std::size_t& values) {
+  ++values;
   const std::size_t start = tokens.offset();
   const bool is_list = tokens.is_at('[');
   const bool is_nested = is_list || tokens.is_at('{');
@@ -110,11 +115,13 @@ bool skim_value(JsonTokens& tokens, LineCounter& lines, std::size_t depth, std::
   bool is_sound = true;
   for (std::string item_key; is_sound && !tokens.take(closer); ++count) {
     if (!is_list) {
+      ++values;
       item_key = unquoted(tokens.token()).value_or("");
       tokens.advance();
       if (!tokens.take(':')) return false;
     }
-    is_sound = skim_value(tokens, lines, depth + 1, item_key) && (tokens.take(',') || tokens.is_at(closer));
+    is_sound =
+        skim_value(tokens, lines, depth + 1, item_key, values) && (tokens.take(',') || tokens.is_at(closer));
   }
   try {
     // A short list that lacks its bracket has been miscounted.
@@ -125,6 +132,15 @@ bool skim_value(JsonTokens& tokens, LineCounter& lines, std::size_t depth, std::
   return is_sound;
 }
 
+void check_limits(JsonTokens tokens, LineCounter& lines, std::size_t depth) {
+  const std::size_t start = tokens.offset();
+  std::size_t values = 0;
+  skim_value(tokens, lines, depth, "", values);
+  if (values > max_values)
+    refuse_at_limit("{}: {} keys and values are over the limit of {}", lines.place_of(start), values,
+                    max_values);
+}
+
 class ValueParser {
  public:
   ValueParser(JsonTokens& tokens, LineCounter& lines, std::size_t depth)
@@ -132,7 +148,7 @@ class ValueParser {
 
   /// `key` is the innermost one around the value.
   Json value(std::size_t depth, std::string_view key) {
-    if (++values_ == most_unchecked_values) skim_value(start_, lines_, start_depth_, "");
+    if (++values_ == most_unchecked_values) check_limits(start_, lines_, start_depth_);
     if (tokens_.is_at('[') || tokens_.is_at('{')) {
       check_depth(tokens_, lines_, depth);
       return tokens_.is_at('[') ? list(depth + 1, key) : object(depth + 1, key);

@@ -11,7 +11,7 @@ namespace kiln {
 namespace {
 
 std::optional<Quantization> read_quantization(Fields& fields) {
-  const std::optional<Scalar> scale = fields.scalar("scale");
+  const std::optional<Scalar> scale = fields.number("scale");
   const std::optional<std::int64_t> zero_point = fields.integer("zero_point");
   if (!scale) {
     if (zero_point) refuse("zero_point needs a scale");

@@ -58,16 +58,15 @@ void lower_norm(OpContext& op, bool centres) {
   const int first = op.axis(data.dims.size(), -1);
   std::vector<int> axes(data.dims.size() - first);
   std::iota(axes.begin(), axes.end(), first);
-  const auto bits = static_cast<std::uint32_t>(op.stored_value("epsilon", DType::f32, 1e-5));
-  if (!(std::bit_cast<float>(bits) >= 0))
-    refuse("epsilon must be 0 or more, not {}", std::bit_cast<float>(bits));
+  const float epsilon = op.number("epsilon", 1e-5);
+  if (!(epsilon >= 0)) refuse("epsilon must be 0 or more, not {}", epsilon);
   op.set_moved_output(data.dims);
 
   // The squares of the centred values, since a difference of two means loses a small variance.
   if (centres) value = flow.apply("centred", ir::Op::sub, {value, mean_of(flow, value, axes)});
   const ValueId variance = mean_of(flow, flow.apply("square", ir::Op::mul, {value, value}), axes);
-  const ValueId padded =
-      flow.apply("padded", ir::Op::add, {variance, flow.constant("epsilon", DType::f32, bits)});
+  const ValueId padding = flow.constant("epsilon", DType::f32, std::bit_cast<std::uint32_t>(epsilon));
+  const ValueId padded = flow.apply("padded", ir::Op::add, {variance, padding});
   value = flow.apply("normal", ir::Op::mul, {value, flow.apply("scale", ir::Op::rsqrt, {padded})});
   value = flow.apply("scaled", ir::Op::mul, {value, parameter(op, 1, "gamma")});
   if (count_of(op.inputs()) > 2)

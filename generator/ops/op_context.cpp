@@ -1,5 +1,7 @@
 #include "generator/ops/op_context.h"
 
+#include <bit>
+
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
@@ -82,7 +84,15 @@ bool OpContext::flag(std::string_view key) {
 }
 
 std::uint64_t OpContext::stored_value(std::string_view key, DType dtype, const Scalar& fallback) {
-  const Scalar value = fields_.scalar(key).value_or(fallback);
+  return record_value(key, dtype, fields_.element(key).value_or(fallback));
+}
+
+float OpContext::number(std::string_view key, double fallback) {
+  const std::uint64_t bits = record_value(key, DType::f32, fields_.number(key).value_or(fallback));
+  return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+}
+
+std::uint64_t OpContext::record_value(std::string_view key, DType dtype, const Scalar& value) {
   const std::uint64_t bits = with_context(key, [&] { return to_bits(dtype, value); });
   record(key, spell(from_bits(dtype, bits)));
   return bits;

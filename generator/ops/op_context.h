@@ -57,6 +57,7 @@ class OpContext {
   }
   bool flag(std::string_view key);
   std::uint64_t stored_value(std::string_view key, DType dtype, const Scalar& fallback);
+  float number(std::string_view key, double fallback);
 
   void record(std::string_view key, std::string_view json);
   void record(std::string_view key, const flow::Dims& numbers);
@@ -79,6 +80,8 @@ class OpContext {
   std::string spelled_as_node() const;
 
  private:
+  std::uint64_t record_value(std::string_view key, DType dtype, const Scalar& value);
+
   Fields& fields_;
   flow::Builder& flow_;
   DimOrder order_;

@@ -20,7 +20,7 @@ Tensor uploaded(const TensorType& type, const reference::Bytes& bytes) {
 Tensor constant_of(const Json& node) {
   const TensorType type{parse_dtype(node["dtype"].get<std::string>()), node["dims"]};
   reference::Array array(type);
-  array.fill(to_bits(type.dtype, Fields(node).scalar("value").value()));
+  array.fill(to_bits(type.dtype, Fields(node).element("value").value()));
   return uploaded(type, array.bits());
 }
 

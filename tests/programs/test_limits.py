@@ -68,6 +68,14 @@ OVER_A_LIMIT = {
         lambda: f'{{"nodes": {listed({"in": ["a"] * 80}, 100_001)}}}',
         "100001 nodes are over the limit of 100000",
     ),
+    "values": (
+        lambda: f'{{"a": {listed([[]] * 50_000, 300)}}}',
+        "15000303 keys and values are over the limit of 8000000",
+    ),
+    "keys in all": (
+        lambda: f'{{"a": {listed([{"b": {"c": {}}}] * 50_000, 40)}}}',
+        "10000043 keys and values are over the limit of 8000000",
+    ),
     "keys": (lambda: json.dumps(dict.fromkeys(range(300_000), 0)), "keys are over the limit of 256"),
     "depth": (lambda: '{"dims":' + "[" * 64 + "]" * 64 + "}", "deeper than the limit of 64"),
     "giant depth": (lambda: "[" * (30 * MIB), "deeper than the limit of 64"),

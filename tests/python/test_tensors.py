@@ -132,3 +132,14 @@ def test_a_tensor_keeps_its_runtime_and_a_cycle_is_collected():
     del tensors
     gc.collect()
     assert alive() is None
+
+
+def test_a_quantization_is_not_taken_for_a_dtype(cpu):
+    with pytest.raises(TypeError, match=r"expected a dtype .* not Quantization\(scale=0.5, zero_point=3\)"):
+        cpu.upload(np.ones(4, "uint8"), kiln.Quantization(0.5, 3))
+
+
+@pytest.mark.parametrize("arguments", [(True, 0), (0.5, False), (np.True_, 0)])
+def test_a_quantization_holds_no_booleans(arguments):
+    with pytest.raises(TypeError, match="not True or False"):
+        kiln.Quantization(*arguments)

@@ -10,7 +10,7 @@ std::size_t Call::axis(int fallback, std::size_t rank) const {
 }
 
 std::optional<Scalar> Call::scalar(const char* key) const {
-  return Fields(attributes).scalar(key);
+  return Fields(attributes).element(key);
 }
 
 TensorType Call::output(DType fallback) const {

@@ -27,6 +27,8 @@ def dtype_name(dtype: DTypeLike) -> str:
     if isinstance(dtype, type) and dtype in _PYTHON_DTYPES:
         return _PYTHON_DTYPES[dtype]
     name = np.dtype(dtype).name if isinstance(dtype, np.dtype | type) else str(dtype).rpartition(".")[2]
+    if not name.isidentifier() and not isinstance(dtype, np.dtype | type):
+        raise TypeError(f'expected a dtype such as "float32", not {dtype!r}')
     try:
         return _core.parse_dtype(name)
     except InvalidArgumentError:
@@ -77,6 +79,8 @@ class Quantization:
     zero_point: int = 0
 
     def __post_init__(self) -> None:
+        if any(isinstance(number, bool | np.bool_) for number in (self.scale, self.zero_point)):
+            raise TypeError("a scale and a zero point are numbers, not True or False")
         object.__setattr__(self, "scale", float(np.float32(self.scale)))
         object.__setattr__(self, "zero_point", whole(self.zero_point, "zero_point", 32))
 
