@@ -43,13 +43,15 @@ def cmake(installed, source, wanted):
 
 
 @pytest.mark.parametrize("source", LANGUAGES)
-def test_cmake(installed, check, source):
+def test_cmake(installed, check, version, source):
     installed.run(*cmake(installed, source, "0.1"))
     installed.run("cmake", "--build", "build")
     check("build/app-shared", is_shared=True)
     check("build/app-static", is_shared=False)
     installed.run("cmake", "--install", "build", "--prefix", "shipped")
     check("shipped/bin/app-shared", is_shared=True, LD_LIBRARY_PATH="shipped/lib")
+    for program in ["older-c", "older-c_static"] if source == "app.cpp" else []:
+        assert installed.run(installed.folder / "build" / program).split() == [version, "201103"]
 
 
 @pytest.mark.parametrize("wanted", ["99", "0.0.1...<0.1"])

@@ -12,3 +12,11 @@ target_link_libraries(app-static PRIVATE kiln::static)
 
 install(TARGETS app-shared)
 install(IMPORTED_RUNTIME_ARTIFACTS kiln::kiln DESTINATION lib)
+
+if(LANGUAGE STREQUAL "CXX")
+  foreach(library c c_static)
+    add_executable(older-${library} older.cpp)
+    set_target_properties(older-${library} PROPERTIES CXX_STANDARD 11)
+    target_link_libraries(older-${library} PRIVATE kiln::${library})
+  endforeach()
+endif()
