@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstddef>
 #include <cstdlib>
 
 #include "generator/base/fail.h"
@@ -17,9 +18,10 @@ std::uint64_t memory_bytes() {
 void* allocate_memory(std::size_t bytes) {
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
   const bool is_large = bytes >= 2 * huge_page;
+  // Asking for a whole line goes past the allocator's quick path, which costs more than a small op does.
+  const std::size_t alignment = is_large ? huge_page : bytes > 1024 ? 64 : alignof(std::max_align_t);
   void* memory = nullptr;
-  if (bytes > memory_bytes() ||
-      (bytes > 0 && posix_memalign(&memory, is_large ? huge_page : 64, bytes) != 0)) {
+  if (bytes > memory_bytes() || (bytes > 0 && posix_memalign(&memory, alignment, bytes) != 0)) {
     fail(ErrorCode::device, "cannot allocate {} bytes: the machine has {}", bytes, memory_bytes());
   }
 #ifdef MADV_HUGEPAGE

@@ -88,8 +88,7 @@ cl::Device choose_device(std::string_view choice) {
     const std::string tried = libraries_passed_over();
     fail(ErrorCode::device_not_found,
          "no OpenCL device was found; install your GPU's OpenCL driver, or PoCL for the CPU, or name a "
-         "library "
-         "in KILN_OPENCL_LIBRARY{}{}",
+         "library in KILN_OPENCL_LIBRARY{}{}",
          tried.empty() ? "" : ". Kiln tried:", tried);
   }
   if (candidates.empty()) {

@@ -197,6 +197,7 @@ TEST(Devices, AChoiceIsFoundOrIsAnError) {
   const DeviceInfo& device = shared_runtime().device();
   EXPECT_EQ(Runtime({.device = device.id}).device().name, device.name);
   EXPECT_EQ(Runtime({.device = "OpenCL:" + device.name.substr(1)}).device().name, device.name);
+  EXPECT_EQ(Runtime({}).device().id, Runtime().device().id);
   EXPECT_ERROR(Runtime({.device = "opencl:99"}), "no device matches");
   EXPECT_ERROR(Runtime({.device = "opencl:no such thing"}), device.name);
   EXPECT_ERROR(Runtime({.device = "cuda"}), "unknown device");

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -102,8 +103,12 @@ struct Counters {
 /// A device with its queue and caches. Every method is thread-safe. Copies share everything.
 /// In a child process after `fork`, it and its plans throw.
 class KILN_API Runtime {
+  enum class NoOptions {};
+
  public:
   explicit Runtime(const RuntimeOptions& options = {});
+  /// So that `Runtime({})` means default options, and not a null queue.
+  explicit Runtime(std::initializer_list<NoOptions> /*empty*/) : Runtime(RuntimeOptions{}) {}
   /// Adopts the queue with its context and device, and keeps a reference. `options.device` is ignored.
   explicit Runtime(cl_command_queue queue, const RuntimeOptions& options = {});
 
