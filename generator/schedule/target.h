@@ -19,7 +19,7 @@ struct Target {
   int address_bits = 64;
 
   // What suits its family. docs/devices.md gives the source of each number.
-  bool is_cpu = false;     ///< Wants long serial loops and no barriers.
+  bool is_cpu = false;     ///< Wants groups of one, with long loops.
   bool takes_ptx = false;  ///< Inline PTX gives it warp shuffles, and stores that bypass the cache.
   bool stages = true;      ///< Its local memory is faster than its caches.
   std::int64_t usual_group = 256;

@@ -6,7 +6,9 @@
 #include "cache/digest.h"
 #include "generator/emit/text.h"
 #include "generator/generate.h"
+#include "tests/support/naming.h"
 #include "tests/support/random_case.h"
+#include "tests/support/random_graph.h"
 #include "tests/support/scratch_folder.h"
 #include "tools/gen_kernel/source_check.h"
 #include "tools/tuning/skeleton_cases.h"
@@ -60,6 +62,21 @@ TEST(Source, RandomOpsParseCleanlyAndKeepToTheirTargets) {
     for (const Launch& launch : generated.plan.launches) {
       EXPECT_LE(launch.group_size, target.max_group);
       EXPECT_LE(16 * std::ssize(launch.buffers) + 24, target.argument_bytes);
+    }
+  }
+}
+
+/// In some kernels with barriers, PoCL 5.0 and 6.0 give every work-item of a group the first one's id.
+TEST(Source, ACpusDefaultGroupsHaveOneWorkItem) {
+  for (int seed = 0; seed < 600; ++seed) {
+    Dice dice(seed);
+    const RandomCase drawn = seed % 3 == 0   ? random_core_op(dice)
+                             : seed % 3 == 1 ? random_op(dice)
+                                             : random_graph(dice);
+    for (const std::string& json : {drawn.json, Naming(drawn, dice).named_json()}) {
+      if (validate(json).code == ErrorCode::invalid_argument) continue;
+      const Generated generated = generate(Descriptor::parse(json), find_target("cpu"));
+      for (const Launch& launch : generated.plan.launches) ASSERT_EQ(launch.group_size, 1) << json;
     }
   }
 }
