@@ -66,7 +66,8 @@ void for_each_named_seed(int stream, const std::function<RandomCase(Dice&)>& dra
       return;
     }
   });
-  EXPECT_GE(runs, 2 * cases) << "named forms refuse too many sizes";
+  // One seed alone, as when a failure is run again, may rightly take a single size.
+  EXPECT_GE(runs, 2 * cases - 1) << "named forms refuse too many sizes";
 }
 
 void for_each_seed(int stream, const std::function<void(Dice&)>& test) {

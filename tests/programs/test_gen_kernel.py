@@ -6,7 +6,7 @@ MAXIMUM = {"type": "reduce_max", "axis": 1, "dims": [64, 4096], "dtype": "f32"}
 
 
 def test_a_file_standard_input_and_flags_give_one_source_without_a_driver(shell):
-    no_driver = {"OCL_ICD_VENDORS": str(shell.folder)}
+    no_driver = {"OCL_ICD_FILENAMES": "", "OCL_ICD_VENDORS": str(shell.folder)}
     flags = "reduce_max --axis -1 --dims 64x4096 --dtype f32 --check".split()
     runs = [
         shell.run("gen-kernel", shell.write("op.json", MAXIMUM), **no_driver),

@@ -91,7 +91,7 @@ def test_wrong_files_are_bad_input(shell, files):
 
 def test_a_missing_device_is_an_error(shell, files):
     assert "no device matches" in shell.refusal(1, "kiln", *RUN, KILN_DEVICE="opencl:absent")
-    no_driver = {"OCL_ICD_VENDORS": str(shell.folder), "KILN_DEVICE": "auto"}
+    no_driver = {"OCL_ICD_FILENAMES": "", "OCL_ICD_VENDORS": str(shell.folder), "KILN_DEVICE": "auto"}
     assert "no OpenCL GPU" in shell.refusal(
         1, "kiln", "prewarm", shell.write("m.json", [GATHER]), **no_driver
     )
@@ -99,7 +99,12 @@ def test_a_missing_device_is_an_error(shell, files):
 
 
 def test_auto_takes_the_cpu_back_end_where_there_is_no_driver(shell, files):
-    no_driver = {"OCL_ICD_VENDORS": str(shell.folder), "KILN_DEVICE": "auto", "KILN_CPU_ISA": "scalar"}
+    no_driver = {
+        "OCL_ICD_FILENAMES": "",
+        "OCL_ICD_VENDORS": str(shell.folder),
+        "KILN_DEVICE": "auto",
+        "KILN_CPU_ISA": "scalar",
+    }
     assert [device["id"] for device in shell.json("kiln", "devices", **no_driver)] == ["cpu"]
     result = shell.json("kiln", *RUN, "--threads", 2, **no_driver)
     assert (result["device"], result["compiled"]) == ("CPU (scalar)", 0)

@@ -86,7 +86,7 @@ def test_a_library_that_lacks_a_function_is_passed_over(shell, hidden):
 @pytest.mark.parametrize("variable", ["OCL_ICD_VENDORS", "POCL_DEVICES"], ids=["no platform", "an empty one"])
 def test_a_loader_without_a_device_does_not_end_the_search(shell, hidden, variable):
     shutil.copy(real_loader(), "lib/libOpenCL.so.1")
-    no_driver = hidden | {"OCL_ICD_VENDORS": "pocl.icd"} | {variable: "absent"}
+    no_driver = hidden | {"OCL_ICD_FILENAMES": "", "OCL_ICD_VENDORS": "pocl.icd"} | {variable: "absent"}
     assert "libOpenCL.so.1: it has no device" in shell.refusal(1, "kiln", *RUN, **no_driver)
     # Oclgrind's is a whole driver, as a phone's is.
     shutil.copy("/usr/lib/oclgrind/liboclgrind-rt.so", "lib/libGLES_mali.so")

@@ -119,4 +119,4 @@ def test_numpy_arrays_need_neither_pyopencl_nor_a_driver(python, tmp_path):
         import sys
         print(kiln.gather(np.arange(5), 3), len(kiln.devices()), "pyopencl" in sys.modules)
     """
-    assert python(script, OCL_ICD_VENDORS=str(tmp_path)) == ["3", "1", "False"]
+    assert python(script, OCL_ICD_FILENAMES="", OCL_ICD_VENDORS=str(tmp_path)) == ["3", "1", "False"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 MAXIMUM = {"type": "reduce_max", "axis": 1, "dims": [4, 3], "dtype": "f32"}
-NO_DRIVER = {"OCL_ICD_VENDORS": "/nonexistent"}
+NO_DRIVER = {"OCL_ICD_FILENAMES": "", "OCL_ICD_VENDORS": "/nonexistent"}
 
 
 def write(name, *lines):
