@@ -178,6 +178,7 @@ void Store::look_up(const std::function<bool(Database&)>& query) {
     unlocked.execute("PRAGMA writable_schema = ON");
     if (kind_of(unlocked.head(head_bytes)) == FileKind::cache && query(unlocked)) return;
   } catch (const CacheError&) {
+    // It may have met half a commit. The read below waits for the rest, and reports what is still wrong.
   }
   use(false, patience(), query);
 }

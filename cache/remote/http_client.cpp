@@ -96,6 +96,7 @@ class Transfer {
   }
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the library.
   ~Transfer() { curl().curl_multi_remove_handle(multi_, handle()); }
 
   CURL* handle() const { return handle_.get(); }

@@ -142,6 +142,7 @@ void read_graph(Fields& fields, detail::DescriptorState& state) {
 
 std::string spell_graph(const detail::DescriptorState& state, const std::vector<TensorType>& outputs) {
   std::vector<std::string> spelled;
+  spelled.reserve(outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i)
     spelled.push_back(spell_named(state.outline.outputs[i], outputs[i]));
   return fmt::format(R"({{{},"outputs":[{}]}})", state.attributes, fmt::join(spelled, ","));

@@ -60,6 +60,7 @@ std::optional<std::pair<std::string, TuningRecord>> CacheLayers::find_tuned(cons
       if (!record->wishes.empty()) return std::pair(layer->name(), *record);
       if (!first) first.emplace(layer->name(), *record);
     } catch (const cache::CacheError&) {
+      // A layer that cannot be read has no tuning to offer.
     }
   }
   return first;

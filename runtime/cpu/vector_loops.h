@@ -174,6 +174,7 @@ struct VectorLoops {
     if (run.bytes < width) return scalar_kernels.pick[__builtin_ctz(sizeof(Word))](run, source, places);
     write(
         run, [=](std::size_t at) __attribute__((always_inline)) {
+          // NOLINTNEXTLINE(bugprone-sizeof-expression): `at` counts bytes, and each word has one place.
           return picked<Word>(source, places + at / sizeof(Word),
                               std::make_index_sequence<width / sizeof(Word)>());
         });

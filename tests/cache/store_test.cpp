@@ -129,6 +129,7 @@ TEST_F(Storing, NoFlippedByteOfABundleGivesWrongContent) {
       ASSERT_TRUE(!found || found == noise("key", 100)) << at;
       hits += found ? 1 : 0;
     } catch (const CacheError&) {
+      // A refusal is as right as a miss.
     }
   }
   EXPECT_THAT(hits, testing::AllOf(testing::Gt(100), testing::Lt(sound.size() - 100)));

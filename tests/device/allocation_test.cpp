@@ -42,7 +42,7 @@ TEST(Allocation, RunningAPlanOrAReplayMakesNone) {
     plan.enqueue({table, indices}, {rows}, {.after = {first}});
     replay.enqueue({replay.run({first})});
     EXPECT_EQ(allocations, before);
-    const std::string counted(100, 'x');
+    [[maybe_unused]] const std::string counted(100, 'x');
     EXPECT_GT(allocations, before) << "the counter must see allocations";
     rt.finish();
   }

@@ -184,9 +184,9 @@ TEST_F(Caching, ABatchKeepsApartHelpersOfOneName) {
 TEST_F(Caching, ThreadsAndRuntimesShareOneCompile) {
   const RuntimeOptions quiet{.on_log = [](const LogEntry&) {}};
   std::vector<Runtime> runtimes{start(quiet), start(quiet)};
-  std::vector<std::jthread> threads;
-  for (std::size_t i = 0; i < 8; ++i) {
-    threads.emplace_back(
+  std::vector<std::jthread> threads(8);
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    threads[i] = std::jthread(
         [&, i] { i < 4 ? runtimes[i % 2].compile(op) : runtimes[i % 2].compile_async(op).get(); });
   }
   threads.clear();

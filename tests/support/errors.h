@@ -9,7 +9,7 @@ namespace kiln::test {
 
 /// The message of the Error that `action` throws.
 template <typename Action>
-std::string error_of(Action action) {
+std::string error_of(const Action& action) {
   try {
     action();
   } catch (const Error& error) {

@@ -19,6 +19,7 @@
 namespace kiln::tools {
 namespace {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception must end the child, not unwind its parent's calls.
 [[noreturn]] void be_child(pid_t parent, int pipe, const std::function<void(const Send&)>& body) noexcept {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);

@@ -164,6 +164,7 @@ HttpServer::HttpServer(FileDescriptor listening, HttpSettings settings, Handler&
   if (daemon_ == nullptr) fail(ErrorCode::io, "libmicrohttpd cannot start");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the library.
 HttpServer::~HttpServer() {
   using namespace std::chrono_literals;
   const auto end = std::chrono::steady_clock::now() + 2s;

@@ -51,9 +51,10 @@ std::vector<Diagnostic> check_source(const std::string& source) {
                                  &file, 1, CXTranslationUnit_None),
       clang_disposeTranslationUnit);
   if (!unit) fail(ErrorCode::internal, "libclang could not start parsing");
+  const unsigned count = clang_getNumDiagnostics(unit.get());
   std::vector<Diagnostic> diagnostics;
-  for (unsigned i = 0; i < clang_getNumDiagnostics(unit.get()); ++i)
-    diagnostics.push_back(read_diagnostic(unit.get(), i));
+  diagnostics.reserve(count);
+  for (unsigned i = 0; i < count; ++i) diagnostics.push_back(read_diagnostic(unit.get(), i));
   return diagnostics;
 }
 

@@ -26,6 +26,7 @@ std::vector<Window> read_windows(Translation& t, const Extents& kernel) {
   const bool keeps_size =
       t.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}).starts_with("SAME");
   std::vector<Window> windows;
+  windows.reserve(count);
   for (std::size_t i = 0; i < count; ++i)
     windows.push_back({(kernel[i] - 1) * dilations[i] + 1, strides[i], pads[i], pads[count + i], keeps_size});
   return windows;

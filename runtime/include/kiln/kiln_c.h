@@ -21,11 +21,11 @@
 extern "C" {
 #endif
 
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier): OpenCL's handles point to these.
+// NOLINTBEGIN(bugprone-reserved-identifier): OpenCL's handles point to these.
 struct _cl_command_queue;
 struct _cl_event;
 struct _cl_mem;
-// NOLINTEND(clang-diagnostic-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier)
 
 typedef struct kiln_buffer kiln_buffer;
 typedef struct kiln_descriptor kiln_descriptor;

@@ -1,8 +1,8 @@
 // OpenCL's handle types as its own headers declare them, so that using Kiln does not need those headers.
 #pragma once
 
-// NOLINTBEGIN(clang-diagnostic-reserved-identifier): these are OpenCL's names.
+// NOLINTBEGIN(bugprone-reserved-identifier): these are OpenCL's names.
 using cl_command_queue = struct _cl_command_queue*;
 using cl_event = struct _cl_event*;
 using cl_mem = struct _cl_mem*;
-// NOLINTEND(clang-diagnostic-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier)
