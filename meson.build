@@ -57,7 +57,7 @@ if opencl.found()
 endif
 subdir('runtime')
 if get_option('python')
-  subdir('runtime/python')
+  subdir('runtime/bindings/python')
 endif
 
 has_tools = get_option('tools').disable_auto_if(meson.is_subproject()).allowed()

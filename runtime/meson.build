@@ -1,8 +1,18 @@
 runtime_includes = include_directories('include')
 
 core_sources = files(
-  'argument_check.cpp',
-  'compile.cpp',
+  'core/argument_check.cpp',
+  'core/compile.cpp',
+  'core/device_choice.cpp',
+  'core/event.cpp',
+  'core/ops.cpp',
+  'core/plan.cpp',
+  'core/replay.cpp',
+  'core/runtime.cpp',
+  'core/setting_text.cpp',
+  'core/settings.cpp',
+  'core/tensor.cpp',
+  'core/transfer.cpp',
   'cpu/backend.cpp',
   'cpu/byte_map.cpp',
   'cpu/check_job.cpp',
@@ -29,10 +39,6 @@ core_sources = files(
   'cpu/scatter_job.cpp',
   'cpu/thread_pool.cpp',
   'cpu/workspaces.cpp',
-  'device_choice.cpp',
-  'event.cpp',
-  'ops.cpp',
-  'plan.cpp',
   'plans/build.cpp',
   'plans/compile_service.cpp',
   'plans/form_finder.cpp',
@@ -41,12 +47,6 @@ core_sources = files(
   'plans/tiers.cpp',
   'process/exit_hook.cpp',
   'process/fork_guard.cpp',
-  'replay.cpp',
-  'runtime.cpp',
-  'setting_text.cpp',
-  'settings.cpp',
-  'tensor.cpp',
-  'transfer.cpp',
 )
 no_opencl_sources = files('opencl/absent.cpp')
 opencl_sources = files(
@@ -109,7 +109,7 @@ runtime_dep = declare_dependency(
 
 install_subdir('include/kiln', install_dir: get_option('includedir'))
 
-subdir('c')
+subdir('bindings/c')
 
 # What libkiln is made of.
 library_parts = [c_api_lib, runtime_lib, generator_lib, templates_lib] + (opencl.found() ? [cache_lib] : [])

@@ -6,7 +6,7 @@
 #include <kiln/runtime.h>
 
 #include "cache/entry.h"
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 
 namespace kiln::detail {
 

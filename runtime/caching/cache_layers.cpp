@@ -4,8 +4,8 @@
 
 #include "cache/bundle.h"
 #include "cache/crash_marks.h"
+#include "runtime/core/settings.h"
 #include "runtime/remote/tier.h"
-#include "runtime/settings.h"
 
 namespace kiln::detail {
 namespace {

@@ -6,10 +6,10 @@
 
 #include <kiln/version.h>
 #include "generator/base/fail.h"
+#include "runtime/core/fault.h"
 #include "runtime/cpu/memory.h"
 #include "runtime/cpu/named_executable.h"
 #include "runtime/cpu/recording.h"
-#include "runtime/fault.h"
 
 namespace kiln::cpu {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "generator/base/fail.h"
 #include "generator/descriptor/state.h"
+#include "runtime/core/fault.h"
 #include "runtime/cpu/rounds.h"
 #include "runtime/cpu/workspaces.h"
-#include "runtime/fault.h"
 
 namespace kiln::cpu {
 namespace {

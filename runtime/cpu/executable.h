@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "generator/schedule/launch.h"
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 #include "runtime/cpu/kernels.h"
 #include "runtime/cpu/thread_pool.h"
 

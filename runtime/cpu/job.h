@@ -11,8 +11,8 @@
 #include "generator/base/arithmetic.h"
 #include "generator/ir/family.h"
 #include "generator/schedule/launch.h"
+#include "runtime/core/tensor_view.h"
 #include "runtime/cpu/kernels.h"
-#include "runtime/tensor_view.h"
 
 namespace kiln::cpu {
 

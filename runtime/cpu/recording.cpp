@@ -1,6 +1,6 @@
 #include "runtime/cpu/recording.h"
 
-#include "runtime/plan_state.h"
+#include "runtime/core/plan_state.h"
 
 namespace kiln::cpu {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "runtime/core/recording.h"
 #include "runtime/cpu/executable.h"
-#include "runtime/recording.h"
 
 namespace kiln::cpu {
 

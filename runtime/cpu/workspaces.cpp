@@ -1,7 +1,7 @@
 #include "runtime/cpu/workspaces.h"
 
+#include "runtime/core/tensor_view.h"
 #include "runtime/cpu/memory.h"
-#include "runtime/tensor_view.h"
 
 namespace kiln::cpu {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "generator/schedule/launch.h"
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 #include "runtime/opencl/cl.h"
 #include "runtime/opencl/event_pool.h"
 #include "runtime/opencl/wait_list.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/stopwatch.h"
+#include "runtime/core/stopwatch.h"
 
 namespace kiln::opencl {
 

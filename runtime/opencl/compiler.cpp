@@ -10,9 +10,9 @@
 #include "generator/batch.h"
 #include "generator/emit/text.h"
 #include "runtime/caching/cache_key.h"
+#include "runtime/core/stopwatch.h"
 #include "runtime/opencl/device_target.h"
 #include "runtime/opencl/executable.h"
-#include "runtime/stopwatch.h"
 
 namespace kiln::opencl {
 

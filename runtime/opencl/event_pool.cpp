@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include "runtime/fault.h"
+#include "runtime/core/fault.h"
 #include "runtime/opencl/wait_list.h"
 
 namespace kiln::opencl {

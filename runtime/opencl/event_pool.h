@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 #include "runtime/opencl/cl.h"
 
 namespace kiln::opencl {

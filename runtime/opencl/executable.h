@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 #include "runtime/opencl/program.h"
 
 namespace kiln::opencl {

@@ -5,7 +5,7 @@
 
 #include "cache/crash_marks.h"
 #include "generator/base/fail.h"
-#include "runtime/stopwatch.h"
+#include "runtime/core/stopwatch.h"
 
 namespace kiln::opencl {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/core/plan_state.h"
 #include "runtime/opencl/executable.h"
-#include "runtime/plan_state.h"
 
 namespace kiln::opencl {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "runtime/core/recording.h"
 #include "runtime/opencl/command_buffer.h"
-#include "runtime/recording.h"
 
 namespace kiln::opencl {
 

@@ -1,6 +1,6 @@
 #include "runtime/plans/compile_service.h"
 
-#include "runtime/plan_state.h"
+#include "runtime/core/plan_state.h"
 
 namespace kiln::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "generator/base/fail.h"
-#include "runtime/plan_state.h"
+#include "runtime/core/plan_state.h"
 
 namespace kiln::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 #include "tests/cpu/every_length.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"

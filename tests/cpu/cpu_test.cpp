@@ -4,8 +4,8 @@
 #include <numeric>
 #include <thread>
 
+#include "runtime/core/runtime_state.h"
 #include "runtime/cpu/byte_map.h"
-#include "runtime/runtime_state.h"
 #include "tests/cpu/every_length.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "generator/base/dtype.h"
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 #include "tests/device/harness.h"
 
 namespace kiln::test {

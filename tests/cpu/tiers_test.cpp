@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "generator/json/spelling.h"
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch_folder.h"
 

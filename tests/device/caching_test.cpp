@@ -13,7 +13,7 @@
 #include "generator/schedule/launch.h"
 #include "runtime/caching/cache_key.h"
 #include "runtime/caching/tuning_record.h"
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch_folder.h"

@@ -1,7 +1,7 @@
 // Tensors past 2^32 elements. These need about 9 GiB on the device, so `tools/test huge` runs them apart.
 #include <nlohmann/json.hpp>
 
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
 

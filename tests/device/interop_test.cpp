@@ -7,7 +7,7 @@
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #include <CL/opencl.hpp>
 
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
 

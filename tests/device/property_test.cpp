@@ -1,4 +1,4 @@
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 #include "tests/device/graph_harness.h"
 #include "tools/tuning/orders.h"
 #include "tools/tuning/skeleton_cases.h"

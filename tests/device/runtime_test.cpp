@@ -1,8 +1,8 @@
 #include <atomic>
 #include <thread>
 
+#include "runtime/core/runtime_state.h"
 #include "runtime/plans/plan_memo.h"
-#include "runtime/runtime_state.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
 

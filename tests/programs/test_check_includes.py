@@ -12,7 +12,7 @@ HEADERS = [
     "generator/generate.h",
     "generator/emit/text.h",
     "generator/include/kiln/types.h",
-    "runtime/backend.h",
+    "runtime/core/backend.h",
     "runtime/include/kiln/plan.h",
     "tools/common/npy.h",
 ]
@@ -37,7 +37,7 @@ def check(root, file, include):
         ("cache/a.h", '"../runtime/backend.h"', "named from the root"),
         ("runtime/a.cpp", '"tools/common/npy.h"', "runtime/ may not use tools"),
         ("runtime/a.cpp", "<sqlite3.h>", "only cache/"),
-        ("runtime/python/a.cpp", '"runtime/backend.h"', "runtime/python/ may not use"),
+        ("runtime/bindings/python/a.cpp", '"runtime/core/backend.h"', "runtime/bindings/python/ may not use"),
         ("runtime/include/kiln/a.h", '"generator/generate.h"', "runtime/include/ may not use"),
         ("runtime/include/kiln/a.h", "<fmt/format.h>", "only the standard library"),
         ("tools/cli/a.cpp", "<clang-c/Index.h>", "only tools/gen_kernel/"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import kiln
 
 PACKAGE = Path(kiln.__file__).parent
-SOURCE = Path(__file__).parents[2] / "runtime/python/kiln"
+SOURCE = Path(__file__).parents[2] / "runtime/bindings/python/kiln"
 
 
 def test_the_version_is_the_librarys(kiln_program):

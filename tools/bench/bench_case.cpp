@@ -5,7 +5,7 @@
 
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 #include "tools/bench/timing.h"
 #include "tools/reference/network.h"
 #include "tools/reference/random_inputs.h"

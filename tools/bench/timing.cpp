@@ -4,7 +4,7 @@
 #include <chrono>
 #include <vector>
 
-#include "runtime/runtime_state.h"
+#include "runtime/core/runtime_state.h"
 
 namespace kiln::tools {
 

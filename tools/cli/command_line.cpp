@@ -1,7 +1,7 @@
 #include "tools/cli/command_line.h"
 
 #include "generator/base/fail.h"
-#include "runtime/setting_text.h"
+#include "runtime/core/setting_text.h"
 #include "tools/shell/completion.h"
 #include "tools/shell/parsing.h"
 

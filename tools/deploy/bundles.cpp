@@ -1,7 +1,7 @@
 // `kiln cache export` and `import`.
 #include "cache/bundle.h"
+#include "runtime/core/settings.h"
 #include "runtime/remote/tier.h"
-#include "runtime/settings.h"
 #include "tools/common/files.h"
 #include "tools/common/program.h"
 #include "tools/deploy/cache_access.h"

@@ -1,6 +1,6 @@
 #include "tools/deploy/cache_access.h"
 
-#include "runtime/settings.h"
+#include "runtime/core/settings.h"
 #include "tools/common/messages.h"
 
 namespace kiln::tools {

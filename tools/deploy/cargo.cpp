@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "generator/descriptor/state.h"
-#include "runtime/settings.h"
+#include "runtime/core/settings.h"
 #include "tools/common/messages.h"
 #include "tools/deploy/cache_access.h"
 #include "tools/deploy/manifest.h"

@@ -6,9 +6,9 @@
 
 #include "generator/base/names.h"
 #include "runtime/caching/cache_key.h"
+#include "runtime/core/runtime_state.h"
+#include "runtime/core/settings.h"
 #include "runtime/opencl/backend.h"
-#include "runtime/runtime_state.h"
-#include "runtime/settings.h"
 #include "tools/common/device_json.h"
 #include "tools/common/files.h"
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "runtime/stopwatch.h"
+#include "runtime/core/stopwatch.h"
 
 namespace kiln::tools {
 

@@ -12,8 +12,8 @@
 #include <nlohmann/json.hpp>
 
 #include "generator/base/fail.h"
+#include "runtime/core/runtime_state.h"
 #include "runtime/cpu/thread_pool.h"
-#include "runtime/runtime_state.h"
 #include "tools/common/child_process.h"
 #include "tools/common/device_json.h"
 #include "tools/deploy/chosen_device.h"

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "generator/base/fail.h"
-#include "runtime/stopwatch.h"
+#include "runtime/core/stopwatch.h"
 #include "tools/common/messages.h"
 
 namespace kiln::tools {

@@ -3,8 +3,8 @@
 
 #include "generator/schedule/launch.h"
 #include "runtime/caching/cache_key.h"
+#include "runtime/core/settings.h"
 #include "runtime/remote/credentials.h"
-#include "runtime/settings.h"
 #include "tools/common/messages.h"
 #include "tools/common/program.h"
 #include "tools/deploy/cache_access.h"

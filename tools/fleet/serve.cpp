@@ -6,10 +6,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtime/core/setting_text.h"
+#include "runtime/core/settings.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/remote/credentials.h"
-#include "runtime/setting_text.h"
-#include "runtime/settings.h"
 #include "tools/common/messages.h"
 #include "tools/deploy/cache_access.h"
 #include "tools/deploy/wording.h"

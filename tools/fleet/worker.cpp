@@ -18,7 +18,7 @@
 
 #include "generator/base/fail.h"
 #include "runtime/caching/cache_key.h"
-#include "runtime/settings.h"
+#include "runtime/core/settings.h"
 #include "tools/common/child_process.h"
 #include "tools/deploy/chosen_device.h"
 #include "tools/deploy/wording.h"

@@ -1,7 +1,7 @@
 #include "tools/tuning/orders.h"
 
-#include "runtime/plan_state.h"
-#include "runtime/runtime_state.h"
+#include "runtime/core/plan_state.h"
+#include "runtime/core/runtime_state.h"
 
 namespace kiln::tools {
 

@@ -6,7 +6,7 @@
 
 #include <kiln/runtime.h>
 
-#include "runtime/backend.h"
+#include "runtime/core/backend.h"
 
 namespace kiln::tools {
 

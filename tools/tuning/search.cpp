@@ -4,7 +4,7 @@
 
 #include "generator/base/fail.h"
 #include "generator/candidates.h"
-#include "runtime/stopwatch.h"
+#include "runtime/core/stopwatch.h"
 #include "tools/bench/timing.h"
 #include "tools/tuning/sized_ops.h"
 #include "tools/tuning/trial.h"

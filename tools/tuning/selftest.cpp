@@ -1,6 +1,6 @@
 // `kiln selftest`.
 #include "generator/base/fail.h"
-#include "runtime/settings.h"
+#include "runtime/core/settings.h"
 #include "tools/common/messages.h"
 #include "tools/common/program.h"
 #include "tools/tuning/commands.h"

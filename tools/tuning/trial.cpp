@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "generator/base/fail.h"
-#include "runtime/runtime_state.h"
-#include "runtime/stopwatch.h"
+#include "runtime/core/runtime_state.h"
+#include "runtime/core/stopwatch.h"
 #include "tools/reference/random_inputs.h"
 
 namespace kiln::tools {

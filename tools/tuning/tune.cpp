@@ -4,8 +4,8 @@
 
 #include "generator/schedule/launch.h"
 #include "runtime/caching/cache_key.h"
-#include "runtime/settings.h"
-#include "runtime/stopwatch.h"
+#include "runtime/core/settings.h"
+#include "runtime/core/stopwatch.h"
 #include "tools/common/messages.h"
 #include "tools/common/program.h"
 #include "tools/deploy/cache_access.h"

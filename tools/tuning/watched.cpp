@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "generator/base/fail.h"
-#include "runtime/stopwatch.h"
+#include "runtime/core/stopwatch.h"
 
 namespace kiln::tools {
 

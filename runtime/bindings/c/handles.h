@@ -1,0 +1,70 @@
+// The handles that several files of the C API need. `value` is the C++ object that each stands for.
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include <kiln/kiln.h>
+#include <kiln/kiln_c.h>
+
+#include "runtime/bindings/c/types.h"
+
+namespace kiln::c {
+
+/// It points into `device`.
+inline kiln_device_info view_of(const DeviceInfo& device) {
+  return {device.id.c_str(),     device.name.c_str(),     device.kind.c_str(),
+          device.vendor.c_str(), device.platform.c_str(), device.version.c_str(),
+          device.driver.c_str(), device.compute_units,    device.memory_bytes};
+}
+
+/// Up to this many tensors, a run copies them to the stack.
+inline constexpr std::size_t few_tensors = 32;
+
+/// Empty, with room for the tensors of a run if the stack has too little.
+inline std::vector<Tensor> room_for_tensors(const Descriptor& descriptor) {
+  const std::size_t count = descriptor.inputs().size() + descriptor.outputs().size();
+  std::vector<Tensor> room;
+  room.reserve(count > few_tensors ? count : 0);
+  return room;
+}
+
+}  // namespace kiln::c
+
+struct kiln_op {
+  kiln::Op value;
+};
+
+struct kiln_descriptor {
+  kiln::Descriptor value;
+};
+
+struct kiln_options {
+  kiln::RuntimeOptions value;
+};
+
+struct kiln_runtime {
+  kiln::Runtime value;
+  kiln_device_info device = kiln::c::view_of(value.device());
+};
+
+struct kiln_buffer {
+  kiln::Buffer value;
+};
+
+struct kiln_tensor {
+  kiln::Tensor value;
+  kiln_buffer buffer{value.buffer()};
+  kiln_type type = kiln::c::to_c(value.type());
+};
+
+struct kiln_event {
+  kiln::Event value;
+};
+
+struct kiln_plan {
+  kiln::Plan value;
+  kiln_descriptor descriptor{value.descriptor()};
+  mutable std::atomic<bool> is_room_taken = false;
+  mutable std::vector<kiln::Tensor> room = kiln::c::room_for_tensors(value.descriptor());
+};

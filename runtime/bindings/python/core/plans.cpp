@@ -1,0 +1,134 @@
+#include <kiln/replay.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "runtime/bindings/python/core/bindings.h"
+#include "runtime/bindings/python/core/gil.h"
+#include "runtime/bindings/python/core/runtime_object.h"
+#include "runtime/bindings/python/core/tensor_object.h"
+
+namespace kiln::python {
+namespace {
+
+/// Takes the tensors out of Python's objects, and notes what a launch must do for those objects.
+class Operands {
+ public:
+  std::vector<Tensor> take(nb::handle objects, bool are_written) {
+    std::vector<Tensor> tensors;
+    for (const nb::handle object : objects) {
+      const auto& given = nb::cast<const TensorObject&>(object);
+      if (are_written) {
+        given.check_writable();
+        written_.push_back(nb::borrow(object));
+      }
+      if (given.owner) owners_.push_back(given.owner);
+      tensors.push_back(given.tensor);
+    }
+    return tensors;
+  }
+
+  /// `start` launches without the GIL, and is told whether it must return an event.
+  /// `queue` is null for the runtime's.
+  template <typename Start>
+  Event launch(RuntimeObject& runtime, cl_command_queue queue, bool wants_event, const Start& start) const {
+    const bool needs_event = wants_event || (!runtime.is_cpu() && !owners_.empty());
+    const Event event = without_gil([&] { return start(needs_event); });
+    for (const nb::object& owner : owners_) runtime.hold(event, owner);
+    Event reported = wants_event ? event : Event();
+    if (queue == nullptr) queue = runtime.runtime().native_queue();
+    for (const nb::object& output : written_) nb::inst_ptr<TensorObject>(output)->set_ready(reported, queue);
+    runtime.release_finished();
+    return reported;
+  }
+
+ private:
+  std::vector<nb::object> written_;
+  std::vector<nb::object> owners_;
+};
+
+/// `workspace` holds one tensor or none.
+Event run_plan(const Plan& plan, RuntimeObject& runtime, const nb::list& inputs, const nb::list& outputs,
+               const nb::list& workspace, std::uintptr_t queue, const std::vector<Event>& after,
+               bool wants_event) {
+  Operands operands;
+  const std::vector<Tensor> read = operands.take(inputs, false);
+  const std::vector<Tensor> written = operands.take(outputs, true);
+  const std::vector<Tensor> scratch = operands.take(workspace, true);
+  const RunOptions options{handle_at<cl_command_queue>(queue), after,
+                           scratch.empty() ? nullptr : scratch.data()};
+  return operands.launch(runtime, options.queue, wants_event, [&](bool needs_event) {
+    if (needs_event) return plan.run(read, written, options);
+    plan.enqueue(read, written, options);
+    return Event();
+  });
+}
+
+class ReplayObject {
+ public:
+  /// Each step is a plan, its inputs and its outputs.
+  ReplayObject(RuntimeObject& runtime, const nb::list& steps, std::uintptr_t queue,
+               std::optional<bool> use_command_buffers)
+      : queue_(handle_at<cl_command_queue>(queue)),
+        replay_(record(runtime, steps, {queue_, use_command_buffers})) {}
+
+  const Replay& replay() const { return replay_; }
+
+  Event run(RuntimeObject& runtime, const std::vector<Event>& after, bool wants_event) const {
+    return operands_.launch(runtime, queue_, wants_event, [&](bool needs_event) {
+      if (needs_event) return replay_.run(after);
+      replay_.enqueue(after);
+      return Event();
+    });
+  }
+
+ private:
+  Replay record(RuntimeObject& runtime, const nb::list& given, const ReplayOptions& options) {
+    std::vector<ReplayStep> steps;
+    for (const nb::handle step : given)
+      steps.push_back(
+          {nb::cast<Plan>(step[0]), operands_.take(step[1], false), operands_.take(step[2], true)});
+    return without_gil([&] { return Replay(runtime.runtime(), steps, options); });
+  }
+
+  cl_command_queue queue_;
+  Operands operands_;
+  Replay replay_;
+};
+
+void wait_for_event(const Event& event) {
+  const WithoutGil released(WithoutGil::wait);
+  event.wait();
+}
+
+bool wait_for_plan(const PlanFuture& future, double seconds) {
+  const WithoutGil released(WithoutGil::wait);
+  return future.wait_for(std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds)));
+}
+
+}  // namespace
+
+void bind_plans(nb::module_& module) {
+  const nb::call_guard<WithoutGil> releases_gil;
+  nb::class_<Event>(module, "Event")
+      .def("wait", wait_for_event)
+      .def("done", &Event::done)
+      .def("native", [](const Event& self) { return reinterpret_cast<std::uintptr_t>(self.native()); });
+  nb::class_<Plan>(module, "Plan")
+      .def("run", run_plan)
+      .def("workspace_bytes", &Plan::workspace_bytes, releases_gil)
+      .def("launch_count", &Plan::launch_count, releases_gil);
+  nb::class_<PlanFuture>(module, "PlanFuture")
+      .def("wait_for", wait_for_plan)
+      .def("get", &PlanFuture::get, releases_gil);
+  nb::class_<ReplayObject>(module, "Replay")
+      .def(nb::init<RuntimeObject&, const nb::list&, std::uintptr_t, std::optional<bool>>(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg().none())
+      .def("run", &ReplayObject::run)
+      .def("launch_count", [](const ReplayObject& self) { return self.replay().launch_count(); })
+      .def("uses_command_buffers",
+           [](const ReplayObject& self) { return self.replay().uses_command_buffers(); });
+}
+
+}  // namespace kiln::python

@@ -1,0 +1,117 @@
+// The ops that compile on first use.
+#include "generator/base/fail.h"
+#include "generator/descriptor/state.h"
+#include "generator/json/spelling.h"
+#include "runtime/core/argument_check.h"
+#include "runtime/core/runtime_state.h"
+#include "runtime/core/tensor_view.h"
+
+namespace kiln {
+namespace {
+
+std::vector<TensorType> output_types(const Descriptor& descriptor, List<Tensor> inputs) {
+  std::vector<TensorType> types;
+  for (const Tensor& input : inputs) types.push_back(input.type());
+  const detail::DescriptorState& op = state_of(descriptor);
+  const SizeArray sizes = op.size_array(descriptor.sizes_of(types));
+  types.clear();
+  for (const ValueType& output : op.flow.outputs) types.push_back(bound_type(output, op.binder.bound(sizes)));
+  return types;
+}
+
+std::vector<Tensor> run_plan(Runtime& runtime, const Plan& plan, List<Tensor> inputs,
+                             List<TensorType> types) {
+  std::vector<Tensor> outputs;
+  for (const TensorType& type : types) outputs.push_back(runtime.empty(type));
+  state_of(runtime).backend->keep_order();
+  const Event ready = plan.run(inputs, outputs);
+  for (Tensor& output : outputs) {
+    detail::Access::ready(output) = ready;
+    view_of(output).holds_result = true;
+  }
+  return outputs;
+}
+
+detail::Tiers::Choice choose_tier(Runtime& runtime, std::string_view text, const Descriptor* parsed,
+                                  List<Tensor> inputs) {
+  detail::Tiers::Choice choice = state_of(runtime).tiers->choose(text, parsed);
+  const auto& [plan, types] = choice;
+  // A plan with names would take other extents too.
+  for (std::size_t i = 0; types && i < std::min(inputs.size(), types->inputs.size()); ++i) {
+    if (inputs[i].type().dims != types->inputs[i].dims)
+      detail::refuse_type(plan.descriptor(), fmt::format("input {}", i), inputs[i].type(), types->inputs[i]);
+  }
+  return choice;
+}
+
+std::vector<Tensor> run_tiered(Runtime& runtime, std::string_view text, const Descriptor* parsed,
+                               List<Tensor> inputs) {
+  const auto [plan, types] = choose_tier(runtime, text, parsed, inputs);
+  return run_plan(runtime, plan, inputs, types ? types->outputs : plan.descriptor().outputs());
+}
+
+Plan plan_with_names(detail::RuntimeState& runtime, const Descriptor& descriptor) {
+  if (!runtime.plans.holds(descriptor.json())) runtime.tiers->offer(descriptor);
+  return runtime.service->compile_now(descriptor);
+}
+
+std::vector<Tensor> run_spelled(Runtime& runtime, std::string_view attributes, List<Tensor> inputs) {
+  std::vector<TensorType> types;
+  for (const Tensor& input : inputs) types.push_back(input.type());
+  // The text is remembered as it stands, so that a repeated call parses nothing.
+  return run_tiered(runtime, spell_descriptor(attributes, types), nullptr, inputs);
+}
+
+}  // namespace
+
+std::vector<Tensor> Runtime::run(const Descriptor& descriptor, List<Tensor> inputs) {
+  if (descriptor.names().empty()) return run_tiered(*this, descriptor.json(), &descriptor, inputs);
+  const std::vector<TensorType> outputs = output_types(descriptor, inputs);
+  return run_plan(*this, plan_with_names(*state_, descriptor), inputs, outputs);
+}
+
+Event Runtime::run(const Descriptor& descriptor, List<Tensor> inputs, List<Tensor> outputs) {
+  const Plan plan = descriptor.names().empty()
+                        ? choose_tier(*this, descriptor.json(), &descriptor, inputs).plan
+                        : plan_with_names(*state_, descriptor);
+  state_->backend->keep_order();
+  return plan.run(inputs, outputs);
+}
+
+Tensor Runtime::apply(const Op& op, List<Tensor> inputs) {
+  std::vector<Tensor> outputs = apply_all(op, inputs);
+  if (outputs.size() != 1) refuse("the op has {} outputs; use apply_all", outputs.size());
+  return std::move(outputs.front());
+}
+
+std::vector<Tensor> Runtime::apply_all(const Op& op, List<Tensor> inputs) {
+  return run_spelled(*this, json_members(op), inputs);
+}
+
+Tensor Runtime::gather(const Tensor& data, const Tensor& indices, const GatherOptions& options) {
+  return run_spelled(*this, spell_attributes(options), {data, indices}).front();
+}
+
+Tensor Runtime::one_hot(const Tensor& indices, const OneHotOptions& options) {
+  return one_hot(indices, {}, options);
+}
+
+Tensor Runtime::one_hot(const Tensor& indices, List<Tensor> values, const OneHotOptions& options) {
+  std::vector<Tensor> inputs{indices};
+  inputs.insert(inputs.end(), values.begin(), values.end());
+  return run_spelled(*this, spell_attributes(options), inputs).front();
+}
+
+Tensor Runtime::reduce_max(const Tensor& data, const ReduceOptions& options) {
+  return run_spelled(*this, spell_attributes("reduce_max", options), {data}).front();
+}
+
+Tensor Runtime::concat(List<Tensor> pieces, const ConcatOptions& options) {
+  return run_spelled(*this, spell_attributes(options), pieces).front();
+}
+
+std::vector<Tensor> Runtime::split(const Tensor& data, const SplitOptions& options) {
+  return run_spelled(*this, spell_attributes(options), {data});
+}
+
+}  // namespace kiln

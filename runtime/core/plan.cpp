@@ -1,0 +1,75 @@
+#include "generator/descriptor/state.h"
+#include "runtime/core/plan_state.h"
+
+namespace kiln {
+namespace {
+
+void forget_results(List<Tensor> outputs) {
+  for (const Tensor& output : outputs) view_of(output).holds_result.store(false, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+detail::PlanState::PlanState(detail::Backend& backend, Descriptor op,
+                             std::unique_ptr<detail::Executable> built)
+    : descriptor(std::move(op)),
+      name_count(descriptor.names().size()),
+      executable(std::move(built)),
+      check(descriptor, backend.domain(), name_count == 0 ? executable->workspace_bytes({}) : 0),
+      owner(&backend.counters()) {}
+
+Plan detail::make_plan(Backend& backend, const Descriptor& descriptor,
+                       std::unique_ptr<Executable> executable) {
+  return make_handle<Plan>(
+      make_shared_until_fork<detail::PlanState>(backend, descriptor, std::move(executable)));
+}
+
+Event detail::PlanState::launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
+                                bool wants_event) {
+  process.check();
+  if (name_count > 0) return launch_named(inputs, outputs, options, wants_event);
+  check(inputs, outputs, options.workspace);
+  forget_results(outputs);
+  return executable->launch(inputs, outputs, {}, options, wants_event);
+}
+
+// Not inlined, so that other plans do not pay for its frame.
+[[gnu::noinline]] Event detail::PlanState::launch_named(List<Tensor> inputs, List<Tensor> outputs,
+                                                        const RunOptions& options, bool wants_event) {
+  const SizeArray values = check.bind(inputs, outputs);
+  const detail::SizeList sizes(values.data(), name_count);
+  check.check_places(inputs, outputs, options.workspace,
+                     options.workspace != nullptr ? executable->workspace_bytes(sizes) : 0);
+  forget_results(outputs);
+  return executable->launch(inputs, outputs, sizes, options, wants_event);
+}
+
+std::vector<std::int64_t> detail::PlanState::checked_sizes(List<Tensor> inputs, List<Tensor> outputs) {
+  const SizeArray values = name_count > 0 ? check.bind(inputs, outputs) : SizeArray{};
+  check.check_places(inputs, outputs, nullptr, 0);
+  return {values.begin(), values.begin() + static_cast<std::ptrdiff_t>(name_count)};
+}
+
+Event Plan::run(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options) const {
+  return state_->launch(inputs, outputs, options, true);
+}
+
+void Plan::enqueue(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options) const {
+  state_->launch(inputs, outputs, options, false);
+}
+
+const Descriptor& Plan::descriptor() const noexcept {
+  return state_->descriptor;
+}
+
+std::size_t Plan::workspace_bytes(const Sizes& sizes) const {
+  const SizeArray values = state_of(descriptor()).size_array(sizes);
+  return state_->executable->workspace_bytes({values.data(), state_->name_count});
+}
+
+std::size_t Plan::launch_count(const Sizes& sizes) const {
+  const SizeArray values = state_of(descriptor()).size_array(sizes);
+  return state_->executable->launch_count({values.data(), state_->name_count});
+}
+
+}  // namespace kiln

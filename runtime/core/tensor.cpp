@@ -1,0 +1,76 @@
+#include <kiln/tensor.h>
+
+#include <algorithm>
+#include <array>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "generator/base/fail.h"
+#include "generator/layout/tensor_type.h"
+#include "runtime/core/backend.h"
+#include "runtime/core/tensor_view.h"
+
+namespace kiln {
+namespace {
+
+/// For make_shared, which saves an allocation but cannot make an aggregate under every compiler.
+struct SharedView : detail::TensorView {
+  template <typename... Members>
+  explicit SharedView(Members&&... members) : TensorView{std::forward<Members>(members)...} {}
+};
+
+}  // namespace
+
+std::size_t Buffer::size() const noexcept {
+  return storage_->size;
+}
+
+cl_mem Buffer::native() const noexcept {
+  return storage_->native;
+}
+
+void* Buffer::data() const noexcept {
+  return storage_->host;
+}
+
+std::uint64_t detail::layout_key(const TensorType& type) {
+  std::array<std::int64_t, 2 + 2 * max_rank> numbers{static_cast<std::int64_t>(type.dtype),
+                                                     std::ssize(type.dims)};
+  const auto* end = std::ranges::copy(type.strides, std::ranges::copy(type.dims, &numbers[2]).out).out;
+  return XXH3_64bits(numbers.data(), (end - numbers.data()) * sizeof numbers[0]);
+}
+
+Tensor::Tensor(Buffer buffer, TensorType type, std::size_t offset) {
+  type = checked_type(std::move(type));
+  if ((storage_of(buffer).origin + offset) % size_of(type.dtype) != 0) {
+    refuse("{} cannot start at offset {}: its address must be a multiple of the element size, {}",
+           to_string(type), offset, size_of(type.dtype));
+  }
+  if (offset > buffer.size() || type.span_bytes() > buffer.size() - offset) {
+    refuse("the buffer is too small: {} needs {} bytes at offset {}, and the buffer has {}", to_string(type),
+           type.span_bytes(), offset, buffer.size());
+  }
+  const detail::Storage& storage = storage_of(buffer);
+  const std::uint64_t layout = detail::layout_key(type);
+  const std::uintptr_t begin = storage.origin + offset;
+  const std::uintptr_t end = begin + type.span_bytes();
+  const bool is_plain = storage.kernels_may_read && storage.kernels_may_write && !type.quantization;
+  const void* domain = is_plain ? storage.domain : nullptr;
+  view_ = std::make_shared<SharedView>(std::move(buffer), std::move(type), offset, layout, begin, end,
+                                       storage, domain);
+}
+
+const Buffer& Tensor::buffer() const noexcept {
+  return view_->buffer;
+}
+
+const TensorType& Tensor::type() const noexcept {
+  return view_->type;
+}
+
+std::size_t Tensor::offset() const noexcept {
+  return view_->offset;
+}
+
+}  // namespace kiln

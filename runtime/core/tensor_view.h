@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include <kiln/tensor.h>
+
+#include "runtime/core/backend.h"
+
+namespace kiln {
+
+/// Worked out once, so that a launch compares a few words.
+struct detail::TensorView {
+  /// Whether their ranges overlap. Their bytes still may not.
+  bool meets(const TensorView& other) const {
+    return other.begin < end && begin < other.end && storage.root == other.storage.root;
+  }
+
+  Buffer buffer;
+  TensorType type;
+  std::size_t offset;
+  std::uint64_t layout;
+  /// The storage's origin plus the offset: on the CPU, the address.
+  std::uintptr_t begin;
+  std::uintptr_t end;
+  const detail::Storage& storage;
+  /// The storage's domain; null if it limits access or the type is quantized, which take a closer look.
+  const void* unrestricted_domain;
+  /// Whether it still holds what the op that returned it wrote, and so that op's fault.
+  mutable std::atomic<bool> holds_result = false;
+};
+
+namespace detail {
+
+/// A hash of the dtype, dims and strides.
+std::uint64_t layout_key(const TensorType& type);
+
+}  // namespace detail
+}  // namespace kiln
