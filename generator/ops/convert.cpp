@@ -94,7 +94,11 @@ void lower_quantize(OpContext& op) {
   op.set_outputs({{to, data.dims, {}, is_baked ? request.quantization : std::nullopt}});
   const Scheme scheme =
       is_baked ? baked_scheme(op, request.quantization.value_or(Quantization{})) : tensor_scheme(op, to);
-  const ValueId steps = flow.apply("steps", ir::Op::exact_div, {value, scheme.scale});
+  // The division is in the scale's dtype. An f32 quotient is precise enough to be rounded a second time.
+  const DType precision = is_baked ? DType::f32 : op.inputs()[1].dtype;
+  const auto rounded = [&](ValueId real) { return flow.widen(converted(flow, real, precision)); };
+  const ValueId steps =
+      rounded(flow.apply("steps", ir::Op::exact_div, {rounded(value), rounded(scheme.scale)}));
   const ValueId level = flow.apply(
       "level", ir::Op::add,
       {flow.apply("whole", ir::Op::round, {steps}), flow.cast("zero_point", DType::f32, scheme.zero_point)});

@@ -199,6 +199,10 @@ TEST(WiderValues, QuantizeRoundsToEvenAndSaturates) {
                     "i8[2,2] 2 -128 -5 -3"));
   // Multiplying by the reciprocal would give 16 and 24.
   EXPECT_TRUE(gives(op::quantize(), {"f32[2] 1.55 2.35", "f32[] 0.1"}, "u8[2] 15 23"));
+  // In the scale's dtype, 682.67 is 682.5 and 66.67 is 66.5.
+  EXPECT_TRUE(gives(op::quantize({.dtype = DType::i16}), {"f16[1] 2048", "f16[] 3"}, "i16[1] 682"));
+  EXPECT_TRUE(gives(op::quantize(), {"f32[1] 200", "bf16[] 3"}, "u8[1] 66"));
+  EXPECT_TRUE(gives(op::quantize(), {"bf16[1] 200", "f32[] 3"}, "u8[1] 67"));
 }
 
 TEST(WiderValues, DequantizeSubtractsTheZeroPoint) {

@@ -1,5 +1,8 @@
 """Each ONNX op, against ONNX's own evaluator, or against NumPy where that mistakes an old version."""
 
+import math
+from fractions import Fraction
+
 import numpy as np
 import onnx
 import pytest
@@ -168,6 +171,10 @@ CASES = {
         'y1 = Resize (x, "", "", sizes)',
         'y2 = Resize <mode = "linear"> (x, "", twice)',
         'y3 = Resize <mode = "linear", coordinate_transformation_mode = "align_corners"> (x, "", "", sizes)',
+        f"box = {ints(3, 9)}",
+        """y4 = Resize <axes = [1, 3], keep_aspect_ratio_policy = "not_larger"> (x, "", "", box)""",
+        """y5 = Resize <axes = [1, 2], keep_aspect_ratio_policy = "not_smaller", mode = "linear">
+            (x, "", "", box)""",
     ],
     "conversion": [
         "y = Cast <to = 6> (x)",
@@ -259,6 +266,84 @@ def test_a_cast_of_an_f64_constant_overflows_to_infinity(shell, dtype):
     model.graph.output[0].type.tensor_type.elem_type = element
     onnx.save(model, "model.onnx")
     assert_same(run(shell, []), [np.array([-np.inf, np.inf, np.finfo(dtype).max, 1], dtype)])
+
+
+def resized(shell, attributes, cases):
+    """The places that a nearest Resize picks, for each length and its size or f32 scale."""
+    constants, lines = {}, []
+    for i, (length, target) in enumerate(cases):
+        is_size = isinstance(target, int)
+        constants[f"x{i}"] = np.arange(length, dtype="int32")
+        constants[f"t{i}"] = np.array([target], "int64" if is_size else "float32")
+        lines.append(f"y{i} = Resize <{attributes}> (x{i}, " + '"", ' * (1 + is_size) + f"t{i})")
+    outputs = ", ".join(f"int32[] y{i}" for i in range(len(cases)))
+    save_model(f"() => ({outputs}) {{ {' '.join(lines)} }}", **constants)
+    return [y.tolist() for y in run(shell, [], len(cases))]
+
+
+@pytest.mark.parametrize("mapping", ["half_pixel", "half_pixel_symmetric", "asymmetric", "align_corners"])
+@pytest.mark.parametrize("side", ["floor", "ceil"])
+def test_a_nearest_resize_breaks_exact_ties_as_its_mode_says(shell, mapping, side):
+    half = Fraction(1, 2)
+
+    def place(i, old, new):
+        x = {"asymmetric": Fraction(i * old, new), "align_corners": Fraction(i * (old - 1), new - 1)}.get(
+            mapping, (i + half) * old / new - half
+        )
+        return min(max(math.ceil(x - half) if side == "floor" else math.floor(x + half), 0), old - 1)
+
+    cases = [(14, 19), (26, 11), (22, 41), (13, 22), (21, 26), (300, 1001), (1001, 602)]
+    modes = f'coordinate_transformation_mode = "{mapping}", nearest_mode = "round_prefer_{side}"'
+    assert resized(shell, modes, cases) == [[place(i, a, b) for i in range(b)] for a, b in cases]
+
+
+def test_a_resize_that_floors_or_has_scales_works_in_f32(shell):
+    cases = [(26, 22), (14, 46), (10, 0.7), (10, 1.2)]
+    scales = np.float32([22 / 26, 46 / 14, 0.7, 1.2])
+    places = [np.arange(n, dtype="float32") / s for n, s in zip([22, 46, 7, 12], scales, strict=True)]
+    modes = 'coordinate_transformation_mode = "asymmetric", nearest_mode = "floor"'
+    assert resized(shell, modes, cases) == [np.floor(x).tolist() for x in places]
+
+
+RANGES = [
+    ("float32", 0, 1, 0.01, 101),
+    ("float32", 0, 0.3, 0.1, 4),
+    ("float32", 1, 0, -0.1, 10),
+    ("float64", 0, 1, 0.01, 100),
+    ("int64", 0, 2**60 + 1, 2**58, 5),
+    ("int64", 2**63 - 1, -(2**63), -(2**62), 4),
+]
+
+
+@pytest.mark.parametrize(("dtype", "start", "limit", "delta", "count"), RANGES)
+def test_the_length_of_a_range_is_not_rounded_to_its_dtype(shell, dtype, start, limit, delta, count):
+    a, b, d = np.array([start, limit, delta], dtype)
+    element = {"float32": "float", "float64": "double"}.get(dtype, dtype)
+    save_model(f"() => ({element}[] y) {{ y = Range (a, b, d) }}", a=a, b=b, d=d)
+    expected = np.array([a.item() + i * d.item() for i in range(count)], dtype)
+    np.testing.assert_array_equal(run(shell, [])[0], expected, strict=True)
+
+
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+def test_quantizing_divides_in_the_scales_dtype_or_the_one_asked_for(shell, device):
+    save_model(
+        """(float[n] x) => (int16[] a, int16[] b, int16[] c, int16[] d) {
+            h = Cast <to = 10> (x)
+            a = QuantizeLinear (h, narrow, zero)
+            b = QuantizeLinear (x, narrow, zero)
+            c = QuantizeLinear <precision = 10> (x, wide, zero)
+            d = QuantizeLinear <precision = 1> (x, narrow, zero)
+        }""",
+        23,
+        narrow=np.float16(0.1),
+        wide=np.float32(0.1),
+        zero=np.int16(0),
+    )
+    x = 20 * normal(500)
+    in_f16 = np.rint(x.astype("float16") / np.float16(0.1)).astype("int16")
+    in_f32 = np.rint(x / np.float32(np.float16(0.1))).astype("int16")
+    assert (in_f16 != in_f32).any()
+    assert_same(run(shell, [x], 4, device=device), [in_f16, in_f16, in_f16, in_f32])
 
 
 @pytest.mark.parametrize("device", ["cpu", "opencl"])

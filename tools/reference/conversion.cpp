@@ -76,12 +76,14 @@ Array quantize(const Call& call) {
   type.dims = call[0].dims();
   const Scheme scheme(call, type);
   Array y = Array::bounded(type);
+  const DType precision = call.inputs.size() > 1 ? call[1].dtype() : DType::f32;
+  const auto rounded = [&](double value) { return rounded_to(precision, value); };
   for (std::size_t i = 0, count = y.count(); i < count; ++i) {
-    const Interval steps = through(call[0].real(i), scheme.scale(i), [](double x, double scale) {
-      return std::rint(static_cast<float>(x) / static_cast<float>(scale));
+    const Interval steps = through(call[0].real(i), scheme.scale(i), [&](double x, double scale) {
+      return std::rint(rounded(rounded(x) / rounded(scale)));
     });
-    const bool is_open =
-        steps.is_nan() || (call.inputs.size() > 1 && !call[1].is_exact() && scheme.scale(i).holds(0));
+    const bool is_open = steps.is_nan() || (call.inputs.size() > 1 && !call[1].is_exact() &&
+                                            through(scheme.scale(i), rounded).holds(0));
     is_open ? y.set_anything(i) : y.set(i, truncated(steps + scheme.zero_point(i), y.full_range()));
   }
   return y;

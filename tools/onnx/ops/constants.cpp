@@ -87,33 +87,43 @@ std::optional<ValueId> named_range(Translation& t) {
   return computed_range(t, ceil_div(length, delta->magnitude()), *start, step);
 }
 
+/// In f64 whatever the dtype, as runtimes count: f32's 0.01 is a little small, so 101 steps start below 1.
+ValueId float_range(Translation& t, DType dtype) {
+  const double start = to_double(t.baked_scalar(0));
+  const double delta = to_double(t.baked_scalar(2));
+  const double steps = std::ceil((to_double(t.baked_scalar(1)) - start) / delta);
+  if (delta == 0 || std::isnan(steps) || steps > 0x1p53) refuse("the range does not end");
+  if (steps > longest_table) leave_out("a range of more than {} floats is not supported", longest_table);
+  return t.table(dtype, static_cast<std::int64_t>(std::max(steps, 0.0)),
+                 [=](std::int64_t place) { return start + place * delta; });
+}
+
+ValueId integer_range(Translation& t, DType dtype) {
+  const std::int64_t start = to_integer(t.baked_scalar(0));
+  const std::int64_t limit = to_integer(t.baked_scalar(1));
+  const std::int64_t delta = to_integer(t.baked_scalar(2));
+  if (delta == 0) refuse("the range does not end");
+  // Unsigned, since the bounds may be 2^63 or more apart.
+  const auto distance = [](std::int64_t low, std::int64_t high) {
+    return low < high ? static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low) : 0;
+  };
+  const std::uint64_t length = delta > 0 ? distance(start, limit) : distance(limit, start);
+  const std::uint64_t step = distance(0, delta) + distance(delta, 0);
+  const std::uint64_t steps = length == 0 ? 0 : (length - 1) / step + 1;
+  if (steps > std::uint64_t{1} << 53) refuse("the range does not end");
+  const auto count = static_cast<std::int64_t>(steps);
+  if (count > longest_table) return computed_range(t, count, start, delta);
+  return t.table(dtype, count,
+                 [=](std::uint64_t place) { return static_cast<std::int64_t>(start + place * delta); });
+}
+
 Values translate_range(Translation& t) {
   t.require("stash_type", element_of(DType::f32));
   const DType dtype = t.dtype(t.input(0));
   if (t.dtype(t.input(1)) != dtype || t.dtype(t.input(2)) != dtype) refuse("its inputs must have one dtype");
   if (dtype == DType::u64) leave_out("u64 is not supported");
   if (const std::optional<ValueId> range = named_range(t)) return {*range};
-  // It holds every 64-bit integer exactly.
-  using Exact = long double;
-  const auto exact = [&](std::size_t position) {
-    return std::visit([](auto number) { return static_cast<Exact>(number); }, t.baked_scalar(position));
-  };
-  const Exact start = exact(0);
-  const Exact delta = exact(2);
-  const Exact quotient = (exact(1) - start) / delta;
-  // The count of a float range follows the rounding of its own type: 0.3 / 0.1 is 3.
-  const Exact steps = std::ceil(is_float(dtype) && dtype != DType::f64 ? static_cast<float>(quotient)
-                                                                       : static_cast<double>(quotient));
-  if (delta == 0 || std::isnan(steps) || steps > 0x1p53) refuse("the range does not end");
-  const auto count = static_cast<std::int64_t>(std::max<Exact>(steps, 0));
-  if (count > longest_table) {
-    if (is_float(dtype)) leave_out("a range of more than {} floats is not supported", longest_table);
-    return {computed_range(t, count, static_cast<std::int64_t>(start), static_cast<std::int64_t>(delta))};
-  }
-  return {t.table(dtype, count, [=](std::int64_t place) {
-    const Exact element = start + place * delta;
-    return is_float(dtype) ? Scalar(static_cast<double>(element)) : static_cast<std::int64_t>(element);
-  })};
+  return {is_float(dtype) ? float_range(t, dtype) : integer_range(t, dtype)};
 }
 
 }  // namespace
