@@ -52,7 +52,8 @@ graph_tests = static_library('kiln-graph-tests',
 allocation_test = files('device/allocation_test.cpp')
 
 cpu_test_lib = static_library('kiln-cpu-tests',
-  files('cpu/compute_test.cpp', 'cpu/cpu_test.cpp', 'cpu/every_length.cpp', 'cpu/math_test.cpp', 'cpu/tiers_test.cpp'),
+  files('cpu/compute_test.cpp', 'cpu/cpu_test.cpp', 'cpu/every_length.cpp', 'cpu/math_test.cpp',
+    'cpu/regions_test.cpp', 'cpu/tiers_test.cpp'),
   dependencies: test_support_dep,
   override_options: unoptimized)
 cpu_tests = executable('cpu-tests', allocation_test,

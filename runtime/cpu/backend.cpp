@@ -6,6 +6,7 @@
 
 #include <kiln/version.h>
 #include "generator/base/fail.h"
+#include "generator/descriptor/state.h"
 #include "runtime/core/fault.h"
 #include "runtime/cpu/memory.h"
 #include "runtime/cpu/named_executable.h"
@@ -51,8 +52,9 @@ class HostBackend final : public detail::Backend {
                                             const detail::Tuning& tuning) override {
     if (tuning.wish != Schedule{.stream = tuning.wish.stream})
       refuse("the only wish that the CPU back end takes is stream=2");
-    const auto make = descriptor.names().empty() ? make_executable : make_named_executable;
-    return make(session_, descriptor, tuning.wish.stream == 2);
+    const bool always_streams = tuning.wish.stream == 2;
+    if (!descriptor.names().empty()) return make_named_executable(session_, descriptor, always_streams);
+    return make_executable(session_, state_of(descriptor).program(), always_streams);
   }
 
   /// There is nothing to compile, so nothing can be missing.

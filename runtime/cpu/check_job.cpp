@@ -1,4 +1,4 @@
-// Plain regions that only report bad indices.
+// Regions that only report bad indices.
 #include "runtime/cpu/grid.h"
 #include "runtime/cpu/index_rule.h"
 
@@ -7,8 +7,8 @@ namespace {
 
 class CheckJob final : public Job {
  public:
-  explicit CheckJob(const ir::Region& region)
-      : rule_(checked_rule(region)), grid_({region, nullptr, nullptr, &rule_.load()}, 1, IndexRule::most) {
+  CheckJob(const ir::Region& region, const IndexPattern& pattern)
+      : rule_(region, pattern), grid_({region, nullptr, nullptr, &rule_.load()}, 1, IndexRule::most) {
     tasks = grid_.size();
   }
 
@@ -27,8 +27,8 @@ class CheckJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> check_job(const ir::Region& region) {
-  return std::make_unique<CheckJob>(region);
+std::unique_ptr<Job> check_job(const ir::Region& region, const IndexPattern& pattern) {
+  return std::make_unique<CheckJob>(region, pattern);
 }
 
 }  // namespace kiln::cpu

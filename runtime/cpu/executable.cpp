@@ -3,7 +3,6 @@
 #include <array>
 
 #include "generator/base/fail.h"
-#include "generator/descriptor/state.h"
 #include "runtime/core/fault.h"
 #include "runtime/cpu/rounds.h"
 #include "runtime/cpu/workspaces.h"
@@ -99,8 +98,8 @@ void await(const Event& event) {
 }
 
 std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
-                                                    const Descriptor& descriptor, bool always_streams) {
-  return std::make_unique<HostExecutable>(std::move(session), state_of(descriptor).program(), always_streams);
+                                                    const ir::Program& program, bool always_streams) {
+  return std::make_unique<HostExecutable>(std::move(session), program, always_streams);
 }
 
 }  // namespace kiln::cpu

@@ -27,6 +27,6 @@ void await(const Event& event);
 
 /// Its launches have ended by the time they return.
 std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
-                                                    const Descriptor& descriptor, bool always_streams);
+                                                    const ir::Program& program, bool always_streams);
 
 }  // namespace kiln::cpu

@@ -2,7 +2,6 @@
 #include <limits>
 
 #include "generator/base/dtype.h"
-#include "generator/ir/analysis.h"
 #include "runtime/cpu/elements.h"
 #include "runtime/cpu/grid.h"
 #include "runtime/cpu/index_rule.h"
@@ -13,26 +12,22 @@ namespace {
 
 class GatherJob final : public Job {
  public:
-  GatherJob(const ir::Region& region, const Machine& machine)
+  GatherJob(const ir::Region& region, const GatherPattern& pattern, const Machine& machine)
       : machine_(machine),
-        data_(region.body[ir::memory_nodes(region)[1]]),
+        data_(region.body[pattern.data]),
         store_(region.body.back()),
         size_(bytes_of(store_.type)),
         step_(data_.access.indirect[0].stride.number() * size_),
         span_((data_.access.indirect[0].extent.number() - 1) * step_ + size_),
-        // Without a choice between the loaded value and another, a bad index is clamped.
-        rule_(region, data_.access.indirect[0].extent.number(), stored(region).op == ir::Op::load),
-        zero_(stored(region).op == ir::Op::load ? 0 : region.body[stored(region).operands[2]].bits),
+        rule_(region, pattern.index),
+        zero_(pattern.fill),
         grid_(grid_of({region, &data_, &store_, &rule_.load()})),
         ahead_(1 + fetch_distance / (grid_.inner.extent * size_)) {
     tasks = grid_.size();
   }
 
-  bool adopt(const ir::Region& check) override {
-    const IndexRule checked = checked_rule(check);
-    if (rule_.clamps() || checked.bound() != rule_.bound() ||
-        checked.load().access.buffer != rule_.load().access.buffer)
-      return false;
+  bool adopt(const IndexRule& check) override {
+    if (!rule_.is_same_as(check)) return false;
     reports_ = true;
     return true;
   }
@@ -53,10 +48,6 @@ class GatherJob final : public Job {
 
  private:
   using NarrowPlaces = std::array<std::uint16_t, IndexRule::most>;
-
-  static const ir::Node& stored(const ir::Region& region) {
-    return region.body[region.body.back().operands[0]];
-  }
 
   Grid grid_of(const Layout& layout) const {
     const Axis& inner = layout.axes.back();
@@ -215,8 +206,9 @@ class GatherJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> gather_job(const ir::Region& region, const Machine& machine) {
-  return std::make_unique<GatherJob>(region, machine);
+std::unique_ptr<Job> gather_job(const ir::Region& region, const GatherPattern& pattern,
+                                const Machine& machine) {
+  return std::make_unique<GatherJob>(region, pattern, machine);
 }
 
 }  // namespace kiln::cpu

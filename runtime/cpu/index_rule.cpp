@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "generator/base/dtype.h"
-#include "generator/ir/analysis.h"
 #include "runtime/cpu/elements.h"
 
 namespace kiln::cpu {
@@ -50,13 +49,33 @@ IndexRule::Resolver<Place> IndexRule::resolver_for(DType type) {
   });
 }
 
-IndexRule::IndexRule(const ir::Region& region, std::int64_t bound, bool clamps)
-    : load_(region.body[ir::memory_nodes(region).front()]),
-      bound_(bound),
-      wrap_(ir::find_node(region, ir::Op::add) ? bound : 0),
-      clamps_(clamps),
+IndexRule::IndexRule(const ir::Region& region, const IndexPattern& pattern)
+    : load_(region.body[pattern.load]),
+      bound_(pattern.bound),
+      wrap_(pattern.wraps ? pattern.bound : 0),
+      clamps_(pattern.clamps),
       resolvers_(resolver_for<Byte>(load_.type), resolver_for<std::uint16_t>(load_.type),
-                 resolver_for<std::int64_t>(load_.type)) {}
+                 resolver_for<std::int64_t>(load_.type)) {
+  for (std::size_t loop = 0; loop < region.loops.size(); ++loop) {
+    if (load_.access.strides[loop] != 0)
+      visits_.emplace_back(load_.access.strides[loop].number(), region.loops[loop].extent.number());
+  }
+  std::ranges::sort(visits_);
+  for (int outer = count_of(visits_) - 1; outer > 0; --outer) {
+    auto& [stride, extent] = visits_[outer - 1];
+    if (visits_[outer].first != stride * extent) continue;
+    extent *= visits_[outer].second;
+    visits_.erase(visits_.begin() + outer);
+  }
+}
+
+bool IndexRule::is_same_as(const IndexRule& other) const {
+  const auto identity = [](const IndexRule& rule) {
+    return std::tie(rule.load_.access.buffer, rule.load_.access.offset, rule.load_.type, rule.bound_,
+                    rule.wrap_, rule.clamps_, rule.visits_);
+  };
+  return identity(*this) == identity(other);
+}
 
 void IndexRule::report(const Byte* indices, std::int64_t stride, std::int64_t count, Call& call) const {
   if (call.has_fault.exchange(true)) return;
@@ -68,10 +87,6 @@ void IndexRule::report(const Byte* indices, std::int64_t stride, std::int64_t co
   std::memcpy(&bits, indices + first * stride, size_of(type));
   if (is_signed_integer(type)) bits = std::get<std::int64_t>(from_bits(type, bits));
   call.fault = {0, is_signed_integer(type) ? 1U : 0U, bits, static_cast<std::uint64_t>(bound_)};
-}
-
-IndexRule checked_rule(const ir::Region& check) {
-  return {check, static_cast<std::int64_t>(check.body[check.body.back().operands[2]].bits), false};
 }
 
 }  // namespace kiln::cpu

@@ -14,12 +14,12 @@ class IndexRule {
   static constexpr std::int64_t miss = -1;
   using Places = std::array<std::int64_t, most>;
 
-  /// Reads the rule off a body that generator/ops/indices.h started.
-  IndexRule(const ir::Region& region, std::int64_t bound, bool clamps);
+  IndexRule(const ir::Region& region, const IndexPattern& pattern);
 
   const ir::Node& load() const { return load_; }
   std::int64_t bound() const { return bound_; }
-  bool clamps() const { return clamps_; }
+  /// Whether both read the very same indices, and treat them alike.
+  bool is_same_as(const IndexRule& other) const;
 
   /// Returns whether every index was in range, or was clamped. A place is 8, 16 or 64 bits wide; `miss` cut
   /// to that width must not be in range.
@@ -44,10 +44,9 @@ class IndexRule {
   std::int64_t bound_;
   std::int64_t wrap_;
   bool clamps_;
+  /// The stride and the extent of each run of loops that moves the load, from the densest on.
+  std::vector<std::pair<std::int64_t, std::int64_t>> visits_;
   std::tuple<Resolver<Byte>, Resolver<std::uint16_t>, Resolver<std::int64_t>> resolvers_;
 };
-
-/// The rule of one of a program's checks.
-IndexRule checked_rule(const ir::Region& check);
 
 }  // namespace kiln::cpu

@@ -13,6 +13,7 @@
 #include "generator/schedule/launch.h"
 #include "runtime/core/tensor_view.h"
 #include "runtime/cpu/kernels.h"
+#include "runtime/cpu/patterns.h"
 
 namespace kiln::cpu {
 
@@ -51,6 +52,8 @@ struct Call {
   FaultRecord fault = {};
 };
 
+class IndexRule;
+
 class Job {
  public:
   Job() = default;
@@ -61,7 +64,7 @@ class Job {
   /// Tasks are independent of each other.
   virtual void run(std::int64_t task, Call& call) const = 0;
   /// Takes on one of the program's checks, if it visits that check's indices anyway.
-  virtual bool adopt(const ir::Region& /*check*/) { return false; }
+  virtual bool adopt(const IndexRule& /*check*/) { return false; }
   /// Whether it needs `Call::partials` to itself, until it has finished.
   virtual bool uses_partials() const { return false; }
   /// After all tasks.
@@ -74,11 +77,13 @@ using Jobs = std::vector<std::unique_ptr<Job>>;
 
 /// Each takes a normalized family. Only copies may have more than one piece.
 std::unique_ptr<Job> copy_job(const ir::Family& family, const Machine& machine);
-std::unique_ptr<Job> gather_job(const ir::Region& region, const Machine& machine);
-std::unique_ptr<Job> scatter_job(const ir::Region& region, const Machine& machine);
+std::unique_ptr<Job> gather_job(const ir::Region& region, const GatherPattern& pattern,
+                                const Machine& machine);
+std::unique_ptr<Job> one_hot_job(const ir::Region& region, const OneHotPattern& pattern,
+                                 const Machine& machine);
 std::unique_ptr<Job> reduce_job(const ir::Region& region, const Machine& machine);
-std::unique_ptr<Job> check_job(const ir::Region& region);
-/// Takes any region that a general one could be, checks included.
+std::unique_ptr<Job> check_job(const ir::Region& region, const IndexPattern& pattern);
+/// Takes any region, checks included.
 std::unique_ptr<Job> compute_job(const ir::Region& region, const Machine& machine);
 
 }  // namespace kiln::cpu

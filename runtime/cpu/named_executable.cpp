@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <list>
 
+#include "generator/descriptor/state.h"
+
 namespace kiln::cpu {
 namespace {
 
@@ -36,8 +38,9 @@ class NamedExecutable final : public detail::Executable {
     }
     Sizes by_name;
     for (std::size_t i = 0; i < sizes.size(); ++i) by_name[descriptor_.names()[i]] = sizes[i];
-    variants_.push_front({{sizes.begin(), sizes.end()},
-                          make_executable(session_, descriptor_.bind(by_name), always_streams_)});
+    variants_.push_front(
+        {{sizes.begin(), sizes.end()},
+         make_executable(session_, state_of(descriptor_.bind(by_name)).program(), always_streams_)});
     if (variants_.size() > most_variants) variants_.pop_back();
     return variants_.front().executable;
   }

@@ -1,5 +1,6 @@
 #include "runtime/cpu/recording.h"
 
+#include "generator/descriptor/state.h"
 #include "runtime/core/plan_state.h"
 
 namespace kiln::cpu {
@@ -16,7 +17,7 @@ class HostRecording final : public detail::Recording {
         Sizes sizes;
         for (const std::int64_t size : plan.checked_sizes(step.inputs, step.outputs))
           sizes.emplace(plan.descriptor.names()[sizes.size()], size);
-        baked_.push_back(make_executable(session, plan.descriptor.bind(sizes), false));
+        baked_.push_back(make_executable(session, state_of(plan.descriptor.bind(sizes)).program(), false));
       }
       executables_.push_back((plan.name_count > 0 ? baked_.back() : plan.executable).get());
       launch_count_ += executables_.back()->launch_count({});

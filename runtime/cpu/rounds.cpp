@@ -7,6 +7,7 @@
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
 #include "generator/schedule/geometry.h"
+#include "runtime/cpu/index_rule.h"
 
 namespace kiln::cpu {
 namespace {
@@ -27,9 +28,9 @@ ir::Family normalized_family(ir::Family family) {
 struct StageSize {
   void add(const ir::Region& region) {
     const auto steps = static_cast<double>(ir::trip_count(region).number());
-    if (!region.is_general) {
+    if (is_copy(region) || is_lone_maximum(region) || as_gather(region) || as_one_hot(region)) {
       work += steps * bytes_of(region.body.back().type);
-      stored += steps * bytes_of(region.body.back().type);
+      if (!ir::is_reduction(region)) stored += steps * bytes_of(region.body.back().type);
       return;
     }
     for (ir::NodeId id = 0; id < count_of(region.body); ++id) {
@@ -45,14 +46,6 @@ struct StageSize {
   double stored = 0;
 };
 
-bool has_indirect(const ir::Region& region) {
-  return std::ranges::any_of(region.body, [](const ir::Node& node) { return !node.access.indirect.empty(); });
-}
-
-bool is_copy(const ir::Region& region) {
-  return !ir::is_reduction(region) && !ir::find_node(region, ir::Op::position) && !has_indirect(region);
-}
-
 /// Transposes, fills and other copies that are not dense along their rows gain from tiles and vectors.
 bool copies_better_in_tiles(const ir::Region& region) {
   const auto is_dense = [](const ir::Node& node) {
@@ -62,12 +55,27 @@ bool copies_better_in_tiles(const ir::Region& region) {
          !std::ranges::all_of(region.body, is_dense);
 }
 
-std::unique_ptr<Job> job_for(const ir::Family& single, const Machine& machine) {
+/// So do gathers whose slices are spread out or lie across the output's rows.
+bool gathers_better_in_tiles(const ir::Region& region, const GatherPattern& gather) {
+  const Extents& data = region.body[gather.data].access.strides;
+  const Extents& index = region.body[gather.index.load].access.strides;
+  if (ir::trip_count(region).number() < 64) return false;
+  if (index.back() == 0) return data.back() != 1;
+  for (std::size_t loop = 0; loop < data.size(); ++loop) {
+    if (data[loop] == 1 && index[loop] == 0) return true;
+  }
+  return false;
+}
+
+std::unique_ptr<Job> job_for(const ir::Region& given, const Machine& machine) {
+  const ir::Family single = normalized_family({{given}});
   const ir::Region& region = single.pieces.front();
-  if (ir::is_reduction(region)) return reduce_job(region, machine);
-  if (ir::find_node(region, ir::Op::position)) return scatter_job(region, machine);
-  if (has_indirect(region)) return gather_job(region, machine);
-  return copies_better_in_tiles(region) ? compute_job(region, machine) : copy_job(single, machine);
+  if (is_copy(region) && !copies_better_in_tiles(region)) return copy_job(single, machine);
+  if (is_lone_maximum(region)) return reduce_job(region, machine);
+  if (const auto one_hot = as_one_hot(region)) return one_hot_job(region, *one_hot, machine);
+  if (const auto gather = as_gather(region); gather && !gathers_better_in_tiles(region, *gather))
+    return gather_job(region, *gather, machine);
+  return compute_job(region, machine);
 }
 
 bool has_short_shared_rows(const ir::Family& family) {
@@ -95,34 +103,27 @@ std::vector<ir::Region> bundle(std::vector<ir::Region> pieces, ir::NodeId node, 
   return others;
 }
 
-/// Whether the region visits the very indices that the check does.
-bool covers(const ir::Region& region, const ir::Region& check) {
-  if (region.is_general || check.is_general || !has_indirect(region)) return false;
-  const ir::NodeId own = ir::memory_nodes(region).front();
-  const ir::NodeId checked = ir::memory_nodes(check).front();
-  return region.body[own].access.offset == check.body[checked].access.offset &&
-         ir::reach(region, own) == ir::reach(check, checked) &&
-         ir::footprint(region, own) == ir::footprint(check, checked);
+/// A gather that visits the check's indices anyway takes it on.
+void add_check(const ir::Region& check, const Machine& machine, Jobs& jobs) {
+  const std::optional<IndexPattern> pattern = as_index_check(check);
+  if (!pattern) return jobs.push_back(compute_job(check, machine));
+  const IndexRule rule(check, *pattern);
+  if (std::ranges::none_of(jobs, [&](const std::unique_ptr<Job>& job) { return job->adopt(rule); }))
+    jobs.push_back(check_job(check, *pattern));
 }
 
 Jobs jobs_of_stage(Regions regions, Regions checks, const Machine& machine) {
   Jobs jobs;
-  std::vector<ir::Region> plain;
-  for (const ir::Region& region : regions) {
-    if (region.is_general) jobs.push_back(compute_job(region, machine));
-    if (!region.is_general) plain.push_back(region);
-  }
-  for (ir::Family& family : ir::group_into_families(plain)) {
+  std::vector<ir::Region> copies;
+  for (const ir::Region& region : regions)
+    is_copy(region) ? copies.push_back(region) : jobs.push_back(job_for(region, machine));
+  for (ir::Family& family : ir::group_into_families(copies)) {
     const ir::NodeId store = ir::last_node(family.pieces.front());
-    if (family.pieces.size() > 1 && is_copy(family.pieces.front()))
+    if (family.pieces.size() > 1)
       family.pieces = bundle(bundle(std::move(family.pieces), store, machine, jobs), 0, machine, jobs);
-    for (const ir::Region& piece : family.pieces)
-      jobs.push_back(job_for(normalized_family({{piece}}), machine));
+    for (const ir::Region& piece : family.pieces) jobs.push_back(job_for(piece, machine));
   }
-  for (const ir::Region& check : checks) {
-    if (regions.size() == 1 && covers(regions.front(), check) && jobs.front()->adopt(check)) continue;
-    jobs.push_back(check.is_general ? compute_job(check, machine) : check_job(ir::normalized(check)));
-  }
+  for (const ir::Region& check : checks) add_check(ir::normalized(check), machine, jobs);
   return jobs;
 }
 

@@ -1,4 +1,5 @@
-// General regions. A task runs a routine over some tiles, or over its part of a reduction that threads share.
+// The job for any body. A task runs a routine over some tiles, or over its part of a reduction that threads
+// share.
 #include <cstring>
 #include <utility>
 
@@ -279,11 +280,20 @@ class ComputeJob final : public Job {
 }  // namespace
 
 std::unique_ptr<Job> compute_job(const ir::Region& region, const Machine& machine) {
-  if (region.loops.size() > 1) return std::make_unique<ComputeJob>(region, machine);
-  // A tile spans two loops.
-  ir::Region taller = region;
-  ir::add_outermost_loop(taller);
-  return std::make_unique<ComputeJob>(taller, machine);
+  const bool lacks_reducing_loop = ir::is_reduction(region) && !region.loops.back().reduces;
+  if (region.loops.size() > 1 && !region.loops.front().reduces && !lacks_reducing_loop)
+    return std::make_unique<ComputeJob>(region, machine);
+  // A tile spans two loops: a parallel one, and a reducing one if there is a reduction.
+  ir::Region padded = region;
+  if (lacks_reducing_loop) {
+    padded.loops.push_back({1, true});
+    for (ir::Node& node : padded.body) {
+      if (ir::has_access(node)) node.access.strides.emplace_back(0);
+    }
+  } else {
+    ir::add_outermost_loop(padded);
+  }
+  return std::make_unique<ComputeJob>(padded, machine);
 }
 
 }  // namespace kiln::cpu

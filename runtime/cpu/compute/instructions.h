@@ -1,6 +1,7 @@
 // A region's body as calls to microkernels, before their results have places.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "runtime/cpu/compute/tiling.h"
@@ -34,6 +35,7 @@ struct Instruction {
   /// The bytes of one element of the result.
   int size = 4;
   std::int64_t number = 0;
+  std::shared_ptr<const Requantizer> requantizer = nullptr;
   /// The node whose access the result lies at, or -1 for a temporary.
   ir::NodeId node = -1;
   /// The loops that the result changes with.

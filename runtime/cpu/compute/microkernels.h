@@ -49,6 +49,13 @@ struct Frame {
   Call* call;
 };
 
+struct Requantizer {
+  DType type;
+  ir::Requantization requantization;
+  /// Only for u8 and i8.
+  ByteMap map;
+};
+
 struct Step;
 using Microkernel = void (*)(const Step& step, const Frame& frame);
 
@@ -62,6 +69,7 @@ struct Step {
   Place operands[most_operands] = {};
   /// A constant's bits, the scale of an index, or the distance from an arg-max's results to its maxima.
   std::int64_t number = 0;
+  const Requantizer* requantizer = nullptr;
 };
 
 /// How elements lie in memory. In a register, each has a 32-bit lane.

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "generator/base/dtype.h"
+#include "generator/ir/requantize.h"
 #include "runtime/cpu/elements.h"
 #include "runtime/cpu/job.h"
 
@@ -190,6 +192,28 @@ void run_move(const Step& step, const Frame& frame) {
 }
 
 template <typename Word>
+void run_store_if(const Step& step, const Frame& frame) {
+  const Sheet target(step.result, frame);
+  const Sheet source(step.operands[0], frame);
+  const Sheet distances(step.operands[1], frame);
+  const Sheet condition(step.operands[2], frame);
+  each_element(step, frame, [=](std::ptrdiff_t r, std::ptrdiff_t i) {
+    if (condition.get<std::int32_t>(r, i) != 0)
+      cpu::store(target.at(r, i) + distances.get<std::int64_t>(r, i), source.get<Word>(r, i));
+  });
+}
+
+void run_requantize(const Step& step, const Frame& frame) {
+  const Sheet source(step.operands[0], frame);
+  const Requantizer& rule = *step.requantizer;
+  const int size = bytes_of(rule.type);
+  write_each(step, frame, [&](auto r, auto i) -> std::uint32_t {
+    const std::uint32_t bits = source.get<std::uint32_t>(r, i) & ~0U >> (32 - 8 * size);
+    return size == 1 ? rule.map.table[bits] : ir::requantize(rule.type, rule.requantization, bits);
+  });
+}
+
+template <typename Word>
 void run_position(const Step& step, const Frame& frame) {
   const Place place = step.operands[0];
   const auto start = reinterpret_cast<std::intptr_t>(frame.bases[place.base]);
@@ -284,6 +308,14 @@ Microkernel load(int size) {
 
 Microkernel store(int size) {
   return with_word(size, []<typename Word>(Word) -> Microkernel { return run_move<Word, true>; });
+}
+
+Microkernel store_if(int size) {
+  return with_word(size, []<typename Word>(Word) -> Microkernel { return run_store_if<Word>; });
+}
+
+Microkernel requantize() {
+  return run_requantize;
 }
 
 Microkernel position(int size) {

@@ -24,5 +24,8 @@ Microkernel add_scaled(DType index);
 Microkernel load(int size);
 Microkernel store(int size);
 Microkernel position(int size);
+/// Operand 2 has the conditions.
+Microkernel store_if(int size);
+Microkernel requantize();
 
 }  // namespace kiln::cpu::plain

@@ -99,6 +99,9 @@ class Assembler {
       bases_[id] = Routine::first_access_base + count_of(routine_.accesses);
       routine_.accesses.push_back(id);
     }
+    for (const Instruction& instruction : list) {
+      if (instruction.requantizer) routine_.requantizers.push_back(instruction.requantizer);
+    }
   }
 
   Routine assemble(const std::vector<Stretch>& stretches) && {
@@ -239,7 +242,8 @@ class Assembler {
         .shape = made.domain,
         .streams = made.streams,
         .result = place_of(id, made.domain),
-        .number = has_second_array(made) ? bytes_for(made) / 2 : made.number};
+        .number = has_second_array(made) ? bytes_for(made) / 2 : made.number,
+        .requantizer = made.requantizer.get()};
     for (int k = 0; k < count_of(made.uses); ++k)
       step.operands[k] = place_of(made.uses[k].source, made.domain);
     if (made.kind == Kind::map && made.domain == block && tiling_.count(tiling_.along) == 1 &&

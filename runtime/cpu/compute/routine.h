@@ -40,6 +40,8 @@ struct Routine {
   /// Those of the first sweep; none if it cannot be shared.
   std::vector<RunningResults> running = {};
   std::int64_t scratch_bytes = 0;
+  /// Those that the steps point to.
+  std::vector<std::shared_ptr<const Requantizer>> requantizers = {};
 };
 
 Routine compile_routine(const Setting& setting);

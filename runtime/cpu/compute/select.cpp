@@ -5,6 +5,7 @@
 
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
+#include "runtime/cpu/byte_map.h"
 #include "runtime/cpu/compute/instructions.h"
 #include "runtime/cpu/compute/plain.h"
 #include "runtime/cpu/elements.h"
@@ -70,6 +71,7 @@ class Selector {
       case Op::store: return {store(id)};
       case Op::cast: return cast(node.operands[0], node.type);
       case Op::select: return choice(node);
+      case Op::requantize: return requantized(node);
       case Op::report: return {report(node)};
       default: break;
     }
@@ -194,6 +196,14 @@ class Selector {
     return {exact_lanes(id), !is_signed_integer(from) || is_signed_integer(to)};
   }
 
+  Value requantized(const ir::Node& node) {
+    const ByteMap map = bytes_of(node.type) == 1 ? byte_map_of(node.type, node.requantization) : ByteMap{};
+    const Use result = plain_loop(plain::requantize(), {lanes(node.operands[0])}, DType::u32);
+    list_.back().requantizer =
+        std::make_shared<Requantizer>(Requantizer{node.type, node.requantization, map});
+    return {result, false};
+  }
+
   Use truncated(Use floats, DType to) {
     if (lane_type(to) != DType::i32) return plain_loop(plain::cast(DType::f32, to), {floats}, to);
     const Use whole = map(Op::cast, DType::f32, {floats}, DType::i32);
@@ -316,6 +326,12 @@ class Selector {
     const int size = bytes_of(node.type);
     Use value = values_[node.operands[0]].use;
     const Use further = distances(node, size);
+    if (node.operands.size() == 2) {
+      Instruction move = at_access(id, Kind::move, {value, further, exact_lanes(node.operands[1])});
+      move.kernel = plain::store_if(size);
+      move.uses[0] = value = narrowed(value, size);
+      return append(std::move(move), value.form);
+    }
     Instruction move = at_access(id, Kind::move, {value, further});
     if (size < 8 && is_scalar_in(move.domain, list_[value.source].shape))
       value = spread(widened(value), move.domain);

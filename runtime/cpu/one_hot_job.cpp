@@ -1,6 +1,5 @@
 // Regions that store one value except where a loop's index equals a loaded one: a fill, and then marks.
 #include "generator/base/dtype.h"
-#include "generator/ir/analysis.h"
 #include "runtime/cpu/elements.h"
 #include "runtime/cpu/grid.h"
 #include "runtime/cpu/index_rule.h"
@@ -9,16 +8,16 @@
 namespace kiln::cpu {
 namespace {
 
-class ScatterJob final : public Job {
+class OneHotJob final : public Job {
  public:
-  ScatterJob(const ir::Region& region, const Machine& machine)
+  OneHotJob(const ir::Region& region, const OneHotPattern& pattern, const Machine& machine)
       : machine_(machine),
         store_(region.body.back()),
         size_(bytes_of(store_.type)),
-        mark_(region.body[region.body[store_.operands[0]].operands[1]]),
-        background_(region.body[region.body[store_.operands[0]].operands[2]]),
-        grid_(take_labels(region)),
-        rule_(region, labels_.extent, false),
+        mark_(region.body[pattern.mark]),
+        background_(region.body[pattern.background]),
+        grid_(take_labels(region, pattern)),
+        rule_(region, pattern.index),
         index_size_(bytes_of(rule_.load().type)) {
     tasks = grid_.size();
   }
@@ -72,14 +71,12 @@ class ScatterJob final : public Job {
   }
 
   /// Sets labels_ and short_rows_, and returns a grid over the other loops.
-  Grid take_labels(const ir::Region& region) {
-    Layout layout(region, nullptr, &store_, &region.body[ir::memory_nodes(region).front()]);
-    const std::vector<std::int64_t> steps =
-        numbers_of(region.body[ir::find_node(region, ir::Op::position).value()].access.strides);
+  Grid take_labels(const ir::Region& region, const OneHotPattern& pattern) {
+    Layout layout(region, nullptr, &store_, &region.body[pattern.index.load]);
     labels_ = {1, {0, size_}};
-    if (const auto loop = std::ranges::find(steps, 1); loop != steps.end()) {
-      labels_ = layout.axes[loop - steps.begin()];
-      layout.axes.erase(layout.axes.begin() + (loop - steps.begin()));
+    if (pattern.label_loop) {
+      labels_ = layout.axes[*pattern.label_loop];
+      layout.axes.erase(layout.axes.begin() + *pattern.label_loop);
     }
     if (!layout.axes.empty() && has_short_rows(layout.axes.back())) {
       short_rows_ = marked_rows();
@@ -115,7 +112,7 @@ class ScatterJob final : public Job {
   std::uint64_t value_of(const ir::Node& node, const Call& call) const {
     if (node.op == ir::Op::constant) return node.bits;
     return with_word(size_, [&](auto word) -> std::uint64_t {
-      return load<decltype(word)>(call.buffer(node.access.buffer));
+      return load<decltype(word)>(call.buffer(node.access.buffer) + node.access.offset.number() * size_);
     });
   }
 
@@ -143,8 +140,9 @@ class ScatterJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> scatter_job(const ir::Region& region, const Machine& machine) {
-  return std::make_unique<ScatterJob>(region, machine);
+std::unique_ptr<Job> one_hot_job(const ir::Region& region, const OneHotPattern& pattern,
+                                 const Machine& machine) {
+  return std::make_unique<OneHotJob>(region, pattern, machine);
 }
 
 }  // namespace kiln::cpu
