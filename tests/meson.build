@@ -41,6 +41,7 @@ common_tests = static_library('kiln-common-tests',
   override_options: ['optimization=1'])
 graph_tests = static_library('kiln-graph-tests',
   files(
+    'device/exactness_test.cpp',
     'device/graph_values_test.cpp',
     'device/named_test.cpp',
     'device/random_graphs_test.cpp',

@@ -63,9 +63,12 @@ std::string by_formula(const Nest& nest, ir::NodeId id, const std::string& value
       return std::bit_cast<std::uint32_t>(piece.body[id].requantization.from.*member);
     });
   };
+  const Values serial{{"serial", when(nest.kernel().schedule().is_serial())}};
+  const std::string quotient = nest.kernel().helpers().define("real_quotient", "real_quotient", serial);
   const std::string function =
       nest.kernel().helpers().define("rescale", "rescale",
                                      {{"round", rounding == Rounding::half_even ? "rint" : "round"},
+                                      {"real_quotient", quotient},
                                       {"to_scale", fmt::format("{:a}f", to.scale)}});
   return fmt::format("convert_{}_sat({}((long){} - (int)({}), as_float((uint)({}))) + {})",
                      cl_type(node.type), function, value, bits("FROM_ZERO_POINT", &Quantization::zero_point),

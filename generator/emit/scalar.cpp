@@ -119,6 +119,7 @@ std::string Scalars::cast(DType to, DType from, const std::string& value) const 
   if (from == DType::f16) return fmt::format("{}({})", helper("from_f16"), value);
   if (from == DType::bf16) return fmt::format("as_float((uint){} << 16)", value);
   if (is_half(to)) return fmt::format("{}({})", helper(to == DType::f16 ? "to_f16" : "to_bf16"), value);
+  if (from == DType::i32 && bytes_of(to) == 8) return fmt::format("{}({})", helper("widen"), value);
   if (from != DType::f32) return fmt::format("({}){}", type(to), value);
   const double beyond = std::ldexp(1, std::bit_width(highest_integer(to)));
   const Values values{{"type", type(to)},
@@ -152,9 +153,8 @@ std::string Scalars::binary(Op op, DType dtype, const std::string& left, const s
     case Op::add: return infix("+");
     case Op::sub: return infix("-");
     case Op::mul: return infix("*");
-    case Op::div: return is_real ? infix("/") : integer_helper("quotient");
-    case Op::exact_div: return is_serial() ? infix("/") : call(helper("exact_quotient"));
-    case Op::pow: return is_real ? call("pow") : integer_helper("power");
+    case Op::div: return is_real ? call(helper("real_quotient")) : integer_helper("quotient");
+    case Op::pow: return is_real ? call(helper("real_power")) : integer_helper("power");
     case Op::min:
       return is_real ? fmt::format("(isnan({0}) | ({0} < {1})) ? {0} : {1}", left, right) : call("min");
     case Op::max:
@@ -172,8 +172,8 @@ std::string Scalars::function(Op op, const std::string& value) const {
     case Op::neg: return "-" + value;
     case Op::abs: return call("fabs");
     case Op::log: return call("log");
-    case Op::sqrt: return call("sqrt");
-    case Op::rsqrt: return call("rsqrt");
+    case Op::sqrt: return call(helper("square_root"));
+    case Op::rsqrt: return binary(Op::div, DType::f32, "1", function(Op::sqrt, value));
     case Op::erf: return call("erf");
     case Op::tanh: return call(helper("bounded_tanh"));
     case Op::sigmoid: return call(helper("sigmoid"));
@@ -206,7 +206,6 @@ std::string Scalars::expression(NodeId id, bool in_lanes) const {
     case Op::select:
       return fmt::format("{} ? {} : {}", name(operands[0]), name(operands[1]), name(operands[2]));
     default:
-      if (tests_widened_sign(region_, current)) return fmt::format("(ulong){} >> 63", name(operands[0]));
       return operands.size() == 1
                  ? function(current.op, name(operands[0]))
                  : binary(current.op, node(operands[0]).type, name(operands[0]), name(operands[1]));

@@ -241,6 +241,11 @@ ValueId Builder::widen(ValueId value) {
   return cast("wide", arithmetic_type(type(value)), value);
 }
 
+ValueId Builder::comparable(ValueId value) {
+  if (type(value) != DType::boolean) return widen(value);
+  return apply("truth", ir::Op::min, {widen(value), constant("one", DType::u8, 1)});
+}
+
 ValueId Builder::narrow(ValueId value, DType type) {
   const ValueId result = cast("narrow", type, value);
   if (result != value) flow_.values[result].is_optional = is_half(type);

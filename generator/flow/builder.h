@@ -56,6 +56,8 @@ class Builder {
   ValueId cast(std::string_view name, DType type, ValueId value);
   /// To the type that arithmetic takes.
   ValueId widen(ValueId value);
+  /// As `widen`, and a bool becomes 0 or 1, whichever byte stood for true.
+  ValueId comparable(ValueId value);
   /// The way back, which fusion may skip.
   ValueId narrow(ValueId value, DType type);
   ValueId requantize(ValueId value, const ir::Requantization& requantization);

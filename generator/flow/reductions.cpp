@@ -101,6 +101,21 @@ ValueId join_reduced_axes(Builder& flow, ValueId value, std::vector<int>& axes) 
   return flow.reshape(value, joined);
 }
 
+/// The first element of each reduced row. Where a named row may be empty, it is read through an index, since
+/// such a load is guarded.
+ValueId first_along(Builder& flow, ValueId value, const std::vector<int>& axes) {
+  const Dims dims = flow.dims(value);
+  std::vector<Source> sources = same_axes(dims.size());
+  std::vector<ValueId> indices;
+  for (const int axis : axes) {
+    sources[axis] = {};
+    if (surely_below(0, dims[axis])) continue;
+    indices.push_back(flow.constant("first", DType::u32, 0));
+    sources[axis].index = count_of(indices);
+  }
+  return flow.view(value, with_unit_axes(dims, axes), std::move(sources), indices);
+}
+
 /// The schedules of a plain maximum cut it into parts by themselves, to suit the device.
 bool will_be_plain(const Builder& flow, Op op, ValueId value) {
   if (op != Op::reduce_max) return false;
@@ -136,6 +151,32 @@ ValueId reduce_keeping(Builder& flow, std::string_view name, Op op, ValueId valu
   for (ValueId& partial : partials) partial = reduce_at_once(flow, name, op, partial, joined_axes);
   const ValueId total = reduce_at_once(flow, name, op, flow.concat(partials, longest), {longest});
   return flow.reshape(total, with_unit_axes(flow.dims(value), axes));
+}
+
+ValueId plain_mean(Builder& flow, ValueId value, const std::vector<int>& axes, Length length) {
+  const ValueId sum = reduce_keeping(flow, "sum", Op::reduce_sum, value, axes, length);
+  const Extent count = reduced_count(flow.dims(value), axes);
+  return flow.apply("mean", Op::div, {sum, flow.amount("count", flow.type(value), count)});
+}
+
+Mean mean_in_parts(Builder& flow, ValueId value, const std::vector<int>& axes, Length length) {
+  const ValueId zero = flow.number(DType::f32, 0.0);
+  const Extent count = reduced_count(flow.dims(value), axes);
+  if (surely_at_most(count, 1)) return {zero, plain_mean(flow, value, axes, length)};
+
+  const auto sum_of = [&](ValueId terms) {
+    return reduce_keeping(flow, "sum", Op::reduce_sum, terms, axes, length);
+  };
+  const auto size_of = [&](ValueId sum) { return flow.apply("size", Op::abs, {sum}); };
+  const ValueId first = first_along(flow, value, axes);
+  const ValueId sum = sum_of(value);
+  const ValueId surplus = sum_of(flow.apply("surplus", Op::sub, {value, first}));
+  // The first element may be an outlier or infinite, so it counts only where it lies close to the mean.
+  const ValueId margin = flow.apply("margin", Op::mul, {size_of(surplus), flow.number(DType::f32, 16.0)});
+  const ValueId is_close = flow.apply("is_close", Op::less, {margin, size_of(sum)});
+  const ValueId total = flow.apply("total", Op::select, {is_close, surplus, sum});
+  return {flow.apply("base", Op::select, {is_close, first, zero}),
+          flow.apply("mean", Op::div, {total, flow.amount("count", DType::f32, count)})};
 }
 
 ValueId arg_max_keeping(Builder& flow, ValueId value, int axis) {

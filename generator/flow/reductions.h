@@ -26,4 +26,16 @@ ValueId arg_max_keeping(Builder& flow, ValueId value, int axis);
 /// A value that sorts the other way round. Doing it twice gives the value back.
 ValueId reverse_order(Builder& flow, ValueId value);
 
+/// The sum over the count. A long sum's rounding keeps it from giving back a constant row's own value.
+ValueId plain_mean(Builder& flow, ValueId value, const std::vector<int>& axes, Length length);
+
+/// A mean of f32 is `base + rest`.
+struct Mean {
+  ValueId base;
+  ValueId rest;
+};
+
+/// Its error is small beside the spread of a row, however far from 0 that lies, so it can be subtracted.
+Mean mean_in_parts(Builder& flow, ValueId value, const std::vector<int>& axes, Length length);
+
 }  // namespace kiln::flow

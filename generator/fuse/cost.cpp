@@ -33,8 +33,7 @@ double operation_cost(Op op) {
   switch (op) {
     case Op::div:
     case Op::sqrt:
-    case Op::rsqrt: return 4;
-    case Op::exact_div:
+    case Op::rsqrt:
     case Op::exp:
     case Op::log:
     case Op::sigmoid: return 10;

@@ -67,8 +67,8 @@ enum class Op {
   add,
   sub,
   mul,
-  div,  ///< Integers truncate, and give 0 for a divisor of 0. Floats may be 2.5 ulp off.
-  pow,  ///< As C's for floats. An integer to a negative power is 0, unless it is 1 or -1.
+  div,  ///< Integers truncate, and give 0 for a divisor of 0. Floats are correctly rounded, as in sqrt.
+  pow,  ///< As C's, and exact where f32 can be. An integer's negative power is 0, unless it is 1 or -1.
   min,  ///< NaN wins, here and in max.
   max,
   less,
@@ -76,7 +76,6 @@ enum class Op {
   select,  ///< (condition, if true, if false)
   requantize,
   // These take only f32.
-  exact_div,  ///< Correctly rounded.
   neg,
   abs,
   exp,

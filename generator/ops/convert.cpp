@@ -98,7 +98,7 @@ void lower_quantize(OpContext& op) {
   const DType precision = is_baked ? DType::f32 : op.inputs()[1].dtype;
   const auto rounded = [&](ValueId real) { return flow.widen(converted(flow, real, precision)); };
   const ValueId steps =
-      rounded(flow.apply("steps", ir::Op::exact_div, {rounded(value), rounded(scheme.scale)}));
+      rounded(flow.apply("steps", ir::Op::div, {rounded(value), rounded(scheme.scale)}));
   const ValueId level = flow.apply(
       "level", ir::Op::add,
       {flow.apply("whole", ir::Op::round, {steps}), flow.cast("zero_point", DType::f32, scheme.zero_point)});

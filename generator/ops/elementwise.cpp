@@ -80,7 +80,7 @@ ValueId is_false(flow::Builder& flow, ValueId truth) {
 OpDefinition comparison(std::string_view name, ir::Op function, bool swaps) {
   return {name, OpFamily::elementwise, two_inputs, {}, [=](OpContext& op) {
             const auto operand = [&](int position) {
-              return op.inputs()[position].dtype == DType::boolean ? op.flow().widen(op.input(position))
+              return op.inputs()[position].dtype == DType::boolean ? op.flow().comparable(op.input(position))
                                                                    : op.number(position);
             };
             const std::vector operands{operand(swaps ? 1 : 0), operand(swaps ? 0 : 1)};
@@ -98,7 +98,8 @@ ValueId truth(OpContext& op, int position) {
 
 OpDefinition logic(std::string_view name, std::string_view result, ir::Op function) {
   return arithmetic(name, two_inputs, [=](OpContext& op) {
-    return op.flow().apply(result, function, {op.flow().widen(truth(op, 0)), op.flow().widen(truth(op, 1))});
+    return op.flow().apply(result, function,
+                           {op.flow().comparable(truth(op, 0)), op.flow().comparable(truth(op, 1))});
   });
 }
 
@@ -173,12 +174,32 @@ ValueId real_power(flow::Builder& flow, ValueId base, ValueId exponent) {
                         flow::broadcast_dims(flow.dims(base), flow.dims(exponent)).value_or(flow::Dims{}));
 }
 
+/// An integer exponent past 2^24 is even as an f32, so an odd one must give the power its base's sign here.
+ValueId with_sign_of_power(flow::Builder& flow, ValueId power, ValueId base, ValueId exponent) {
+  const DType type = flow.type(exponent);
+  const bool is_small = flow[exponent].kind == flow::Kind::constant && flow[exponent].bits <= 1U << 24U;
+  if (is_float(type) || bytes_of(type) < 4 || is_small) return power;
+  const ValueId top_bit = flow.constant("top_bit", DType::u32, 1U << 31U);
+  const ValueId parity = flow.apply("parity", ir::Op::mul, {flow.cast("low", DType::u32, exponent), top_bit});
+  // The reciprocal shows the sign of a zero.
+  const ValueId reciprocal = flow.apply("reciprocal", ir::Op::div, {flow.number(DType::f32, 1.0), base});
+  const ValueId is_negative =
+      flow.apply("is_negative", ir::Op::less,
+                 {flow.apply("least", ir::Op::min, {base, reciprocal}), flow.number(DType::f32, 0.0)});
+  const ValueId flips =
+      flow.apply("flips", ir::Op::min, {flow.apply("is_odd", ir::Op::equal, {parity, top_bit}), is_negative});
+  return flow.apply("power", ir::Op::select,
+                    {flips, negated(flow, flow.apply("size", ir::Op::abs, {power})), power});
+}
+
 ValueId power(OpContext& op) {
   flow::Builder& flow = op.flow();
   const ValueId base = op.number(0);
   const ValueId exponent = op.number(1);
   const DType type = flow.type(base);
-  if (type == DType::f32) return real_power(flow, base, flow.cast("exponent", type, exponent));
+  if (type == DType::f32)
+    return with_sign_of_power(flow, real_power(flow, base, flow.cast("exponent", type, exponent)), base,
+                              exponent);
   if (flow.type(exponent) == type) return flow.apply("power", ir::Op::pow, {base, exponent});
   // In 64 bits, so that the exponent keeps its size and its sign. A huge float must stay even as well.
   const bool is_real = flow.type(exponent) == DType::f32;

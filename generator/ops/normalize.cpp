@@ -32,13 +32,6 @@ void lower_softmax(OpContext& op, bool takes_logarithm) {
   op.add_result(flow.narrow(result, data.dtype));
 }
 
-ValueId mean_of(flow::Builder& flow, ValueId value, const std::vector<int>& axes) {
-  const ValueId count = flow.amount("number", DType::f32, flow::reduced_count(flow.dims(value), axes));
-  return flow.apply(
-      "mean", ir::Op::exact_div,
-      {flow::reduce_keeping(flow, "sum", ir::Op::reduce_sum, value, axes, flow::Length::row), count});
-}
-
 ValueId parameter(OpContext& op, int position, std::string_view role) {
   const ValueType& data = op.inputs()[0];
   const ValueType& given = op.inputs()[position];
@@ -63,8 +56,13 @@ void lower_norm(OpContext& op, bool centres) {
   op.set_moved_output(data.dims);
 
   // The squares of the centred values, since a difference of two means loses a small variance.
-  if (centres) value = flow.apply("centred", ir::Op::sub, {value, mean_of(flow, value, axes)});
-  const ValueId variance = mean_of(flow, flow.apply("square", ir::Op::mul, {value, value}), axes);
+  if (centres) {
+    const flow::Mean mean = flow::mean_in_parts(flow, value, axes, flow::Length::row);
+    value =
+        flow.apply("centred", ir::Op::sub, {flow.apply("near", ir::Op::sub, {value, mean.base}), mean.rest});
+  }
+  const ValueId square = flow.apply("square", ir::Op::mul, {value, value});
+  const ValueId variance = flow::plain_mean(flow, square, axes, flow::Length::row);
   const ValueId padding = flow.constant("epsilon", DType::f32, std::bit_cast<std::uint32_t>(epsilon));
   const ValueId padded = flow.apply("padded", ir::Op::add, {variance, padding});
   value = flow.apply("normal", ir::Op::mul, {value, flow.apply("scale", ir::Op::rsqrt, {padded})});

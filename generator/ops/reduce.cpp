@@ -47,7 +47,7 @@ flow::Dims read_result_dims(OpContext& op, const std::vector<int>& axes) {
 /// The data in a type that can be compared. Quantization keeps the order, so it passes.
 ValueId ordered_input(OpContext& op, bool reversed) {
   if (op.inputs()[0].dtype == DType::f64) refuse("arithmetic on f64 is not supported");
-  const ValueId value = op.flow().widen(op.input(0));
+  const ValueId value = op.flow().comparable(op.input(0));
   return reversed ? flow::reverse_order(op.flow(), value) : value;
 }
 
@@ -85,15 +85,17 @@ void lower_total(OpContext& op, Total total) {
   ValueId value = op.number(0);
   const std::vector<int> axes = read_axes(op, data.dims.size());
   const flow::Dims dims = op.set_moved_output(read_result_dims(op, axes)).dims;
-  if (total == Total::mean && !is_float(data.dtype))
-    value = flow.cast("long", integer_type(8, is_signed_integer(data.dtype)), value);
-  const bool multiplies = total == Total::product;
-  value = flow::reduce_keeping(flow, multiplies ? "product" : "sum",
-                               multiplies ? ir::Op::reduce_prod : ir::Op::reduce_sum, value, axes,
-                               flow::Length::any);
-  if (total == Total::mean) {
-    const ValueId count = flow.amount("number", flow.type(value), flow::reduced_count(data.dims, axes));
-    value = flow.apply("mean", is_float(data.dtype) ? ir::Op::exact_div : ir::Op::div, {value, count});
+  if (total != Total::mean) {
+    const bool multiplies = total == Total::product;
+    value = flow::reduce_keeping(flow, multiplies ? "product" : "sum",
+                                 multiplies ? ir::Op::reduce_prod : ir::Op::reduce_sum, value, axes,
+                                 flow::Length::any);
+  } else if (is_float(data.dtype)) {
+    const flow::Mean mean = flow::mean_in_parts(flow, value, axes, flow::Length::any);
+    value = flow.apply("mean", ir::Op::add, {mean.base, mean.rest});
+  } else {
+    const ValueId wide = flow.cast("long", integer_type(8, is_signed_integer(data.dtype)), value);
+    value = flow::plain_mean(flow, wide, axes, flow::Length::any);
   }
   op.add_result(flow.reshape(flow.narrow(value, data.dtype), dims));
 }

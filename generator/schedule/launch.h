@@ -13,7 +13,7 @@ namespace kiln {
 
 /// Raise this when kernels built earlier must not run again: after a fix to generated code, or a change
 /// to how arguments are passed.
-inline constexpr int kernel_abi_version = 1;
+inline constexpr int kernel_abi_version = 2;
 
 /// Takes two arguments: a buffer, and a `ulong` offset in elements.
 struct BufferArgument {

@@ -108,13 +108,13 @@ bool hangs_on_a_sign(const Array& array, Interval x) {
 Array reciprocal_root(const Call& call) {
   return arithmetic(call, [&](Interval x, Interval) {
     return hangs_on_a_sign(call[0], x) ? anything
-                                       : within(6, through(x, [](double v) { return 1 / std::sqrt(v); }));
+                                       : within(2, through(x, [](double v) { return 1 / std::sqrt(v); }));
   });
 }
 
 Array divide(const Call& call) {
   return arithmetic(
-      call, [&](Interval a, Interval b) { return hangs_on_a_sign(call[1], b) ? anything : within(3, a / b); },
+      call, [&](Interval a, Interval b) { return hangs_on_a_sign(call[1], b) ? anything : within(1, a / b); },
       [](Wide a, Wide b) { return b == 0 ? 0 : a / b; });
 }
 
@@ -139,6 +139,13 @@ Array raised(const Call& call) {
     const Interval exponent = number(call[1], real_exponent, b);
     const Interval result =
         hangs_on_a_sign(call[0], base) && exponent.low < 0 ? anything : power(base, exponent);
+    if (real_base && !real_exponent && exponent.magnitude() >= 0x1p24 && !(base.low > 0)) {
+      // As an f32, such an exponent has lost its parity.
+      const Range whole = call[1].whole(b);
+      if (!whole.is_point() || hangs_on_a_sign(call[0], base)) return y.set_anything(i);
+      const bool flips = whole.low % 2 != 0 && std::signbit(base.low);
+      return y.set(i, flips ? -magnitude_of(result) : result);
+    }
     if (real_base) return y.set(i, result);
     // An integer's power that overflows may wrap or saturate.
     const Range whole = truncated(result, {-(Wide{1} << 65U), Wide{1} << 65U});
@@ -225,7 +232,7 @@ OpTable elementwise_ops() {
          return arithmetic(c, [by_tanh](I x, I) { return gelu(x, by_tanh); });
        }},
       {"log", monotonic<::log, 8>},
-      {"sqrt", monotonic<::sqrt, 4>},
+      {"sqrt", monotonic<::sqrt, 1>},
       {"rsqrt", reciprocal_root},
       {"erf", monotonic<::erf, 16>},
       {"tanh", monotonic<::tanh, 16>},

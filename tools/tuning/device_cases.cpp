@@ -15,6 +15,13 @@ Descriptor side_by_side(const TensorType& type, int arity, const std::vector<Op>
   return graph.descriptor();
 }
 
+Descriptor widened_comparison() {
+  Graph graph;
+  const Graph::Value wide = graph.apply(op::cast(DType::i64), {graph.input({DType::i32, {1001}})});
+  graph.output(graph.apply(op::less(), {wide, graph.constant(DType::i64, std::int64_t{3})}));
+  return graph.descriptor();
+}
+
 Descriptor pooled_embeddings() {
   Graph graph;
   const Graph::Value table = graph.input({DType::u8, {300, 48}, {}, Quantization{0.02F, 131}});
@@ -38,6 +45,7 @@ std::vector<SkeletonCase> device_cases() {
       side_by_side({f32, {1001}}, 2, {op::div(), op::pow(), op::min(), op::max(), op::less()}));
   add("integer_pairs", side_by_side({i64, {1001}}, 2, {op::mul(), op::div(), op::max(), op::greater()}));
   add("casts", side_by_side({f32, {1001}}, 1, {op::cast(f16), op::cast(bf16), op::cast(i8), op::cast(u64)}));
+  add("widened_comparison", widened_comparison());
   add("softmax", Descriptor::of(op::softmax(), {{f16, {9, 515}}}));
   add("layer_norm", Descriptor::of(op::layer_norm(), {{bf16, {9, 768}}, {bf16, {768}}, {bf16, {768}}}));
   add("pooled_embeddings", pooled_embeddings());

@@ -160,7 +160,7 @@ class Selector {
   }
 
   Value binary(const ir::Node& node) {
-    const Op op = node.op == Op::exact_div ? Op::div : node.op;
+    const Op op = node.op;
     const auto operand = [&](int k) {
       return wraps(op) ? lanes(node.operands[k]) : exact_lanes(node.operands[k]);
     };

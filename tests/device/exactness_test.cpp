@@ -1,0 +1,176 @@
+// Results that must be exact, because a floor, a cast or a norm would make much of their last bit.
+#include <bit>
+#include <cmath>
+#include <random>
+
+#include <kiln/graph.h>
+
+#include "runtime/core/runtime_state.h"
+#include "tests/device/literal.h"
+
+namespace kiln::test {
+namespace {
+
+using Floats = std::vector<float>;
+
+/// The first output under the device's own rules, and under a GPU's, whose kernels round by other means.
+std::vector<Floats> results_of(const Descriptor& descriptor, const std::vector<Floats>& arrays) {
+  Runtime& rt = shared_runtime();
+  std::vector<Tensor> inputs;
+  inputs.reserve(arrays.size());
+  for (const Floats& array : arrays)
+    inputs.push_back(rt.upload<float>(descriptor.inputs()[inputs.size()], array));
+  std::vector<Floats> results;
+  for (const Plan& plan :
+       {rt.compile(descriptor), detail::compile_tuned(rt, descriptor, {{}, find_target("generic")})}) {
+    const std::vector outputs{rt.empty(descriptor.outputs()[0])};
+    plan.run(inputs, outputs).wait();
+    results.push_back(rt.download<float>(outputs[0]));
+  }
+  return results;
+}
+
+/// Elementwise, and to within `ulps` of `expected`. OpenCL lets a device flush denormals.
+void expect_elements(const Op& op, const std::vector<Floats>& arrays, const Floats& expected, int ulps = 0) {
+  const std::vector types(arrays.size(), TensorType{DType::f32, {std::ssize(expected)}});
+  const auto is_denormal = [](float value) { return std::fpclassify(value) == FP_SUBNORMAL; };
+  for (const Floats& found : results_of(Descriptor::of(op, types), arrays)) {
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      if (std::isnan(found[i]) && std::isnan(expected[i])) continue;
+      if (is_denormal(arrays[0][i]) || is_denormal(arrays.back()[i]) ||
+          (is_denormal(expected[i]) && found[i] == 0))
+        continue;
+      const std::int64_t gap =
+          std::int64_t{std::bit_cast<std::uint32_t>(found[i])} - std::bit_cast<std::uint32_t>(expected[i]);
+      ASSERT_LE(std::abs(gap), ulps) << arrays[0][i] << ", " << arrays.back()[i] << " gave " << found[i];
+    }
+  }
+}
+
+/// Every pair of special values, and then any bits.
+std::vector<Floats> pairs_of_any_floats() {
+  const Floats specials{0.0F, -0.0F, 1,         -1,    2,      -2,       3,         -3,
+                        0.5F, -0.5F, 0x1p-126F, 3e38F, -3e38F, INFINITY, -INFINITY, NAN};
+  std::vector<Floats> pairs(2);
+  for (const float left : specials) {
+    pairs[0].insert(pairs[0].end(), specials.size(), left);
+    pairs[1].insert(pairs[1].end(), specials.begin(), specials.end());
+  }
+  std::mt19937 random;
+  for (int i = 0; i < 100'000; ++i) {
+    const auto value = std::bit_cast<float>(static_cast<std::uint32_t>(random()));
+    pairs[i % 2].push_back(std::isnan(value) ? NAN : value);
+  }
+  return pairs;
+}
+
+TEST(Exactness, QuotientsAndRootsAreCorrectlyRounded) {
+  std::vector<Floats> pairs = pairs_of_any_floats();
+  for (int n = 1; n <= 4096; ++n) {
+    for (const int factor : {1, 7, n}) {
+      pairs[0].push_back(static_cast<float>(n * factor));
+      pairs[1].push_back(static_cast<float>(n));
+    }
+  }
+  Floats quotients;
+  Floats roots;
+  for (std::size_t i = 0; i < pairs[0].size(); ++i) {
+    quotients.push_back(pairs[0][i] / pairs[1][i]);
+    roots.push_back(std::sqrt(pairs[0][i]));
+  }
+  expect_elements(op::div(), pairs, quotients);
+  expect_elements(op::sqrt(), {pairs[0]}, roots);
+  expect_elements(op::rsqrt(), {{4, 0.25F, 0x1p-40F, 0x1p60F}}, {0.5F, 2, 0x1p20F, 0x1p-30F});
+}
+
+TEST(Exactness, PowersAreExactWhereF32HoldsThem) {
+  std::vector<Floats> pairs(2);
+  Floats powers;
+  const auto add = [&](double base, double exponent, double power) {
+    pairs[0].push_back(static_cast<float>(base));
+    pairs[1].push_back(static_cast<float>(exponent));
+    powers.push_back(static_cast<float>(power));
+  };
+  for (int base = 2; base <= 4096; ++base) {
+    for (int n = 1; std::pow(base, n) <= 0x1p24; ++n) {
+      const double power = std::pow(base, n);
+      add(base, n, power);
+      add(-base / 64.0, n, std::pow(-base / 64.0, n));
+      if (std::has_single_bit(static_cast<unsigned>(n))) add(power, 1.0 / n, base);
+      if (n == 3) add(base * base, 1.5, power);
+    }
+  }
+  for (int n = -126; n <= 127; ++n) add(2, n, std::ldexp(1, n));
+  for (int n = 0; n <= 10; ++n) add(10, n, std::pow(10, n));
+  expect_elements(op::pow(), pairs, powers);
+}
+
+TEST(Exactness, OtherPowersAreClose) {
+  std::vector<Floats> pairs = pairs_of_any_floats();
+  std::mt19937 random;
+  std::uniform_real_distribution<float> spread(-1, 1);
+  for (int i = 0; i < 20'000; ++i) {
+    pairs[0].push_back(std::exp2(spread(random) * (i % 2 == 0 ? 1.0F : 20.0F)));
+    pairs[1].push_back(spread(random) * (i % 2 == 0 ? 120.0F : 6.0F));
+  }
+  Floats powers;
+  for (std::size_t i = 0; i < pairs[0].size(); ++i)
+    powers.push_back(static_cast<float>(std::pow(double{pairs[0][i]}, double{pairs[1][i]})));
+  expect_elements(op::pow(), pairs, powers, 4);
+}
+
+TEST(Exactness, AnOddExponentKeepsItsSignAtAnySize) {
+  EXPECT_TRUE(
+      gives(op::pow(),
+            {"f32[6] -1 -1 -2 -0.0 -inf 1", "i32[6] 16777217 16777218 16777217 -16777217 16777217 16777217"},
+            "f32[6] -1 1 -inf -inf -inf 1"));
+  EXPECT_TRUE(
+      gives(op::pow(), {"f16[2] -1 -0.5", "i64[2] -9007199254740993 9007199254740993"}, "f16[2] -1 -0.0"));
+}
+
+TEST(Exactness, EveryByteButZeroIsTheSameTruth) {
+  Runtime& rt = shared_runtime();
+  const auto truths = [&](const std::vector<std::uint8_t>& bytes) {
+    Tensor tensor = rt.empty({DType::boolean, {std::ssize(bytes)}});
+    rt.write(tensor, bytes.data(), bytes.size());
+    return tensor;
+  };
+  const Tensor left = truths({255, 2, 1, 0});
+  const Tensor right = truths({1, 128, 7, 3});
+  EXPECT_TRUE(holds(rt.apply(op::equal(), {left, right}), "bool[4] 1 1 1 0"));
+  EXPECT_TRUE(holds(rt.apply(op::less(), {left, right}), "bool[4] 0 0 0 1"));
+  EXPECT_TRUE(holds(rt.apply(op::greater(), {left, right}), "bool[4] 0 0 0 0"));
+  EXPECT_TRUE(holds(rt.apply(op::arg_max(), {right}), "i64[] 0"));
+  EXPECT_TRUE(holds(rt.apply(op::arg_min(), {truths({9, 1})}), "i64[] 0"));
+  const auto bytes_of = [&](const Op& op, const std::vector<Tensor>& inputs) {
+    return rt.download<std::byte>(rt.apply(op, inputs));
+  };
+  EXPECT_EQ(bytes_of(op::logical_or(), {left, right}), std::vector(4, std::byte{1}));
+  EXPECT_EQ(bytes_of(op::logical_and(), {right, right}), std::vector(4, std::byte{1}));
+  EXPECT_EQ(bytes_of(op::reduce_max(), {left}), std::vector{std::byte{1}});
+}
+
+TEST(Exactness, AConstantRowIsItsOwnMeanAndNormalizesToZero) {
+  const Floats levels{1234.567F, -0.1F, 7e7F, 3e38F};
+  for (const std::int64_t length : {7, 4096, 300'001}) {
+    SCOPED_TRACE(length);
+    const TensorType type{DType::f32, {std::ssize(levels), length}};
+    Floats rows;
+    for (const float level : levels) rows.insert(rows.end(), length, level);
+    for (const Floats& means : results_of(Descriptor::of(op::reduce_mean({.axis = 1}), {type}), {rows}))
+      EXPECT_EQ(means, levels);
+    for (const Floats& normal :
+         results_of(Descriptor::of(op::layer_norm(), {type, {DType::f32, {}}}), {rows, {1}}))
+      EXPECT_TRUE(normal == Floats(rows.size()));
+  }
+}
+
+TEST(Exactness, AMeanIsNotMisledByItsFirstElement) {
+  EXPECT_TRUE(gives(op::reduce_mean({.axis = 1}), {"f32[3,3] inf 1 2 1e9 -1e9 0 16777216 16777218 16777220"},
+                    "f32[3] inf 0 16777218"));
+  // The mean lies between two floats.
+  EXPECT_TRUE(gives(op::layer_norm({.epsilon = 0}), {"f32[2] 16777216 16777218", "f32[] 1"}, "f32[2] -1 1"));
+}
+
+}  // namespace
+}  // namespace kiln::test
