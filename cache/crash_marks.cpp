@@ -1,15 +1,18 @@
 #include "cache/crash_marks.h"
 
+#include <array>
+
 namespace kiln::cache {
 namespace {
 
 constexpr std::int64_t slot_bytes = 32;
 constexpr std::int64_t slots_bytes = 128 * slot_bytes;
 
-std::string empty_slot() {
-  std::string zeros(slot_bytes, '\0');
-  return zeros;
-}
+constexpr std::array<char, slot_bytes> zeros{};
+constexpr std::string_view empty_slot{zeros.data(), zeros.size()};
+
+/// The marks that this process holds. It has no lock, as a signal handler reads it.
+std::array<std::atomic<const CrashMarks*>, 64> held_marks;
 
 }  // namespace
 
@@ -19,7 +22,14 @@ CrashMarks::CrashMarks(const std::filesystem::path& file, std::string blob_key)
 }
 
 CrashMarks::~CrashMarks() {
-  if (own_) file_.write(*own_, empty_slot());
+  if (own_) file_.write(*own_, empty_slot);
+  if (listed_at_ != nullptr) *listed_at_ = nullptr;
+}
+
+void CrashMarks::withdraw_all() noexcept {
+  for (const CrashMarks* marks : held_marks) {
+    if (marks != nullptr && marks->own_) marks->file_.write(*marks->own_, empty_slot);
+  }
 }
 
 bool CrashMarks::has_crashed() const {
@@ -39,7 +49,7 @@ bool CrashMarks::find_dead(bool erases) const {
     // Its owner may have finished since the first read.
     if (file_.read(at, slot_bytes) == key_) {
       found = true;
-      if (erases) file_.write(at, empty_slot());
+      if (erases) file_.write(at, empty_slot);
     }
     file_.unlock(at, slot_bytes);
   }
@@ -52,10 +62,15 @@ void CrashMarks::mark() {
   // If no slot is empty, an old mark has to go.
   for (const bool must_be_empty : {true, false}) {
     for (std::int64_t at = 0; at < slots_bytes; at += slot_bytes) {
-      if ((must_be_empty && slots.compare(at, slot_bytes, empty_slot()) != 0) ||
+      if ((must_be_empty && slots.compare(at, slot_bytes, empty_slot) != 0) ||
           !file_.try_lock(at, slot_bytes))
         continue;
       own_ = at;
+      for (std::atomic<const CrashMarks*>& place : held_marks) {
+        if (const CrashMarks* none = nullptr;
+            listed_at_ == nullptr && place.compare_exchange_strong(none, this))
+          listed_at_ = &place;
+      }
       file_.write(at, key_);
       return;
     }

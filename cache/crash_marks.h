@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 
@@ -24,6 +25,10 @@ class CrashMarks {
   /// Marks the blob for as long as this object lives.
   void mark();
 
+  /// Takes back the marks of this process, which is about to end through no fault of a binary. A signal
+  /// handler may call it.
+  static void withdraw_all() noexcept;
+
  private:
   /// Whether a dead process left the key in the slot, which is then erased if `erases`.
   bool find_dead(bool erases) const;
@@ -31,6 +36,8 @@ class CrashMarks {
   LockFile file_;
   std::string key_;
   std::optional<std::int64_t> own_;
+  /// Where withdraw_all finds this object.
+  std::atomic<const CrashMarks*>* listed_at_ = nullptr;
 };
 
 }  // namespace kiln::cache

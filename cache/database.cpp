@@ -21,7 +21,7 @@ int checked(sqlite3* database, int status) {
     case SQLITE_ROW:
     case SQLITE_DONE: return status;
     case SQLITE_BUSY: throw CacheError("another process keeps it locked", lock);
-    case SQLITE_FULL: throw CacheError("the disk is full");
+    case SQLITE_FULL: throw CacheError("the disk is full", full);
     case SQLITE_READONLY:
       if (sqlite3_extended_errcode(database) == SQLITE_READONLY_DBMOVED)
         throw CacheError("it was removed during a write", lock);
@@ -36,8 +36,19 @@ int checked(sqlite3* database, int status) {
     default: break;
   }
   const int number = sqlite3_system_errno(database);
+  // SQLite knows a full disk only from a write, and not from a quota, a new file or a flush.
+  if ((status == SQLITE_CANTOPEN || status == SQLITE_IOERR) && (number == ENOSPC || number == EDQUOT))
+    throw CacheError("the disk is full", full);
   throw CacheError(status == SQLITE_CANTOPEN && number != 0 ? std::generic_category().message(number)
                                                             : sqlite3_errmsg(database));
+}
+
+/// Null if it has none. Closing a descriptor of our own would drop the locks of every connection in this
+/// process.
+sqlite3_file* file_of(sqlite3* database) {
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(database, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  return file != nullptr && file->pMethods != nullptr ? file : nullptr;
 }
 
 std::string uri_of(const std::filesystem::path& file) {
@@ -126,12 +137,15 @@ void Database::limit_values(std::uintmax_t bytes) {
                 static_cast<int>(std::min<std::uintmax_t>(bytes, INT32_MAX)));
 }
 
+void Database::truncate() {
+  sqlite3_file* const file = file_of(handle_.get());
+  if (file != nullptr) file->pMethods->xTruncate(file, 0);
+}
+
 std::string Database::head(std::size_t bytes) {
-  // Closing a descriptor of our own would drop the locks of every connection in this process.
-  sqlite3_file* file = nullptr;
+  sqlite3_file* const file = file_of(handle_.get());
   sqlite3_int64 size = 0;
-  sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
-  if (file == nullptr || file->pMethods == nullptr || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+  if (file == nullptr || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
     throw CacheError("it cannot be read");
   // SQLite calls a file of one byte empty.
   if (char first = 0; size == 0 && file->pMethods->xRead(file, &first, 1, 0) == SQLITE_OK) size = 1;

@@ -58,6 +58,8 @@ class Database {
   void limit_values(std::uintmax_t bytes);
   /// The file's first bytes, read without letting SQLite recover or change anything.
   std::string head(std::size_t bytes);
+  /// Cuts the file to nothing behind SQLite's back. The connection must then be closed.
+  void truncate();
   /// The bytes of a whole file with this content.
   std::string image();
 

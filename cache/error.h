@@ -12,6 +12,7 @@ class CacheError : public std::runtime_error {
     damage,     ///< The file's structure is broken.
     bad_entry,  ///< One entry fails its checksum.
     lock,       ///< It may pass by itself.
+    full,       ///< The disk, a quota or the limit on file size leaves no room.
     foreign,    ///< The file is not one that this Kiln may use.
   };
 

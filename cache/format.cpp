@@ -87,9 +87,13 @@ void create_tables(Database& database, FileKind kind) {
       "; PRAGMA user_version = " + std::to_string(schema_version));
 }
 
+PlanEntry read_unchecked_plan(const Statement& row) {
+  return {row.text(0), row.text(1), row.text(2),         row.integer(3),  row.text(4),    row.text(5),
+          row.text(6), row.text(7), row.integer(9) != 0, row.integer(10), row.integer(11)};
+}
+
 std::optional<PlanEntry> read_plan(const Statement& row) {
-  PlanEntry entry{row.text(0), row.text(1), row.text(2),         row.integer(3),  row.text(4),    row.text(5),
-                  row.text(6), row.text(7), row.integer(9) != 0, row.integer(10), row.integer(11)};
+  PlanEntry entry = read_unchecked_plan(row);
   if (entry.checksum() != row.text(8)) return std::nullopt;
   return entry;
 }

@@ -26,6 +26,7 @@ void create_tables(Database& database, FileKind kind);
 inline constexpr std::string_view select_plans =
     "SELECT key, descriptor, device, abi, variant, plan, code_key, blob_key, checksum, pinned, created, used "
     "FROM plans ";
+PlanEntry read_unchecked_plan(const Statement& row);
 /// Nothing if the row fails its checksum.
 std::optional<PlanEntry> read_plan(const Statement& row);
 

@@ -73,19 +73,27 @@ Totals Reader::totals() {
   return totals;
 }
 
-std::vector<ListedPlan> Reader::list() {
-  std::vector<ListedPlan> plans;
+Listing Reader::list_all() {
+  Listing listing;
   scan([&](Database& database) {
+    // An index gives the count, so it shows rows that a damaged table skips. While this statement lives, no
+    // writer can come between the count and the rows.
+    Statement count = database.prepare("SELECT count(*) FROM plans");
+    const std::int64_t total = count.step() ? count.integer(0) : 0;
     for (Statement row = database.prepare(std::string(select_plans) + "ORDER BY rowid"); row.step();) {
       std::optional<PlanEntry> entry = read_plan(row);
-      if (!entry) continue;
+      if (!entry) {
+        listing.damaged.push_back(read_unchecked_plan(row));
+        continue;
+      }
       admit(database, *entry);
       Statement size = database.prepare("SELECT length(bytes) FROM blobs WHERE key = ?");
       const std::int64_t bytes = size.bind(entry->blob_key).step() ? size.integer(0) : 0;
-      plans.push_back({std::move(*entry), bytes});
+      listing.sound.push_back({std::move(*entry), bytes});
     }
+    listing.damaged.resize(std::max(total - std::ssize(listing.sound), std::ssize(listing.damaged)));
   });
-  return plans;
+  return listing;
 }
 
 std::vector<std::string> Reader::verify() {
@@ -123,12 +131,13 @@ std::vector<std::string> Reader::verify() {
   return faults;
 }
 
-std::size_t for_each_blob(Reader& source, std::vector<PlanEntry> plans,
-                          const std::function<void(const std::vector<PlanEntry>&, const Blob*)>& take) {
+std::vector<PlanEntry> for_each_blob(
+    Reader& source, std::vector<PlanEntry> plans,
+    const std::function<void(const std::vector<PlanEntry>&, const Blob*)>& take) {
   std::ranges::sort(plans, {}, &PlanEntry::key);
   std::map<std::string, std::vector<PlanEntry>> by_blob;
   for (PlanEntry& entry : plans) by_blob[entry.blob_key].push_back(std::move(entry));
-  std::size_t left_out = 0;
+  std::vector<PlanEntry> left_out;
   for (const auto& [key, users] : by_blob) {
     std::optional<Blob> blob;
     try {
@@ -139,7 +148,7 @@ std::size_t for_each_blob(Reader& source, std::vector<PlanEntry> plans,
     if (blob || key.empty()) {
       take(users, blob ? &*blob : nullptr);
     } else {
-      left_out += users.size();
+      left_out.insert(left_out.end(), users.begin(), users.end());
     }
   }
   return left_out;

@@ -16,6 +16,12 @@ struct ListedPlan {
   std::int64_t blob_bytes = 0;
 };
 
+struct Listing {
+  std::vector<ListedPlan> sound;  ///< Oldest first.
+  /// Those that fail their checksums, so any part may be wrong. One that cannot be read at all is empty.
+  std::vector<PlanEntry> damaged;
+};
+
 struct Totals {
   std::int64_t plans = 0;
   std::int64_t pinned = 0;
@@ -45,8 +51,8 @@ class Reader {
                                          std::string_view other);
 
   Totals totals();
-  /// The plans that pass their checksums, oldest first.
-  std::vector<ListedPlan> list();
+  Listing list_all();
+  std::vector<ListedPlan> list() { return list_all().sound; }
   /// Reads everything, and returns a line for each fault.
   virtual std::vector<std::string> verify();
 
@@ -61,8 +67,9 @@ class Reader {
 };
 
 /// Gives `take` each blob of `source` that `plans` use, with those plans. Plans that launch nothing come with
-/// null. Returns how many plans it left out because their blobs are damaged or missing.
-std::size_t for_each_blob(Reader& source, std::vector<PlanEntry> plans,
-                          const std::function<void(const std::vector<PlanEntry>&, const Blob*)>& take);
+/// null. Returns the plans that it left out because their blobs are damaged or missing.
+std::vector<PlanEntry> for_each_blob(
+    Reader& source, std::vector<PlanEntry> plans,
+    const std::function<void(const std::vector<PlanEntry>&, const Blob*)>& take);
 
 }  // namespace kiln::cache

@@ -33,7 +33,7 @@ void require_room(Database& database) {
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return;
   if (bytes_in_use(database) + journal_overhead > limit.rlim_cur)
-    throw CacheError("it would pass this process's limit on file size");
+    throw CacheError("it would pass this process's limit on file size", Cause::full);
 }
 
 /// Damage that SQLite does not notice could otherwise swallow an entry at every attempt.
@@ -140,14 +140,15 @@ void Store::use(bool creates, std::chrono::milliseconds patience, const Query& q
   }
 }
 
-void Store::change(bool creates, std::chrono::milliseconds patience, const Query& query) {
+void Store::change(bool creates, std::chrono::milliseconds patience, const Query& query, Journal journal) {
   use(creates, patience, [&](Database& database) {
+    if (journal == Journal::in_memory) database.execute("PRAGMA journal_mode = MEMORY");
     // A transaction that spills would lock readers out early, and write before require_room has seen its
     // size.
     database.execute("PRAGMA cache_spill = OFF; BEGIN IMMEDIATE");
     // The file may have been written over since it was opened.
     if (kind_of(database.head(head_bytes)) != FileKind::cache) throw CacheError("it has been replaced");
-    require_room(database);
+    if (journal == Journal::on_disk) require_room(database);
     for (const auto& [key, time] : uses_)
       database.prepare("UPDATE plans SET used = ? WHERE key = ?").bind(time).bind(key).step();
     query(database);
@@ -156,6 +157,29 @@ void Store::change(bool creates, std::chrono::milliseconds patience, const Query
     uses_.clear();
     has_waited_in_vain_ = false;
   });
+}
+
+void Store::change_in_place(const Query& query) {
+  try {
+    return change(false, patience(), query);
+  } catch (const CacheError& error) {
+    if (error.cause() != Cause::full) throw;
+  }
+  // Only a kill during this commit could damage the file, and that would be noticed like any other damage.
+  change(false, patience(), query, Journal::in_memory);
+  // The next connection has its journal on the disk again.
+  database_.reset();
+}
+
+void Store::discard() {
+  use(false, patience(), [&](Database& database) {
+    database.execute("BEGIN EXCLUSIVE");
+    if (std::error_code error; !fs::remove(real_path(file_), error) && error)
+      throw CacheError(error.message());
+    // Other processes may have the file open, which would keep its room taken.
+    database.truncate();
+  });
+  database_.reset();
 }
 
 void Store::scan(const Query& query) {
@@ -232,13 +256,14 @@ void Store::set_pinned(const std::vector<std::string>& keys, bool pinned) {
   });
 }
 
-void Store::prune(const std::vector<std::string>& keys) {
+void Store::prune(const std::vector<std::string>& keys, bool unpins) {
   const std::lock_guard lock(mutex_);
-  change(false, patience(), [&](Database& database) {
+  change_in_place([&](Database& database) {
     if (Statement row = database.prepare("PRAGMA integrity_check(1)"); row.step() && row.text(0) != "ok")
       throw CacheError(row.text(0), Cause::damage);
     for (const std::string& key : keys) database.prepare("DELETE FROM plans WHERE key = ?").bind(key).step();
     remove_damaged(database);
+    if (unpins) database.execute("UPDATE plans SET pinned = 0 WHERE pinned");
     evict(database, options_.max_bytes);
   });
 }
@@ -250,7 +275,12 @@ void Store::clear() {
     change(false, patience(),
            [](Database& database) { database.execute("DELETE FROM blobs; DELETE FROM plans"); });
   } catch (const CacheError& error) {
-    if (error.cause() != Cause::damage || !set_aside()) throw;
+    if (error.cause() == Cause::full) {
+      const std::lock_guard lock(mutex_);
+      discard();
+    } else if (error.cause() != Cause::damage || !set_aside()) {
+      throw;
+    }
   }
   fs::remove(damaged_file(), ignored);
   if (!fs::is_symlink(lease_file(), ignored)) fs::resize_file(lease_file(), 0, ignored);

@@ -46,9 +46,10 @@ class Store final : public Reader {
   void touch(const std::string& key);
   void set_pinned(const std::vector<std::string>& keys, bool pinned);
 
-  /// Removes these plans and every damaged entry, then evicts down to the size cap.
-  void prune(const std::vector<std::string>& keys = {});
-  /// Removes everything, however damaged the file is.
+  /// Removes these plans and every damaged entry, then evicts down to the size cap. `unpins` releases every
+  /// pin before that. It needs no room on the disk.
+  void prune(const std::vector<std::string>& keys = {}, bool unpins = false);
+  /// Removes everything, however damaged the file or full the disk is.
   void clear();
   /// After an error of damage, renames the file, so that the next write starts a new one.
   /// Returns whether the damaged file is out of the way.
@@ -57,6 +58,7 @@ class Store final : public Reader {
  private:
   using Query = std::function<void(Database&)>;
   using Identity = std::optional<std::pair<dev_t, ino_t>>;
+  enum class Journal { on_disk, in_memory };
 
   void scan(const Query& query) override;
   void look_up(const std::function<bool(Database&)>& query) override;
@@ -65,7 +67,12 @@ class Store final : public Reader {
   /// Null if nothing has been stored yet and not `creates`.
   Database* connect(bool creates, std::chrono::milliseconds patience);
   void use(bool creates, std::chrono::milliseconds patience, const Query& query);
-  void change(bool creates, std::chrono::milliseconds patience, const Query& query);
+  void change(bool creates, std::chrono::milliseconds patience, const Query& query,
+              Journal journal = Journal::on_disk);
+  /// For a change that frees room. If the disk has none for a journal, it keeps that in memory.
+  void change_in_place(const Query& query);
+  /// Deletes the file, which takes no write.
+  void discard();
   void save_uses() noexcept;
   std::chrono::milliseconds patience() const;
 

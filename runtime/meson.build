@@ -60,6 +60,7 @@ opencl_sources = files(
   'opencl/cl.cpp',
   'opencl/command_buffer.cpp',
   'opencl/compiler.cpp',
+  'opencl/device_facts.cpp',
   'opencl/device_target.cpp',
   'opencl/devices.cpp',
   'opencl/event_pool.cpp',

@@ -98,6 +98,7 @@ if opencl.found() and get_option('gen_kernel')
     files(
       'cache/batch_test.cpp',
       'cache/bundle_test.cpp',
+      'cache/endpoint_test.cpp',
       'cache/store_test.cpp',
       'generator/descriptor_test.cpp',
       'generator/graph_test.cpp',
@@ -113,6 +114,7 @@ if opencl.found() and get_option('gen_kernel')
     cpp_args: [
       '-DKILN_GOLDEN_FOLDER="@0@"'.format(meson.current_source_dir() / 'golden'),
       '-DKILN_BENCH_CASES="@0@"'.format(meson.project_source_root() / 'tools/bench/cases.json'),
+      has_remote ? '-DKILN_HAS_REMOTE' : [],
     ],
     dependencies: [test_support_dep, cache_dep, source_check_dep],
     override_options: unoptimized)

@@ -17,7 +17,8 @@ reference_lib = static_library('kiln-reference',
 
 tools_common_dep = declare_dependency(
   link_with: static_library('kiln-tools-common',
-    files('common/files.cpp', 'common/messages.cpp', 'common/npy.cpp', 'common/output_files.cpp', 'common/program.cpp'),
+    files('common/files.cpp', 'common/messages.cpp', 'common/npy.cpp', 'common/output_files.cpp', 'common/program.cpp',
+      'common/sample_sizes.cpp'),
     link_with: reference_lib,
     dependencies: generator_dep),
   dependencies: generator_dep)
@@ -68,16 +69,18 @@ if opencl.found()
   subdir('fleet')
   deploy_lib = static_library('kiln-deploy',
     files(
+      'common/child_messages.cpp',
       'common/child_process.cpp',
-      'common/json_lines.cpp',
       'deploy/bundles.cpp',
       'deploy/cache_access.cpp',
-      'deploy/cargo.cpp',
       'deploy/chosen_device.cpp',
       'deploy/explain.cpp',
+      'deploy/interrupts.cpp',
       'deploy/manifest.cpp',
       'deploy/prewarm.cpp',
       'deploy/progress_bar.cpp',
+      'deploy/suspect_binaries.cpp',
+      'deploy/transfer.cpp',
       'deploy/upkeep.cpp',
       'deploy/wording.cpp',
       'deploy/workers.cpp',

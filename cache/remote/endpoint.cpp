@@ -1,5 +1,8 @@
 #include "cache/remote/endpoint.h"
 
+#include <arpa/inet.h>
+#include <strings.h>
+
 #include <algorithm>
 #include <cctype>
 
@@ -38,6 +41,21 @@ Url read_url(const std::string& text, const std::string& what, bool may_be_s3) {
   url.path.erase(url.path.find_last_not_of('/') + 1);
   if (url.host.empty()) throw CacheError(what + " names no " + (url.scheme == "s3" ? "bucket" : "host"));
   return url;
+}
+
+/// Only by its spelling, since a name server could answer differently when libcurl asks it. libcurl asks none
+/// for `localhost`.
+bool is_on_loopback(const Url& url) {
+  std::string host = url.host;
+  if (const std::size_t last = host.find_last_not_of("0123456789");
+      last != std::string::npos && host[last] == ':')
+    host.resize(last);
+  if (in_addr four{}; inet_pton(AF_INET, host.c_str(), &four) == 1)
+    return ntohl(four.s_addr) >> 24U == IN_LOOPBACKNET;
+  if (in6_addr six{}; host.starts_with('[') && host.ends_with(']'))
+    return inet_pton(AF_INET6, host.substr(1, host.size() - 2).c_str(), &six) == 1 &&
+           IN6_IS_ADDR_LOOPBACK(&six);
+  return strcasecmp(host.c_str(), "localhost") == 0;
 }
 
 std::string s3_base(const Url& url, const S3Access& s3) {
@@ -80,6 +98,21 @@ Endpoint::Endpoint(const std::string& url, std::string bearer_token, S3Access s3
       throw CacheError("the remote's token must be one word of ASCII letters, digits and signs");
     base = name + "/";
   }
+}
+
+bool Endpoint::exposes_credentials() const {
+  const Url url = read_url(base, name, false);
+  return has_credentials() && url.scheme == "http" && !is_on_loopback(url);
+}
+
+bool Endpoint::may_use_proxy() const {
+  const Url url = read_url(base, name, false);
+  return heeds_proxy_variables && !is_on_loopback(url) && (url.scheme == "https" || !has_credentials());
+}
+
+void Endpoint::drop_credentials() {
+  token.clear();
+  s3 = {};
 }
 
 std::string Endpoint::quoted(std::string text) const {

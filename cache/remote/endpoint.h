@@ -22,11 +22,20 @@ struct Endpoint {
   /// echo.
   std::string quoted(std::string text) const;
 
+  bool has_credentials() const { return !token.empty() || !s3.access_key_id.empty(); }
+  /// Whether others on the network could read them, as they would go over `http://` to another machine.
+  bool exposes_credentials() const;
+  /// A proxy would read credentials that go over `http://`, and its loopback is another machine's.
+  bool may_use_proxy() const;
+  void drop_credentials();
+
   std::string name;  ///< As it was given.
   std::string base;  ///< What a path is appended to.
   std::string token;
   S3Access s3;  ///< Empty unless the URL is an s3 one.
   std::string ca_file;
+  /// Whether libcurl may take a proxy from the environment at all.
+  bool heeds_proxy_variables = true;
 };
 
 /// Whether it can stand in a header as one word.

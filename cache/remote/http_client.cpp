@@ -73,6 +73,7 @@ class Transfer {
       : position(place), multi_(multi), endpoint_(endpoint), request_(request) {
     if (!handle_) throw std::bad_alloc();
     set(CURLOPT_URL, (endpoint.base + request.path).c_str());
+    if (!endpoint.may_use_proxy()) set(CURLOPT_PROXY, "");
     set(CURLOPT_USERAGENT, "kiln/" KILN_VERSION);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_TIMEOUT_MS, static_cast<long>(request.timeout.count()));

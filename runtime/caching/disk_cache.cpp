@@ -3,6 +3,7 @@
 #include "cache/bundle.h"
 #include "generator/base/fail.h"
 #include "runtime/caching/cache_key.h"
+#include "runtime/core/environment.h"
 
 namespace kiln::detail {
 namespace {
@@ -16,8 +17,9 @@ DiskCache::DiskCache(const RuntimeOptions& options)
   if (layers_.store) {
     layers_.store->set_patience(patience_of_an_op);
   } else if (options.use_disk_cache) {
-    lack_of_store_ = options.cache.empty() ? "none of KILN_CACHE, XDG_CACHE_HOME and HOME is set"
-                                           : options.cache.string() + " is a bundle, which is never written";
+    lack_of_store_ = !options.cache.empty() ? options.cache.string() + " is a bundle, which is never written"
+                     : is_privileged()      ? "a privileged program has only the cache that its options name"
+                                            : "none of KILN_CACHE, XDG_CACHE_HOME and HOME is set";
   }
 }
 
@@ -87,11 +89,17 @@ bool DiskCache::has_several_layers() {
 
 std::optional<TuningRecord> DiskCache::earlier_tuning(cache::PlanEntry entry) {
   std::optional<TuningRecord> record;
-  for (; !record && entry.abi >= 0; --entry.abi) {
-    search([&](cache::Reader& layer) {
-      const std::optional<cache::PlanEntry> found = layer.find_plan(plan_key(entry));
+  const auto is_tuned = [&](const std::string& device) {
+    const std::string key = plan_key({"", entry.descriptor, device, entry.abi});
+    return search([&](cache::Reader& layer) {
+      const std::optional<cache::PlanEntry> found = layer.find_plan(key);
       return found && is_winner(found->plan) && (record = tuning_in(found->plan));
     });
+  };
+  for (; entry.abi >= 0; --entry.abi) {
+    if (is_tuned(entry.device) ||
+        (entry.abi <= last_abi_without_chip && is_tuned(without_chip(entry.device))))
+      break;
   }
   return record;
 }

@@ -27,7 +27,9 @@ std::unique_ptr<detail::Backend> detail::open_chosen_backend(const RuntimeOption
     refuse("unknown device \"{}\"; expected auto, cpu, opencl, or opencl: with an index or part of a name",
            excerpt(choice));
   }
-  const bool has_gpu = std::ranges::count(opencl::list_devices(), "gpu", &DeviceInfo::kind) > 0;
+  const bool has_gpu = std::ranges::any_of(opencl::list_devices(), [&](const DeviceInfo& device) {
+    return device.kind == "gpu" && opencl::can_serve(device, *options.may_compile);
+  });
   return has_gpu ? opencl::open_backend("", options) : cpu::open_backend(options);
 }
 

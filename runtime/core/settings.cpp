@@ -2,19 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <sstream>
 
 #include "generator/base/fail.h"
+#include "runtime/core/environment.h"
 #include "runtime/core/setting_text.h"
 
 namespace kiln {
 namespace {
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+using detail::environment;
 
 bool is_switched_on(const char* name) {
   const std::string value = environment(name);
@@ -58,6 +55,7 @@ void resolve_remote(RemoteOptions& remote) {
   fill(remote.compile_timeout, "KILN_REMOTE_COMPILE_TIMEOUT", "15");
   fill(remote.pause, "KILN_REMOTE_PAUSE", "60");
   if (!remote.uploads) remote.uploads = is_switched_on("KILN_REMOTE_UPLOAD");
+  if (!remote.allow_plain_http) remote.allow_plain_http = is_switched_on("KILN_ALLOW_PLAIN_HTTP");
   S3Options& s3 = remote.s3;
   fill(s3.endpoint, {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
   fill(s3.region, {"AWS_REGION", "AWS_DEFAULT_REGION"}, "us-east-1");

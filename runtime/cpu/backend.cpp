@@ -108,11 +108,18 @@ class HostBackend final : public detail::Backend {
 }  // namespace
 
 DeviceInfo describe(int threads) {
-  return {"cpu",         fmt::format("CPU ({})", choose_kernels().name),
-          "cpu",         "",
-          "Kiln",        KILN_VERSION,
-          KILN_VERSION,  threads,
-          memory_bytes()};
+  return {"cpu",
+          fmt::format("CPU ({})", choose_kernels().name),
+          "cpu",
+          "",
+          "Kiln",
+          KILN_VERSION,
+          KILN_VERSION,
+          threads,
+          memory_bytes(),
+          "",
+          8 * sizeof(void*),
+          8 * sizeof(void*)};
 }
 
 std::unique_ptr<detail::Backend> open_backend(const RuntimeOptions& options) {

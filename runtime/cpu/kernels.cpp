@@ -4,11 +4,11 @@
 #include <cpuid.h>
 #endif
 
-#include <cstdlib>
 #include <vector>
 
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
+#include "runtime/core/environment.h"
 
 namespace kiln::cpu {
 namespace {
@@ -32,8 +32,8 @@ const Kernels& choose_kernels() {
 #elif defined(__x86_64__)
   if (has_avx2()) usable.push_back(&avx2_kernels);
 #endif
-  const char* forced = std::getenv("KILN_CPU_ISA");
-  if (forced == nullptr || *forced == '\0') return *usable.back();
+  const std::string forced = detail::environment("KILN_CPU_ISA");
+  if (forced.empty()) return *usable.back();
   std::vector<std::string_view> names;
   for (const Kernels* kernels : usable) {
     if (fold_name(forced) == kernels->name) return *kernels;

@@ -105,7 +105,7 @@ class DeviceBackend final : public detail::Backend {
 }  // namespace
 
 std::unique_ptr<detail::Backend> open_backend(std::string_view choice, const RuntimeOptions& options) {
-  const cl::Device device = choose_device(choice);
+  const cl::Device device = choose_device(choice, *options.may_compile);
   const auto context = create<cl::Context>("create a context", device, nullptr, nullptr, nullptr);
   return std::make_unique<DeviceBackend>(
       create<cl::CommandQueue>("create a queue", context, device, cl_command_queue_properties{0}), options);

@@ -7,6 +7,10 @@
 namespace kiln::opencl {
 
 std::vector<DeviceInfo> list_devices();
+/// Whether it can run any op. One without a compiler counts only where compiling is turned off anyway.
+inline bool can_serve(const DeviceInfo& device, bool may_compile) {
+  return device.unusable.empty() && (device.has_compiler || !may_compile);
+}
 /// Whether `text` is the device's index, or part of its name or its platform's.
 bool matches(const DeviceInfo& device, std::string_view text);
 Target target_of(cl_command_queue queue);

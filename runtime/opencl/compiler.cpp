@@ -52,6 +52,10 @@ class Compiler::SourceBatch final : public detail::Batch {
     if (job.entry.variant.empty()) job.tuned = compiler_.disk_.earlier_tuning(job.entry);
     generate_code(job);
     if (end_from_code(job)) return true;
+    if (!compiler_.has_compiler_) {
+      fail(ErrorCode::not_cached, "{} has no compiler, and this {} is not cached for it: {:.1000}",
+           compiler_.target_.name, build->descriptor.type(), build->descriptor.json());
+    }
     if (!compiler_.may_compile_) {
       fail(ErrorCode::not_cached,
            "this {} is not cached for {}, and compiling is turned off (KILN_NO_COMPILE); "
@@ -59,7 +63,7 @@ class Compiler::SourceBatch final : public detail::Batch {
            build->descriptor.type(), compiler_.target_.name, build->descriptor.json());
     }
     const bool takes_writes = compiler_.disk_.takes_writes();
-    if (!takes_writes && build->goal != Goal::run) {
+    if (!takes_writes && build->goal != Goal::run && build->copy == nullptr) {
       end(job, {}, false);
       return true;
     }
@@ -159,6 +163,7 @@ class Compiler::SourceBatch final : public detail::Batch {
     std::optional<Loader::Hit> hit = compiler_.loader_.load_plan(job.entry.key, job.entry.pinned);
     if (!hit) return false;
     if (hit->lacks_pin) fail(ErrorCode::io, "it is cached, but could not be pinned");
+    job.entry = std::move(hit->entry);
     end_as_hit(job, std::move(*hit), watch, true);
     return true;
   }
@@ -203,6 +208,7 @@ class Compiler::SourceBatch final : public detail::Batch {
         counters_.cache_hits += hits[i].kernels;
         counters_.remote_hits += hits[i].kernels;
         log(LogEntry::Kind::remote_hit, jobs[i], hits[i].kernels, seconds);
+        jobs[i].entry = found[i]->entry;
         end(jobs[i], std::move(hits[i].loaded), is_stored);
       }
     }
@@ -218,9 +224,16 @@ class Compiler::SourceBatch final : public detail::Batch {
   void end(Job& job, LoadedPlan loaded, bool is_stored) const {
     std::unique_ptr<detail::Executable> executable;
     std::exception_ptr error;
-    if (job.build->goal == Goal::run) {
+    cache::Parcel* const copy = job.build->copy;
+    if (copy != nullptr) {
+      *copy = {{job.entry}, loaded.program ? loaded.program->blob : std::nullopt};
+      copy->plans[0].blob_key = copy->blob ? copy->blob->key : "";
+    }
+    if (copy != nullptr && loaded.program && !copy->blob) {
+      error = std::make_exception_ptr(Error(ErrorCode::device, "the driver gives no binaries"));
+    } else if (job.build->goal == Goal::run) {
       executable = make_executable(compiler_.session_, std::move(loaded));
-    } else if (!is_stored) {
+    } else if (!is_stored && copy == nullptr) {
       error = std::make_exception_ptr(Error(ErrorCode::io, "it could not be stored"));
     }
     std::exchange(job.build, nullptr)->on_done(std::move(executable), error);
@@ -284,7 +297,9 @@ class Compiler::SourceBatch final : public detail::Batch {
       code_keys.push_back(job->entry.code_key);
     }
     // A binary taken before the launches would lack what the driver compiled for them.
-    if (!built.empty() && (compiler_.disk_.takes_writes() || uploads())) {
+    const bool is_copied =
+        std::ranges::any_of(built, [](const Job* job) { return job->build->copy != nullptr; });
+    if (!built.empty() && (is_copied || compiler_.disk_.takes_writes() || uploads())) {
       if (const std::string binary = binary_of(session, program->handle); !binary.empty()) {
         program->blob = cache::Blob::pack(binary);
       } else {
@@ -319,7 +334,8 @@ Compiler::Compiler(std::shared_ptr<Session> session, const DeviceInfo& device, c
     : session_(std::move(session)),
       target_(target_of(session_->device)),
       fingerprint_(detail::fingerprint_of(device)),
-      may_compile_(*options.may_compile),
+      has_compiler_(device.has_compiler),
+      may_compile_(*options.may_compile && has_compiler_),
       on_log_(options.on_log),
       disk_(options),
       loader_(*session_, disk_, may_compile_),

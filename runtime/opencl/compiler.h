@@ -28,6 +28,7 @@ class Compiler {
   const std::shared_ptr<Session> session_;
   const Target target_;
   const std::string fingerprint_;
+  const bool has_compiler_;
   const bool may_compile_;
   const std::function<void(const LogEntry&)> on_log_;
   detail::DiskCache disk_;

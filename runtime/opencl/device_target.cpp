@@ -2,22 +2,17 @@
 
 #include <algorithm>
 
-#include "generator/base/fail.h"
 #include "runtime/opencl/backend.h"
+#include "runtime/opencl/device_facts.h"
 #include "runtime/opencl/devices.h"
 
 namespace kiln::opencl {
 
 Target target_of(const cl::Device& device) {
   constexpr std::size_t largest_useful_group = 1024;
+  require_usable(describe(device));
   const std::string name = info<CL_DEVICE_NAME>(device);
-  if (info<CL_DEVICE_ENDIAN_LITTLE>(device) == CL_FALSE)
-    fail(ErrorCode::unsupported, "{} is big-endian", name);
   const std::string extensions = info<CL_DEVICE_EXTENSIONS>(device);
-  if (info<CL_DEVICE_PROFILE>(device) == "EMBEDDED_PROFILE" &&
-      extensions.find("cles_khr_int64") == std::string::npos)
-    fail(ErrorCode::unsupported, "{} has no 64-bit integers (cles_khr_int64), which Kiln's kernels need",
-         name);
   Target target = family_of(info<CL_DEVICE_VENDOR>(device), name, kind_of(device) == "cpu");
   target.name = name;
   target.compute_units = std::max<std::int64_t>(1, info<CL_DEVICE_MAX_COMPUTE_UNITS>(device));

@@ -5,6 +5,7 @@
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
 #include "runtime/opencl/backend.h"
+#include "runtime/opencl/device_facts.h"
 
 namespace kiln::opencl {
 namespace {
@@ -13,18 +14,6 @@ struct ListedDevice {
   cl_device_id handle;
   DeviceInfo facts;
 };
-
-DeviceInfo query_facts(const cl::Device& device, std::string id) {
-  return {std::move(id),
-          info<CL_DEVICE_NAME>(device),
-          std::string(kind_of(device)),
-          info<CL_DEVICE_VENDOR>(device),
-          info<CL_PLATFORM_NAME>(cl::Platform(info<CL_DEVICE_PLATFORM>(device))),
-          info<CL_DEVICE_VERSION>(device),
-          info<CL_DRIVER_VERSION>(device),
-          info<CL_DEVICE_MAX_COMPUTE_UNITS>(device),
-          info<CL_DEVICE_GLOBAL_MEM_SIZE>(device)};
-}
 
 std::vector<ListedDevice> query_devices() {
   driver_process().check();
@@ -49,20 +38,17 @@ std::span<const ListedDevice> listed_devices() {
   return *listed;
 }
 
-/// GPUs first, then those with their own memory, then the widest.
-auto merit(const ListedDevice& device) {
-  return std::tuple(device.facts.kind == "gpu", device.facts.kind != "cpu",
-                    info<CL_DEVICE_HOST_UNIFIED_MEMORY>(cl::Device(device.handle, true)) == CL_FALSE,
-                    device.facts.compute_units);
+/// A device that can do the work goes first. Then come GPUs, those with their own memory, and the widest.
+auto merit(const ListedDevice& device, bool may_compile) {
+  const DeviceInfo& facts = device.facts;
+  cl_bool shares_memory = CL_TRUE;
+  clGetDeviceInfo(device.handle, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof shares_memory, &shares_memory,
+                  nullptr);
+  return std::tuple(can_serve(facts, may_compile), facts.unusable.empty(), facts.kind == "gpu",
+                    facts.kind != "cpu", shares_memory == CL_FALSE, facts.compute_units);
 }
 
 }  // namespace
-
-std::string_view kind_of(const cl::Device& device) {
-  const cl_device_type type = info<CL_DEVICE_TYPE>(device);
-  if ((type & CL_DEVICE_TYPE_GPU) != 0) return "gpu";
-  return (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu" : "accelerator";
-}
 
 bool matches(const DeviceInfo& device, std::string_view text) {
   if (text.find_first_not_of("0123456789") == std::string_view::npos && text.size() <= 2) {
@@ -77,7 +63,7 @@ DeviceInfo describe(const cl::Device& device) {
   return found != listed.end() ? found->facts : query_facts(device, "opencl");
 }
 
-cl::Device choose_device(std::string_view choice) {
+cl::Device choose_device(std::string_view choice, bool may_compile) {
   std::vector<ListedDevice> candidates;
   std::vector<std::string> names;
   for (const ListedDevice& device : listed_devices()) {
@@ -96,7 +82,10 @@ cl::Device choose_device(std::string_view choice) {
          fmt::join(names, ", "));
   }
   driver_process().check();
-  return cl::Device(std::ranges::max_element(candidates, {}, merit)->handle, true);
+  const auto best = std::ranges::max_element(
+      candidates, {}, [&](const ListedDevice& device) { return merit(device, may_compile); });
+  require_usable(best->facts);
+  return cl::Device(best->handle, true);
 }
 
 std::vector<DeviceInfo> list_devices() {

@@ -9,11 +9,9 @@
 
 namespace kiln::opencl {
 
-/// The best of those that match. Throws if nothing matches.
-cl::Device choose_device(std::string_view choice);
+/// The best of those that match. Throws if none does, or if Kiln can use none of them.
+cl::Device choose_device(std::string_view choice, bool may_compile);
 /// A device that is not listed, such as a sub-device, has the id `opencl`.
 DeviceInfo describe(const cl::Device& device);
-/// `gpu`, `cpu` or `accelerator`.
-std::string_view kind_of(const cl::Device& device);
 
 }  // namespace kiln::opencl

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "generator/base/fail.h"
+#include "runtime/core/environment.h"
 #include "runtime/opencl/functions.h"
 
 namespace kiln::opencl {
@@ -130,10 +130,17 @@ std::optional<Library> search(const Library& process, std::string& passed_over) 
   return chosen;
 }
 
+/// These choose the libraries that an ICD loader opens, and some loaders obey them in a privileged program.
+/// So they are removed, as the dynamic linker removes its own.
+void unset_loader_variables() {
+  for (const char* name :
+       {"OCL_ICD_FILENAMES", "OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH", "OPENCL_LAYERS", "OPENCL_LAYER_PATH"})
+    unsetenv(name);
+}
+
 std::optional<Library> library_from_setting() {
-  // Whoever starts a privileged program must not choose its code.
-  const char* name = getauxval(AT_SECURE) != 0 ? nullptr : std::getenv("KILN_OPENCL_LIBRARY");
-  if (name == nullptr || *name == '\0') return std::nullopt;
+  const std::string name = detail::environment("KILN_OPENCL_LIBRARY");
+  if (name.empty()) return std::nullopt;
   Library library = open_library(name);
   if (!library.fault.empty())
     fail(ErrorCode::device_not_found, "cannot use KILN_OPENCL_LIBRARY: {}", library.fault);
@@ -171,6 +178,7 @@ bool load_library() {
   const std::lock_guard lock(state.mutex);
   if (state.has_library) return true;
   state.passed_over.clear();
+  if (detail::is_privileged()) unset_loader_variables();
   const Library process = examine(RTLD_DEFAULT, "the program's own OpenCL");
   std::optional<Library> library = library_from_setting();
   if (library && !has_device(*library))

@@ -22,6 +22,7 @@ std::optional<Loader::Hit> Loader::load_plan(const std::string& key, bool pins) 
     if (pins && !plan->launches.empty() && !layer.find_blob(entry->blob_key)) return false;
     hit = load_blob(layer, entry->blob_key, *plan);
     if (hit && !hit->is_from_bundle) hit->lacks_pin = !disk_.note_use(*entry, pins);
+    if (hit) hit->entry = *entry;
     return hit.has_value();
   };
   if (!disk_.search(look) && std::exchange(wants_winner, false)) disk_.search(look);

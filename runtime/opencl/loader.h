@@ -22,7 +22,8 @@ class Loader {
     LoadedPlan loaded;
     std::size_t kernels = 0;
     bool is_from_bundle = false;
-    bool lacks_pin = false;  ///< It was to be pinned, and the cache did not take that.
+    bool lacks_pin = false;       ///< It was to be pinned, and the cache did not take that.
+    cache::PlanEntry entry = {};  ///< Only from load_plan.
   };
   /// Each gives nothing if all that it finds is damaged, or is rejected by the driver.
   std::optional<Hit> load_plan(const std::string& key, bool pins);

@@ -9,6 +9,10 @@
 
 #include "runtime/core/backend.h"
 
+namespace kiln::cache {
+struct Parcel;
+}  // namespace kiln::cache
+
 namespace kiln::detail {
 
 enum class Goal {
@@ -35,6 +39,8 @@ struct Build {
   bool generates = true;
   /// Whether a remote that lacks the plan may be asked to compile it.
   bool remote_compiles = true;
+  /// If set, it gets the plan and its binary, and a cache that does not take them is no error.
+  cache::Parcel* copy = nullptr;
 };
 
 /// Ops that one thread compiles together.

@@ -8,6 +8,7 @@
 #include "generator/base/encoding.h"
 #include "generator/base/fail.h"
 #include "runtime/caching/tuning_record.h"
+#include "runtime/core/environment.h"
 #include "runtime/remote/tier.h"
 
 namespace kiln::detail {
@@ -52,10 +53,13 @@ cache::Endpoint endpoint_of(const RemoteOptions& options) {
   if (!options.ca_file.empty()) read_credential(options.ca_file, options.ca_file.string());
   const S3Options& s3 = options.s3;
   try {
-    return {*options.url,
-            bearer_token(options),
-            {s3.endpoint, s3.region, s3.access_key_id, s3.secret_access_key, s3.session_token},
-            options.ca_file.empty() ? "" : std::filesystem::absolute(options.ca_file)};
+    cache::Endpoint endpoint{
+        *options.url,
+        bearer_token(options),
+        {s3.endpoint, s3.region, s3.access_key_id, s3.secret_access_key, s3.session_token},
+        options.ca_file.empty() ? "" : std::filesystem::absolute(options.ca_file)};
+    endpoint.heeds_proxy_variables = !is_privileged();
+    return endpoint;
   } catch (const cache::CacheError& error) {
     refuse("{}", error.what());
   }
@@ -88,11 +92,20 @@ std::optional<cache::Key> signing_key(const RuntimeOptions& options) {
   return read_key(options.sign_key, "signing", cache::Key::read_private);
 }
 
-cache::RemoteSettings remote_settings(const RuntimeOptions& options) {
+cache::RemoteSettings remote_settings(const RuntimeOptions& options,
+                                      const std::function<void(std::string_view)>& on_withheld) {
+  cache::Endpoint endpoint = endpoint_of(options.remote);
+  if (endpoint.exposes_credentials() && !*options.remote.allow_plain_http) {
+    on_withheld(fmt::format(
+        "{} not sent to {}, as plain HTTP would show that to the network; use https://, or allow it with "
+        "--allow-plain-http or KILN_ALLOW_PLAIN_HTTP=1",
+        endpoint.token.empty() ? "the S3 credentials are" : "the token is", endpoint.base));
+    endpoint.drop_credentials();
+  }
   const std::optional<cache::Key> signer = signing_key(options);
   std::vector<cache::Key> keys = trusted_keys(options);
   if (signer) keys.push_back(*signer);
-  return {.endpoint = endpoint_of(options.remote),
+  return {.endpoint = std::move(endpoint),
           .trust = std::make_shared<cache::Trust>(std::move(keys), *options.allow_unsigned),
           .signer = signer,
           .timeout = *options.remote.timeout,

@@ -42,7 +42,7 @@ class Pause {
 class HttpTier final : public RemoteTier {
  public:
   HttpTier(const RuntimeOptions& options, Warnings warnings)
-      : remote_(remote_settings(options)),
+      : remote_(remote_settings(options, options.on_warning)),
         on_warning_(options.on_warning),
         warnings_(warnings),
         look_ups_(*options.remote.pause),

@@ -1,7 +1,10 @@
 // A library to preload over the real driver and the C library. Variables turn its faults on:
 //   FAULT_DRIVER, FAULT_NAME   the driver's version and the device's name to report
-//   FAULT_BINARY               reject, fail_build, fail_launch or crash on loading one; withhold to give none
-//   FAULT_SOURCE               refuse, crash, exit, stop, slow or hog, on compiling a chosen source
+//   FAULT_INFO                 other answers, such as "0x4251=7;basic:0x102E=EMBEDDED_PROFILE;0x101B=fail".
+//   One
+//                              with a prefix is for the devices whose real names start with that
+//   FAULT_BINARY               reject, fail_build, fail_launch, crash or wait on loading one; withhold to
+//   give none FAULT_SOURCE               refuse, crash, exit, stop, slow or hog, on compiling a chosen source
 //   FAULT_SOURCE_WITH          the text that chooses a source
 //   FAULT_LARGEST_GROUP        larger groups run out of resources
 //   FAULT_KERNELS              rules such as "crash:vector=8 slow:items"; the first whose text is in a
@@ -10,14 +13,18 @@
 //   FAULT_SMALL                a GPU with tight limits, which ends the process if they are passed; with
 //                              "secretly", it reports the real device's
 //   FAULT_FULL_AT_WRITE, FAULT_KILL_AT_WRITE   counting writes to kernels.db and its journal from 1
+//   FAULT_FULL                 neither of those two files can grow
+//   FAULT_PRIVILEGED           the process seems to be set-user-ID
 //   FAULT_USER                 the effective user to report
 //   FAULT_SOURCES              a file to append every compiled source to
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstring>
@@ -92,6 +99,20 @@ std::string fault_of(cl_kernel kernel) {
   return "";
 }
 
+/// Empty if FAULT_INFO leaves the query to the driver.
+std::string forged_answer(cl_device_id device, cl_device_info query) {
+  std::istringstream rules(setting("FAULT_INFO"));
+  for (std::string rule; std::getline(rules, rule, ';');) {
+    const std::size_t number = rule.find("0x");
+    if (std::stoul(rule.substr(number), nullptr, 16) != query) continue;
+    std::array<char, 256> name{};
+    REAL(clGetDeviceInfo)(device, CL_DEVICE_NAME, name.size(), name.data(), nullptr);
+    if (number == 0 || std::string_view(name.data()).starts_with(rule.substr(0, number - 1)))
+      return rule.substr(rule.find('=') + 1);
+  }
+  return "";
+}
+
 const std::map<cl_device_info, std::uint64_t> small_device{
     {CL_DEVICE_TYPE, CL_DEVICE_TYPE_GPU}, {CL_DEVICE_MAX_WORK_GROUP_SIZE, 64},
     {CL_DEVICE_MAX_PARAMETER_SIZE, 1024}, {CL_DEVICE_LOCAL_MEM_SIZE, 1024},
@@ -129,9 +150,16 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
     std::memcpy(value, &small_device.at(name), std::min(room, sizeof(std::uint64_t)));
     return CL_SUCCESS;
   }
+  const std::string forged = forged_answer(device, name);
+  if (forged == "fail") return CL_OUT_OF_RESOURCES;
+  if (!forged.empty() && std::isdigit(forged[0]) != 0 && value != nullptr) {
+    const std::uint64_t number = std::stoull(forged);
+    std::memcpy(value, &number, std::min(room, sizeof number));
+    return CL_SUCCESS;
+  }
   const std::string text = name == CL_DRIVER_VERSION ? setting("FAULT_DRIVER")
                            : name == CL_DEVICE_NAME  ? setting("FAULT_NAME")
-                                                     : "";
+                                                     : forged;
   if (text.empty()) return REAL(clGetDeviceInfo)(device, name, room, value, size);
   if (size != nullptr) *size = text.size() + 1;
   if (value != nullptr) std::memcpy(value, text.c_str(), std::min(room, text.size() + 1));
@@ -163,6 +191,10 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
                                      const size_t* sizes, const unsigned char** binaries, cl_int* statuses,
                                      cl_int* status) {
   if (setting("FAULT_BINARY") == "crash") std::raise(SIGKILL);
+  if (setting("FAULT_BINARY") == "wait") {
+    std::ofstream("loading") << getpid() << '\n';
+    sleep(60);
+  }
   if (setting("FAULT_BINARY") == "reject") {
     *status = CL_INVALID_BINARY;
     return nullptr;
@@ -235,6 +267,10 @@ int clock_gettime(clockid_t clock, timespec* time) noexcept {
   return status;
 }
 
+unsigned long getauxval(unsigned long type) noexcept {
+  return type == AT_SECURE && std::getenv("FAULT_PRIVILEGED") != nullptr ? 1 : REAL(getauxval)(type);
+}
+
 uid_t geteuid() noexcept {
   const std::string user = setting("FAULT_USER");
   return user.empty() ? REAL(geteuid)() : std::stoul(user);
@@ -248,7 +284,9 @@ ssize_t pwrite64(int descriptor, const void* bytes, size_t size, off64_t offset)
   if (file == "kernels.db" || file == "kernels.db-journal") {
     const int number = ++writes;
     if (std::to_string(number) == setting("FAULT_KILL_AT_WRITE")) std::raise(SIGKILL);
-    if (const std::string full = setting("FAULT_FULL_AT_WRITE"); !full.empty() && number >= std::stoi(full)) {
+    const std::string full = setting("FAULT_FULL_AT_WRITE");
+    const bool grows = offset + static_cast<off64_t>(size) > lseek64(descriptor, 0, SEEK_END);
+    if ((!full.empty() && number >= std::stoi(full)) || (grows && !setting("FAULT_FULL").empty())) {
       errno = ENOSPC;
       return -1;
     }

@@ -121,6 +121,20 @@ TEST_F(Caching, AWinnerOfAnEarlierKernelAbiIsBuiltAgainWithItsSchedule) {
   EXPECT_EQ(detail::tuning_in(plan).value().gain(), 1.5);
 }
 
+TEST_F(Caching, AWinnerFromBeforeKeysNamedTheChipIsBuiltAgainWithItsSchedule) {
+  const DeviceInfo now = start().device();
+  const DeviceInfo then{"", now.name, "", "", now.platform, now.version, now.driver};
+  cache::PlanEntry old = detail::keyed_entry(op, detail::fingerprint_of(then));
+  old.abi = 1;
+  old.key = detail::plan_key(old);
+  old.plan = detail::with_tuning("{}", {{{.vector = 2}}, 30, 20});
+  cache::Store(file).put({old}, nullptr);
+  EXPECT_EQ(compiles_to_run(start()), 1);
+  const cache::PlanEntry rebuilt = cache::Store(file).list().at(1).entry;
+  EXPECT_THAT(rebuilt.device, HasSubstr("vendor=0x"));
+  EXPECT_EQ(detail::tuning_in(rebuilt.plan).value().gain(), 1.5);
+}
+
 TEST_F(Caching, PrewarmingRestoresWhatWasClearedUnderARuntime) {
   Runtime rt = start();
   const Plan plan = rt.compile(op);

@@ -87,7 +87,7 @@ class Reader:
             "PATH": os.pathsep.join(
                 [str(BUILD / "tools"), str(Path(sys.executable).parent), os.environ["PATH"]]
             ),
-            "PYTHONPATH": str(BUILD / "runtime" / "python"),
+            "PYTHONPATH": str(BUILD / "runtime" / "bindings" / "python"),
             "HOME": str(folder),
             "XDG_CACHE_HOME": str(folder / ".cache"),
             "POCL_CACHE_DIR": str(driver_cache),

@@ -46,28 +46,32 @@ std::int64_t skipped_bytes(const Descriptor& descriptor, const reference::Networ
 }  // namespace
 
 CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_t offset)
-    : runtime_(runtime), descriptor_(bench_case.descriptor) {
+    : runtime_(runtime), descriptor_(bench_case.descriptor), sizes_(bench_case.sizes) {
+  const Descriptor sized = descriptor_.bind(sizes_);
   const auto place = [&](const TensorType& type) {
     const std::size_t start = offset * size_of(type.dtype);
     traffic_bytes_ += dense_bytes(type);
     return Tensor(runtime.allocate(start + type.span_bytes()), type, start);
   };
-  const reference::Network network(descriptor_);
+  const reference::Network network(sized);
   std::mt19937_64 random;
   std::vector<reference::Bytes> arrays;
-  for (const TensorType& type : descriptor_.inputs()) {
+  std::vector<reference::Bytes> drawn;
+  if (bench_case.is_from_manifest) drawn = reference::random_inputs(sized, 0);
+  for (const TensorType& type : sized.inputs()) {
     const bool holds_indices =
         std::ranges::count(network.nodes, arrays.size(), &reference::Node::indices) > 0;
     reference::Bytes& array =
-        arrays.emplace_back(holds_indices ? reference::random_indices(type, bench_case.index_bound, random)
-                                          : reference::random_data(type, random));
+        arrays.emplace_back(!drawn.empty()  ? std::move(drawn[arrays.size()])
+                            : holds_indices ? reference::random_indices(type, bench_case.index_bound, random)
+                                            : reference::random_data(type, random));
     runtime.write(inputs_.emplace_back(place(type)), array.data(), array.size());
     if (!type.strides.empty())
       runtime.read(inputs_.back(), array.data(), array.size());  // Strides may repeat elements.
   }
-  for (const TensorType& type : descriptor_.outputs()) outputs_.push_back(place(type));
-  traffic_bytes_ -= skipped_bytes(descriptor_, network, arrays);
-  expected_ = reference::evaluate(descriptor_, std::move(arrays));
+  for (const TensorType& type : sized.outputs()) outputs_.push_back(place(type));
+  traffic_bytes_ -= skipped_bytes(sized, network, arrays);
+  expected_ = reference::evaluate(sized, std::move(arrays));
 }
 
 Measurement CaseRunner::measure(const Schedule& wish, const Action& empty, const PlainCopy& copy,
@@ -105,14 +109,14 @@ Measurement CaseRunner::measure(const Schedule& wish, const Action& empty, const
   result.event_us = times[1];
   result.empty_us = times[2];
   result.default_us = beside_default ? times[3] : 0;
-  result.launches = plan.launch_count();
-  result.workspace_bytes = plan.workspace_bytes();
+  result.launches = plan.launch_count(sizes_);
+  result.workspace_bytes = plan.workspace_bytes(sizes_);
   result.compiled = runtime_.counters().compiled - compiled_before;
   return result;
 }
 
 std::pair<double, double> CaseRunner::measure_beside(const Descriptor& named, const Schedule& wish) {
-  const Plan baked_plan = runtime_.compile(descriptor_);
+  const Plan baked_plan = runtime_.compile(descriptor_.bind(sizes_));
   const Plan named_plan = detail::compile_tuned(runtime_, named, {wish});
   poison_outputs();
   named_plan.run(inputs_, outputs_).wait();

@@ -18,6 +18,9 @@ struct BenchCase {
   std::string size;
   std::int64_t index_bound = 0;  ///< Indices are uniform below it.
   Descriptor descriptor;
+  /// A manifest's op has no `index_bound`, so its indices are drawn from their whole range.
+  bool is_from_manifest = false;
+  Sizes sizes = {};  ///< Of its named extents.
 };
 
 struct Measurement {
@@ -51,6 +54,7 @@ class CaseRunner {
 
   Runtime& runtime_;
   Descriptor descriptor_;
+  Sizes sizes_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
   std::vector<reference::Array> expected_;

@@ -13,32 +13,44 @@
 #include "tools/bench/named_batch.h"
 #include "tools/common/files.h"
 #include "tools/common/messages.h"
+#include "tools/common/sample_sizes.h"
 
 namespace kiln::tools {
 namespace {
 
-std::optional<BenchCase> read_case(const Json& entry, const BenchArguments& arguments) {
+/// An entry of a manifest is a case that is named after its op and its position.
+BenchCase read_case(const Json& entry, std::size_t position) {
+  if (!entry.contains("descriptor") && entry.contains("type")) {
+    const Descriptor descriptor = read_descriptor(entry);
+    return {fmt::format("{}_{}", descriptor.type(), position), "", "", 0, descriptor, true};
+  }
   Fields fields(entry);
   fields.expect({"name", "group", "size", "index_bound", "descriptor"});
   fields.refuse_unknown_keys();
   fields.require("name");
   fields.require("descriptor");
-  const std::string name = fields.text("name").value_or("");
-  const std::string group = fields.text("group").value_or("");
-  const std::string size = fields.text("size").value_or("");
-  const bool is_chosen = (arguments.group.empty() || is_same_name(group, arguments.group)) &&
-                         (arguments.size.empty() || is_same_name(size, arguments.size)) &&
-                         (arguments.names.empty() || std::ranges::count(arguments.names, name) > 0);
-  if (!is_chosen) return std::nullopt;
-  return BenchCase{name, group, size, fields.integer("index_bound").value_or(0),
-                   read_descriptor(*fields.find("descriptor"))};
+  return {fields.text("name").value_or(""), fields.text("group").value_or(""),
+          fields.text("size").value_or(""), fields.integer("index_bound").value_or(0),
+          read_descriptor(*fields.find("descriptor"))};
+}
+
+bool is_chosen(const BenchCase& bench_case, const BenchArguments& arguments) {
+  return (arguments.group.empty() || is_same_name(bench_case.group, arguments.group)) &&
+         (arguments.size.empty() || is_same_name(bench_case.size, arguments.size)) &&
+         (arguments.names.empty() || std::ranges::count(arguments.names, bench_case.name) > 0);
 }
 
 std::vector<BenchCase> read_cases(std::string_view text, const BenchArguments& arguments) {
   std::vector<BenchCase> cases;
+  std::vector<Descriptor> all;
   read_json_list(text, [&](const Json& entry) {
-    if (std::optional<BenchCase> chosen = read_case(entry, arguments)) cases.push_back(std::move(*chosen));
+    BenchCase bench_case = read_case(entry, all.size() + 1);
+    all.push_back(bench_case.descriptor);
+    if (is_chosen(bench_case, arguments)) cases.push_back(std::move(bench_case));
   });
+  for (BenchCase& bench_case : cases)
+    bench_case.sizes =
+        with_context(bench_case.name, [&] { return sample_sizes(bench_case.descriptor, all); });
   if (cases.empty()) refuse("no case matches the --group, --size and --name given");
   for (const std::string& name : arguments.names) {
     if (std::ranges::count(cases, name, &BenchCase::name) == 0) refuse("no case named \"{}\" matches", name);
@@ -122,8 +134,8 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
         if (arguments.beside_default) rows.back()["default_us"] = result.default_us;
         if (!schedule.empty()) rows.back()["schedule"] = schedule;
         if (!arguments.names_batch) continue;
-        const auto [baked_us, named_us] =
-            runner.measure_beside(with_named_batch(bench_case.descriptor), parse_schedule(schedule));
+        const auto [baked_us, named_us] = runner.measure_beside(
+            with_named_batch(bench_case.descriptor.bind(bench_case.sizes)), parse_schedule(schedule));
         rows.back().update({{"baked_us", baked_us}, {"named_us", named_us}});
       }
     });

@@ -114,6 +114,11 @@ void CommandLine::add_remote_options(CLI::App& command) {
       .add_flag_callback("--allow-unsigned", allow_unsigned,
                          "Take entries that no trusted key has signed ($KILN_ALLOW_UNSIGNED)")
       ->group(group);
+  const auto allow_plain_http = [&] { options.remote.allow_plain_http = true; };
+  command
+      .add_flag_callback("--allow-plain-http", allow_plain_http,
+                         "Let credentials cross the network without TLS ($KILN_ALLOW_PLAIN_HTTP)")
+      ->group(group);
 }
 
 }  // namespace kiln::tools

@@ -16,6 +16,11 @@ int tools::list_devices(const CommonArguments& common) {
   for (const DeviceInfo& device : found) {
     fmt::print("{}  {}\n  {}, {} compute units, {} MiB; {}, driver {}\n", device.id, device.name, device.kind,
                device.compute_units, device.memory_bytes >> 20U, device.platform, device.driver);
+    if (!device.unusable.empty()) fmt::print("  Kiln cannot use it: {}\n", device.unusable);
+    if (device.unusable.empty() && !device.has_compiler)
+      fmt::print(
+          "  it has no compiler, so it runs only stored kernels, and auto takes it only under "
+          "KILN_NO_COMPILE\n");
   }
   return 0;
 }

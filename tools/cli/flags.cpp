@@ -47,7 +47,9 @@ void add_running_commands(CommandLine& line) {
 void add_bench_command(CommandLine& line) {
   const auto [command, arguments] =
       line.add(line.root(), "bench", "Check and time cases beside a plain copy", bench);
-  command.add_option("cases", arguments.cases, R"(A JSON array of {"name": ..., "descriptor": ...})")
+  command
+      .add_option("cases", arguments.cases,
+                  R"(A JSON array of {"name": ..., "descriptor": ...}, or a manifest)")
       ->type_name("FILE")
       ->required();
   command.add_option("--group", arguments.group, "Only this group, such as core");

@@ -34,7 +34,7 @@ void add_serve(CommandLine& line) {
     return command.add_option(name, value, purpose)->type_name(type)->capture_default_str();
   };
   add_text("--listen", "HOST:PORT", arguments.listen,
-           "Any address but a loopback one needs a token; port 0 takes a free one");
+           "Any address but a loopback one needs a token and TLS; port 0 takes a free one");
   add_text("--token-file", "FILE", arguments.token_file,
            "The tokens that clients may show, one a line (or $KILN_SERVE_TOKEN)");
   CLI::Option* certificate =

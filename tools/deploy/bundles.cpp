@@ -5,7 +5,7 @@
 #include "tools/common/files.h"
 #include "tools/common/program.h"
 #include "tools/deploy/cache_access.h"
-#include "tools/deploy/cargo.h"
+#include "tools/deploy/transfer.h"
 
 namespace kiln::tools {
 namespace {
@@ -34,8 +34,9 @@ int cache_export(const CommonArguments& common, const ExportArguments& arguments
   if (fs::exists(file) && fs::file_size(file) > 0 && !cache::is_bundle(file))
     refuse("{} exists and is not a bundle, so it will not be replaced", file);
   cache::BundleWriter writer(detail::bundle_sealer(detail::resolved(common.runtime)));
-  const Cargo cargo = gather(common, arguments.selection, "export",
-                             [&](const auto& plans, const cache::Blob* blob) { writer.add(plans, blob); });
+  const TransferSummary summary =
+      gather(common, arguments.selection, "export",
+             [&](const auto& plans, const cache::Blob* blob) { writer.add(plans, blob); });
 
   OutputFiles files;
   files.write(file, {std::move(writer).finish()});
@@ -43,30 +44,30 @@ int cache_export(const CommonArguments& common, const ExportArguments& arguments
   // One that anyone can write to would not be trusted.
   std::error_code ignored;
   fs::permissions(file, fs::perms::others_write, fs::perm_options::remove, ignored);
-  cargo.report(common, "exported", file);
+  summary.report(common, "exported", file);
   return 0;
 }
 
 int cache_import(const CommonArguments& common, const std::string& file) {
   const std::unique_ptr<cache::Bundle> bundle = open_given_bundle(file, detail::resolved(common.runtime));
   const std::shared_ptr<cache::Store> store = writable_cache(common);
-  const auto is_no_loss = [&](const cache::PlanEntry& entry) { return !would_undo_tuning(*store, entry); };
-  Cargo cargo;
+  TransferSummary summary;
   with_file("read", *bundle, [&] {
-    const std::vector<cache::PlanEntry> all = plans_to_copy(*bundle, cargo, is_no_loss);
+    cache::Listing listing = bundle->list_all();
+    std::vector<cache::PlanEntry> all;
+    for (cache::ListedPlan& plan : listing.sound) all.push_back(std::move(plan.entry));
     bool was_set_aside = false;
     const auto take = [&](const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob) {
-      was_set_aside |= change_cache(*store, [&] { store->put(plans, blob); });
-      cargo.add(plans, blob);
+      was_set_aside |= store_pinned(*store, plans, blob);
+      summary.add(plans, blob);
     };
-    const std::size_t left_out = cache::for_each_blob(*bundle, all, take);
-    cargo.damaged += left_out;
+    summary.damaged = listing.damaged.size() + cache::for_each_blob(*bundle, all, take).size();
     // What had been copied by then went with the damaged file.
     if (was_set_aside) cache::for_each_blob(*bundle, all, take);
   });
-  cargo.report(common, "imported", file);
-  if (cargo.damaged == 0) return 0;
-  fmt::print(stderr, "kiln: error: {} is damaged; plans left out: {}\n", file, cargo.damaged);
+  summary.report(common, "imported", file);
+  if (summary.damaged == 0) return 0;
+  fmt::print(stderr, "kiln: error: {} is damaged; plans left out: {}\n", file, summary.damaged);
   return exit_failed;
 }
 

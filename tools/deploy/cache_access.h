@@ -21,7 +21,8 @@ decltype(auto) with_file(std::string_view verb, const File& file, Action action)
 std::shared_ptr<cache::Store> writable_cache(const CommonArguments& common);
 /// Changes the store. If that turns out to be damaged, it is set aside first, and the result is true.
 bool change_cache(cache::Store& store, const std::function<void()>& change);
-/// Whether the entry would replace one that tuning has made more of.
-bool would_undo_tuning(cache::Store& store, const cache::PlanEntry& entry);
+/// Stores and pins plans from elsewhere. Where the cache has tuned an op further, it pins its own entry.
+/// The result is as for change_cache.
+bool store_pinned(cache::Store& store, const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob);
 
 }  // namespace kiln::tools

@@ -19,9 +19,13 @@ std::vector<DeviceInfo> read_saved_devices(std::string_view text) {
   std::vector<DeviceInfo> saved;
   read_json_list(text, [&](const Json& entry) {
     const DeviceInfo device = read_saved_device(entry);
-    if (device.id != "cpu") saved.push_back(device);
+    if (device.id == "cpu" || !device.unusable.empty()) return;
+    if (device.process_bits == 0)
+      refuse("it does not name the chip of {}; save `kiln devices --json` again, with this version of Kiln",
+             device.name);
+    saved.push_back(device);
   });
-  if (saved.empty()) refuse("it has no OpenCL device");
+  if (saved.empty()) refuse("it has no OpenCL device that Kiln can use");
   return saved;
 }
 
@@ -50,18 +54,20 @@ Runtime open_for_deployment(const RuntimeOptions& options, std::string_view purp
   Runtime runtime(options);
   if (runtime.native_queue() == nullptr && fold_name(options.device) == "auto") {
     fail(ErrorCode::device_not_found,
-         "auto found no OpenCL GPU, so there is nothing to {}; for an OpenCL CPU, pass --device opencl",
+         "auto found no OpenCL GPU that Kiln can use, so there is nothing to {}; `kiln devices` lists what "
+         "there is, and --device opencl takes an OpenCL CPU",
          purpose);
   }
   return runtime;
 }
 
-bool build_into_cache(const Runtime& runtime, const Descriptor& descriptor) {
+bool build_into_cache(const Runtime& runtime, const Descriptor& descriptor, cache::Parcel* copy) {
   const std::uint64_t before = runtime.counters().compiled;
   std::exception_ptr error;
   const auto on_done = [&](auto /*executable*/, const std::exception_ptr& failure) { error = failure; };
-  detail::run_build(*state_of(runtime).backend,
-                    std::make_shared<detail::Build>(detail::Build{descriptor, on_done, detail::Goal::store}));
+  const auto build = std::make_shared<detail::Build>(detail::Build{descriptor, on_done, detail::Goal::store});
+  build->copy = copy;
+  detail::run_build(*state_of(runtime).backend, build);
   if (error) std::rethrow_exception(error);
   return runtime.counters().compiled > before;
 }

@@ -1,6 +1,7 @@
 // The device that a command works for: this machine's, or one that a file describes.
 #pragma once
 
+#include "cache/entry.h"
 #include "tools/deploy/commands.h"
 
 namespace kiln::tools {
@@ -9,7 +10,8 @@ namespace kiln::tools {
 /// `purpose` is a verb for that message.
 Runtime open_for_deployment(const RuntimeOptions& options, std::string_view purpose = "cache");
 /// Puts the op in the runtime's cache without taking device memory. Returns whether that took a compile.
-bool build_into_cache(const Runtime& runtime, const Descriptor& descriptor);
+/// `copy` is as for a Build.
+bool build_into_cache(const Runtime& runtime, const Descriptor& descriptor, cache::Parcel* copy = nullptr);
 
 /// Resolved options that look only in the bundles named, if there are any.
 RuntimeOptions options_for(const CommonArguments& common, const LookUpArguments& arguments);

@@ -52,6 +52,9 @@ Json key_changes(const cache::PlanEntry& stored, const cache::PlanEntry& wanted)
   Json old_device = Json::parse(stored.device);
   Json device = Json::parse(wanted.device);
   compare("device", "the device", old_device["name"], device["name"]);
+  compare("chip", "the chip", old_device["chip"], device["chip"]);
+  compare("address_bits", "the device's word size", old_device["address_bits"], device["address_bits"]);
+  compare("process_bits", "the process's word size", old_device["process_bits"], device["process_bits"]);
   compare("platform", "the platform", old_device["platform"], device["platform"]);
   compare("version", "the device's OpenCL version", old_device["version"], device["version"]);
   compare("driver", "the driver", old_device["driver"], device["driver"]);

@@ -18,6 +18,8 @@
 namespace kiln::tools {
 namespace {
 
+constexpr const char* damaged_descriptor = "a stored descriptor is damaged, so its op cannot be rebuilt";
+
 class Prewarming {
  public:
   Prewarming(const CommonArguments& common, const PrewarmArguments& arguments)
@@ -54,10 +56,20 @@ class Prewarming {
 
   void add_stored_descriptors() {
     std::map<std::string, bool> is_pinned;
+    const auto note = [&](const cache::PlanEntry& entry) {
+      if (entry.variant.empty()) is_pinned[entry.descriptor] |= entry.pinned;
+    };
     // The store is closed again before any worker is forked.
     for (const std::shared_ptr<cache::Reader>& layer : detail::CacheLayers(options_).all) {
-      for (const auto& [entry, bytes] : with_file("read", *layer, [&] { return layer->list(); })) {
-        if (entry.variant.empty()) is_pinned[entry.descriptor] |= entry.pinned;
+      const cache::Listing listing = with_file("read", *layer, [&] { return layer->list_all(); });
+      for (const cache::ListedPlan& plan : listing.sound) note(plan.entry);
+      for (const cache::PlanEntry& entry : listing.damaged) {
+        if (detail::has_sound_key(entry)) {
+          note(entry);
+        } else {
+          unreadable_.push_back(layer->name());
+          complain(layer->name(), damaged_descriptor);
+        }
       }
     }
     if (is_pinned.empty() && entries_.empty())
@@ -163,8 +175,8 @@ class Prewarming {
     for (const auto& [entry, bytes] : with_file("read", store, [&] { return store.list(); })) {
       const auto item = item_by_json_.find(entry.descriptor);
       if (!entry.pinned || item == item_by_json_.end() || has_failed(item->second)) continue;
-      const bool is_same_model = Json::parse(entry.device)["name"] == Json::parse(fingerprint)["name"];
-      if (is_same_model && entry.key != detail::keyed_entry(items_[item->second].descriptor, fingerprint).key)
+      if (detail::is_same_hardware(entry.device, fingerprint) &&
+          entry.key != detail::keyed_entry(items_[item->second].descriptor, fingerprint).key)
         keys.push_back(entry.key);
     }
     if (!keys.empty()) change_cache(store, [&] { store.set_pinned(keys, false); });
@@ -180,6 +192,8 @@ class Prewarming {
       errors.push_back({{"entry", i + 1}, {"place", entries_[i].place}, {"error", entries_[i].error}});
       has_bad_input |= !entries_[i].descriptor;
     }
+    for (const std::string& layer : unreadable_)
+      errors.push_back({{"entry", nullptr}, {"place", layer}, {"error", damaged_descriptor}});
     if (common_.json) {
       print_json({{"device", summary_.device.name},
                   {"compiled", summary_.compiled},
@@ -194,7 +208,7 @@ class Prewarming {
                  entries_.size() - missing.size(), entries_.size(), summary_.device.name, summary_.compiled,
                  options_.remote.url->empty() ? "" : fmt::format(", fetched: {}", summary_.remote_hits));
     }
-    return has_bad_input ? exit_bad_input : missing.empty() ? 0 : exit_failed;
+    return has_bad_input ? exit_bad_input : errors.empty() ? 0 : exit_failed;
   }
 
   const CommonArguments& common_;
@@ -205,6 +219,8 @@ class Prewarming {
   std::vector<WorkItem> items_;
   std::vector<std::vector<std::size_t>> entries_of_item_;
   std::map<std::string, std::size_t> item_by_json_;
+  /// The layer of each stored descriptor that is damaged.
+  std::vector<std::string> unreadable_;
   WorkSummary summary_;
 };
 

@@ -75,10 +75,11 @@ int remove_and_report(const CommonArguments& common, cache::Store& store,
   return 0;
 }
 
+/// They have no word size, as the machine may run both 32-bit and 64-bit programs.
 std::set<std::string> own_fingerprints() {
   std::set<std::string> fingerprints;
   for (const DeviceInfo& device : devices()) {
-    if (device.id != "cpu") fingerprints.insert(detail::fingerprint_of(device));
+    if (device.id != "cpu") fingerprints.insert(detail::without_word_size(detail::fingerprint_of(device)));
   }
   if (fingerprints.empty())
     fail(ErrorCode::device_not_found, "no OpenCL device was found, so --stale would remove everything");
@@ -115,8 +116,7 @@ int cache_stats(const CommonArguments& common, const std::string& named) {
 
 int cache_list(const CommonArguments& common, const std::string& named) {
   const Inspected opened = open_for_inspection(common, named);
-  std::vector<cache::ListedPlan> plans =
-      with_file("read", *opened.reader, [&] { return opened.reader->list(); });
+  auto [plans, damaged] = with_file("read", *opened.reader, [&] { return opened.reader->list_all(); });
   std::ranges::stable_sort(
       plans, {}, [](const cache::ListedPlan& plan) -> const std::string& { return plan.entry.device; });
   Json entries = Json::array();
@@ -144,7 +144,9 @@ int cache_list(const CommonArguments& common, const std::string& named) {
     if (tuned) fmt::print("{:36}{}\n", "", tuning_text(tuned));
   }
   if (common.json) print_json(entries);
-  return 0;
+  if (damaged.empty()) return 0;
+  complain(opened.reader->name(), fmt::format("it is damaged; plans left out: {}", damaged.size()));
+  return exit_failed;
 }
 
 int cache_verify(const CommonArguments& common, const std::string& named) {
@@ -167,19 +169,17 @@ int cache_prune(const CommonArguments& common, const PruneArguments& arguments) 
   const std::set<std::string> fingerprints = arguments.stale ? own_fingerprints() : std::set<std::string>{};
   return remove_and_report(common, *store, [&] {
     constexpr double day = 24 * 60 * 60 * 1000;
-    std::vector<std::string> pinned;
     std::vector<std::string> unwanted;
     for (const auto& [entry, bytes] : store->list()) {
       const bool is_old =
           arguments.older_than_days >= 0 && (arguments.unpin || !entry.pinned) &&
           static_cast<double>(cache::time_now() - entry.used) / day > arguments.older_than_days;
       const bool is_stale =
-          arguments.stale && (entry.abi != kernel_abi_version || !fingerprints.contains(entry.device));
+          arguments.stale && (entry.abi != kernel_abi_version ||
+                              !fingerprints.contains(detail::without_word_size(entry.device)));
       if (is_old || is_stale) unwanted.push_back(entry.key);
-      if (entry.pinned) pinned.push_back(entry.key);
     }
-    if (arguments.unpin) store->set_pinned(pinned, false);
-    store->prune(unwanted);
+    store->prune(unwanted, arguments.unpin);
   });
 }
 

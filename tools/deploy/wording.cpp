@@ -12,8 +12,11 @@ namespace kiln::tools {
 std::string device_text(const std::string& fingerprint) {
   const Json parts = Json::parse(fingerprint, nullptr, false);
   if (!parts.is_object()) return fingerprint;
-  return fmt::format("{} ({}, driver {})", parts.value("name", ""), parts.value("platform", ""),
-                     parts.value("driver", ""));
+  std::string text = fmt::format("{} ({}, driver {}", parts.value("name", ""), parts.value("platform", ""),
+                                 parts.value("driver", ""));
+  if (parts.contains("chip")) text += ", " + parts.value("chip", "");
+  if (parts.contains("process_bits")) text += fmt::format(", {}-bit", parts["process_bits"].dump());
+  return text + ")";
 }
 
 Json tuning_json(const std::optional<detail::TuningRecord>& record) {

@@ -14,7 +14,7 @@
 #include "generator/base/fail.h"
 #include "runtime/core/runtime_state.h"
 #include "runtime/cpu/thread_pool.h"
-#include "tools/common/child_process.h"
+#include "tools/common/child_messages.h"
 #include "tools/common/device_json.h"
 #include "tools/deploy/chosen_device.h"
 
@@ -59,9 +59,9 @@ std::string message_of(const std::exception_ptr& error) {
   return "";
 }
 
-class Foreman {
+class WorkerPool {
  public:
-  Foreman(const std::vector<WorkItem>& items, const WorkSettings& settings)
+  WorkerPool(const std::vector<WorkItem>& items, const WorkSettings& settings)
       : items_(items), settings_(settings), deaths_(items.size()), is_done_(items.size()) {}
 
   WorkSummary run() {
@@ -107,8 +107,8 @@ class Foreman {
     has_started_ = false;
     run_children(
         jobs, [&](const Send& send) { work(list, cursor, batch_size, send); },
-        [&](std::size_t child, const Json& message) { hear(workers[child], message); },
-        [&](std::size_t child, const std::string& death) { bury(workers[child], death); });
+        [&](std::size_t child, const Json& message) { take_message(workers[child], message); },
+        [&](std::size_t child, const std::string& death) { note_end(workers[child], death); });
     summary_.workers = std::max(summary_.workers, jobs);
     // Some may fail to open the device while others do the work, as on a GPU that is short of memory.
     if (!has_started_) throw start_error_.value_or(Error(ErrorCode::internal, "no worker started"));
@@ -143,11 +143,11 @@ class Foreman {
       };
       detail::run_builds(*state_of(runtime).backend, {next, batch_size});
     } catch (const Error& error) {
-      send({{"failure", error.what()}, {"code", error.code()}});
+      send(error_message(error));
     }
   }
 
-  void hear(Worker& worker, const Json& message) {
+  void take_message(Worker& worker, const Json& message) {
     if (message.contains("device")) {
       summary_.device = message["device"];
     } else if (message.contains("start")) {
@@ -164,11 +164,11 @@ class Foreman {
       if (!std::exchange(has_warned_, true))
         settings_.runtime.on_warning(message["warning"].get<std::string>());
     } else {
-      start_error_.emplace(message["code"].get<ErrorCode>(), message["failure"].get<std::string>());
+      start_error_ = error_in(message);
     }
   }
 
-  void bury(const Worker& worker, const std::string& death) {
+  void note_end(const Worker& worker, const std::string& death) {
     // Once in company, once more for a stored binary that kills the driver, and once from source.
     constexpr int most_deaths = 3;
     summary_.compiled += worker.compiled;
@@ -201,7 +201,7 @@ class Foreman {
 }  // namespace
 
 WorkSummary run_workers(const std::vector<WorkItem>& items, const WorkSettings& settings) {
-  return Foreman(items, settings).run();
+  return WorkerPool(items, settings).run();
 }
 
 }  // namespace kiln::tools

@@ -16,11 +16,11 @@ Reply closed_reply() {
 }  // namespace
 
 CompileQueue::CompileQueue(WorkerSettings settings, std::size_t jobs, std::size_t most_waiting,
-                           std::size_t most_askers, Stock& stock, Metrics& metrics)
+                           std::size_t most_askers, ReplyCache& replies, Metrics& metrics)
     : settings_(std::move(settings)),
       most_waiting_(most_waiting),
       most_askers_(most_askers),
-      stock_(stock),
+      replies_(replies),
       metrics_(metrics),
       store_(detail::open_remote_tier(settings_.runtime, detail::Warnings::at_each_pause)),
       idle_threads_(jobs) {
@@ -117,9 +117,10 @@ void CompileQueue::work(std::unique_ptr<Worker> worker) {
 Reply CompileQueue::obtain(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker) {
   try {
     // It may have been finished between the asker's look and its turn.
-    if (!stock_.plan_and_binary(wanted.key) && !fetch(wanted)) compile(wanted, worker);
-    if (SharedText body = stock_.plan_and_binary(wanted.key)) return {200, std::move(body)};
-    fail(ErrorCode::io, "it does not stay in the server's cache, which may be too small");
+    if (SharedText body = replies_.plan_and_binary(wanted.key)) return {200, std::move(body)};
+    // The reply does not go through the cache, which may be full, too small or broken.
+    const std::optional<cache::Parcel> fetched = fetch(wanted);
+    return {200, replies_.plan_and_binary(fetched ? *fetched : compile(wanted, worker))};
   } catch (const std::exception& error) {
     ++metrics_.failures;
     if (worker && worker->has_died()) {
@@ -131,24 +132,26 @@ Reply CompileQueue::obtain(const cache::PlanEntry& wanted, std::unique_ptr<Worke
   }
 }
 
-bool CompileQueue::fetch(const cache::PlanEntry& wanted) {
-  if (!store_) return false;
+std::optional<cache::Parcel> CompileQueue::fetch(const cache::PlanEntry& wanted) {
+  if (!store_) return std::nullopt;
   const std::optional<cache::Fetched> found = store_->fetch(
-      {wanted}, [&](const std::string& key) { return stock_.disk().find_blob(key); }, {}, true)[0];
-  if (!found || !stock_.disk().put({found->entry}, found->blob.get(), true)) return false;
+      {wanted}, [&](const std::string& key) { return replies_.disk().find_blob(key); }, {}, true)[0];
+  if (!found || replies_.disk().has_crashed(found->entry.blob_key)) return std::nullopt;
+  replies_.disk().put({found->entry}, found->blob.get(), true);
   ++metrics_.store_hits;
-  return stock_.plan_and_binary(wanted.key) != nullptr;
+  return cache::Parcel{{found->entry}, found->blob ? std::optional(*found->blob) : std::nullopt};
 }
 
-void CompileQueue::compile(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker) {
+cache::Parcel CompileQueue::compile(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker) {
   if (worker && !worker->is_fit_for_more()) worker.reset();
   if (!worker) worker = std::make_unique<Worker>(settings_);
   if (worker->fingerprint() != fingerprint_)
     fail(ErrorCode::device, "the server's driver has changed, so it needs a restart");
   const detail::Stopwatch watch;
-  if (worker->build(wanted.descriptor)) metrics_.count_compile(watch.seconds());
-  if (!store_) return;
-  if (std::optional<cache::Parcel> parcel = stock_.find(wanted.key)) store_->upload(std::move(*parcel));
+  Worker::Result result = worker->build(wanted);
+  if (result.took_compile) metrics_.count_compile(watch.seconds());
+  if (store_) store_->upload(result.parcel);
+  return std::move(result.parcel);
 }
 
 }  // namespace kiln::tools

@@ -6,7 +6,7 @@
 
 #include "runtime/remote/tier.h"
 #include "tools/fleet/metrics.h"
-#include "tools/fleet/stock.h"
+#include "tools/fleet/reply_cache.h"
 #include "tools/fleet/worker.h"
 
 namespace kiln::tools {
@@ -18,7 +18,7 @@ class CompileQueue {
   /// Starts one worker, to learn the device. The others start when they are needed.
   /// `most_waiting` counts ops, and `most_askers` requests, each of which holds a connection.
   CompileQueue(WorkerSettings settings, std::size_t jobs, std::size_t most_waiting, std::size_t most_askers,
-               Stock& stock, Metrics& metrics);
+               ReplyCache& replies, Metrics& metrics);
   CompileQueue(const CompileQueue&) = delete;
   CompileQueue& operator=(const CompileQueue&) = delete;
   ~CompileQueue() { close(); }
@@ -46,13 +46,13 @@ class CompileQueue {
 
   void work(std::unique_ptr<Worker> worker);
   Reply obtain(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker);
-  bool fetch(const cache::PlanEntry& wanted);
-  void compile(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker);
+  std::optional<cache::Parcel> fetch(const cache::PlanEntry& wanted);
+  cache::Parcel compile(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker);
 
   const WorkerSettings settings_;
   const std::size_t most_waiting_;
   const std::size_t most_askers_;
-  Stock& stock_;
+  ReplyCache& replies_;
   Metrics& metrics_;
   const std::unique_ptr<detail::RemoteTier> store_;
   std::string fingerprint_;

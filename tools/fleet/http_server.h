@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "tools/fleet/file_descriptor.h"
+#include "tools/common/file_descriptor.h"
 
 struct MHD_Daemon;
 

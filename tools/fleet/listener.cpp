@@ -33,7 +33,7 @@ std::string address_of(int socket) {
 
 }  // namespace
 
-Listener listen_at(const std::string& address, bool is_guarded) {
+Listener listen_at(const std::string& address, std::string_view lacks) {
   const std::size_t colon = address.rfind(':');
   std::string host = address.substr(0, colon);
   const std::string port = colon == std::string::npos ? "" : address.substr(colon + 1);
@@ -50,9 +50,8 @@ Listener listen_at(const std::string& address, bool is_guarded) {
   if (const int fault = getaddrinfo(host.c_str(), port.c_str(), &hints, &found); fault != 0)
     refuse("cannot listen at {}: {}", address, gai_strerror(fault));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, freeaddrinfo);
-  if (!is_guarded && !is_loopback(found->ai_addr))
-    refuse("{} is not a loopback address, so it needs a token: pass --token-file, or set KILN_SERVE_TOKEN",
-           address);
+  if (!lacks.empty() && !is_loopback(found->ai_addr))
+    refuse("{} is not a loopback address, so it needs {}", address, lacks);
 
   FileDescriptor socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   const int on = 1;

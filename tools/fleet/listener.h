@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tools/fleet/file_descriptor.h"
+#include "tools/common/file_descriptor.h"
 
 namespace kiln::tools {
 
@@ -11,7 +11,8 @@ struct Listener {
   std::string address;  ///< In numbers, with the port that it got.
 };
 
-/// Takes `HOST:PORT` or `[IPV6]:PORT`. Unless `is_guarded`, it refuses any host but a loopback one.
-Listener listen_at(const std::string& address, bool is_guarded);
+/// Takes `HOST:PORT` or `[IPV6]:PORT`. `lacks` is what the server would need for any host but a loopback one,
+/// which are refused unless it is empty.
+Listener listen_at(const std::string& address, std::string_view lacks);
 
 }  // namespace kiln::tools

@@ -10,9 +10,9 @@ if has_remote and microhttpd.found()
     'listener.cpp',
     'metrics.cpp',
     'push_pull.cpp',
+    'reply_cache.cpp',
     'serve.cpp',
     'service.cpp',
-    'stock.cpp',
     'worker.cpp',
   )
   fleet_uses = microhttpd.partial_dependency(compile_args: true)

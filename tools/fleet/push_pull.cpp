@@ -8,8 +8,8 @@
 #include "tools/common/messages.h"
 #include "tools/common/program.h"
 #include "tools/deploy/cache_access.h"
-#include "tools/deploy/cargo.h"
 #include "tools/deploy/chosen_device.h"
+#include "tools/deploy/transfer.h"
 #include "tools/deploy/wording.h"
 #include "tools/fleet/commands.h"
 
@@ -19,7 +19,8 @@ namespace {
 cache::RemoteSettings given_remote(const CommonArguments& common) {
   const RuntimeOptions options = detail::resolved(common.runtime);
   if (options.remote.url->empty()) refuse("give a remote with --remote or KILN_REMOTE");
-  cache::RemoteSettings settings = detail::remote_settings(options);
+  cache::RemoteSettings settings =
+      detail::remote_settings(options, [](std::string_view why) { refuse("{}", why); });
   settings.is_patient = true;
   settings.retrying.most_in_a_row = 4;
   settings.retrying.on_long_pause = [name = settings.endpoint.name](std::chrono::seconds asked) {
@@ -34,8 +35,8 @@ class Pushing {
   explicit Pushing(const CommonArguments& common) : common_(common), remote_(given_remote(common)) {}
 
   int run(const Selection& selection) {
-    const Cargo cargo = gather(common_, selection, "push",
-                               [&](const auto& plans, const cache::Blob* blob) { add(plans, blob); });
+    const TransferSummary summary = gather(
+        common_, selection, "push", [&](const auto& plans, const cache::Blob* blob) { add(plans, blob); });
     send();
     for (const auto& list : lists_)
       with_file("push to", remote_,
@@ -44,14 +45,14 @@ class Pushing {
       warn(
           "nothing was signed, so devices will refuse it unless they allow unsigned entries; pass "
           "--sign-key");
-    Json result = cargo.json();
+    Json result = summary.json();
     result.update({{"remote", remote_.settings().endpoint.name},
                    {"sent_plans", sent_.plans},
                    {"sent_binaries", sent_.binaries},
                    {"sent_bytes", sent_.bytes}});
     common_.json ? print_json(result)
-                 : cargo.print(fmt::format("pushed to {}, which lacked {} of it",
-                                           remote_.settings().endpoint.name, size_text(sent_.bytes)));
+                 : summary.print(fmt::format("pushed to {}, which lacked {} of it",
+                                             remote_.settings().endpoint.name, size_text(sent_.bytes)));
     return 0;
   }
 
@@ -107,9 +108,9 @@ class Pulling {
     if (expired_ > 0) warn(fmt::format("listed plans that the remote no longer has: {}", expired_));
     for (const Json& error : errors_)
       complain(error["place"].get<std::string>(), error["error"].get<std::string>());
-    Json result = cargo_.json();
-    result.update({{"remote", remote_.settings().endpoint.name}, {"errors", errors_}});
-    common_.json ? print_json(result) : cargo_.print("pulled from " + remote_.settings().endpoint.name);
+    Json result = summary_.json();
+    result.update({{"remote", remote_.settings().endpoint.name}, {"expired", expired_}, {"errors", errors_}});
+    common_.json ? print_json(result) : summary_.print("pulled from " + remote_.settings().endpoint.name);
     return errors_.empty() ? 0 : exit_failed;
   }
 
@@ -150,10 +151,8 @@ class Pulling {
     std::map<const cache::Blob*, std::vector<cache::PlanEntry>> by_blob;
     for (std::size_t i = 0; i < haul.items.size(); ++i) {
       const auto& [found, fault] = haul.items[i];
-      if (found && detail::plan_key(found->entry) == found->entry.key &&
-          parse_launch_plan(found->entry.plan)) {
-        if (!would_undo_tuning(*store_, found->entry))
-          by_blob[found->blob.get()].emplace_back(found->entry).pinned = true;
+      if (found && detail::has_sound_key(found->entry) && parse_launch_plan(found->entry.plan)) {
+        by_blob[found->blob.get()].push_back(found->entry);
       } else if (!found && fault.empty() && wanted_[first + i].descriptor.empty()) {
         ++expired_;
       } else {
@@ -165,8 +164,8 @@ class Pulling {
     }
     bool was_set_aside = false;
     for (const auto& users : by_blob) {
-      was_set_aside |= change_cache(*store_, [&] { store_->put(users.second, users.first); });
-      cargo_.add(users.second, users.first);
+      was_set_aside |= store_pinned(*store_, users.second, users.first);
+      summary_.add(users.second, users.first);
     }
     return was_set_aside;
   }
@@ -176,7 +175,7 @@ class Pulling {
   const std::shared_ptr<cache::Store> store_;
   std::vector<cache::PlanEntry> wanted_;
   std::vector<std::string> places_;
-  Cargo cargo_;
+  TransferSummary summary_;
   Json errors_;
   /// Listed plans that the store no longer has.
   std::size_t expired_ = 0;

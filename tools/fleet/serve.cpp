@@ -6,6 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "runtime/core/environment.h"
 #include "runtime/core/setting_text.h"
 #include "runtime/core/settings.h"
 #include "runtime/cpu/thread_pool.h"
@@ -21,8 +22,8 @@ namespace kiln::tools {
 namespace {
 
 std::vector<std::string> tokens_of_clients(const std::string& file) {
-  const char* variable = std::getenv("KILN_SERVE_TOKEN");
-  if (file.empty() && (variable == nullptr || *variable == '\0')) return {};
+  const std::string variable = detail::environment("KILN_SERVE_TOKEN");
+  if (file.empty() && variable.empty()) return {};
   // The file is not named, in case a token was given in its place.
   std::istringstream lines(file.empty() ? variable
                                         : detail::read_credential(file, "the file of --token-file"));
@@ -51,9 +52,18 @@ RuntimeOptions options_of_server(const CommonArguments& common, Metrics& metrics
     refuse("with --allow-unsigned and --sign-key, the server would sign whatever anyone puts in its store");
   // Two servers that named each other would otherwise wait for each other.
   options.remote.compile_timeout = std::chrono::milliseconds(0);
-  if (std::getenv("KILN_REMOTE_UPLOAD") == nullptr) options.remote.uploads = signs || *options.allow_unsigned;
+  if (detail::environment("KILN_REMOTE_UPLOAD").empty())
+    options.remote.uploads = signs || *options.allow_unsigned;
   const std::shared_ptr<cache::Store> store = writable_cache(common);
-  change_cache(*store, [&] { store->put({}, nullptr); });
+  change_cache(*store, [&] {
+    try {
+      store->put({}, nullptr);
+    } catch (const cache::CacheError& error) {
+      // A full disk is no wrong setting, and the server can answer without its cache.
+      if (error.cause() != cache::CacheError::Cause::full) throw;
+      options.on_warning(fmt::format("cannot store kernels in {}: {}", store->name(), error.what()));
+    }
+  });
   return options;
 }
 
@@ -83,11 +93,18 @@ HttpSettings http_settings(const ServeArguments& arguments, std::size_t jobs) {
           text_of(arguments.tls_key)};
 }
 
+/// What the server would need to listen beyond loopback. Empty if nothing.
+std::string_view lack_of_protection(const CommonArguments& common, const HttpSettings& http,
+                                    bool has_tokens) {
+  if (!has_tokens) return "a token: pass --token-file, or set KILN_SERVE_TOKEN";
+  if (!http.tls_key.empty() || *detail::resolved(common.runtime).remote.allow_plain_http) return "";
+  return "TLS to protect its tokens: pass --tls-cert and --tls-key, or --allow-plain-http on a network that "
+         "you trust";
+}
+
 /// Blocks them, also in the threads that start later.
 sigset_t take_over_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);
-  // A parent may have left it ignored, and then no worker could be waited for.
-  std::signal(SIGCHLD, SIG_DFL);
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
@@ -115,16 +132,16 @@ int serve(const CommonArguments& common, const ServeArguments& arguments) {
   const std::uint64_t memory_limit = detail::parse_size("--memory-limit", arguments.memory_limit);
   if (time_limit.count() == 0 || memory_limit == 0 || http.max_body_bytes == 0)
     refuse("--time-limit, --memory-limit and --max-body must be more than 0");
-  Listener listener = listen_at(arguments.listen, !tokens.empty());
+  Listener listener = listen_at(arguments.listen, lack_of_protection(common, http, !tokens.empty()));
 
   Metrics metrics;
   const RuntimeOptions options = options_of_server(common, metrics);
-  Stock stock(options);
+  ReplyCache replies(options);
   const sigset_t stop_signals = take_over_stop_signals();
   // Half of the connections stay free for hits and health checks.
   CompileQueue queue({options, time_limit, memory_limit}, jobs, arguments.queue,
-                     (http.max_connections + 1) / 2, stock, metrics);
-  Service service(tokens, stock, queue, metrics);
+                     (http.max_connections + 1) / 2, replies, metrics);
+  Service service(tokens, replies, queue, metrics);
   const HttpServer server(std::move(listener.socket), http, service);
   if (options.sign_key.empty())
     warn("nothing is signed, so clients will refuse it unless they allow unsigned entries; pass --sign-key");

@@ -50,8 +50,9 @@ cache::PlanEntry wanted_in(const std::string& body) {
 
 }  // namespace
 
-Service::Service(const std::vector<std::string>& tokens, Stock& stock, CompileQueue& queue, Metrics& metrics)
-    : stock_(stock), queue_(queue), metrics_(metrics) {
+Service::Service(const std::vector<std::string>& tokens, ReplyCache& replies, CompileQueue& queue,
+                 Metrics& metrics)
+    : replies_(replies), queue_(queue), metrics_(metrics) {
   for (const std::string& token : tokens) token_digests_.insert(cache::sha256(token));
 }
 
@@ -94,9 +95,9 @@ Reply Service::get(std::string_view path) {
     return reply;
   }
   const std::string key(path.substr(path.rfind('/') + 1));
-  const Reply reply = route == "plan"     ? Reply{200, stock_.plan(key), cache::plan_caching}
-                      : route == "binary" ? Reply{200, stock_.binary(key), cache::binary_caching}
-                                          : Reply{200, stock_.list(key), cache::list_caching};
+  const Reply reply = route == "plan"     ? Reply{200, replies_.plan(key), cache::plan_caching}
+                      : route == "binary" ? Reply{200, replies_.binary(key), cache::binary_caching}
+                                          : Reply{200, replies_.list(key), cache::list_caching};
   return reply.body ? reply : Reply::text(404, "it is not stored");
 }
 
@@ -115,7 +116,7 @@ void Service::compile(const std::string& body, const Respond& respond) {
     return respond(Reply::text(
         409, fmt::format("the server has kernel ABI version {}, not {}", kernel_abi_version, wanted.abi)));
   }
-  if (SharedText hit = stock_.plan_and_binary(wanted.key)) return respond({200, std::move(hit)});
+  if (SharedText hit = replies_.plan_and_binary(wanted.key)) return respond({200, std::move(hit)});
   queue_.submit(wanted, respond);
 }
 

@@ -10,7 +10,7 @@ namespace kiln::tools {
 class Service final : public Handler {
  public:
   /// With no tokens, anyone may ask.
-  Service(const std::vector<std::string>& tokens, Stock& stock, CompileQueue& queue, Metrics& metrics);
+  Service(const std::vector<std::string>& tokens, ReplyCache& replies, CompileQueue& queue, Metrics& metrics);
 
   std::optional<Reply> screen(const Request& request) override;
   void handle(const Request& request, const Respond& respond) override;
@@ -23,7 +23,7 @@ class Service final : public Handler {
 
   /// The time that comparing digests takes says nothing about a token.
   std::set<std::string> token_digests_;
-  Stock& stock_;
+  ReplyCache& replies_;
   CompileQueue& queue_;
   Metrics& metrics_;
 };

@@ -2,14 +2,12 @@
 // a driver, and a worker is given no key or token.
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 
 #include <kiln/runtime.h>
 
-#include "tools/common/json_lines.h"
-#include "tools/fleet/file_descriptor.h"
+#include "cache/entry.h"
+#include "tools/common/child_messages.h"
 
 namespace kiln::tools {
 
@@ -24,28 +22,25 @@ class Worker {
  public:
   /// Returns when the device is open.
   explicit Worker(const WorkerSettings& settings);
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker() { bury(); }
+
+  struct Result {
+    cache::Parcel parcel;  ///< The worker has also stored it, if the cache took it.
+    bool took_compile = false;
+  };
 
   const std::string& fingerprint() const { return fingerprint_; }
-  /// Returns whether it took a compile.
-  bool build(const std::string& descriptor);
+  /// Takes an entry with its key and the key's parts.
+  Result build(const cache::PlanEntry& wanted);
 
-  bool has_died() const { return process_ == 0; }
+  bool has_died() const { return process_.has_ended(); }
   /// Drivers leak, so a worker is replaced well before it would meet its limit.
   bool is_fit_for_more() const;
 
  private:
-  void spawn();
-  Json receive(std::chrono::milliseconds time_limit, std::uint64_t memory_limit);
-  /// Returns how it ended.
-  std::string bury();
+  Json receive(std::chrono::milliseconds time_limit);
 
   const WorkerSettings& settings_;
-  pid_t process_ = 0;
-  FileDescriptor socket_;
-  JsonLineReader replies_;
+  ChildProcess process_;
   std::string fingerprint_;
   int builds_ = 0;
 };

@@ -49,6 +49,7 @@ if onnx_parts[0].found() and onnx_parts[1].found() and onnx_parts[2].found()
   onnx_dep = declare_dependency(dependencies: onnx_parts, compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'])
   importer_modules += shared_module('kiln-onnx',
     files(
+      '../common/child_process.cpp',
       'element_type.cpp',
       'proto/isolated.cpp',
       'proto/module.cpp',

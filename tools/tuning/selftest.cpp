@@ -46,7 +46,7 @@ class Selftest final : SupervisedWork {
   }
 
   void add_users_ops() {
-    for (const SizedOp& op : read_sized_ops(arguments_.manifests, arguments_.dims)) {
+    for (const SizedOp& op : read_sized_ops(arguments_.manifests, arguments_.dims, OpenNames::all)) {
       if (!op.descriptor) refuse("{}: {}", op.place, op.error);
       checks_.push_back({{op.place, "", "", "", *op.descriptor}, op.sizes});
     }

@@ -6,6 +6,7 @@
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
 #include "generator/descriptor/state.h"
+#include "tools/common/sample_sizes.h"
 #include "tools/onnx/onnx.h"
 #include "tools/reference/random_inputs.h"
 
@@ -25,32 +26,44 @@ std::optional<Descriptor> bound_if_suited(const Descriptor& descriptor, const Si
   }
 }
 
-void give_sizes(SizedOp& op, const Descriptor& descriptor, const Sizes& given) {
+void give_sizes(SizedOp& op, const Descriptor& descriptor, const Sizes& given,
+                const std::vector<Descriptor>& manifest, OpenNames open_names) {
+  // The names of a recorded form are Kiln's own, and tell the user nothing.
+  const bool is_recorded_form = op.own_names.empty() && descriptor.names() == anonymous(descriptor).names();
   for (const std::string& name : descriptor.names()) {
     const std::string& flag = users_name(op, name);
-    if (!given.contains(flag)) refuse("it needs a value for \"{0}\"; pass --dim {0}=N", excerpt(flag));
-    op.sizes[name] = given.at(flag);
+    if (given.contains(flag)) {
+      op.sizes[name] = given.at(flag);
+    } else if (open_names == OpenNames::only_of_forms && !is_recorded_form) {
+      refuse("it needs a value for \"{0}\"; pass --dim {0}=N", excerpt(flag));
+    }
   }
+  op.sizes = sample_sizes(descriptor, manifest, op.sizes);
   if (!op.sizes.empty()) descriptor.bind(op.sizes);
 }
 
 }  // namespace
 
 std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths,
-                                    const std::vector<std::string>& dims) {
+                                    const std::vector<std::string>& dims, OpenNames open_names) {
   const Sizes given = importer::parse_dims(dims);
   Sizes unused = given;
   std::vector<SizedOp> ops;
   std::set<std::string> seen;
   std::size_t position = 0;
-  for (const ManifestEntry& entry : read_manifests(paths, {})) {
+  const std::vector<ManifestEntry> entries = read_manifests(paths, {});
+  std::vector<Descriptor> manifest;
+  for (const ManifestEntry& entry : entries) {
+    if (entry.descriptor) manifest.push_back(*entry.descriptor);
+  }
+  for (const ManifestEntry& entry : entries) {
     SizedOp op{entry, ++position};
     if (entry.descriptor) {
       for (const std::string& name : entry.descriptor->names()) unused.erase(name);
       for (const auto& [name, own] : entry.own_names) unused.erase(own);
       if (!seen.insert(anonymous(*entry.descriptor).json()).second) continue;
       try {
-        give_sizes(op, *entry.descriptor, given);
+        give_sizes(op, *entry.descriptor, given, manifest, open_names);
       } catch (const Error& error) {
         op.descriptor.reset();
         op.error = error.what();

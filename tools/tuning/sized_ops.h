@@ -10,10 +10,13 @@ struct SizedOp : ManifestEntry {
   Sizes sizes = {};          ///< A value for each of its named extents.
 };
 
+/// Which names get values from sample_sizes if the user gives none.
+enum class OpenNames { all, only_of_forms };
+
 /// As read_manifests, but without the entries that repeat an earlier one. `dims` gives the values of
-/// named extents, which stay named, and an entry that lacks one is invalid.
+/// named extents, which stay named, and an entry that is left without one is invalid.
 std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths,
-                                    const std::vector<std::string>& dims);
+                                    const std::vector<std::string>& dims, OpenNames open_names);
 
 /// For example `batch=64,seq=128`.
 std::string sizes_text(const Sizes& sizes);

@@ -23,7 +23,7 @@ class Tuner final : SupervisedWork {
  public:
   Tuner(const CommonArguments& common, const TuneArguments& arguments)
       : common_(common), arguments_(arguments), options_(detail::resolved(common.runtime)) {
-    for (SizedOp& op : read_sized_ops(arguments.manifests, arguments.dims)) {
+    for (SizedOp& op : read_sized_ops(arguments.manifests, arguments.dims, OpenNames::only_of_forms)) {
       Item& item = items_.emplace_back(Item{std::move(op)});
       if (!item.op.descriptor) finish(item, {{"status", "invalid"}, {"error", item.op.error}});
     }

@@ -16,12 +16,30 @@ namespace {
 
 volatile std::sig_atomic_t is_interrupted = 0;
 
-/// A signal that was ignored stays so.
-void handle_interruptions(void (*handler)(int)) {
-  for (const int number : std::array{SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(number, handler) == SIG_IGN)
-      std::signal(number, SIG_IGN);  // NOLINT(performance-no-int-to-ptr)
+/// While it lives, SIGINT, SIGTERM and SIGHUP only set `is_interrupted`. A signal that was ignored stays so.
+class DeferredInterrupts {
+ public:
+  DeferredInterrupts() {
+    for (auto& [number, earlier] : handlers_) {
+      earlier = std::signal(number, [](int /*number*/) { is_interrupted = 1; });
+      if (earlier == SIG_IGN) std::signal(number, earlier);  // NOLINT(performance-no-int-to-ptr)
+    }
   }
+  DeferredInterrupts(const DeferredInterrupts&) = delete;
+  DeferredInterrupts& operator=(const DeferredInterrupts&) = delete;
+  ~DeferredInterrupts() { restore(); }
+
+  void restore() const {
+    for (const auto& [number, earlier] : handlers_) std::signal(number, earlier);
+  }
+
+ private:
+  std::array<std::pair<int, void (*)(int)>, 3> handlers_{
+      {{SIGINT, nullptr}, {SIGTERM, nullptr}, {SIGHUP, nullptr}}};
+};
+
+void fail_if_interrupted() {
+  if (is_interrupted != 0) fail(ErrorCode::cancelled, "interrupted");
 }
 
 /// Adds up the gaps between frequent looks. A long gap means that this process was suspended or held up,
@@ -65,12 +83,13 @@ std::optional<Death> run_watched(double timeout, const std::function<void(const 
   detail::Stopwatch watch;
   WakingTime waited;
   bool is_overdue = false;
+  const DeferredInterrupts interrupts;
   const auto be_watched = [&](const Send& send) {
-    handle_interruptions(SIG_DFL);
+    interrupts.restore();
     try {
       body(Watcher(send));
     } catch (const Error& error) {
-      send({{"failure", error.what()}, {"code", error.code()}});
+      send(error_message(error));
     } catch (const std::exception& error) {
       const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
       Watcher(send).give_up(nullptr, lacks_memory ? "out of memory" : error.what());
@@ -80,10 +99,8 @@ std::optional<Death> run_watched(double timeout, const std::function<void(const 
     // The blame is for the overdue step, so what the child went on to just before the kill is void.
     if (is_overdue) return;
     if (line.contains("message")) return on_message(line["message"]);
-    if (line.contains("failure")) {
-      failure.emplace(line["code"].get<ErrorCode>(), line["failure"].get<std::string>());
-      return;
-    }
+    failure = error_in(line);
+    if (failure) return;
     death = {line["step"], line.value("reason", "")};
     watch = {};
     waited = {};
@@ -92,16 +109,14 @@ std::optional<Death> run_watched(double timeout, const std::function<void(const 
     if (death.reason.empty() && !how.empty()) death.reason = "the process died: " + how;
     death.seconds = death.step.is_null() ? 0 : watch.seconds();
   };
-  handle_interruptions([](int /*number*/) { is_interrupted = 1; });
   run_children(1, be_watched, hear, bury, [&] {
-    if (is_interrupted != 0) return true;
+    fail_if_interrupted();
     if (death.step.is_null() || waited.look(timeout) < timeout) return false;
     is_overdue = true;
     death.reason = fmt::format("it did not end within {} s", timeout);
     return true;
   });
-  handle_interruptions(SIG_DFL);
-  if (is_interrupted != 0) fail(ErrorCode::cancelled, "interrupted");
+  fail_if_interrupted();
   if (failure) throw Error(*failure);
   return death.reason.empty() ? std::nullopt : std::optional(death);
 }

@@ -7,7 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tools/common/child_process.h"
+#include "tools/common/child_messages.h"
 
 namespace kiln::tools {
 

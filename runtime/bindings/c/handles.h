@@ -13,9 +13,10 @@ namespace kiln::c {
 
 /// It points into `device`.
 inline kiln_device_info view_of(const DeviceInfo& device) {
-  return {device.id.c_str(),     device.name.c_str(),     device.kind.c_str(),
-          device.vendor.c_str(), device.platform.c_str(), device.version.c_str(),
-          device.driver.c_str(), device.compute_units,    device.memory_bytes};
+  return {device.id.c_str(),           device.name.c_str(),    device.kind.c_str(),   device.vendor.c_str(),
+          device.platform.c_str(),     device.version.c_str(), device.driver.c_str(), device.compute_units,
+          device.memory_bytes,         device.chip.c_str(),    device.address_bits,   device.process_bits,
+          device.has_compiler ? 1 : 0, device.unusable.c_str()};
 }
 
 /// Up to this many tensors, a run copies them to the stack.

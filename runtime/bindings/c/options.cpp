@@ -64,6 +64,7 @@ constexpr std::array option_keys{
     KILN_KEY(trust_keys), KILN_KEY(sign_key), KILN_KEY(allow_unsigned),
     KILN_KEY(remote.url), KILN_KEY(remote.token), KILN_KEY(remote.token_file), KILN_KEY(remote.ca_file),
     KILN_KEY(remote.timeout), KILN_KEY(remote.compile_timeout), KILN_KEY(remote.pause), KILN_KEY(remote.uploads),
+    KILN_KEY(remote.allow_plain_http),
     KILN_KEY(remote.s3.endpoint), KILN_KEY(remote.s3.region), KILN_KEY(remote.s3.access_key_id),
     KILN_KEY(remote.s3.secret_access_key), KILN_KEY(remote.s3.session_token)};
 // clang-format on

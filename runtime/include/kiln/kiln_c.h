@@ -178,6 +178,11 @@ typedef struct kiln_device_info {
   const char* driver;
   int64_t compute_units;
   uint64_t memory_bytes;
+  const char* chip;  ///< What tells apart chips of one name.
+  int address_bits;
+  int process_bits;
+  int has_compiler;
+  const char* unusable;  ///< Why Kiln cannot use it. Empty if it can.
 } kiln_device_info;
 
 /// The OpenCL devices, and last the CPU back end.

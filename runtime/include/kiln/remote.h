@@ -37,6 +37,9 @@ struct RemoteOptions {
   /// Whether to send new kernels to the store, in the background. By default, if `$KILN_REMOTE_UPLOAD` is 1.
   std::optional<bool> uploads = {};
   S3Options s3 = {};
+  /// Whether the token or the S3 credentials may go over `http://` to another machine. By default, if
+  /// `$KILN_ALLOW_PLAIN_HTTP` is 1.
+  std::optional<bool> allow_plain_http = {};
 };
 
 }  // namespace kiln

@@ -32,6 +32,14 @@ struct DeviceInfo {
   std::string driver;
   std::int64_t compute_units = 0;
   std::uint64_t memory_bytes = 0;
+  /// What tells apart chips of one name, such as `vendor=0x8086 device=0x9a49`. Equal cards have the same.
+  std::string chip = {};
+  int address_bits = 0;  ///< Of the device's pointers.
+  int process_bits = 0;  ///< Of the pointers of the process that listed it.
+  /// Without one, the device runs only what a cache, a bundle or a remote holds.
+  bool has_compiler = true;
+  /// Why Kiln cannot use it. Empty if it can.
+  std::string unusable = {};
 };
 
 /// The OpenCL devices, and last the CPU back end.
@@ -40,8 +48,9 @@ KILN_API std::vector<DeviceInfo> devices();
 /// `$KILN_CACHE`, else `kiln/kernels.db` under `$XDG_CACHE_HOME` or `~/.cache`. Empty if none is set.
 KILN_API std::filesystem::path default_cache_path();
 
+/// A privileged program, such as a set-user-ID one, ignores every variable that is named here.
 struct RuntimeOptions {
-  /// `auto` (the best GPU, else `cpu`), `cpu`, `opencl`, or `opencl:` with an index or part of a name.
+  /// `auto` (the best usable GPU, else `cpu`), `cpu`, `opencl`, or `opencl:` with an index or part of a name.
   /// If empty, `$KILN_DEVICE`, else `auto`.
   std::string device = {};
   /// If empty, default_cache_path().

@@ -51,6 +51,7 @@ class Nginx:
                 log_format brief "$connection $request_method $uri"; access_log access.log brief;
                 server {{
                     listen 127.0.0.1:{self.port} {"ssl" if tls else ""}; {certificate if tls else ""}
+                    set_real_ip_from 127.0.0.1;
                     root store; set $kiln_write_token {self.token};
                     include {root}/tools/fleet/nginx-store.conf;
                 }}

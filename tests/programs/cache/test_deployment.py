@@ -246,6 +246,13 @@ def test_files_of_format_1_open_and_rebuild(app, name, variable):
     shutil.copyfile(app.fixtures / name, "old")
     assert app.kiln("cache", "verify", "old")["sound"]
     assert app.cached_columns("old") == [1, 2]
-    app.environment[variable] = "old"
+    assert app.kiln("cache", "export", "copy.kiln", **{variable: "old"})["plans"] == 2
+    app.environment |= {variable: "old", "FAULT_NAME": "Example GPU"}
     assert app.kiln("prewarm", "--from-cache")["compiled"] > 0
-    assert app.hits(2)
+    assert app.hits(1, KILN_NO_COMPILE=1) and app.hits(2, KILN_NO_COMPILE=1)
+    pins = {
+        (row["descriptor"]["sizes"][0], "chip" in row["device"])
+        for row in app.kiln("cache", "list")
+        if row["pinned"]
+    }
+    assert pins == ({(1, True)} if name == "kernels.db" else {(1, True), (2, True)})

@@ -101,6 +101,26 @@ def test_a_full_disk(app, write):
     assert app.kiln("cache", "verify")["sound"]
 
 
+def test_prune_needs_no_room_on_the_disk(app):
+    app.kiln("prewarm", app.manifest(1))
+    app.run(2)
+    assert app.kiln("cache", "prune", "--older-than", 0, FAULT_FULL=1)["freed_bytes"] > 0
+    assert app.kiln("cache", "verify")["sound"] and app.hits(1)
+    assert app.kiln("cache", "prune", "--unpin", "--max-size", 0, FAULT_FULL=1)["plans"] == 0
+
+
+@pytest.mark.parametrize(
+    "full", [{"FAULT_FULL": 1}, {"FAULT_FULL_AT_WRITE": 1}, {"prefix": ["prlimit", "--fsize=1000"]}]
+)
+def test_clear_frees_the_room_of_a_full_disk_even_while_the_cache_is_open(app, full):
+    app.kiln("prewarm", app.manifest(1))
+    with app.cache.open("rb") as held:
+        result = app.kiln("cache", "clear", **full)
+        assert (result["removed"], result["file_bytes"], held.read()) == (1, 0, b"")
+    assert app.run()["stderr"] == ""
+    assert app.hits()
+
+
 def test_a_limit_on_file_size_does_not_kill(app):
     app.run(1)
     app.sql("CREATE TABLE ballast AS SELECT zeroblob(9000000)")

@@ -26,6 +26,17 @@ def test_a_client_gets_what_the_server_compiles_once(app, fleet):
     assert server.stop() == ""
 
 
+@pytest.mark.parametrize("trouble", ["full", "too small", "overwritten"])
+def test_a_good_compile_is_answered_even_if_it_cannot_be_stored(app, fleet, trouble):
+    settings = {"full": {"FAULT_FULL": 1}, "too small": {"KILN_CACHE_MAX_SIZE": 0}}.get(trouble, {})
+    server = fleet.serve(cache="kernels.db", **settings)
+    if trouble == "overwritten":
+        app.cache.write_bytes(bytes(4096))
+    for columns in (1, 2):
+        assert fleet.fetches(server.url, columns, KILN_CACHE="client.db")
+    assert "cannot compile" not in server.stop()
+
+
 def test_named_dims_travel_whatever_they_are_called(app, fleet):
     for name in ("rows", "batch"):
         Path(f"{name}.json").write_text(json.dumps({"type": "neg", "dims": [name], "dtype": "f32"}))

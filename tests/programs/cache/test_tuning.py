@@ -191,6 +191,18 @@ def test_a_named_op_is_tuned_at_the_sizes_given_and_serves_others(app):
     assert run(app, KILN_NO_COMPILE=1)["cache_hits"] > 0
 
 
+def test_a_recorded_form_runs_at_the_largest_shape_that_was_recorded(app):
+    ops = [{"type": "relu", "dtype": "f32", "dims": [rows, 4]} for rows in (9, 3, "n0")]
+    ops += [
+        {"type": "gather", "inputs": [{"dtype": "f32", "dims": ["n0", 4]}, {"dtype": "i32", "dims": ["n1"]}]}
+    ]
+    write("ops.json", *ops)
+    assert app.kiln("selftest", "ops.json")["passed"] == 4
+    assert [row["bytes"] for row in app.kiln("bench", "ops.json", KILN_DEVICE="cpu")][:3] == [288, 96, 288]
+    results = tune(app, "", ops=(ops[2], ops[0], ops[3]))["results"]
+    assert (results[0]["dims"], [row["status"] for row in results[1:]]) == ("n0=9", ["skipped"] * 2)
+
+
 def test_a_search_that_was_cut_short_is_taken_up_again_and_a_finished_one_is_kept(app):
     ops = [{"type": "relu", "dims": [0], "dtype": "f32"}, {"type": "reduce_max", "dims": [], "dtype": "u8"}]
 

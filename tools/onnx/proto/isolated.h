@@ -1,9 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <optional>
 #include <string>
+
+#include "tools/common/child_process.h"
 
 namespace kiln::importer {
 
@@ -12,20 +12,13 @@ namespace kiln::importer {
 class Isolated {
  public:
   explicit Isolated(std::string (*function)(const std::string&)) : function_(function) {}
-  Isolated(const Isolated&) = delete;
-  Isolated& operator=(const Isolated&) = delete;
-  ~Isolated() { stop(); }
 
   /// Nothing if the function crashed, threw or passed a limit.
   std::optional<std::string> call(const std::string& argument);
 
  private:
-  void start();
-  void stop();
-
   std::string (*function_)(const std::string&);
-  pid_t child_ = -1;
-  int socket_ = -1;
+  std::optional<tools::ChildProcess> child_;
 };
 
 }  // namespace kiln::importer

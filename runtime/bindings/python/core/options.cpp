@@ -69,6 +69,7 @@ RuntimeOptions read_options(const nb::dict& given) {
   read("compile_timeout", remote.compile_timeout);
   read("pause", remote.pause);
   read("uploads", remote.uploads);
+  read("allow_plain_http", remote.allow_plain_http);
   read("s3_endpoint", remote.s3.endpoint);
   read("s3_region", remote.s3.region);
   read("s3_access_key_id", remote.s3.access_key_id);

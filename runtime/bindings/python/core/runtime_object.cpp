@@ -16,7 +16,8 @@ namespace {
 
 nb::tuple device_fields(const DeviceInfo& device) {
   return nb::make_tuple(device.id, device.name, device.kind, device.vendor, device.platform, device.version,
-                        device.driver, device.compute_units, device.memory_bytes);
+                        device.driver, device.compute_units, device.memory_bytes, device.chip,
+                        device.address_bits, device.process_bits, device.has_compiler, device.unusable);
 }
 
 nb::tuple counter_fields(RuntimeObject& self) {

@@ -22,6 +22,11 @@ class DeviceInfo:
     driver: str
     compute_units: int
     memory_bytes: int
+    chip: str  # What tells apart chips of one name.
+    address_bits: int
+    process_bits: int
+    has_compiler: bool
+    unusable: str  # Why Kiln cannot use it. Empty if it can.
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +72,7 @@ class Remote:
     compile_timeout: float | None = None
     pause: float | None = None
     uploads: bool | None = None
+    allow_plain_http: bool | None = None
     s3_endpoint: str | None = None
     s3_region: str | None = None
     s3_access_key_id: str | None = None

@@ -1,4 +1,4 @@
-#include "tools/fleet/stock.h"
+#include "tools/fleet/reply_cache.h"
 
 #include "cache/remote/protocol.h"
 #include "cache/remote/record.h"
@@ -6,10 +6,11 @@
 
 namespace kiln::tools {
 
-Stock::Stock(const RuntimeOptions& options) : disk_(options), signer_(detail::signing_key(options)) {}
+ReplyCache::ReplyCache(const RuntimeOptions& options)
+    : disk_(options), signer_(detail::signing_key(options)) {}
 
-SharedText Stock::remembered(const std::string& name,
-                             const std::function<std::optional<std::string>()>& make) {
+SharedText ReplyCache::remembered(const std::string& name,
+                                  const std::function<std::optional<std::string>()>& make) {
   constexpr std::size_t most_bytes = std::size_t{64} << 20U;
   std::unique_lock lock(mutex_);
   if (body_bytes_ > most_bytes || Clock::now() - last_emptied_ > std::chrono::seconds(5)) {
@@ -26,7 +27,7 @@ SharedText Stock::remembered(const std::string& name,
   return bodies_[name] = std::make_shared<const std::string>(std::move(*body));
 }
 
-std::optional<cache::Parcel> Stock::find(const std::string& plan_key) {
+std::optional<cache::Parcel> ReplyCache::find(const std::string& plan_key) {
   std::optional<cache::Parcel> parcel;
   disk_.search([&](cache::Reader& layer) {
     const std::optional<cache::PlanEntry> entry = layer.find_plan(plan_key);
@@ -39,19 +40,23 @@ std::optional<cache::Parcel> Stock::find(const std::string& plan_key) {
   return parcel;
 }
 
-std::string Stock::record_of(const cache::Parcel& parcel) const {
+std::string ReplyCache::record_of(const cache::Parcel& parcel) const {
   const cache::PlanEntry& entry = parcel.plans[0];
   return cache::Record{entry, cache::seal_of(entry, parcel.blob ? &*parcel.blob : nullptr, signer_)}.text();
 }
 
-SharedText Stock::plan(const std::string& key) {
+std::string ReplyCache::record_and_binary(const cache::Parcel& parcel) const {
+  return record_of(parcel) + (parcel.blob ? parcel.blob->bytes : "");
+}
+
+SharedText ReplyCache::plan(const std::string& key) {
   return remembered("plan " + key, [&]() -> std::optional<std::string> {
     const std::optional<cache::Parcel> parcel = find(key);
     return parcel ? std::optional(record_of(*parcel)) : std::nullopt;
   });
 }
 
-SharedText Stock::binary(const std::string& key) {
+SharedText ReplyCache::binary(const std::string& key) {
   return remembered("binary " + key, [&]() -> std::optional<std::string> {
     std::optional<cache::Blob> blob;
     disk_.search([&](cache::Reader& layer) { return (blob = layer.find_blob(key)).has_value(); });
@@ -59,15 +64,18 @@ SharedText Stock::binary(const std::string& key) {
   });
 }
 
-SharedText Stock::plan_and_binary(const std::string& key) {
+SharedText ReplyCache::plan_and_binary(const std::string& key) {
   return remembered("both " + key, [&]() -> std::optional<std::string> {
     const std::optional<cache::Parcel> parcel = find(key);
-    if (!parcel) return std::nullopt;
-    return record_of(*parcel) + (parcel->blob ? parcel->blob->bytes : "");
+    return parcel ? std::optional(record_and_binary(*parcel)) : std::nullopt;
   });
 }
 
-SharedText Stock::list(const std::string& key) {
+SharedText ReplyCache::plan_and_binary(const cache::Parcel& parcel) {
+  return remembered("both " + parcel.plans[0].key, [&] { return record_and_binary(parcel); });
+}
+
+SharedText ReplyCache::list(const std::string& key) {
   // All lists are made in one pass, so that asking for unknown ones costs no further passes.
   const SharedText all = remembered("lists", [&] {
     std::string lines;

@@ -12,7 +12,7 @@
 namespace kiln::tools {
 
 /// Counts what is copied.
-struct Cargo {
+struct TransferSummary {
   void add(const std::vector<cache::PlanEntry>& entries, const cache::Blob* blob);
   Json json() const;
   void print(std::string_view heading) const;
@@ -28,13 +28,12 @@ struct Cargo {
 std::map<std::string, std::string> wanted_descriptors(const std::vector<std::string>& manifests,
                                                       const std::vector<std::string>& dims);
 
-/// The sound plans that `is_wanted`. The others that fail their checksums are counted.
-std::vector<cache::PlanEntry> plans_to_copy(cache::Reader& source, Cargo& cargo,
-                                            const std::function<bool(const cache::PlanEntry&)>& is_wanted);
+using TakePlans = std::function<void(const std::vector<cache::PlanEntry>&, const cache::Blob*)>;
 
-/// Gives `take` what a look-up could find of the selection, in the cache and in the bundles under it.
-/// Fails if that is nothing, or if it lacks an op of a manifest. `verb` is for that message.
-Cargo gather(const CommonArguments& common, const Selection& selection, std::string_view verb,
-             const std::function<void(const std::vector<cache::PlanEntry>&, const cache::Blob*)>& take);
+/// Gives `take` what a look-up could find of the selection, in the cache and in the bundles under it. Fails
+/// if that is nothing, if it lacks an op of a manifest, or if damage has cost any of it. `verb` is for
+/// messages.
+TransferSummary gather(const CommonArguments& common, const Selection& selection, std::string_view verb,
+                       const TakePlans& take);
 
 }  // namespace kiln::tools

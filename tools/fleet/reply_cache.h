@@ -11,23 +11,26 @@
 namespace kiln::tools {
 
 /// The cache and the bundles as the bodies of replies, signed. Thread-safe. Each gives null for a miss.
-class Stock {
+class ReplyCache {
  public:
   /// Takes resolved options.
-  explicit Stock(const RuntimeOptions& options);
+  explicit ReplyCache(const RuntimeOptions& options);
 
   SharedText plan(const std::string& key);
   SharedText binary(const std::string& key);
   SharedText plan_and_binary(const std::string& key);
+  /// The same for an entry that the cache may not hold.
+  SharedText plan_and_binary(const cache::Parcel& parcel);
   SharedText list(const std::string& key);
 
-  std::optional<cache::Parcel> find(const std::string& plan_key);
   detail::DiskCache& disk() { return disk_; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  std::optional<cache::Parcel> find(const std::string& plan_key);
   std::string record_of(const cache::Parcel& parcel) const;
+  std::string record_and_binary(const cache::Parcel& parcel) const;
   /// Bodies stay in memory for a few seconds, so that a change to the files shows soon.
   SharedText remembered(const std::string& name, const std::function<std::optional<std::string>()>& make);
 
