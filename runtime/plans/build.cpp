@@ -1,6 +1,7 @@
 #include "runtime/plans/build.h"
 
 #include <list>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -30,6 +31,8 @@ using Builds = std::list<std::shared_ptr<Build>>;
 
 /// Returns whether any build came up.
 bool run_batch(Backend& backend, const BuildSource& source, Builds& put_off) {
+  std::optional<CompileScope> compiling;
+  if (backend.compiles()) compiling.emplace();
   const std::unique_ptr<Batch> batch = backend.start_batch();
   const auto has_room = [&] { return batch->size() < source.batch_size && !batch->is_full(); };
   bool has_worked = false;
@@ -61,9 +64,7 @@ bool run_batch(Backend& backend, const BuildSource& source, Builds& put_off) {
       put_off.push_back(build);
     }
   }
-  const bool compiles = batch->size() > 0;
   batch->compile();
-  if (compiles) ExitHook::renew();
   return has_worked;
 }
 

@@ -1,40 +1,114 @@
+// `exit` destroys its caller's thread-local objects, and then runs the handlers of static objects and of
+// `atexit`, the latest first. On the main thread, a thread-local object therefore comes before them all. For
+// any other thread, Kiln's handler must be the latest, although a compiler makes static objects as it works.
+// So a thread registers that handler again and again during a compile.
 #include "runtime/process/exit_hook.h"
 
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <cstdlib>
 #include <mutex>
 #include <set>
+#include <thread>
 
 namespace kiln::detail {
 namespace {
 
-struct ExitActions {
-  std::mutex mutex;
-  std::set<const std::function<void()>*> all;
+using ExitClock = std::chrono::steady_clock;
+
+void before_exit();
+
+/// The threads that compile, and the one that renews the handler for them.
+class Compiles {
+ public:
+  void begin() {
+    std::unique_lock lock(mutex_);
+    // The exit has already waited for compiles. It gets time to end the process, but no more than that,
+    // as a static object's destructor may be waiting for this thread.
+    while (is_exiting() && exiting_thread_ != std::this_thread::get_id() && ExitClock::now() < held_until_)
+      changed_.wait_until(lock, ExitClock::time_point(held_until_));
+    if (!is_exiting() && !renewer_.joinable()) renewer_ = std::thread([this] { keep_renewing(); });
+    threads_.insert(std::this_thread::get_id());
+    changed_.notify_all();
+  }
+
+  void end() {
+    const std::lock_guard lock(mutex_);
+    if (const auto own = threads_.find(std::this_thread::get_id()); own != threads_.end())
+      threads_.erase(own);
+    if (is_exiting()) changed_.notify_all();
+  }
+
+  void await_others() {
+    std::unique_lock lock(mutex_);
+    if (is_exiting()) return;
+    exiting_thread_ = std::this_thread::get_id();
+    // A compile that is stuck must not keep the process alive.
+    held_until_ = ExitClock::now() + std::chrono::seconds(30);
+    changed_.notify_all();
+    changed_.wait_until(lock, held_until_,
+                        [&] { return threads_.size() == threads_.count(exiting_thread_); });
+    held_until_ = ExitClock::now() + std::chrono::seconds(5);
+    changed_.notify_all();
+    lock.unlock();
+    if (renewer_.joinable()) renewer_.join();
+  }
+
+ private:
+  bool is_exiting() const { return exiting_thread_ != std::thread::id(); }
+
+  void keep_renewing() {
+    // Each renewal takes 32 bytes for good. Nearly all static objects are made in the first compile, so
+    // the pause doubles now and then, and the memory grows only with the logarithm of the time.
+    constexpr std::size_t renewals_a_doubling = 8192;
+    std::chrono::microseconds pause(100);
+    std::unique_lock lock(mutex_);
+    for (std::size_t renewals = 1;; ++renewals) {
+      changed_.wait(lock, [this] { return is_exiting() || !threads_.empty(); });
+      if (changed_.wait_for(lock, pause, [this] { return is_exiting(); })) return;
+      lock.unlock();
+      std::atexit(before_exit);
+      lock.lock();
+      if (renewals % renewals_a_doubling == 0) pause *= 2;
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::multiset<std::thread::id> threads_;
+  std::thread renewer_;
+  std::thread::id exiting_thread_;
+  /// During an exit, other threads start no compile before this.
+  ExitClock::time_point held_until_;
 };
 
-/// Never destroyed, as hooks may outlive static objects. A forked child starts with none.
-ExitActions& exit_actions() {
-  static auto* actions = new ExitActions;
-  [[maybe_unused]] static const int once =
-      pthread_atfork(nullptr, nullptr, [] { actions = new ExitActions; });
-  return *actions;
+struct ExitState {
+  std::mutex mutex;
+  std::set<const std::function<void()>*> actions;
+  Compiles compiles;
+};
+
+/// It is never destroyed, as hooks may outlive static objects. A forked child starts afresh.
+ExitState& exit_state() {
+  static auto* state = new ExitState;
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { state = new ExitState; });
+  return *state;
 }
 
-void run_exit_actions() {
-  ExitActions& actions = exit_actions();
-  const std::lock_guard lock(actions.mutex);
-  for (const std::function<void()>* action : actions.all) (*action)();
+void before_exit() {
+  ExitState& state = exit_state();
+  std::unique_lock lock(state.mutex);
+  for (const std::function<void()>* action : state.actions) (*action)();
+  lock.unlock();
+  state.compiles.await_others();
 }
 
-/// `exit` destroys its caller's thread-local objects first. An atexit handler would come after the static
-/// objects that a compiler has made since.
 struct MainThreadEnd {
-  ~MainThreadEnd() { run_exit_actions(); }
+  ~MainThreadEnd() { before_exit(); }
 };
 
 bool watch_main_thread() {
@@ -50,20 +124,22 @@ bool watch_main_thread() {
 ExitHook::ExitHook(std::function<void()> action) : action_(std::move(action)) {
   // Another thread may have loaded the library.
   watch_main_thread();
-  // For when another thread exits.
-  [[maybe_unused]] static const int once = std::atexit(run_exit_actions);
-  const std::lock_guard lock(exit_actions().mutex);
-  exit_actions().all.insert(&action_);
-}
-
-void ExitHook::renew() {
-  static std::atomic<std::uint64_t> renewals = 0;
-  if (renewals++ < 64) std::atexit(run_exit_actions);
+  [[maybe_unused]] static const int once = std::atexit(before_exit);
+  const std::lock_guard lock(exit_state().mutex);
+  exit_state().actions.insert(&action_);
 }
 
 ExitHook::~ExitHook() {
-  const std::lock_guard lock(exit_actions().mutex);
-  exit_actions().all.erase(&action_);
+  const std::lock_guard lock(exit_state().mutex);
+  exit_state().actions.erase(&action_);
+}
+
+CompileScope::CompileScope() {
+  exit_state().compiles.begin();
+}
+
+CompileScope::~CompileScope() {
+  exit_state().compiles.end();
 }
 
 }  // namespace kiln::detail

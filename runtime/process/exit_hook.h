@@ -1,11 +1,11 @@
+// Keeps `exit` from destroying a driver's compiler under a thread that is using it.
 #pragma once
 
 #include <functional>
 
 namespace kiln::detail {
 
-/// Calls an action if the process exits while this lives. When the main thread exits, that is before any
-/// static object is destroyed, so a driver's compiler is still whole.
+/// Calls an action if the process exits while this lives, before the driver's static objects are destroyed.
 class ExitHook {
  public:
   explicit ExitHook(std::function<void()> action);
@@ -13,12 +13,17 @@ class ExitHook {
   ExitHook& operator=(const ExitHook&) = delete;
   ~ExitHook();
 
-  /// For an `exit` on another thread: puts the actions ahead of the static objects made so far. Call it after
-  /// a compile. Only the first few calls count, as each takes memory for good.
-  static void renew();
-
  private:
   std::function<void()> action_;
+};
+
+/// Says that its thread is using a driver's compiler. An `exit` on any other thread waits until it goes.
+class CompileScope {
+ public:
+  CompileScope();
+  CompileScope(const CompileScope&) = delete;
+  CompileScope& operator=(const CompileScope&) = delete;
+  ~CompileScope();
 };
 
 }  // namespace kiln::detail

@@ -259,28 +259,32 @@ TEST_F(Caching, AnOpFindsItsPrewarmedFormUnderAnyNamesAtItsFirstCall) {
 
 TEST_F(Caching, ExitWaitsForTheOpInHandBeforeStaticObjectsGo) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto exit_while_compiling = [this](bool on_main_thread) {
+  const auto exit_while_compiling = [this](bool on_main_thread, bool in_background) {
     std::promise<void> has_begun;
     Runtime rt({.use_disk_cache = false, .on_log = [&](const LogEntry& entry) {
-                  if (!entry.in_background) return;
-                  if (entry.kind == LogKind::miss) return has_begun.set_value();
-                  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+                  if (entry.kind != LogKind::compiled) return;
+                  // As a compiler does, this makes a static object in the middle of its work.
+                  std::atexit([] { std::fputs("destroyed", stderr); });
+                  const auto linger = [] { std::this_thread::sleep_for(std::chrono::milliseconds(200)); };
+                  linger();
+                  has_begun.set_value();
+                  linger();
                   std::fputs("compiled, ", stderr);
                 }});
-    const auto make_static = [] { std::atexit([] { std::fputs("destroyed", stderr); }); };
-    if (!on_main_thread) {
-      make_static();
-      rt.compile(maximum_of(2));
-    }
-    rt.compile_async(op);
-    has_begun.get_future().wait();
     std::filesystem::remove_all(folder / "");
+    if (in_background) {
+      rt.compile_async(op);
+    } else {
+      std::thread([&] { rt.compile(op); }).detach();
+    }
+    has_begun.get_future().wait();
     if (!on_main_thread) std::thread([] { std::exit(0); }).join();
-    make_static();
+    std::atexit([] { std::fputs("destroyed", stderr); });
     std::exit(0);
   };
-  EXPECT_EXIT(exit_while_compiling(true), testing::ExitedWithCode(0), "compiled, destroyed");
-  EXPECT_EXIT(exit_while_compiling(false), testing::ExitedWithCode(0), "compiled, destroyed");
+  EXPECT_EXIT(exit_while_compiling(true, true), testing::ExitedWithCode(0), "compiled, destroyeddestroyed");
+  EXPECT_EXIT(exit_while_compiling(false, true), testing::ExitedWithCode(0), "compiled, destroyed");
+  EXPECT_EXIT(exit_while_compiling(false, false), testing::ExitedWithCode(0), "compiled, destroyed");
 }
 
 /// Holds the service's thread inside its first op, so that a test can fill the queue behind it.
