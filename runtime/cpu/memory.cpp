@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "generator/base/fail.h"
+#include "runtime/cpu/workspaces.h"
 
 namespace kiln::cpu {
 
@@ -21,7 +22,8 @@ void* allocate_memory(std::size_t bytes) {
   // Asking for a whole line goes past the allocator's quick path, which costs more than a small op does.
   const std::size_t alignment = is_large ? huge_page : bytes > 1024 ? 64 : alignof(std::max_align_t);
   void* memory = nullptr;
-  if (bytes > memory_bytes() || (bytes > 0 && posix_memalign(&memory, alignment, bytes) != 0)) {
+  const auto allocates = [&] { return bytes == 0 || posix_memalign(&memory, alignment, bytes) == 0; };
+  if (bytes > memory_bytes() || !(allocates() || (Workspaces::free_idle() && allocates()))) {
     fail(ErrorCode::device, "cannot allocate {} bytes: the machine has {}", bytes, memory_bytes());
   }
 #ifdef MADV_HUGEPAGE

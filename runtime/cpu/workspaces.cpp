@@ -1,37 +1,47 @@
 #include "runtime/cpu/workspaces.h"
 
+#include <pthread.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include "runtime/core/tensor_view.h"
 #include "runtime/cpu/memory.h"
 
 namespace kiln::cpu {
 
+Workspaces::Pool& Workspaces::shared_pool() {
+  // It is never destroyed, as static objects may hold plans.
+  static Pool* const pool = [] {
+    const auto unlock = [] { shared_pool().mutex().unlock(); };
+    pthread_atfork([] { shared_pool().mutex().lock(); }, unlock, unlock);
+    return new Pool;
+  }();
+  return *pool;
+}
+
 Workspaces::Workspaces(std::size_t bytes) : bytes_(bytes) {
-  // Its pages take no memory until a run touches them.
-  if (bytes > 0) add_spare();
+  // The pool grows now, so that a run need not allocate. Pages take no memory until a run touches them.
+  const Loan trial(*this, nullptr);
 }
 
-void Workspaces::add_spare() {
-  // With room for all, giving one back cannot fail.
-  spare_.reserve(count_ + 1);
-  spare_.emplace_back(static_cast<Byte*>(allocate_memory(bytes_)));
-  ++count_;
-}
-
-void Workspaces::Loan::borrow(const Tensor* given) {
+void Workspaces::Loan::borrow(std::size_t bytes, const Tensor* given) {
   if (given != nullptr) {
     data_ = static_cast<Byte*>(view_of(*given).storage.host) + view_of(*given).offset;
     return;
   }
-  const std::lock_guard lock(owner_.mutex_);
-  if (owner_.spare_.empty()) owner_.add_spare();
-  memory_ = std::move(owner_.spare_.back());
-  owner_.spare_.pop_back();
-  data_ = memory_.get();
-}
-
-void Workspaces::Loan::give_back() {
-  const std::lock_guard lock(owner_.mutex_);
-  owner_.spare_.push_back(std::move(memory_));
+  const auto allocate = [](std::size_t size) {
+    return Block{decltype(Block::memory)(static_cast<Byte*>(allocate_memory(size))), size};
+  };
+  const Block& block = loan_.borrow(
+      bytes, [](const Block& /*any*/) { return true; }, allocate);
+  data_ = block.memory.get();
+#ifdef __SANITIZE_ADDRESS__
+  // A block may be larger than the workspace, which would hide an overrun.
+  ASAN_UNPOISON_MEMORY_REGION(data_, bytes);
+  ASAN_POISON_MEMORY_REGION(data_ + bytes, std::min<std::size_t>(block.bytes - bytes, 4096));
+#endif
 }
 
 }  // namespace kiln::cpu

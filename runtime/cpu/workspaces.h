@@ -2,43 +2,41 @@
 
 #include <cstdlib>
 #include <memory>
-#include <mutex>
-#include <vector>
 
 #include <kiln/tensor.h>
 
+#include "runtime/core/workspace_pool.h"
 #include "runtime/cpu/kernels.h"
 
 namespace kiln::cpu {
 
-/// A plan's own workspaces: one from the start, and as many more as threads have run the plan at once.
+/// A plan's way to the workspaces that all plans of the process share: one for each run that is under way.
 class Workspaces {
-  struct Release {
-    void operator()(Byte* memory) const { std::free(memory); }
+  struct Block {
+    struct Release {
+      void operator()(Byte* memory) const { std::free(memory); }
+    };
+    std::size_t size() const { return bytes; }
+
+    std::unique_ptr<Byte, Release> memory;
+    std::size_t bytes;
   };
-  using Memory = std::unique_ptr<Byte, Release>;
+  using Pool = detail::WorkspacePool<Block>;
 
  public:
   /// The workspace of one run: the caller's if there is one.
   class Loan {
    public:
-    Loan(Workspaces& owner, const Tensor* given) : owner_(owner) {
-      if (owner.bytes_ > 0) borrow(given);
-    }
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-    ~Loan() {
-      if (memory_) give_back();
+    Loan(const Workspaces& owner, const Tensor* given) : loan_(owner.pool_) {
+      if (owner.bytes_ > 0) borrow(owner.bytes_, given);
     }
 
     Byte* data() const { return data_; }
 
    private:
-    void borrow(const Tensor* given);
-    void give_back();
+    void borrow(std::size_t bytes, const Tensor* given);
 
-    Workspaces& owner_;
-    Memory memory_;
+    Pool::Loan loan_;
     Byte* data_ = nullptr;
   };
 
@@ -46,13 +44,15 @@ class Workspaces {
 
   std::size_t bytes() const { return bytes_; }
 
+  /// For when memory has run out. Returns whether there was anything to free.
+  static bool free_idle() { return shared_pool().free_idle_blocks(); }
+
  private:
-  void add_spare();
+  static Pool& shared_pool();
 
   std::size_t bytes_;
-  std::mutex mutex_;
-  std::vector<Memory> spare_;
-  std::size_t count_ = 0;
+  Pool& pool_ = shared_pool();
+  Pool::Claim claim_{pool_, bytes_};
 };
 
 }  // namespace kiln::cpu
