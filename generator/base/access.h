@@ -16,6 +16,7 @@ struct detail::Access {
   static auto& state(const auto& handle) noexcept { return *handle.state_; }
   static auto& view(const auto& tensor) noexcept { return *tensor.view_; }
   static auto& ready(auto& tensor) noexcept { return tensor.ready_; }
+  static auto* completion(const auto& event) noexcept { return event.completion_; }
   static auto& storage(const auto& buffer) noexcept { return *buffer.storage_; }
   static auto& members(const auto& op) noexcept { return op.members_; }
 };

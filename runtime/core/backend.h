@@ -14,6 +14,8 @@
 #include "generator/base/access.h"
 #include "generator/schedule/schedule.h"
 #include "generator/schedule/target.h"
+#include "runtime/core/completion.h"
+#include "runtime/core/taint.h"
 
 namespace kiln::detail {
 
@@ -57,23 +59,11 @@ class Storage {
   std::uintptr_t origin = 0;
   bool kernels_may_read = true;
   bool kernels_may_write = true;
-};
+  /// Handles of the same memory may share one.
+  TaintMap* taint = &own_taint_;
 
-/// What an Event points to. It counts its own references so that launches can draw on a pool.
-class Completion {
- public:
-  Completion() = default;
-  Completion(const Completion&) = delete;
-  Completion& operator=(const Completion&) = delete;
-  virtual ~Completion() = default;
-
-  virtual void wait() const = 0;
-  virtual bool done() const = 0;
-  virtual cl_event native() const noexcept = 0;
-  /// Called when the last reference goes.
-  virtual void recycle() noexcept = 0;
-
-  std::atomic<int> references = 0;
+ private:
+  TaintMap own_taint_;
 };
 
 /// The values of a descriptor's names, in their order.
@@ -88,7 +78,7 @@ class Executable {
 
   virtual std::size_t workspace_bytes(SizeList sizes) = 0;
   virtual std::size_t launch_count(SizeList sizes) = 0;
-  /// Thread-safe. Without `wants_event`, the result may be empty.
+  /// Thread-safe. Without `wants_event`, the result may be empty unless the launch may have met a bad index.
   virtual Event launch(List<Tensor> inputs, List<Tensor> outputs, SizeList sizes, const RunOptions& options,
                        bool wants_event) = 0;
 };
@@ -127,11 +117,15 @@ class Backend {
   virtual Buffer wrap(cl_mem buffer) = 0;
   virtual Event wrap(cl_event event) = 0;
 
-  /// These block. `visit` gets the range's bytes on the host, and may change them if `writes`.
-  virtual void write(const Storage& storage, std::size_t offset, const void* host, std::size_t bytes) = 0;
-  virtual void read(const Storage& storage, std::size_t offset, void* host, std::size_t bytes) = 0;
-  virtual void map(const Storage& storage, std::size_t offset, std::size_t bytes, bool writes,
-                   const std::function<void(std::byte*)>& visit) = 0;
+  /// These block. On the host, the elements lie densely. The view is not empty.
+  virtual void write(const TensorView& view, const std::byte* host) = 0;
+  virtual void read(const TensorView& view, std::byte* host) = 0;
+
+  /// The launches that still write the view, or also those that read it. The defaults suit a back end whose
+  /// launches have ended when they return.
+  virtual Event pending(const TensorView& /*view*/, bool /*with_readers*/) { return {}; }
+  /// Makes later uses of the view wait for the caller's own command.
+  virtual void add_pending_write(const TensorView& /*view*/, const Event& write) { write.wait(); }
 
   /// Makes later work in the back end's own queue wait for earlier work.
   virtual void keep_order() = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/core/backend.h"
+#include "runtime/core/completion.h"
 
 namespace kiln {
 
@@ -31,7 +31,9 @@ bool Event::done() const {
 }
 
 cl_event Event::native() const& noexcept {
-  return completion_ == nullptr ? nullptr : completion_->native();
+  if (completion_ == nullptr) return nullptr;
+  completion_->flush();
+  return completion_->native();
 }
 
 void EventList::assign(const Event* events, std::size_t count) {

@@ -4,7 +4,6 @@
 #include "generator/json/spelling.h"
 #include "runtime/core/argument_check.h"
 #include "runtime/core/runtime_state.h"
-#include "runtime/core/tensor_view.h"
 
 namespace kiln {
 namespace {
@@ -25,10 +24,7 @@ std::vector<Tensor> run_plan(Runtime& runtime, const Plan& plan, List<Tensor> in
   for (const TensorType& type : types) outputs.push_back(runtime.empty(type));
   state_of(runtime).backend->keep_order();
   const Event ready = plan.run(inputs, outputs);
-  for (Tensor& output : outputs) {
-    detail::Access::ready(output) = ready;
-    view_of(output).holds_result = true;
-  }
+  for (Tensor& output : outputs) detail::Access::ready(output) = ready;
   return outputs;
 }
 

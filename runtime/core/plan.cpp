@@ -1,11 +1,17 @@
 #include "generator/descriptor/state.h"
+#include "runtime/core/index_checks.h"
 #include "runtime/core/plan_state.h"
 
 namespace kiln {
 namespace {
 
-void forget_results(List<Tensor> outputs) {
-  for (const Tensor& output : outputs) view_of(output).holds_result.store(false, std::memory_order_relaxed);
+/// Returns the launch's event, which then also reports the bad indices that its inputs depend on.
+Event follow_taint(List<Tensor> inputs, List<Tensor> outputs, Event launch, bool wants_event) {
+  if (!launch.is_empty() || detail::has_taint(inputs) || detail::has_taint(outputs)) {
+    const Event checks = detail::spread_taint(inputs, outputs, launch);
+    if (wants_event && !checks.is_empty()) return detail::with_checks(launch, checks);
+  }
+  return launch;
 }
 
 }  // namespace
@@ -29,8 +35,8 @@ Event detail::PlanState::launch(List<Tensor> inputs, List<Tensor> outputs, const
   process.check();
   if (name_count > 0) return launch_named(inputs, outputs, options, wants_event);
   check(inputs, outputs, options.workspace);
-  forget_results(outputs);
-  return executable->launch(inputs, outputs, {}, options, wants_event);
+  return follow_taint(inputs, outputs, executable->launch(inputs, outputs, {}, options, wants_event),
+                      wants_event);
 }
 
 // Not inlined, so that other plans do not pay for its frame.
@@ -40,8 +46,8 @@ Event detail::PlanState::launch(List<Tensor> inputs, List<Tensor> outputs, const
   const detail::SizeList sizes(values.data(), name_count);
   check.check_places(inputs, outputs, options.workspace,
                      options.workspace != nullptr ? executable->workspace_bytes(sizes) : 0);
-  forget_results(outputs);
-  return executable->launch(inputs, outputs, sizes, options, wants_event);
+  return follow_taint(inputs, outputs, executable->launch(inputs, outputs, sizes, options, wants_event),
+                      wants_event);
 }
 
 std::vector<std::int64_t> detail::PlanState::checked_sizes(List<Tensor> inputs, List<Tensor> outputs) {

@@ -1,9 +1,9 @@
 #include <kiln/replay.h>
 
 #include <mutex>
-#include <utility>
 
 #include "generator/base/fail.h"
+#include "runtime/core/index_checks.h"
 #include "runtime/core/plan_state.h"
 #include "runtime/core/recording.h"
 #include "runtime/core/runtime_state.h"
@@ -30,18 +30,21 @@ struct detail::ReplayState {
   Event launch(const EventList& after, bool wants_event) {
     process.check();
     const std::lock_guard lock(mutex);
-    if (!std::exchange(has_run, true)) {
-      for (const ReplayStep& step : steps) {
-        for (const Tensor& output : step.outputs) view_of(output).holds_result = false;
-      }
+    const Event launch = recording->launch(after, wants_event);
+    Event checks;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      const ReplayStep& step = steps[i];
+      const bool is_suspect = !launch.is_empty() && recording->may_have_met_bad_index(i);
+      if (!is_suspect && !detail::has_taint(step.inputs) && !detail::has_taint(step.outputs)) continue;
+      const Event spread = detail::spread_taint(step.inputs, step.outputs, is_suspect ? launch : Event());
+      if (wants_event) checks = detail::join_checks(checks, spread);
     }
-    return recording->launch(after, wants_event);
+    return detail::with_checks(launch, checks);
   }
 
   const std::vector<ReplayStep> steps;
   const detail::ForkGuard process;
   std::mutex mutex;
-  bool has_run = false;
   std::unique_ptr<detail::Recording> recording;
 };
 

@@ -20,6 +20,18 @@ struct SharedView : detail::TensorView {
   explicit SharedView(Members&&... members) : TensorView{std::forward<Members>(members)...} {}
 };
 
+/// A view fills its range if no stride is longer than what the shorter strides cover.
+bool has_gaps(const TensorType& type) {
+  for (std::size_t axis = 0; axis < type.strides.size(); ++axis) {
+    std::int64_t covered = 1;
+    for (std::size_t inner = 0; inner < type.strides.size(); ++inner) {
+      if (type.strides[inner] < type.strides[axis]) covered += type.strides[inner] * (type.dims[inner] - 1);
+    }
+    if (type.dims[axis] > 1 && type.strides[axis] > covered) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::size_t Buffer::size() const noexcept {
@@ -57,8 +69,9 @@ Tensor::Tensor(Buffer buffer, TensorType type, std::size_t offset) {
   const std::uintptr_t end = begin + type.span_bytes();
   const bool is_plain = storage.kernels_may_read && storage.kernels_may_write && !type.quantization;
   const void* domain = is_plain ? storage.domain : nullptr;
+  auto type_with_gaps = begin != end && has_gaps(type) ? std::make_shared<const TensorType>(type) : nullptr;
   view_ = std::make_shared<SharedView>(std::move(buffer), std::move(type), offset, layout, begin, end,
-                                       storage, domain);
+                                       storage, domain, *storage.taint, std::move(type_with_gaps));
 }
 
 const Buffer& Tensor::buffer() const noexcept {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <algorithm>
 #include <cstdint>
 
 #include <kiln/tensor.h>
@@ -26,14 +26,20 @@ struct detail::TensorView {
   const detail::Storage& storage;
   /// The storage's domain; null if it limits access or the type is quantized, which take a closer look.
   const void* unrestricted_domain;
-  /// Whether it still holds what the op that returned it wrote, and so that op's fault.
-  mutable std::atomic<bool> holds_result = false;
+  detail::TaintMap& taint;  ///< The storage's.
+  /// A copy of the type that can outlive the view. Null if the view fills its range.
+  std::shared_ptr<const TensorType> type_with_gaps;
 };
 
 namespace detail {
 
 /// A hash of the dtype, dims and strides.
 std::uint64_t layout_key(const TensorType& type);
+
+/// A quick test that spares most launches spread_taint.
+inline bool has_taint(List<Tensor> tensors) {
+  return std::ranges::any_of(tensors, [](const Tensor& tensor) { return !view_of(tensor).taint.is_empty(); });
+}
 
 }  // namespace detail
 }  // namespace kiln

@@ -1,45 +1,37 @@
-// Copies between dense arrays on the host and tensors, which may be strided.
-#include <cstring>
-#include <utility>
-
+// Where the host and the caller's own commands meet a tensor.
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
+#include "runtime/core/index_checks.h"
 #include "runtime/core/runtime_state.h"
+#include "runtime/core/strided_copy.h"
 #include "runtime/core/tensor_view.h"
 
 namespace kiln {
 namespace {
 
-/// Calls `copy(offset in the view, offset in the dense array, bytes)` for each contiguous run.
-template <typename Copy>
-void for_each_run(const TensorType& type, Copy copy) {
-  const std::size_t size = size_of(type.dtype);
-  const bool rows_are_dense = type.strides.back() == 1;
-  const std::size_t axes = type.dims.size() - (rows_are_dense ? 1 : 0);
-  const std::size_t run = size * (rows_are_dense ? type.dims.back() : 1);
-  std::vector<std::int64_t> index(axes);
-  std::size_t offset = 0;
-  for (std::size_t dense = 0; dense < size * type.element_count(); dense += run) {
-    copy(offset * size, dense, run);
-    for (std::size_t axis = axes; axis-- > 0;) {
-      offset += type.strides[axis];
-      if (++index[axis] < type.dims[axis]) break;
-      offset -= type.strides[axis] * std::exchange(index[axis], 0);
-    }
-  }
+/// Returns whether the tensor has any elements.
+bool check_domain(const detail::Backend& backend, const detail::TensorView& view) {
+  if (view.begin == view.end) return false;
+  if (view.storage.domain != backend.domain()) refuse("the tensor belongs to another runtime's context");
+  return true;
 }
 
 /// Returns whether there is anything to copy.
 bool check_transfer(const detail::Backend& backend, const Tensor& tensor, const void* host,
                     std::size_t bytes) {
-  const std::size_t needed = tensor.type().element_count() * size_of(tensor.type().dtype);
+  const std::size_t needed = detail::dense_bytes(tensor.type());
   if (bytes != needed)
     refuse("{} takes {} bytes on the host, not {}", to_string(tensor.type()), needed, bytes);
-  if (bytes == 0) return false;
-  if (host == nullptr) refuse("the host pointer is null");
-  if (storage_of(tensor.buffer()).domain != backend.domain())
-    refuse("the tensor belongs to another runtime's context");
-  return true;
+  if (bytes > 0 && host == nullptr) refuse("the host pointer is null");
+  return check_domain(backend, view_of(tensor));
+}
+
+Event pending_on(detail::Backend& backend, const Tensor& tensor, bool with_readers) {
+  const detail::TensorView& view = view_of(tensor);
+  // An empty result has no bytes to carry its op's bad index.
+  if (!check_domain(backend, view)) return tensor.ready();
+  const Event checks = view.taint.checks_of(view);
+  return detail::with_checks(backend.pending(view, with_readers), checks);
 }
 
 }  // namespace
@@ -53,32 +45,43 @@ void Runtime::check_element(DType dtype, std::size_t bytes, bool is_floating) {
 
 void Runtime::write(const Tensor& tensor, const void* host, std::size_t bytes) {
   detail::Backend& backend = *state_->backend;
-  const TensorType& type = tensor.type();
   if (!check_transfer(backend, tensor, host, bytes)) return;
-  view_of(tensor).holds_result = false;
+  const detail::TensorView& view = view_of(tensor);
   backend.keep_order();
-  if (type.strides.empty()) return backend.write(storage_of(tensor.buffer()), tensor.offset(), host, bytes);
-  backend.map(storage_of(tensor.buffer()), tensor.offset(), type.span_bytes(), true, [&](std::byte* view) {
-    for_each_run(type, [&](std::size_t at, std::size_t dense, std::size_t run) {
-      std::memmove(view + at, static_cast<const std::byte*>(host) + dense, run);
-    });
-  });
+  backend.write(view, static_cast<const std::byte*>(host));
+  view.taint.overwrite(view, {});
 }
 
 void Runtime::read(const Tensor& tensor, void* host, std::size_t bytes) {
   detail::Backend& backend = *state_->backend;
-  const TensorType& type = tensor.type();
-  const bool has_bytes = check_transfer(backend, tensor, host, bytes);
-  if (view_of(tensor).holds_result) tensor.ready().wait();
-  if (!has_bytes) return;
+  if (!check_transfer(backend, tensor, host, bytes)) return tensor.ready().wait();
+  const detail::TensorView& view = view_of(tensor);
+  const Event checks = view.taint.checks_of(view);
   backend.keep_order();
-  if (type.strides.empty()) return backend.read(storage_of(tensor.buffer()), tensor.offset(), host, bytes);
-  backend.map(storage_of(tensor.buffer()), tensor.offset(), type.span_bytes(), false,
-              [&](const std::byte* view) {
-                for_each_run(type, [&](std::size_t at, std::size_t dense, std::size_t run) {
-                  std::memmove(static_cast<std::byte*>(host) + dense, view + at, run);
-                });
-              });
+  backend.read(view, static_cast<std::byte*>(host));
+  // The read has waited for the values, and so for every launch that they depend on.
+  detail::report_checks(checks);
+}
+
+Event Runtime::pending_writes(const Tensor& tensor) {
+  return pending_on(*state_->backend, tensor, false);
+}
+
+Event Runtime::pending_uses(const Tensor& tensor) {
+  return pending_on(*state_->backend, tensor, true);
+}
+
+void Runtime::check(const Tensor& tensor) {
+  const detail::TensorView& view = view_of(tensor);
+  const Event checks = check_domain(*state_->backend, view) ? view.taint.checks_of(view) : tensor.ready();
+  if (detail::may_have_bad_index(checks)) pending_writes(tensor).wait();
+}
+
+void Runtime::mark_written(const Tensor& tensor, const Event& write) {
+  const detail::TensorView& view = view_of(tensor);
+  if (!check_domain(*state_->backend, view)) return;
+  state_->backend->add_pending_write(view, write);
+  view.taint.overwrite(view, {});
 }
 
 }  // namespace kiln

@@ -8,6 +8,8 @@
 #include "generator/base/fail.h"
 #include "generator/descriptor/state.h"
 #include "runtime/core/fault.h"
+#include "runtime/core/strided_copy.h"
+#include "runtime/core/tensor_view.h"
 #include "runtime/cpu/memory.h"
 #include "runtime/cpu/named_executable.h"
 #include "runtime/cpu/recording.h"
@@ -34,8 +36,14 @@ class HostStorage final : public detail::Storage {
   void* owned_ = nullptr;
 };
 
-std::byte* address(const detail::Storage& storage, std::size_t offset) {
-  return static_cast<std::byte*>(storage.host) + offset;
+std::byte* address(const detail::TensorView& view) {
+  return static_cast<std::byte*>(view.storage.host) + view.offset;
+}
+
+/// If so, a copy row by row could overwrite what it has yet to read.
+bool shares_memory(const detail::TensorView& view, const std::byte* dense) {
+  const auto begin = reinterpret_cast<std::uintptr_t>(dense);
+  return begin < view.end && view.begin < begin + detail::dense_bytes(view.type);
 }
 
 class HostBackend final : public detail::Backend {
@@ -76,18 +84,19 @@ class HostBackend final : public detail::Backend {
   Buffer wrap(cl_mem /*buffer*/) override { refuse("the CPU back end cannot use a cl_mem"); }
   Event wrap(cl_event /*event*/) override { refuse("the CPU back end cannot use a cl_event"); }
 
-  void write(const detail::Storage& storage, std::size_t offset, const void* host,
-             std::size_t bytes) override {
-    std::memmove(address(storage, offset), host, bytes);
+  void write(const detail::TensorView& view, const std::byte* host) override {
+    const std::size_t bytes = detail::dense_bytes(view.type);
+    if (view.type.strides.empty()) return void(std::memmove(address(view), host, bytes));
+    const std::vector<std::byte> copy(host, host + (shares_memory(view, host) ? bytes : 0));
+    detail::copy_to_strided(view.type, address(view), copy.empty() ? host : copy.data());
   }
 
-  void read(const detail::Storage& storage, std::size_t offset, void* host, std::size_t bytes) override {
-    std::memmove(host, address(storage, offset), bytes);
-  }
-
-  void map(const detail::Storage& storage, std::size_t offset, std::size_t /*bytes*/, bool /*writes*/,
-           const std::function<void(std::byte*)>& visit) override {
-    visit(address(storage, offset));
+  void read(const detail::TensorView& view, std::byte* host) override {
+    const std::size_t bytes = detail::dense_bytes(view.type);
+    if (view.type.strides.empty()) return void(std::memmove(host, address(view), bytes));
+    std::vector<std::byte> copy(shares_memory(view, host) ? bytes : 0);
+    detail::copy_from_strided(view.type, address(view), copy.empty() ? host : copy.data());
+    std::ranges::copy(copy, host);
   }
 
   // Launches end before they return.

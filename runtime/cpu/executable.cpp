@@ -13,7 +13,10 @@ namespace {
 /// Only a launch that met a bad index needs an event at all.
 class FaultedLaunch final : public detail::Completion {
  public:
-  explicit FaultedLaunch(const FaultRecord& fault) : fault_(fault) { references = 1; }
+  explicit FaultedLaunch(const FaultRecord& fault) : fault_(fault) {
+    references = 1;
+    verdict = Verdict::bad_index;
+  }
 
   void wait() const override { detail::throw_fault(fault_); }
   bool done() const override { return true; }
@@ -37,7 +40,7 @@ class HostExecutable final : public detail::Executable {
   std::size_t launch_count(detail::SizeList /*sizes*/) override { return stages_; }
 
   Event launch(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList /*sizes*/,
-               const RunOptions& options, bool wants_event) override {
+               const RunOptions& options, bool /*wants_event*/) override {
     if (options.queue != nullptr) refuse("the CPU back end has no queues");
     for (const Event& event : options.after) await(event);
     const Workspaces::Loan workspace(workspaces_, options.workspace);
@@ -45,14 +48,14 @@ class HostExecutable final : public detail::Executable {
     for (const Round& round : rounds_)
       round.is_parallel ? run_in_parallel(round, call) : run_tasks(round, 0, round.tasks, call);
     session_->counters.launches.fetch_add(stages_, std::memory_order_relaxed);
-    return call.has_fault ? report(call.fault, wants_event) : Event();
+    return call.has_fault ? report(call.fault) : Event();
   }
 
  private:
-  [[gnu::cold]] Event report(const FaultRecord& fault, bool wants_event) const {
+  [[gnu::cold]] Event report(const FaultRecord& fault) const {
     const std::lock_guard lock(session_->fault_mutex);
     if (!session_->sticky_fault) session_->sticky_fault = fault;
-    return wants_event ? make_handle<Event>(new FaultedLaunch(fault)) : Event();
+    return make_handle<Event>(new FaultedLaunch(fault));
   }
 
   void run_tasks(const Round& round, std::int64_t first, std::int64_t end, Call& call) const {

@@ -33,12 +33,13 @@ class HostRecording final : public detail::Recording {
     Event fault;
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       Event event = executables_[i]->launch(steps_[i].inputs, steps_[i].outputs, {}, options_, wants_event);
-      if (event.is_empty()) continue;
-      fault = std::move(event);
-      wants_event = false;
+      met_bad_index_[i] = !event.is_empty();
+      if (fault.is_empty()) fault = std::move(event);
     }
     return fault;
   }
+
+  bool may_have_met_bad_index(std::size_t step) const override { return met_bad_index_[step]; }
 
  private:
   List<ReplayStep> steps_;
@@ -47,6 +48,7 @@ class HostRecording final : public detail::Recording {
   Tensor workspace_;
   const RunOptions options_{.workspace = &workspace_};
   std::size_t launch_count_ = 0;
+  std::vector<bool> met_bad_index_ = std::vector<bool>(steps_.size());
 };
 
 }  // namespace

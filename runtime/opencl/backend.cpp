@@ -5,6 +5,7 @@
 #include "runtime/opencl/devices.h"
 #include "runtime/opencl/memory.h"
 #include "runtime/opencl/recording.h"
+#include "runtime/opencl/transfer.h"
 
 namespace kiln::opencl {
 namespace {
@@ -57,35 +58,19 @@ class DeviceBackend final : public detail::Backend {
     cl::Event given(event, true);
     if (info<CL_EVENT_CONTEXT>(given)() != session_->context())
       refuse("the cl_event belongs to another context than the runtime's");
-    PooledEvent& pooled = session_->events->take();
-    pooled.event = std::move(given);
-    return make_handle<Event>(&pooled);
+    return session_->events->adopt(std::move(given));
   }
 
-  void write(const detail::Storage& storage, std::size_t offset, const void* host,
-             std::size_t bytes) override {
-    require(clEnqueueWriteBuffer(native_queue(), storage.native, CL_TRUE, offset, bytes, host, 0, nullptr,
-                                 nullptr),
-            "write to a buffer");
+  void write(const detail::TensorView& view, const std::byte* host) override {
+    write_view(*session_, view, host);
   }
+  void read(const detail::TensorView& view, std::byte* host) override { read_view(*session_, view, host); }
 
-  void read(const detail::Storage& storage, std::size_t offset, void* host, std::size_t bytes) override {
-    require(clEnqueueReadBuffer(native_queue(), storage.native, CL_TRUE, offset, bytes, host, 0, nullptr,
-                                nullptr),
-            "read a buffer");
+  Event pending(const detail::TensorView& view, bool with_readers) override {
+    return pending_event(*session_->events, view, with_readers);
   }
-
-  void map(const detail::Storage& storage, std::size_t offset, std::size_t bytes, bool writes,
-           const std::function<void(std::byte*)>& visit) override {
-    const cl::Buffer buffer(storage.native, true);
-    cl_int status = CL_SUCCESS;
-    void* view = session_->queue.enqueueMapBuffer(buffer, CL_TRUE, CL_MAP_READ | (writes ? CL_MAP_WRITE : 0),
-                                                  offset, bytes, nullptr, nullptr, &status);
-    require(status, "map a buffer");
-    visit(static_cast<std::byte*>(view));
-    cl::Event unmapped;
-    require(session_->queue.enqueueUnmapMemObject(buffer, view, nullptr, &unmapped), "unmap a buffer");
-    require(unmapped.wait(), "unmap a buffer");
+  void add_pending_write(const detail::TensorView& view, const Event& write) override {
+    add_foreign_write(*session_->events, view, write);
   }
 
   void keep_order() override {

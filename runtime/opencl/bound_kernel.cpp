@@ -3,17 +3,12 @@
 #include "generator/descriptor/binder.h"
 
 namespace kiln::opencl {
-namespace {
-
-constexpr std::uint64_t never_set = ~std::uint64_t{0};
-
-}  // namespace
 
 BoundKernel::BoundKernel(const cl::Program& program, Launch launch)
     : launch_(std::move(launch)),
       groups_(launch_.groups.constant_term()),
       kernel_(create<cl::Kernel>("create a kernel", program, launch_.kernel.c_str())),
-      identities_(sizes_index() + launch_.sizes, never_set) {
+      identities_(sizes_index() + launch_.sizes) {
   for (const BufferArgument& buffer : launch_.buffers) offsets_.push_back(buffer.offset.constant_term());
 }
 
@@ -80,7 +75,7 @@ cl_int BoundKernel::dry_launch(const cl::CommandQueue& queue) {
   for (std::size_t position = 0; position < launch_.buffers.size(); ++position)
     set_buffer(position, nothing, 0);
   set_rest(false, nullptr);
-  set_size_arguments(std::vector<std::int64_t>(launch_.sizes, -2));
+  set_size_arguments(std::vector<std::int64_t>(launch_.sizes, -1));
   // PoCL compiles apart for grids past 65,534, and no driver is known to tell larger ones apart.
   const auto local = static_cast<std::size_t>(launch_.group_size);
   const std::size_t large = 65535 / local + 1;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "generator/schedule/launch.h"
@@ -61,7 +62,8 @@ class BoundKernel {
   std::int64_t groups_;
   std::vector<std::int64_t> offsets_;
   cl::Kernel kernel_;
-  std::vector<std::uint64_t> identities_;
+  /// What each argument was last set to: a number itself, or a buffer's serial.
+  std::vector<std::optional<std::uint64_t>> identities_;
 };
 
 }  // namespace kiln::opencl

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "generator/base/arithmetic.h"
 #include "generator/descriptor/binder.h"
 #include "runtime/opencl/memory.h"
 
@@ -14,10 +13,13 @@ class DeviceExecutable final : public detail::Executable {
   DeviceExecutable(std::shared_ptr<Session> session, LoadedPlan plan)
       : session_(std::move(session)),
         plan_(std::move(plan)),
-        half_(round_up(plan_.workspace_bytes.is_fixed() ? plan_.workspace_bytes.number() : 0, 16)),
-        own_workspace_(create_buffer(*session_, 2 * half_)),
-        may_fault_(std::ranges::any_of(
-            plan_.kernels, [](const BoundKernel& kernel) { return kernel.launch().reports_faults; })) {}
+        claim_(session_->workspaces, plan_.workspace_bytes.is_fixed() ? plan_.workspace_bytes.number() : 0),
+        checks_indices_(std::ranges::any_of(
+            plan_.kernels, [](const BoundKernel& kernel) { return kernel.launch().reports_faults; })) {
+    // The pool grows now, so that a launch in the runtime's queue need not allocate.
+    WorkspaceLoan trial(session_->workspaces);
+    if (claim_.bytes() > 0) borrow_workspace(trial, session_->queue(), session_->is_in_order, claim_.bytes());
+  }
 
   std::size_t workspace_bytes(detail::SizeList sizes) override {
     return plan_.workspace_bytes.at({anonymous_names(), sizes});
@@ -32,38 +34,54 @@ class DeviceExecutable final : public detail::Executable {
   Event launch(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList sizes, const RunOptions& options,
                bool wants_event) override {
     const std::lock_guard lock(mutex_);
-    const std::size_t count =
-        sizes.empty() ? plan_.kernels.size() : resize(sizes, options.workspace == nullptr);
+    const std::size_t count = sizes.empty() ? plan_.kernels.size() : resize(sizes);
     cl_command_queue queue = options.queue != nullptr ? options.queue : session_->queue();
     const bool in_order = session_->runs_in_order(queue);
+    const bool is_home = in_order && queue == session_->queue();
     waits_.clear();
-    for (const Event& event : options.after) waits_.add(queue, event.native());
-    // The runtime's own queue orders its launches by itself, and has half of the workspace to itself.
-    const bool takes_turns =
-        half_ > 0 && options.workspace == nullptr && !(in_order && queue == session_->queue());
-    if (takes_turns) waits_.add(queue, last_turn_());
+    for (const Event& event : options.after) waits_.add(queue, event);
 
-    PooledEvent* pooled = wants_event || may_fault_ ? &session_->events->take() : nullptr;
+    const std::size_t scratch_bytes = sizes.empty() ? claim_.bytes() : workspace_bytes(sizes);
+    const Operands operands{inputs, outputs, scratch_bytes > 0 ? options.workspace : nullptr};
+    CommandOrder order(*session_->events, queue, in_order);
+    order.add_waits(operands, waits_);
+
+    WorkspaceLoan loan(session_->workspaces);
+    Workspace* shared = nullptr;
+    if (scratch_bytes > 0 && options.workspace == nullptr)
+      shared = &borrow_workspace(loan, queue, in_order, scratch_bytes);
+    const bool takes_turns = shared != nullptr && !is_home;
+    if (takes_turns && shared->last_launch() != nullptr && status_of(shared->last_launch()) > CL_COMPLETE)
+      waits_.add(queue, shared->last_launch());
+
+    // In any other queue, only its event tells when a launch's verdict can be read.
+    const bool needs_event = wants_event || !in_order || (checks_indices_ && !is_home);
+    PooledEvent* pooled = needs_event || checks_indices_ ? &session_->events->take() : nullptr;
     Event event = make_handle<Event>(pooled);
-    if (pooled != nullptr) pooled->may_fault = may_fault_;
+    const Scratch scratch =
+        shared != nullptr ? Scratch{&storage_of(shared->buffer), 0} : scratch_in(operands.workspace);
 
     cl::Event last;
     std::size_t left = count;
     for (BoundKernel& kernel : plan_.kernels) {
       if (!kernel.is_needed()) continue;
       --left;
-      set_arguments(kernel, inputs, outputs, options.workspace, takes_turns ? half_ : 0, pooled);
-      const bool is_awaited = takes_turns || (left == 0 ? wants_event : !in_order);
+      set_arguments(kernel, inputs, outputs, scratch, pooled);
+      const bool is_awaited = takes_turns || (left == 0 ? needs_event : !in_order);
       cl::Event done;
-      require(kernel.enqueue(queue, waits_, is_awaited ? &done() : nullptr), "launch a kernel");
+      require(
+          session_->with_retry([&] { return kernel.enqueue(queue, waits_, is_awaited ? &done() : nullptr); }),
+          "launch a kernel");
       last = std::move(done);
-      if (takes_turns) last_turn_ = last;
+      if (takes_turns) shared->last_launch = last;
       waits_.clear();
       if (!in_order) waits_.add_from_same_queue(last());
     }
-    if (count == 0 && (wants_event || !waits_.empty())) last = waits_.enqueue_marker(queue);
+    if (count == 0 && (needs_event || !waits_.empty())) last = waits_.enqueue_marker(queue);
     session_->counters.launches += count;
     if (pooled != nullptr) pooled->event = std::move(last);
+    order.note_launch(operands, event);
+    if (checks_indices_) session_->events->expect_verdict(*pooled);
     return event;
   }
 
@@ -75,35 +93,61 @@ class DeviceExecutable final : public detail::Executable {
       BoundKernel copy = kernel.blank_copy();
       copy.set_sizes(sizes);
       if (copy.is_needed())
-        set_arguments(copies.emplace_back(std::move(copy)), inputs, outputs, &workspace, 0, nullptr);
+        set_arguments(copies.emplace_back(std::move(copy)), inputs, outputs, scratch_in(&workspace), nullptr);
     }
     return copies;
   }
 
  private:
+  using WorkspaceLoan = detail::WorkspacePool<Workspace>::Loan;
+
+  /// Where the kernels find the workspace.
+  struct Scratch {
+    const detail::Storage* storage;
+    std::size_t offset;
+  };
+
+  Scratch scratch_in(const Tensor* workspace) const {
+    return workspace != nullptr ? Scratch{&storage_of(workspace->buffer()), workspace->offset()}
+                                : Scratch{&no_storage_, 0};
+  }
+
+  Workspace& borrow_workspace(WorkspaceLoan& loan, cl_command_queue queue, bool in_order, std::size_t bytes) {
+    claim_.raise_to(bytes);
+    const bool is_home = in_order && queue == session_->queue();
+    const auto suits = [&](const Workspace& idle) {
+      if (is_home) return idle.queue == queue;
+      // Out of order, only the launches of one plan take turns.
+      if (idle.queue == queue && (in_order || idle.plan == this || idle.last_launch() == nullptr))
+        return true;
+      return idle.last_launch() != nullptr && status_of(idle.last_launch()) <= CL_COMPLETE;
+    };
+    // Launches in flight keep a buffer that a larger one replaces.
+    Workspace& workspace = loan.borrow(
+        bytes, suits, [&](std::size_t size) { return Workspace{create_buffer(*session_, size)}; });
+    workspace.queue = queue;
+    workspace.plan = this;
+    return workspace;
+  }
+
   /// Returns the count of kernels that have work at these sizes.
-  std::size_t resize(detail::SizeList sizes, bool needs_workspace) {
-    if (const std::size_t bytes = workspace_bytes(sizes); needs_workspace && bytes > half_) {
-      // With room to spare, growing sizes allocate ever more rarely. Launches in flight keep the old buffer.
-      const auto half = static_cast<std::size_t>(round_up(static_cast<std::int64_t>(bytes + bytes / 4), 64));
-      own_workspace_ = create_buffer(*session_, 2 * half);
-      half_ = half;
-    }
+  std::size_t resize(detail::SizeList sizes) {
     for (BoundKernel& kernel : plan_.kernels) kernel.set_sizes(sizes);
     return std::ranges::count_if(plan_.kernels, &BoundKernel::is_needed);
   }
 
-  void set_arguments(BoundKernel& kernel, List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace,
-                     std::size_t own_offset, const PooledEvent* faults) const {
+  static void set_arguments(BoundKernel& kernel, List<Tensor> inputs, List<Tensor> outputs, Scratch scratch,
+                            const PooledEvent* faults) {
     bool aligned = true;
     const std::vector<BufferArgument>& arguments = kernel.launch().buffers;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       const BufferArgument& argument = arguments[i];
-      const Tensor* tensor = workspace;
-      if (argument.role != ir::Role::workspace)
-        tensor = &(argument.role == ir::Role::input ? inputs : outputs)[argument.position];
-      aligned &= tensor != nullptr ? kernel.set_buffer(i, storage_of(tensor->buffer()), tensor->offset())
-                                   : kernel.set_buffer(i, storage_of(own_workspace_), own_offset);
+      if (argument.role == ir::Role::workspace) {
+        aligned &= kernel.set_buffer(i, *scratch.storage, scratch.offset);
+      } else {
+        const Tensor& tensor = (argument.role == ir::Role::input ? inputs : outputs)[argument.position];
+        aligned &= kernel.set_buffer(i, storage_of(tensor.buffer()), tensor.offset());
+      }
     }
     kernel.set_rest(aligned, faults);
   }
@@ -111,10 +155,9 @@ class DeviceExecutable final : public detail::Executable {
   std::shared_ptr<Session> session_;
   std::mutex mutex_;
   LoadedPlan plan_;
-  std::size_t half_;
-  Buffer own_workspace_;
-  cl::Event last_turn_;
-  bool may_fault_;
+  detail::WorkspacePool<Workspace>::Claim claim_;
+  const detail::Storage no_storage_;
+  bool checks_indices_;
   WaitList waits_ = WaitList::with_room();
 };
 

@@ -14,7 +14,7 @@
   X(BuildProgram) X(GetProgramInfo) X(GetProgramBuildInfo) X(RetainProgram) X(ReleaseProgram) \
   X(CreateKernel) X(SetKernelArg) X(GetKernelInfo) X(RetainKernel) X(ReleaseKernel) X(WaitForEvents) \
   X(GetEventInfo) X(RetainEvent) X(ReleaseEvent) X(EnqueueReadBuffer) X(EnqueueWriteBuffer) \
-  X(EnqueueCopyBuffer) X(EnqueueMapBuffer) X(EnqueueUnmapMemObject) X(EnqueueNDRangeKernel) \
+  X(EnqueueCopyBuffer) X(EnqueueReadBufferRect) X(EnqueueWriteBufferRect) X(EnqueueNDRangeKernel) \
   X(EnqueueMarkerWithWaitList) X(EnqueueBarrierWithWaitList) X(GetExtensionFunctionAddressForPlatform)
 // clang-format on
 
@@ -80,8 +80,8 @@ struct Forward<member> {
 #define clEnqueueReadBuffer KILN_CL(EnqueueReadBuffer)
 #define clEnqueueWriteBuffer KILN_CL(EnqueueWriteBuffer)
 #define clEnqueueCopyBuffer KILN_CL(EnqueueCopyBuffer)
-#define clEnqueueMapBuffer KILN_CL(EnqueueMapBuffer)
-#define clEnqueueUnmapMemObject KILN_CL(EnqueueUnmapMemObject)
+#define clEnqueueReadBufferRect KILN_CL(EnqueueReadBufferRect)
+#define clEnqueueWriteBufferRect KILN_CL(EnqueueWriteBufferRect)
 #define clEnqueueNDRangeKernel KILN_CL(EnqueueNDRangeKernel)
 #define clEnqueueMarkerWithWaitList KILN_CL(EnqueueMarkerWithWaitList)
 #define clEnqueueBarrierWithWaitList KILN_CL(EnqueueBarrierWithWaitList)

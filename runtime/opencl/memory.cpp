@@ -1,24 +1,73 @@
 #include "runtime/opencl/memory.h"
 
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
 #include "generator/base/fail.h"
 
 namespace kiln::opencl {
 namespace {
 
+/// Finds the history of a cl_mem for as long as a Buffer has it.
+class Histories {
+ public:
+  static Histories& instance() {
+    // It is never destroyed, as static objects may hold buffers.
+    static auto* const histories = new Histories;
+    return *histories;
+  }
+
+  BufferHistory& retain(cl_mem buffer) {
+    const std::lock_guard lock(mutex_);
+    Entry& entry = entries_[buffer];
+    if (entry.users == 0) entry.history.taint.reserve();
+    ++entry.users;
+    return entry.history;
+  }
+
+  void release(cl_mem buffer) {
+    decltype(entries_)::node_type unused;  // It calls the driver as it goes, so it goes after the lock.
+    const std::lock_guard lock(mutex_);
+    const auto found = entries_.find(buffer);
+    if (--found->second.users == 0) unused = entries_.extract(found);
+  }
+
+ private:
+  struct Entry {
+    std::size_t users = 0;
+    BufferHistory history;
+  };
+
+  std::mutex mutex_;
+  std::unordered_map<cl_mem, Entry> entries_;
+};
+
 class DeviceStorage final : public detail::Storage {
  public:
-  DeviceStorage(const Session& session, cl::Buffer buffer, std::size_t bytes) : buffer_(std::move(buffer)) {
+  /// `parent` is null unless it is a sub-buffer.
+  DeviceStorage(const Session& session, cl::Buffer buffer, std::size_t bytes, cl_mem parent = nullptr)
+      : buffer_(std::move(buffer)),
+        whole_(parent != nullptr ? parent : buffer_()),
+        history_(Histories::instance().retain(whole_)) {
     static std::atomic<std::uint64_t> next_serial = 1;
     size = bytes;
     native = buffer_();
     serial = next_serial++;
     domain = session.context();
-    root = native;
+    root = whole_;
+    taint = &history_.taint;
   }
 
   ~DeviceStorage() override {
-    if (driver_process().is_in_child()) buffer_() = nullptr;
+    if (driver_process().is_in_child()) {
+      buffer_() = nullptr;
+    } else {
+      Histories::instance().release(whole_);
+    }
   }
+
+  BufferHistory& history() const { return history_; }
 
   void place_on_host(const void* host) {
     root = nullptr;
@@ -27,9 +76,15 @@ class DeviceStorage final : public detail::Storage {
 
  private:
   cl::Buffer buffer_;
+  cl_mem whole_;
+  BufferHistory& history_;
 };
 
 }  // namespace
+
+BufferHistory& history_of(const detail::Storage& storage) {
+  return static_cast<const DeviceStorage&>(storage).history();
+}
 
 Buffer create_buffer(const Session& session, std::size_t bytes, void* host) {
   // OpenCL has no empty buffers.
@@ -38,8 +93,11 @@ Buffer create_buffer(const Session& session, std::size_t bytes, void* host) {
   cl_int status = CL_INVALID_BUFFER_SIZE;
   cl::Buffer buffer;
   if (bytes <= info<CL_DEVICE_GLOBAL_MEM_SIZE>(session.device)) {
-    buffer = cl::Buffer(session.context, CL_MEM_READ_WRITE | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0),
-                        bytes, host, &status);
+    const cl_mem_flags flags = CL_MEM_READ_WRITE | (host != nullptr ? CL_MEM_USE_HOST_PTR : 0);
+    session.with_retry([&] {
+      buffer = cl::Buffer(session.context, flags, bytes, host, &status);
+      return status;
+    });
   }
   if (status == CL_INVALID_BUFFER_SIZE) {
     fail(ErrorCode::device, "cannot allocate {} bytes: the device's largest buffer has {}", bytes,
@@ -56,14 +114,14 @@ Buffer wrap_buffer(const Session& session, cl_mem buffer) {
   if (info<CL_MEM_TYPE>(given) != CL_MEM_OBJECT_BUFFER) refuse("the cl_mem is an image, not a buffer");
   if (info<CL_MEM_CONTEXT>(given)() != session.context())
     refuse("the cl_mem belongs to another context than the runtime's");
-  auto storage = std::make_shared<DeviceStorage>(session, given, info<CL_MEM_SIZE>(given));
+  const cl::Memory parent = info<CL_MEM_ASSOCIATED_MEMOBJECT>(given);
+  auto storage = std::make_shared<DeviceStorage>(session, given, info<CL_MEM_SIZE>(given), parent());
   const cl_mem_flags flags = info<CL_MEM_FLAGS>(given);
   storage->kernels_may_read = (flags & CL_MEM_WRITE_ONLY) == 0;
   storage->kernels_may_write = (flags & CL_MEM_READ_ONLY) == 0;
   if ((flags & CL_MEM_USE_HOST_PTR) != 0) {
     storage->place_on_host(info<CL_MEM_HOST_PTR>(given));
-  } else if (const cl::Memory parent = info<CL_MEM_ASSOCIATED_MEMOBJECT>(given); parent() != nullptr) {
-    storage->root = parent();
+  } else if (parent() != nullptr) {
     storage->origin = info<CL_MEM_OFFSET>(given);
   }
   return make_handle<Buffer>(std::move(storage));

@@ -1,16 +1,32 @@
 #include "runtime/opencl/recording.h"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "runtime/core/plan_state.h"
 #include "runtime/opencl/executable.h"
+#include "runtime/opencl/pending_uses.h"
 
 namespace kiln::opencl {
 namespace {
 
 bool reports_faults(const BoundKernel& kernel) {
   return kernel.launch().reports_faults;
+}
+
+/// One tensor for each range of memory, as steps share many.
+std::vector<Tensor> distinct_ranges(List<ReplayStep> steps, std::vector<Tensor> ReplayStep::*operands) {
+  std::set<std::tuple<const detail::Storage*, std::uintptr_t, std::uintptr_t>> seen;
+  std::vector<Tensor> tensors;
+  for (const ReplayStep& step : steps) {
+    for (const Tensor& tensor : step.*operands) {
+      const detail::TensorView& view = view_of(tensor);
+      if (seen.emplace(&view.storage, view.begin, view.end).second) tensors.push_back(tensor);
+    }
+  }
+  return tensors;
 }
 
 class DeviceRecording final : public detail::Recording {
@@ -24,37 +40,47 @@ class DeviceRecording final : public detail::Recording {
     for (const ReplayStep& step : steps) {
       detail::PlanState& plan = state_of(step.plan);
       const std::vector<std::int64_t> sizes = plan.checked_sizes(step.inputs, step.outputs);
-      for (BoundKernel& kernel : bound_copies(*plan.executable, step.inputs, step.outputs, sizes, workspace_))
-        kernels_.push_back(std::move(kernel));
+      std::vector<BoundKernel> kernels =
+          bound_copies(*plan.executable, step.inputs, step.outputs, sizes, workspace_);
+      step_checks_indices_.push_back(std::ranges::any_of(kernels, reports_faults));
+      std::ranges::move(kernels, std::back_inserter(kernels_));
     }
-    may_fault_ = std::ranges::any_of(kernels_, reports_faults);
+    checks_indices_ = std::ranges::any_of(kernels_, reports_faults);
+    inputs_ = distinct_ranges(steps, &ReplayStep::inputs);
+    outputs_ = distinct_ranges(steps, &ReplayStep::outputs);
     cut_into_commands(support, in_order_ ? options.use_command_buffers : false);
   }
 
   std::size_t launch_count() const noexcept override { return kernels_.size(); }
   bool uses_command_buffers() const noexcept override { return commands_.size() < kernels_.size(); }
+  bool may_have_met_bad_index(std::size_t step) const override { return step_checks_indices_[step]; }
 
   Event launch(const EventList& after, bool wants_event) override {
     waits_.clear();
-    for (const Event& event : after) waits_.add(queue_(), event.native());
+    for (const Event& event : after) waits_.add(queue_(), event);
     if (!in_order_ && last_() != nullptr) waits_.add_from_same_queue(last_());
+    const Operands operands{inputs_, outputs_};
+    CommandOrder order(*session_->events, queue_(), in_order_);
+    order.add_waits(operands, waits_);
 
-    PooledEvent* pooled = wants_event || may_fault_ ? &session_->events->take() : nullptr;
+    // In any other queue, only its event tells when a launch's verdict can be read.
+    const bool needs_event = wants_event || !in_order_ || (checks_indices_ && queue_() != session_->queue());
+    PooledEvent* pooled = needs_event || checks_indices_ ? &session_->events->take() : nullptr;
     Event event = make_handle<Event>(pooled);
     for (Command& command : commands_) {
-      const bool is_awaited = !in_order_ || (wants_event && &command == &commands_.back());
+      const bool is_awaited = !in_order_ || (needs_event && &command == &commands_.back());
       cl::Event done;
-      require(enqueue(command, pooled, is_awaited ? &done() : nullptr), "replay a launch");
+      require(session_->with_retry([&] { return enqueue(command, pooled, is_awaited ? &done() : nullptr); }),
+              "replay a launch");
       if (is_awaited) last_ = std::move(done);
       waits_.clear();
       if (!in_order_) waits_.add_from_same_queue(last_());
     }
-    if (commands_.empty() && (wants_event || !waits_.empty())) last_ = waits_.enqueue_marker(queue_());
+    if (commands_.empty() && (needs_event || !waits_.empty())) last_ = waits_.enqueue_marker(queue_());
     session_->counters.launches += kernels_.size();
-    if (wants_event) {
-      pooled->may_fault = may_fault_;
-      pooled->event = last_;
-    }
+    if (needs_event) pooled->event = last_;
+    order.note_launch(operands, event);
+    if (checks_indices_) session_->events->expect_verdict(*pooled);
     return event;
   }
 
@@ -98,7 +124,10 @@ class DeviceRecording final : public detail::Recording {
   Tensor workspace_;
   std::vector<BoundKernel> kernels_;
   std::vector<Command> commands_;
-  bool may_fault_ = false;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  std::vector<bool> step_checks_indices_;
+  bool checks_indices_ = false;
   /// The latest launch that has an event. Out of order, each has one, and the next waits for it.
   cl::Event last_;
   WaitList waits_ = WaitList::with_room();

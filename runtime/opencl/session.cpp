@@ -16,8 +16,8 @@ Session::Session(cl::CommandQueue main_queue)
       context(info<CL_QUEUE_CONTEXT>(queue)),
       device(info<CL_QUEUE_DEVICE>(queue)),
       is_in_order(has_order(queue)),
-      side_queue(create<cl::CommandQueue>("create a queue", context, device, cl_command_queue_properties{0})),
-      events(std::make_shared<EventPool>(context, side_queue)) {}
+      events(std::make_shared<EventPool>(queue)),
+      side_queue(events->make_queue()) {}
 
 bool Session::runs_in_order(cl_command_queue other) const {
   if (other == queue()) return is_in_order;

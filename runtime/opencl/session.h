@@ -3,10 +3,23 @@
 #include <memory>
 
 #include "runtime/core/backend.h"
+#include "runtime/core/workspace_pool.h"
 #include "runtime/opencl/cl.h"
 #include "runtime/opencl/event_pool.h"
 
 namespace kiln::opencl {
+
+/// Scratch for plans. It serves one queue until the last launch there has ended.
+struct Workspace {
+  std::size_t size() const { return buffer.size(); }
+
+  Buffer buffer;
+  /// Its last users, only to compare with.
+  cl_command_queue queue = nullptr;
+  const detail::Executable* plan = nullptr;
+  /// Null in the runtime's own queue if that is in order, where launches need no events.
+  cl::Event last_launch = {};
+};
 
 /// The OpenCL objects that a runtime shares with its plans.
 struct Session {
@@ -15,13 +28,24 @@ struct Session {
   /// Refuses a queue of another context or device.
   bool runs_in_order(cl_command_queue other) const;
 
+  /// Calls the driver, and once more without the idle workspaces if it is out of memory. Some drivers
+  /// allocate a buffer only at its first use.
+  template <typename Call>
+  cl_int with_retry(const Call& call) const {
+    const cl_int status = call();
+    const bool lacks_memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY ||
+                              status == CL_OUT_OF_RESOURCES;
+    return lacks_memory && workspaces.free_idle_blocks() ? call() : status;
+  }
+
   const cl::CommandQueue queue;
   const cl::Context context;
   const cl::Device device;
   const bool is_in_order;
-  /// For dry launches and fault logs, which must not wait behind the caller's work.
-  const cl::CommandQueue side_queue;
   const std::shared_ptr<EventPool> events;
+  /// For dry launches, which must not wait behind the caller's work.
+  const cl::CommandQueue side_queue;
+  mutable detail::WorkspacePool<Workspace> workspaces;
   detail::AtomicCounters counters{};
 };
 

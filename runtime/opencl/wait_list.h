@@ -2,23 +2,32 @@
 
 #include <vector>
 
+#include <kiln/event.h>
+
 #include "runtime/opencl/cl.h"
 
 namespace kiln::opencl {
 
 /// A command can wait for an event of another queue only once that queue has been flushed.
-void flush_unless_on(cl_command_queue queue, cl_event event);
+cl_int flush_unless_on(cl_command_queue queue, cl_event event) noexcept;
+/// CL_COMPLETE, or less if the command failed, or more if it has not ended.
+cl_int status_of(cl_event event);
 
-/// The events that the next command waits for. It does not retain them, and keeps its room between uses.
+/// The events that the next command waits for. It keeps its room between uses.
 class WaitList {
  public:
   /// With room for the usual list, so that launches need not allocate.
   static WaitList with_room();
 
-  /// Ignores a null event.
+  /// `queue` is that of the next command. It ignores a null event, and the caller keeps any other alive.
   void add(cl_command_queue queue, cl_event event);
+  /// This one keeps the event alive by itself.
+  void add(cl_command_queue queue, const Event& event);
   void add_from_same_queue(cl_event event) { events_.push_back(event); }
-  void clear() { events_.clear(); }
+  void clear() {
+    events_.clear();
+    kept_.clear();
+  }
 
   bool empty() const { return events_.empty(); }
   /// As OpenCL takes them: an empty list must be null.
@@ -30,6 +39,7 @@ class WaitList {
 
  private:
   std::vector<cl_event> events_;
+  std::vector<Event> kept_;
 };
 
 }  // namespace kiln::opencl

@@ -11,11 +11,11 @@ constexpr std::uint64_t most_hot_calls = 8192;
 constexpr std::size_t most_guests = 1024;
 constexpr std::size_t most_guest_text = std::size_t{4} << 20U;
 
-/// A device keeps two workspaces for a plan. Drivers do not say what a kernel takes, so that is an allowance.
+/// The most that a plan keeps alive. Drivers do not say what a kernel takes, so that is an allowance.
 std::size_t bytes_held(const Backend& backend, const Plan& plan) {
   constexpr std::size_t bytes_a_kernel = std::size_t{256} << 10U;
   if (!backend.compiles()) return plan.workspace_bytes();
-  return 2 * plan.workspace_bytes() + bytes_a_kernel * plan.launch_count();
+  return plan.workspace_bytes() + bytes_a_kernel * plan.launch_count();
 }
 
 }  // namespace

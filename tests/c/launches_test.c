@@ -132,6 +132,12 @@ static void a_bad_index_is_reported_to_its_thread(kiln_runtime* runtime) {
   OK(kiln_runtime_check(runtime));
   OK(run_lookup(&lookup, NULL, NULL));
   FAILS(kiln_runtime_finish(runtime), KILN_ERROR_INDEX_OUT_OF_RANGE, "-7");
+  FAILS(kiln_runtime_check_tensor(runtime, lookup.tensors[2]), KILN_ERROR_INDEX_OUT_OF_RANGE, "-7");
+  OK(kiln_runtime_pending_writes(runtime, lookup.tensors[2], lookup.done));
+  FAILS(kiln_event_wait(lookup.done), KILN_ERROR_INDEX_OUT_OF_RANGE, "-7");
+  OK(kiln_runtime_mark_written(runtime, lookup.tensors[2], NULL));
+  OK(kiln_runtime_pending_uses(runtime, lookup.tensors[2], lookup.done));
+  OK(kiln_event_wait(lookup.done));
   REFUSES(kiln_event_wait(NULL), "NULL");
   CHECK(kiln_last_error_index() == 0 && kiln_last_error_bound() == 0);
   end_lookup(&lookup);

@@ -205,6 +205,7 @@ TEST(CpuCompute, AFusedGatherReportsItsBadIndex) {
       {rt.upload<float>({DType::f32, {2}}, {-5, -6}), rt.upload<std::int8_t>({DType::i8, {3}}, {-1, 7, 0})},
       {y});
   EXPECT_ERROR(done.wait(), "index -7 is out of range for an axis of extent 2");
+  rt.mark_written(y);
   EXPECT_THAT(rt.download<float>(y), testing::ElementsAre(6, 0, 5));
 }
 

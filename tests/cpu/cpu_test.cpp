@@ -149,7 +149,7 @@ TEST(Cpu, ABadIndexReachesItsEventAndTheStickyCheck) {
   const Tensor table = rt.upload<int>({i32, {2}}, {5, 6});
   const Tensor bad = rt.gather(table, rt.upload<std::int8_t>({i8, {2}}, {1, -3}));
   EXPECT_ERROR(bad.ready().wait(), "index -3 is out of range for an axis of extent 2");
-  EXPECT_THAT(rt.download<int>(Tensor(bad.buffer(), bad.type())), testing::ElementsAre(6, 0));
+  EXPECT_THAT(std::span(static_cast<const int*>(bad.buffer().data()), 2), testing::ElementsAre(6, 0));
   EXPECT_NO_THROW(rt.compile(Descriptor::reduce_max(table.type()))
                       .run({table}, {rt.empty({i32, {}})}, {.after = {bad.ready()}})
                       .wait());

@@ -36,11 +36,16 @@ TEST(Allocation, RunningAPlanOrAReplayMakesNone) {
     const Plan named =
         rt.compile(Descriptor::gather(TensorType::named(DType::f32, {"rows", "width"}), indices.type()));
     named.run({table, indices}, {rows}).wait();
+    // This follows a launch that checks indices, and may have a workspace.
+    const Tensor total = rt.empty({DType::f32, {}});
+    const Plan add_up = rt.compile(Descriptor::of(op::reduce_sum(), {rows.type()}));
+    add_up.run({rows}, {total}).wait();
     const std::size_t before = allocations;
     named.enqueue({table, indices}, {rows});
     const Event first = plan.run({table, indices}, {rows});
     plan.enqueue({table, indices}, {rows}, {.after = {first}});
     replay.enqueue({replay.run({first})});
+    add_up.run({rows}, {total});
     EXPECT_EQ(allocations, before);
     [[maybe_unused]] const std::string counted(100, 'x');
     EXPECT_GT(allocations, before) << "the counter must see allocations";

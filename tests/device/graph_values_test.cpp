@@ -59,6 +59,7 @@ TEST_F(Graphs, AComputedIndexOutOfRangeGivesZeroAndIsReported) {
   const Tensor output = rt.empty({f32, {2}});
   EXPECT_ERROR(rt.compile(graph.descriptor()).run(inputs, {output}).wait(), "index 40");
   EXPECT_THROW(rt.check(), IndexError);
+  rt.mark_written(output);
   EXPECT_TRUE(holds(output, "f32[2] 13 0"));
 }
 

@@ -103,6 +103,7 @@ testing::AssertionResult matches_reference(const Plan& plan, std::vector<Bytes> 
     // Indices that were drawn for one size may miss at another. The result is defined all the same.
     if (!has_names) throw;
     EXPECT_THROW(shared_runtime().check(), IndexError);
+    for (const Tensor& output : outputs) shared_runtime().mark_written(output);
   }
 
   const std::vector<reference::Array> expected = reference::evaluate(descriptor, std::move(arrays), json);

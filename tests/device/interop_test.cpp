@@ -166,7 +166,10 @@ TEST_F(Interop, AReplayWaitsForItsListAndItsLastRunOnAnyQueue) {
     replay.enqueue({rt.wrap(gate())});
     const Event done = replay.run();
     const Event idle = Replay(rt, {}, {.queue = chosen()}).run({done});
-    EXPECT_THAT(rt.download<float>(values), ElementsAre(1, 4, 3, 2));
+    std::array<float, 4> so_far{};
+    queue.enqueueReadBuffer(cl::Buffer(values.buffer().native(), true), CL_TRUE, 0, sizeof so_far,
+                            so_far.data());
+    EXPECT_THAT(so_far, ElementsAre(1, 4, 3, 2));
     EXPECT_FALSE(idle.done());
     gate.setStatus(CL_COMPLETE);
     idle.wait();

@@ -42,6 +42,12 @@ TEST(Named, OneBinaryAppendsAtEveryLength) {
   EXPECT_EQ(shared_runtime().counters().compiled, compiled);
 }
 
+TEST(Named, AKernelTakesAnOffsetOfMinusOne) {
+  const Descriptor padded = Descriptor::parse(
+      R"({"type": "pad", "mode": "edge", "before": [1, 1], "after": [0, 1], "dtype": "i32", "dims": ["h", "w"]})");
+  EXPECT_THAT(ints_of(padded, {counting({1, 2})}), ElementsAre(1, 1, 2, 2, 1, 1, 2, 2));
+}
+
 TEST(Named, AGatherReportsItsBoundAndReadsNothingFromAnEmptyTable) {
   Runtime& rt = shared_runtime();
   const Plan plan = rt.compile(Descriptor::gather(ints({"rows", "width"}), ints({2})));
@@ -54,6 +60,7 @@ TEST(Named, AGatherReportsItsBoundAndReadsNothingFromAnEmptyTable) {
       plan.run({table, ids}, {result}).wait();
     } catch (const IndexError& error) {
       EXPECT_THROW(rt.check(), IndexError);
+      rt.mark_written(result);
       return error.bound();
     }
     return 99;

@@ -54,12 +54,15 @@ TEST_F(Replaying, ABadIndexBelongsToItsOwnRun) {
     choose(8);
     replay.enqueue();
     choose(0);
-    EXPECT_NO_THROW(replay.run({bad}).wait());
+    EXPECT_ERROR(replay.run({bad}).wait(), "out of range") << "the sum still holds a bad row";
+    EXPECT_NO_THROW(rt.download<int>(row));
+    rt.mark_written(sum);
+    EXPECT_NO_THROW(replay.run().wait());
     EXPECT_NO_THROW(before.wait());
     EXPECT_ERROR(bad.wait(), "index 7");
     EXPECT_ERROR(rt.finish(), "index 8");
   }
-  EXPECT_EQ(largest(), 8);
+  EXPECT_EQ(largest(), 12);
 }
 
 TEST_F(Replaying, OverwritingAResultDropsItsFault) {

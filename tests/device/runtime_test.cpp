@@ -75,7 +75,9 @@ TEST_F(Launching, WritingAViewLeavesItsGapsAlone) {
 TEST_F(Launching, EachHandleReportsOnlyItsOwnBadIndex) {
   const Event before = gather.run({table, ids(0, 1)}, {rows});
   const Event bad = gather.run({table, ids(2, -5'000'000'000)}, {rows});
-  EXPECT_THAT(rt.download<float>(rows), ElementsAre(5, 6, 0, 0));
+  std::array<float, 4> values{};
+  EXPECT_THROW(rt.read(rows, values.data(), sizeof values), IndexError);
+  EXPECT_THAT(values, ElementsAre(5, 6, 0, 0));
   const Event after = gather.run({table, ids(1, 1)}, {rows});
   EXPECT_NO_THROW(before.wait());
   EXPECT_NO_THROW(after.wait());

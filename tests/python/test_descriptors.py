@@ -77,7 +77,7 @@ def test_a_wrong_node_leaves_the_graph_usable():
         (lambda: kiln.add(x, kiln.Graph().input(4, "int32")), ValueError, "another graph"),
         (lambda: kiln.add(x, IDS), TypeError, "Graph.input"),
         (lambda: kiln.add(x, [1, 2, 3, 4]), TypeError, "one number"),
-        (lambda: kiln.add(x, 0.5), ValueError, "0.5"),
+        (lambda: kiln.add(x, 2**31), ValueError, "2147483648"),
         (lambda: kiln.softmax(x), ValueError, "not i32"),
         (lambda: kiln.neg(x, out=x), TypeError, "out"),
         (lambda: bool(x), TypeError, "kiln.where"),

@@ -88,10 +88,25 @@ def test_bfloat16_arithmetic():
         assert_same(kiln.add(halves[0, :1], number), np.array([number], ml_dtypes.bfloat16))
 
 
-def test_bfloat16_without_ml_dtypes_says_what_to_do(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ml_dtypes", None)
-    with pytest.raises(kiln.UnsupportedError, match="ml_dtypes"):
-        kiln.cast(TABLE, "bf16")
+def test_bfloat16_without_ml_dtypes_says_what_to_do(python):
+    script = """
+        import sys
+        sys.modules["ml_dtypes"] = None
+        try:
+            kiln.cast(np.ones(2, np.float32), "bf16")
+        except kiln.UnsupportedError as error:
+            print("ml_dtypes" in str(error))
+    """
+    assert python(script) == ["True"]
+
+
+@pytest.mark.parametrize("count", [3, 5000])
+def test_16_bit_floats_need_no_conversion(count, monkeypatch):
+    monkeypatch.delattr(kiln._apply, "_apply_slowly")
+    monkeypatch.setattr(kiln._default, "host_runtime", kiln.Runtime("cpu"))
+    for dtype in [ml_dtypes.bfloat16, np.float16]:
+        values = np.full(2 * count, 3, dtype)[::2]
+        assert_same(kiln.add(kiln.mul(values, 0.5), values), np.full(count, 4.5, dtype))
 
 
 def test_rank_0_and_empty_arrays(runtime):
@@ -102,7 +117,7 @@ def test_rank_0_and_empty_arrays(runtime):
 def test_literals_follow_their_peers():
     assert_same(kiln.sub(1, TABLE.astype(np.float16)), 1 - TABLE.astype(np.float16))
     assert_same(kiln.mul(TABLE, 1 / np.sqrt(4)), TABLE / 2)
-    assert_same(kiln.add(IDS, [1, 2, 3.0]), IDS + np.int32([1, 2, 3]))
+    assert_same(kiln.add(IDS, [1, 2, 3]), IDS + np.int32([1, 2, 3]))
     assert_same(kiln.add(1, 0.5), np.float32(1.5))
     assert_same(kiln.where([True, False], 1, 2), np.int64([1, 2]))
     assert_same(kiln.gather(TABLE, [3, 1]), TABLE[[3, 1]])
@@ -131,7 +146,8 @@ def test_large_literals_are_not_rounded():
     hashes = [2**63 + 1, 1, 2**64 - 1]
     assert_same(kiln.identity(hashes), np.array(hashes, np.uint64))
     assert_same(kiln.add(np.zeros(3, np.uint64), hashes), np.array(hashes, np.uint64))
-    assert_same(kiln.add(np.zeros(2, np.int64), [2**53 + 1, 1.0]), np.int64([2**53 + 1, 1]))
+    assert_same(kiln.add(np.zeros(2, np.int64), [2**53 + 1, 1]), np.int64([2**53 + 1, 1]))
+    assert_same(kiln.default_runtime().upload([2**53 + 1, 1.0], "int64").numpy(), np.int64([2**53 + 1, 1]))
     assert_same(kiln.identity([1e20, 1]), np.float32([1e20, 1]))
     assert_same(kiln.identity(np.float64(0.1)), np.float64(0.1))
 
@@ -139,11 +155,15 @@ def test_large_literals_are_not_rounded():
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (lambda: kiln.mul(IDS, 0.5), ValueError, "0.5 is not a value of int32"),
+        (lambda: kiln.default_runtime().upload(0.5, "int32"), ValueError, "0.5 is not a value of int32"),
         (lambda: kiln.add(IDS.astype(np.uint8), -1), ValueError, "-1 is not a value of uint8"),
         (lambda: kiln.identity([2**63, -1]), ValueError, "-1 is not a value of uint64"),
-        (lambda: kiln.add(np.int64(0), [2**60, 0.5]), ValueError, "0.5 is not a value of int64"),
-        (lambda: kiln.add(np.int64(0), [np.inf]), ValueError, "inf is not a value of int64"),
+        (
+            lambda: kiln.default_runtime().upload([2**60, 0.5], "int64"),
+            ValueError,
+            "0.5 is not a value of int64",
+        ),
+        (lambda: kiln.default_runtime().upload([np.inf], "int64"), ValueError, "inf is not a value of int64"),
         (lambda: kiln.arg_max(TABLE), TypeError, "axis"),
         (lambda: kiln.split(TABLE, count=2, out=[]), ValueError, "out is empty"),
         (lambda: kiln.add(IDS, 2**70), TypeError, "64 bits"),

@@ -120,3 +120,37 @@ def test_numpy_arrays_need_neither_pyopencl_nor_a_driver(python, tmp_path):
         print(kiln.gather(np.arange(5), 3), len(kiln.devices()), "pyopencl" in sys.modules)
     """
     assert python(script, OCL_ICD_FILENAMES="", OCL_ICD_VENDORS=str(tmp_path)) == ["3", "1", "False"]
+
+
+@pytest.mark.parametrize("device", ["cpu", "opencl"])
+def test_plans_share_their_workspaces(python, device):
+    script = """
+        import resource
+        runtime, graph = kiln.Runtime(), kiln.Graph()
+        planes = kiln.transpose(kiln.reshape(graph.input(("n", 4096)), (-1, 64, 64)), (2, 0, 1))
+        graph.output(kiln.softmax(kiln.reshape(planes, (-1, 4096))))
+        data, result = runtime.upload(np.ones((520, 4096), "f4")), runtime.empty((520, 4096))
+        # These are different plans with the same kernels.
+        plans = [runtime.compile(graph.descriptor().json().replace('"n"', f'"n{i}"')) for i in range(12)]
+        peaks = []
+        for i, plan in enumerate(plans):
+            plan.run([data[: 500 + i]], [result[: 500 + i]]).wait()
+            peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10)
+        print(plans[0].workspace_bytes({"n0": 500}), peaks[-1] - peaks[0])
+    """
+    workspace, growth = map(int, python(script, KILN_DEVICE=device))
+    assert workspace > 4 << 20
+    assert growth < 3 * workspace
+
+
+def test_idle_workspaces_make_way_for_an_allocation(python):
+    script = """
+        import resource
+        runtime, graph = kiln.Runtime("cpu", threads=1), kiln.Graph()
+        graph.output(kiln.transpose(kiln.reshape(kiln.transpose(graph.input((9999, 4096))), (9999, 4096))))
+        plan = runtime.compile(graph.descriptor())
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + plan.workspace_bytes() // 2,) * 2)
+        print(len(runtime.empty(plan.workspace_bytes(), "uint8")) > 2**27)
+    """
+    assert python(script) == ["True"]

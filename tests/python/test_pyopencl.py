@@ -36,9 +36,28 @@ def test_arrays_go_in_and_come_out_on_their_own_queue(queue):
     kiln.gather(TABLE, IDS, out=padded[2:])
     assert_same(padded.get(), np.vstack([TABLE[[0, 0]], TABLE[IDS]]))
     assert kiln.gather(padded[1:], cl_array.empty(queue, 0, np.int32)).shape == (0, 3)
-    kiln.gather(padded[1:], BAD_IDS)
-    with pytest.raises(kiln.IndexOutOfRangeError):
-        kiln.default_runtime(queue).finish()
+
+
+def test_no_array_is_given_what_depends_on_a_bad_index(queue):
+    runtime = kiln.Runtime(queue)
+    plan, ids = runtime.compile(GATHER), runtime.upload(BAD_IDS)
+    table, rows = cl_array.to_device(queue, TABLE), cl_array.empty(queue, (3, 3), np.float32)
+    bad, exported = kiln.gather(runtime.wrap(table), ids), runtime.empty((3, 3))
+    earlier_view = exported[:]
+    exported.to_pyopencl()
+    for call in [
+        lambda: kiln.gather(table, BAD_IDS, runtime=runtime),
+        lambda: kiln.gather(table, ids, out=rows),
+        lambda: kiln.relu(bad, out=runtime.wrap(rows)),
+        lambda: kiln.relu(bad, out=earlier_view),
+        lambda: plan.enqueue([table, ids], [rows]),
+        kiln.Replay(runtime, [(plan, [table, ids], [rows])]).enqueue,
+        bad[1:].to_pyopencl,
+    ]:
+        with pytest.raises(kiln.IndexOutOfRangeError):
+            call()
+    rows.set(TABLE[:3])
+    assert_same(kiln.relu(rows, runtime=runtime).get(), TABLE[:3])
 
 
 def test_buffers_and_views_are_shared_both_ways(queue):
@@ -62,20 +81,35 @@ def test_pyopencl_runs_on_kilns_own_context(opencl):
     assert_same(view.get(), -TABLE[2:])
 
 
-@pytest.mark.parametrize("how", ["op", "plan"])
+@pytest.mark.parametrize("how", ["op", "plan", "replay"])
 def test_an_arrays_events_are_awaited_and_added_to(queue, gate, how):
     runtime, other = kiln.Runtime(queue), cl.CommandQueue(queue.context)
-    plan = runtime.compile(GATHER)
-    table, ids = cl_array.to_device(other, 0 * TABLE), cl_array.to_device(other, IDS)
-    rows = cl_array.empty(other, (3, 3), np.float32)
+    plan = runtime.compile({"type": "neg", "dtype": "f32", "dims": [4, 3]})
+    table, negated = cl_array.to_device(other, 0 * TABLE), cl_array.empty(other, (4, 3), np.float32)
+    replay = kiln.Replay(runtime, [(plan, [table], [negated])])
     table.add_event(cl.enqueue_copy(other, table.data, TABLE, wait_for=[gate], is_blocking=False))
     if how == "op":
-        kiln.gather(table, ids, out=rows, runtime=runtime)
+        kiln.neg(table, out=negated, runtime=runtime)
+    elif how == "plan":
+        plan.enqueue([table], [negated])
     else:
-        plan.enqueue([table, ids], [rows])
-    assert rows.events[-1].command_execution_status != COMPLETE
+        replay.enqueue()
+    assert negated.events[-1].command_execution_status != COMPLETE
     gate.set_status(COMPLETE)
-    assert_same(rows.get(), TABLE[IDS])
+    assert_same(negated.get(), -TABLE)
+
+
+def test_what_is_pending_is_kept_with_the_buffer(queue, gate):
+    runtime, other = kiln.Runtime(queue), cl.CommandQueue(queue.context)
+    plan = runtime.compile({"type": "neg", "dtype": "f32", "dims": [4, 3]})
+    table, negated = runtime.upload(TABLE), runtime.upload(0 * TABLE)
+    earlier_view = negated[1:]
+    plan.enqueue([table], [negated], queue=other, after=[gate])
+    assert table.ready.done() and not earlier_view.ready.done()
+    assert any(event.command_queue == other for event in table.to_pyopencl().events)
+    threading.Timer(0.05, gate.set_status, [COMPLETE]).start()
+    table.write(0 * TABLE)
+    assert_same(earlier_view.numpy(), -TABLE[1:])
 
 
 @pytest.mark.parametrize("how", ["op", "run", "enqueue", "replay"])

@@ -4,7 +4,7 @@ import weakref
 import kiln
 import numpy as np
 import pytest
-from arrays import BAD_IDS, IDS, TABLE, assert_same
+from arrays import BAD_IDS, GATHER, IDS, TABLE, assert_same
 
 
 def test_results_stay_on_the_device(runtime):
@@ -74,6 +74,37 @@ def test_a_bad_index_on_a_device_is_raised_by_reading_until_written_again(opencl
             read()
     rows.write(TABLE[:3])
     assert_same(rows.numpy(), TABLE[:3])
+
+
+def test_a_bad_index_follows_the_values_through_every_way_out():
+    for runtime in map(kiln.Runtime, ["cpu", "opencl"]):
+        rows, copy = runtime.empty((3, 3)), runtime.empty((3, 3))
+        runtime.compile(GATHER).enqueue([runtime.upload(TABLE), runtime.upload(BAD_IDS)], [rows])
+        runtime.compile({"type": "relu", "dtype": "f32", "dims": [3, 3]}).enqueue([rows], [copy])
+        for way_out in [
+            kiln.Tensor.numpy,
+            np.asarray,
+            lambda x: bool(x[0, 0]),
+            lambda x: x.__dlpack__(dl_device=(1, 0)),
+            lambda x: x.ready.wait(),
+            lambda x: kiln.neg(x).numpy(),
+            lambda x: kiln.neg(x, out=np.empty((3, 3), np.float32)),
+            runtime.upload,
+        ]:
+            with pytest.raises(kiln.IndexOutOfRangeError):
+                way_out(copy)
+
+
+def test_a_bad_index_does_not_cling_to_a_numpy_array():
+    runtime, rows = kiln.Runtime("cpu"), np.empty((3, 3), np.float32)
+    for call in [
+        lambda: kiln.gather(TABLE, BAD_IDS, out=rows, runtime=runtime),
+        lambda: runtime.compile(GATHER).enqueue([TABLE, BAD_IDS], [rows]),
+    ]:
+        with pytest.raises(kiln.IndexOutOfRangeError):
+            call()
+        rows[:] = 1
+        assert_same(kiln.neg(rows, runtime=runtime), -rows)
 
 
 def test_a_read_only_array_stays_so(cpu):

@@ -44,16 +44,47 @@ def test_what_cannot_be_read_plainly_is_refused():
             kiln.neg(tensor)
 
 
-def test_a_lazily_negated_view_is_not_misread(runtime):
-    negated = torch.complex(T, T).conj().imag
-    with pytest.raises(ValueError, match="resolve_neg"):
-        kiln.identity(negated, runtime=runtime)
+@pytest.mark.parametrize(
+    "negated", [torch.complex(T, T).conj().imag, T.clone()._neg_view(), T.clone()._neg_view()[1]]
+)
+def test_a_lazily_negated_view_is_not_misread(runtime, cpu, negated):
+    for call in [
+        lambda: kiln.identity(negated, runtime=runtime),
+        lambda: kiln.add(negated, 1, runtime=runtime),
+        lambda: kiln.identity(negated.resolve_neg(), out=negated, runtime=runtime),
+        lambda: runtime.upload(negated),
+        lambda: cpu.wrap(negated),
+    ]:
+        with pytest.raises(ValueError, match="resolve_neg"):
+            call()
 
 
-def test_writing_what_a_backward_pass_needs_is_noticed():
-    for write in [lambda out: kiln.neg(T, out=out), lambda out: kiln.split(T, count=1, out=[out])]:
+def test_a_float_beside_integer_tensors():
+    assert_equal(kiln.div(ROWS, 2.0), ROWS / 2.0)
+    assert_equal(kiln.clip(ROWS, 0.5), ROWS.clip(0.5))
+
+
+def test_writing_what_a_backward_pass_needs_is_noticed(cpu):
+    plan = cpu.compile({"type": "neg", "dtype": "f32", "dims": [4, 3]})
+
+    def gather_badly(out):
+        with pytest.raises(IndexError):
+            kiln.gather(T, [0, 1, 2, 9], out=out)
+
+    for write in [
+        lambda out: kiln.neg(T, out=out),
+        lambda out: kiln.split(T, count=1, out=[out]),
+        lambda out: kiln.neg(T[0], out=cpu.wrap(out)[1]),
+        lambda out: cpu.wrap(out).write(T),
+        lambda out: plan.run([T], [out]),
+        lambda out: plan.enqueue([T], [cpu.wrap(out)]),
+        lambda out: kiln.Replay(cpu, [(plan, [T], [out])]).enqueue(),
+        gather_badly,
+    ]:
         saved = T.clone()
         loss = (T.clone().requires_grad_() * saved).sum()
+        plan.run([saved], [T.clone()])
+        loss.backward(retain_graph=True)
         write(saved)
         with pytest.raises(RuntimeError, match="modified by an inplace operation"):
             loss.backward()

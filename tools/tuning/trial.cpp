@@ -15,12 +15,14 @@ constexpr std::size_t guard_bytes = 4096;
 constexpr std::size_t most_skew = 3;
 constexpr std::byte poison{0xA5};
 
-bool meets_bad_index(const Plan& plan, const std::vector<Tensor>& inputs,
+/// The outputs are defined either way, and can be read afterwards.
+bool meets_bad_index(Runtime& runtime, const Plan& plan, const std::vector<Tensor>& inputs,
                      const std::vector<Tensor>& outputs) {
   try {
     plan.run(inputs, outputs).wait();
     return false;
   } catch (const IndexError&) {
+    for (const Tensor& output : outputs) runtime.mark_written(output);
     return true;
   }
 }
@@ -53,7 +55,7 @@ Sample::Sample(Runtime& cpu, Descriptor descriptor, std::uint64_t seed)
   std::vector<Tensor> outputs;
   for (const TensorType& type : descriptor_.outputs())
     outputs.push_back(tensor_for(type, right_.outputs.emplace_back(reference::dense_bytes(type))));
-  right_.met_bad_index = meets_bad_index(detail::compile_tuned(cpu, descriptor_, {}), inputs, outputs);
+  right_.met_bad_index = meets_bad_index(cpu, detail::compile_tuned(cpu, descriptor_, {}), inputs, outputs);
   for (std::size_t i = 0; i < outputs.size(); ++i)
     cpu.read(outputs[i], right_.outputs[i].data(), right_.outputs[i].size());
 }
@@ -114,7 +116,7 @@ const Outcome& Trial::run(const Plan& plan) {
     runtime_.write(bytes_in(output.buffer(), 0, output.buffer().size()), poison_.data(),
                    output.buffer().size());
   const detail::Stopwatch watch;
-  outcome_.met_bad_index = meets_bad_index(plan, inputs_, outputs_);
+  outcome_.met_bad_index = meets_bad_index(runtime_, plan, inputs_, outputs_);
   outcome_.microseconds = 1e6 * watch.seconds();
   outcome_.wrote_outside = false;
   for (std::size_t i = 0; i < outputs_.size(); ++i) {

@@ -73,3 +73,30 @@ kiln_status kiln_runtime_read(kiln_runtime* runtime, const kiln_tensor* tensor, 
   return guarded(
       [&] { required(runtime, "runtime").value.read(required(tensor, "tensor").value, host, bytes); });
 }
+
+kiln_status kiln_runtime_check_tensor(kiln_runtime* runtime, const kiln_tensor* tensor) {
+  return guarded([&] { required(runtime, "runtime").value.check(required(tensor, "tensor").value); });
+}
+
+kiln_status kiln_runtime_pending_writes(kiln_runtime* runtime, const kiln_tensor* tensor, kiln_event* event) {
+  return guarded([&] {
+    required(event, "event").value =
+        required(runtime, "runtime").value.pending_writes(required(tensor, "tensor").value);
+  });
+}
+
+kiln_status kiln_runtime_pending_uses(kiln_runtime* runtime, const kiln_tensor* tensor, kiln_event* event) {
+  return guarded([&] {
+    required(event, "event").value =
+        required(runtime, "runtime").value.pending_uses(required(tensor, "tensor").value);
+  });
+}
+
+kiln_status kiln_runtime_mark_written(kiln_runtime* runtime, const kiln_tensor* tensor,
+                                      const kiln_event* write) {
+  return guarded([&] {
+    required(runtime, "runtime")
+        .value.mark_written(required(tensor, "tensor").value,
+                            write != nullptr ? write->value : kiln::Event());
+  });
+}

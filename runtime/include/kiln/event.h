@@ -23,13 +23,15 @@ class KILN_API Event {
     if (completion_ != nullptr) release();
   }
 
-  /// Blocks until the launch ends. Throws IndexError if it met a bad index, and Error if the device failed.
+  /// Blocks until the launch ends. Throws IndexError if it met a bad index or its inputs depend on one, and
+  /// Error if the device failed.
   void wait() const;
   /// Whether wait() would return, or throw, at once.
   bool done() const;
   /// Whether it is like a default Event, with nothing to wait for or to report.
   bool is_empty() const noexcept { return completion_ == nullptr; }
-  /// Valid while this Event lives, so not for a temporary one; null if there is none.
+  /// Valid while this Event lives, so not for a temporary one; null if there is none. It flushes the
+  /// launch's queue, so any other queue may wait for the result.
   cl_event native() const& noexcept;
   cl_event native() const&& = delete;
 

@@ -325,13 +325,29 @@ KILN_API const kiln_type* kiln_tensor_type(const kiln_tensor* tensor);
 KILN_API const kiln_buffer* kiln_tensor_buffer(const kiln_tensor* tensor);
 KILN_API size_t kiln_tensor_offset(const kiln_tensor* tensor);
 
-/// These block, after the work already in the runtime's queue. On the host, the elements lie densely in
-/// NumPy's order whatever the tensor's strides; `bytes` must be their exact size.
+/// These block, after the work already in the runtime's queue and the tensor's launches on any other. On the
+/// host, the elements lie densely in NumPy's order whatever the tensor's strides; `bytes` must be their exact
+/// size.
 KILN_API kiln_status kiln_runtime_write(kiln_runtime* runtime, const kiln_tensor* tensor, const void* host,
                                         size_t bytes);
-/// Reports a bad index that the op which made the tensor met.
+/// Having copied the values, reports a bad index that any of them may depend on.
 KILN_API kiln_status kiln_runtime_read(kiln_runtime* runtime, const kiln_tensor* tensor, void* host,
                                        size_t bytes);
+/// Reports what a read would. It waits only if the values depend on indices that are not yet known to be
+/// good.
+KILN_API kiln_status kiln_runtime_check_tensor(kiln_runtime* runtime, const kiln_tensor* tensor);
+
+/// For code that reaches a tensor's memory by itself. It may read after the event that the first fills, and
+/// write after the second's. Each stands for the launches so far on all queues, and reports what a read
+/// would.
+KILN_API kiln_status kiln_runtime_pending_writes(kiln_runtime* runtime, const kiln_tensor* tensor,
+                                                 kiln_event* event);
+KILN_API kiln_status kiln_runtime_pending_uses(kiln_runtime* runtime, const kiln_tensor* tensor,
+                                               kiln_event* event);
+/// Tells Kiln that such code has overwritten the tensor, or will have at `write`, which may be NULL. Launches
+/// on any queue wait for that, and the tensor no longer depends on an earlier bad index.
+KILN_API kiln_status kiln_runtime_mark_written(kiln_runtime* runtime, const kiln_tensor* tensor,
+                                               const kiln_event* write);
 
 // Ops that compile themselves. Each compiles on first use, allocates its results and returns without waiting.
 // `output_count` must be the op's.
@@ -358,10 +374,10 @@ KILN_API kiln_status kiln_event_set_native(kiln_event* event, kiln_runtime* runt
                                            struct _cl_event* native);
 /// Fills it with the launch that computes the result of one of the ops above.
 KILN_API kiln_status kiln_event_set_ready(kiln_event* event, const kiln_tensor* tensor);
-/// Blocks until the launch ends, and reports a bad index that it met.
+/// Blocks until the launch ends, and reports a bad index that it met or that its inputs depend on.
 KILN_API kiln_status kiln_event_wait(const kiln_event* event);
 KILN_API kiln_status kiln_event_done(const kiln_event* event, bool* is_done);
-/// Valid until the event is filled again or released. NULL if there is none.
+/// Valid until the event is filled again or released. NULL if there is none. It flushes the launch's queue.
 KILN_API struct _cl_event* kiln_event_native(const kiln_event* event);
 
 // Plans

@@ -13,10 +13,11 @@ namespace kiln {
 struct RunOptions {
   /// A queue on the runtime's context and device, in order or not. The runtime's own if null.
   cl_command_queue queue = nullptr;
-  /// The launch starts after these.
+  /// The launch starts after these. It also follows, on any queue, the earlier launches that write its
+  /// tensors or read its outputs.
   EventList after = {};
   /// Dense scratch of at least Plan::workspace_bytes(), at an offset that is a multiple of 8.
-  /// Without it the plan uses its own, and launches on queues other than the runtime's take turns.
+  /// Without it the plan uses the runtime's, of which each queue gets one.
   const Tensor* workspace = nullptr;
 };
 
@@ -24,7 +25,7 @@ struct RunOptions {
 class KILN_API Plan {
  public:
   /// Checks the tensors and starts the op without waiting. It never compiles or touches the cache,
-  /// and once the runtime's pool of events has grown to the caller's needs, it does not allocate.
+  /// and once the runtime's pools have grown to the caller's needs, it does not allocate.
   /// Named extents take their values from the inputs. A size that it has not met lately may allocate.
   /// On the CPU back end, the op has ended when this returns.
   Event run(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options = {}) const;

@@ -155,12 +155,21 @@ class KILN_API Runtime {
   /// A cl_mem takes no size, with which it would pass for host memory.
   Buffer wrap(std::same_as<cl_mem> auto buffer, std::size_t bytes) = delete;
 
-  /// These block, after the work already in the runtime's queue. On the host, the elements lie densely
+  /// These block, after the work already in the runtime's queue and the tensor's launches on any other.
+  /// They touch only the tensor's own bytes. On the host, the elements lie densely
   /// in NumPy's order whatever the tensor's strides; `bytes` must be their exact size.
   /// Where strides make elements share a place, the last one written stays.
   void write(const Tensor& tensor, const void* host, std::size_t bytes);
-  /// Throws IndexError if the op that returned `tensor` met a bad index, unless it has been written since.
+  /// Having copied the values, throws IndexError if any may depend on a bad index.
   void read(const Tensor& tensor, void* host, std::size_t bytes);
+
+  /// For code that reaches a tensor's memory by itself. It may read after the first event, and write after
+  /// the second. Each stands for the launches so far on all queues, and throws what `read` would.
+  Event pending_writes(const Tensor& tensor);
+  Event pending_uses(const Tensor& tensor);
+  /// Tells Kiln that such code has overwritten the tensor, or will have at `write`. Launches on any queue
+  /// wait for that, and the tensor no longer depends on an earlier bad index.
+  void mark_written(const Tensor& tensor, const Event& write = {});
 
   /// `Element` must suit the dtype, or be a byte. f16 and bf16 go as any 16-bit type.
   template <typename Element>
@@ -198,6 +207,9 @@ class KILN_API Runtime {
 
   /// Throws IndexError if a finished launch, on any queue, has met a bad index since the last check.
   void check();
+  /// Throws what `read` would. It waits only if the values depend on indices that are not yet known to be
+  /// good.
+  void check(const Tensor& tensor);
   /// Waits for the runtime's queue, then checks.
   void finish();
 

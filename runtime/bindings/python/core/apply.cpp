@@ -1,6 +1,8 @@
 // The path of every op's call. It takes only operands that need no conversion, and leaves the rest to Python.
 #include <algorithm>
 
+#include <nanobind/stl/string_view.h>
+
 #include "runtime/bindings/python/core/bindings.h"
 #include "runtime/bindings/python/core/dlpack.h"
 #include "runtime/bindings/python/core/gil.h"
@@ -25,7 +27,7 @@ nb::handle first_runtime(const nb::tuple& operands) {
 nb::object result_array(const Tensor& result) {
   nb::capsule owner(new Buffer(result.buffer()),
                     [](void* buffer) noexcept { delete static_cast<Buffer*>(buffer); });
-  return numpy_on(view_tensor(result, true), std::move(owner));
+  return numpy_on(view_tensor(result, true), std::move(owner), Bf16::as_itself);
 }
 
 template <typename Item, typename Convert>
@@ -39,37 +41,47 @@ nb::object tuple_of(const std::vector<Item>& items, const Convert& convert) {
   return tuple;
 }
 
+/// For a dict that holds nothing but the op's type.
+bool is_named(nb::handle op, std::string_view name) {
+  Py_ssize_t place = 0;
+  PyObject* type = nullptr;
+  PyDict_Next(op.ptr(), &place, nullptr, &type);
+  return nb::cast<std::string_view>(nb::handle(type)) == name;
+}
+
+/// Integers and bools. A quantized tensor stands for other values than it holds.
+bool is_whole(const TensorType& type) {
+  return type.dtype <= DType::i64 && !type.quantization;
+}
+
 class OpCall {
  public:
   explicit OpCall(nb::handle runtime)
-      : python_runtime_(runtime),
-        runtime_(nb::cast<RuntimeObject&>(runtime)),
-        queue_(runtime_.runtime().native_queue()) {}
+      : python_runtime_(runtime), runtime_(nb::cast<RuntimeObject&>(runtime)) {}
 
   /// `op` is a descriptor, or what descriptor_for takes. Without `outputs`, it allocates them.
-  nb::object run(nb::handle op, const nb::tuple& inputs, const nb::tuple& outputs) {
+  nb::object run(nb::handle op, const nb::tuple& inputs, const nb::tuple& outputs,
+                 const nb::tuple& to_float) {
     const Descriptor* given =
         PyDict_CheckExact(op.ptr()) || PyUnicode_Check(op.ptr()) ? nullptr : &nb::cast<const Descriptor&>(op);
     if (!take_inputs(op, given, inputs) ||
         !take(outputs, given != nullptr ? &given->outputs() : nullptr, true))
       return nb::none();
+    for (const nb::handle place : to_float) cast_to_float(nb::cast<std::size_t>(place));
     const std::optional<Descriptor> descriptor =
-        given != nullptr ? *given : descriptor_for(op, inputs_, outputs_);
+        given != nullptr ? *given : descriptor_for(op, inputs_, outputs_, float_casts_);
     if (!descriptor || (outputs_.empty() && !can_return(*descriptor))) return nb::none();
 
     nb::object made =
         outputs_.empty() && has_small_results(*descriptor) ? make_results(*descriptor) : nb::object();
     launch(*descriptor);
-    for (const nb::handle output : outputs) {
-      if (TensorObject* tensor = as_tensor(output)) tensor->set_ready(ready_, queue_);
-    }
-    if (runtime_.is_cpu()) {
-      ready_.wait();
-    } else {
+    if (!runtime_.is_cpu()) {
       hold_owners(inputs);
       hold_owners(outputs);
       runtime_.release_finished();
     }
+    if (returns_tensors_) tell_lenders(outputs);
+    if (!ready_.is_empty()) report_bad_index(outputs, made.is_valid());
     if (!runtime_.notices().is_empty()) call_python(nb::getattr(python_runtime_, "_deliver_notices"), {});
     if (made) return made;
     return outputs.empty() ? adopt_results() : nb::object(outputs);
@@ -81,18 +93,31 @@ class OpCall {
     const bool is_binary =
         inputs.size() == 2 && PyDict_CheckExact(op.ptr()) && PyDict_GET_SIZE(op.ptr()) == 1;
     for (std::size_t place = 0; is_binary && runtime_.is_cpu() && place < 2; ++place) {
-      if (is_number(inputs[place])) return take_with_number(inputs, place);
+      if (is_number(inputs[place])) return take_with_number(op, inputs, place);
     }
     return take(inputs, given != nullptr ? &given->inputs() : nullptr, false);
   }
 
-  bool take_with_number(const nb::tuple& inputs, std::size_t place) {
+  /// These are the commonest cases of kiln/_literals.py, which has the rules.
+  bool take_with_number(nb::handle op, const nb::tuple& inputs, std::size_t place) {
     inputs_.reserve(2);
     if (!take(nb::make_tuple(inputs[1 - place]), nullptr, false)) return false;
-    const DType dtype = inputs_.front().type().dtype;
-    if (!store_number(inputs[place], dtype, &number_)) return false;
+    const TensorType& peer = inputs_.front().type();
+    const nb::handle number = inputs[place];
+    const bool is_float = PyFloat_Check(number.ptr());
+    const bool is_power = is_named(op, "pow");
+    const bool promotes = is_float && is_whole(peer);
+    if (promotes && (is_named(op, "and") || is_named(op, "or"))) return false;
+    if (is_power && !is_float && place == 1 && !is_exact_in_any_float(number)) return false;
+    const DType dtype = promotes || (is_power && is_float && place == 1) ? DType::f32 : peer.dtype;
+    if (!store_number(number, dtype, &number_)) return false;
     inputs_.insert(inputs_.begin() + place, runtime_.wrap(&number_, {dtype}));
+    if (promotes && !(is_power && place == 0)) cast_to_float(1 - place);
     return true;
+  }
+
+  void cast_to_float(std::size_t place) {
+    if (is_whole(inputs_.at(place).type())) float_casts_.push_back(place);
   }
 
   bool take(const nb::tuple& operands, const std::vector<TensorType>* wanted, bool are_written) {
@@ -101,7 +126,6 @@ class OpCall {
     for (const nb::handle operand : operands) {
       if (const TensorObject* own = as_tensor(operand)) {
         if (are_written) own->check_writable();
-        if (own->ready_queue != nullptr && own->ready_queue != queue_) others_.push_back(own->ready);
         tensors.push_back(own->tensor);
         returns_tensors_ = true;
         continue;
@@ -129,7 +153,8 @@ class OpCall {
   bool can_return(const Descriptor& descriptor) const {
     if (returns_tensors_ || exchange_ != nullptr) return true;
     return runtime_.is_cpu() &&
-           std::ranges::count(descriptor.outputs(), DType::bf16, &TensorType::dtype) == 0;
+           (std::ranges::count(descriptor.outputs(), DType::bf16, &TensorType::dtype) == 0 ||
+            numpy_has_bf16());
   }
 
   /// Those cost less from an ordinary allocator. Large ones gain from the runtime's alignment and huge pages.
@@ -145,7 +170,7 @@ class OpCall {
     outputs_.reserve(descriptor.outputs().size());
     return tuple_of(descriptor.outputs(), [this](const TensorType& type) {
       if (exchange_ == nullptr) {
-        nb::object array = numpy_like(type);
+        nb::object array = numpy_like(type, Bf16::as_itself);
         outputs_.push_back(runtime_.wrap(numpy_data(array), type));
         return array;
       }
@@ -158,7 +183,6 @@ class OpCall {
 
   void launch(const Descriptor& descriptor) {
     const WithoutGil released;
-    for (const Event& other : others_) other.wait();
     if (!outputs_.empty()) {
       ready_ = runtime_.runtime().run(descriptor, inputs_, outputs_);
       return;
@@ -168,12 +192,32 @@ class OpCall {
   }
 
   void hold_owners(const nb::tuple& operands) {
-    for (const nb::handle operand : operands) runtime_.hold(ready_, as_tensor(operand)->owner);
+    for (const nb::handle operand : operands) {
+      const TensorObject& own = *as_tensor(operand);
+      runtime_.hold(ready_, own.tensor.buffer(), own.owner);
+    }
+  }
+
+  static void tell_lenders(const nb::tuple& outputs) {
+    for (const nb::handle output : outputs) {
+      if (const TensorObject* own = as_tensor(output)) own->tell_lender();
+    }
+  }
+
+  /// The CPU back end knows of one already. A device is asked only for outputs that others can read.
+  void report_bad_index(const nb::tuple& outputs, bool are_host_arrays) {
+    std::vector<Tensor> shared = are_host_arrays ? outputs_ : std::vector<Tensor>();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const TensorObject* own = as_tensor(outputs[i]);
+      if (own == nullptr || own->is_shared()) shared.push_back(outputs_[i]);
+    }
+    if (!shared.empty()) check_shared_outputs(runtime_.runtime(), shared);
+    if (runtime_.is_cpu()) ready_.wait();
   }
 
   nb::object adopt_results() const {
     return tuple_of(outputs_, [this](const Tensor& result) {
-      if (returns_tensors_) return to_python({result, nb::borrow(python_runtime_), {}, ready_, queue_});
+      if (returns_tensors_) return to_python({result, nb::borrow(python_runtime_)});
       if (exchange_ == nullptr) return result_array(result);
       return hand_over(*exchange_, result.buffer().data(), result.type(), result.buffer());
     });
@@ -181,11 +225,10 @@ class OpCall {
 
   nb::handle python_runtime_;
   RuntimeObject& runtime_;
-  cl_command_queue queue_;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
-  /// Launches on other queues that wrote the operands.
-  std::vector<Event> others_;
+  /// The inputs that the op takes as f32.
+  std::vector<std::size_t> float_casts_;
   Event ready_;
   std::uint64_t number_ = 0;
   bool returns_tensors_ = false;
@@ -193,21 +236,22 @@ class OpCall {
 };
 
 /// The results as a tuple, or None if nothing has run. The runtime is the first of `asked`, a tensor's, and
-/// `fallback` that is not None.
+/// `fallback` that is not None. The inputs at `to_float` are taken as f32 if they are integers or bools.
 nb::object apply_op(nb::handle op, const nb::tuple& inputs, const nb::tuple& outputs, nb::handle asked,
-                    nb::handle fallback) {
+                    nb::handle fallback, const nb::tuple& to_float) {
   nb::handle runtime = asked;
   if (runtime.is_none()) runtime = first_runtime(inputs);
   if (runtime.is_none()) runtime = first_runtime(outputs);
   if (runtime.is_none()) runtime = fallback;
   if (!nb::isinstance<RuntimeObject>(runtime)) return nb::none();
-  return OpCall(runtime).run(op, inputs, outputs);
+  return OpCall(runtime).run(op, inputs, outputs, to_float);
 }
 
 }  // namespace
 
 void bind_apply(nb::module_& module) {
-  module.def("apply", apply_op, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none());
+  module.def("apply", apply_op, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+             nb::arg());
 }
 
 }  // namespace kiln::python

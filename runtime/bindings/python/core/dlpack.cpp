@@ -152,13 +152,12 @@ std::optional<HostView> view_exchanged(const Exchange& exchange, nb::handle obje
   const std::optional<DType> dtype = dtype_of_dlpack(tensor.dtype);
   if (!dtype || !is_on_host(tensor)) return std::nullopt;
   const std::span<const std::int64_t> dims(tensor.shape, tensor.ndim);
+  // PyTorch may only mark a view as negated, and DLPack does not carry the mark. Its mark of a conjugate
+  // matters only to complex numbers, which Kiln does not take.
+  static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
+  const nb::object method = nb::getattr(object.type(), is_neg, nb::none());
   auto view = host_view<std::int64_t>(first_element(tensor), *dtype, dims, tensor.strides, 1, is_written);
-  // PyTorch only marks the imaginary part of a conjugate as negated. Such a view has gaps, or one element.
-  if (view && (!view->type.strides.empty() || view->type.element_count() == 1)) {
-    static const nb::handle is_neg = PyUnicode_InternFromString("is_neg");
-    const nb::object method = nb::getattr(object, is_neg, nb::none());
-    if (!method.is_none() && call_python(method, {}).is(Py_True)) return std::nullopt;
-  }
+  if (!method.is_none() && call_python(method, {object.ptr()}).is(Py_True)) return std::nullopt;
   return view;
 }
 

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <unordered_map>
 
+#include <kiln/graph.h>
+
 #include "runtime/bindings/python/core/gil.h"
 
 namespace kiln::python {
@@ -92,10 +94,25 @@ void append_types(std::string& key, List<Tensor> tensors) {
   }
 }
 
-Descriptor describe_op(std::string_view op, List<Tensor> inputs, List<Tensor> outputs) {
+/// One graph, so that the casts fuse with the op.
+Descriptor with_float_casts(const Op& op, const std::vector<TensorType>& types,
+                            List<std::size_t> float_casts) {
+  Graph graph;
+  std::vector<Graph::Value> values;
+  for (const TensorType& type : types) values.push_back(graph.input(type));
+  for (const std::size_t place : float_casts)
+    values[place] = graph.apply(op::cast(DType::f32), {values[place]});
+  for (const Graph::Value& result : graph.apply_all(op, values)) graph.output(result);
+  return graph.descriptor();
+}
+
+Descriptor describe_op(std::string_view text, List<Tensor> inputs, List<Tensor> outputs,
+                       List<std::size_t> float_casts) {
   std::vector<TensorType> types;
   for (const Tensor& input : inputs) types.push_back(input.type());
-  Descriptor descriptor = Descriptor::of(Op::parse(op), types);
+  const Op op = Op::parse(text);
+  Descriptor descriptor =
+      float_casts.empty() ? Descriptor::of(op, types) : with_float_casts(op, types, float_casts);
   // Only the strides come from the outputs. A launch refuses whatever else differs.
   types = descriptor.outputs();
   for (std::size_t i = 0; i < std::min(types.size(), outputs.size()); ++i) {
@@ -128,7 +145,8 @@ class KnownOps {
 
 }  // namespace
 
-std::optional<Descriptor> descriptor_for(nb::handle op, List<Tensor> inputs, List<Tensor> outputs) {
+std::optional<Descriptor> descriptor_for(nb::handle op, List<Tensor> inputs, List<Tensor> outputs,
+                                         List<std::size_t> float_casts) {
   static KnownOps known;
   static std::string key;  // It keeps its room. Nothing lets go of the GIL while it is in use.
   key.clear();
@@ -140,10 +158,11 @@ std::optional<Descriptor> descriptor_for(nb::handle op, List<Tensor> inputs, Lis
   const std::size_t json_size = key.size();
   append_types(key, inputs);
   append_types(key, outputs);
+  if (!float_casts.empty()) append_bytes(key += '\xff', float_casts.data(), float_casts.size());
   if (const Descriptor* found = known.find(key)) return *found;
   const std::string own_key = key;
   Descriptor descriptor = without_gil([&] {
-    return describe_op({own_key.data(), json_size}, inputs, outputs);
+    return describe_op({own_key.data(), json_size}, inputs, outputs, float_casts);
   });
   known.add(own_key, descriptor);
   return descriptor;

@@ -11,6 +11,8 @@ namespace kiln::python {
 
 /// The descriptor of an op on these tensors, from memory if it has been asked for lately. `op` is JSON text,
 /// or a dict of the same. It gives nothing for a dict with anything unusual in it. `outputs` may be empty.
-std::optional<Descriptor> descriptor_for(nanobind::handle op, List<Tensor> inputs, List<Tensor> outputs);
+/// The inputs at `float_casts` are cast to f32 first.
+std::optional<Descriptor> descriptor_for(nanobind::handle op, List<Tensor> inputs, List<Tensor> outputs,
+                                         List<std::size_t> float_casts);
 
 }  // namespace kiln::python

@@ -23,29 +23,32 @@ class Operands {
         given.check_writable();
         written_.push_back(nb::borrow(object));
       }
-      if (given.owner) owners_.push_back(given.owner);
+      if (given.owner) borrowed_.emplace_back(given.tensor.buffer(), given.owner);
       tensors.push_back(given.tensor);
     }
     return tensors;
   }
 
   /// `start` launches without the GIL, and is told whether it must return an event.
-  /// `queue` is null for the runtime's.
   template <typename Start>
-  Event launch(RuntimeObject& runtime, cl_command_queue queue, bool wants_event, const Start& start) const {
-    const bool needs_event = wants_event || (!runtime.is_cpu() && !owners_.empty());
+  Event launch(RuntimeObject& runtime, bool wants_event, const Start& start) const {
+    const bool needs_event = wants_event || (!runtime.is_cpu() && !borrowed_.empty());
     const Event event = without_gil([&] { return start(needs_event); });
-    for (const nb::object& owner : owners_) runtime.hold(event, owner);
-    Event reported = wants_event ? event : Event();
-    if (queue == nullptr) queue = runtime.runtime().native_queue();
-    for (const nb::object& output : written_) nb::inst_ptr<TensorObject>(output)->set_ready(reported, queue);
+    for (const auto& [buffer, owner] : borrowed_) runtime.hold(event, buffer, owner);
+    std::vector<Tensor> shared;
+    for (const nb::object& object : written_) {
+      const TensorObject& output = *nb::inst_ptr<TensorObject>(object);
+      output.tell_lender();
+      if (output.is_shared()) shared.push_back(output.tensor);
+    }
+    if (!shared.empty()) check_shared_outputs(runtime.runtime(), shared);
     runtime.release_finished();
-    return reported;
+    return wants_event ? event : Event();
   }
 
  private:
   std::vector<nb::object> written_;
-  std::vector<nb::object> owners_;
+  std::vector<std::pair<Buffer, nb::object>> borrowed_;
 };
 
 /// `workspace` holds one tensor or none.
@@ -58,7 +61,7 @@ Event run_plan(const Plan& plan, RuntimeObject& runtime, const nb::list& inputs,
   const std::vector<Tensor> scratch = operands.take(workspace, true);
   const RunOptions options{handle_at<cl_command_queue>(queue), after,
                            scratch.empty() ? nullptr : scratch.data()};
-  return operands.launch(runtime, options.queue, wants_event, [&](bool needs_event) {
+  return operands.launch(runtime, wants_event, [&](bool needs_event) {
     if (needs_event) return plan.run(read, written, options);
     plan.enqueue(read, written, options);
     return Event();
@@ -70,13 +73,12 @@ class ReplayObject {
   /// Each step is a plan, its inputs and its outputs.
   ReplayObject(RuntimeObject& runtime, const nb::list& steps, std::uintptr_t queue,
                std::optional<bool> use_command_buffers)
-      : queue_(handle_at<cl_command_queue>(queue)),
-        replay_(record(runtime, steps, {queue_, use_command_buffers})) {}
+      : replay_(record(runtime, steps, {handle_at<cl_command_queue>(queue), use_command_buffers})) {}
 
   const Replay& replay() const { return replay_; }
 
   Event run(RuntimeObject& runtime, const std::vector<Event>& after, bool wants_event) const {
-    return operands_.launch(runtime, queue_, wants_event, [&](bool needs_event) {
+    return operands_.launch(runtime, wants_event, [&](bool needs_event) {
       if (needs_event) return replay_.run(after);
       replay_.enqueue(after);
       return Event();
@@ -92,7 +94,6 @@ class ReplayObject {
     return without_gil([&] { return Replay(runtime.runtime(), steps, options); });
   }
 
-  cl_command_queue queue_;
   Operands operands_;
   Replay replay_;
 };

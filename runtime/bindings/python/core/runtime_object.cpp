@@ -46,8 +46,7 @@ nb::object allocate_tensor(RuntimeObject& self, nb::handle type) {
 nb::object wrap_array(RuntimeObject& self, const nb::object& array) {
   const std::optional<HostView> view = view_numpy(array);
   if (!view) return nb::none();
-  return to_python(
-      {self.wrap(view->data, view->type), nb::find(self), array, {}, nullptr, view->is_writable});
+  return to_python({self.wrap(view->data, view->type), nb::find(self), array, view->is_writable});
 }
 
 nb::object wrap_buffer(RuntimeObject& self, std::uintptr_t address, const nb::object& owner) {
@@ -95,8 +94,8 @@ Tensor RuntimeObject::wrap(void* data, const TensorType& type) {
   return *known;
 }
 
-void RuntimeObject::hold(const Event& launch, nb::object owner) {
-  if (!is_cpu_ && owner) held_.push_back({launch, std::move(owner)});
+void RuntimeObject::hold(const Event& launch, const Buffer& buffer, nb::object owner) {
+  if (!is_cpu_ && owner) held_.push_back({launch, std::move(owner), buffer});
 }
 
 void RuntimeObject::release_finished() {

@@ -29,14 +29,15 @@ class RuntimeObject {
   Tensor wrap(void* data, const TensorType& type);
 
   /// Keeps `owner` until the launch has ended. A driver retains a cl_mem, but neither the host memory under
-  /// it nor its place in a pool.
-  void hold(const Event& launch, nb::object owner);
+  /// it nor its place in a pool. The buffer remembers the launch for later wraps of that cl_mem.
+  void hold(const Event& launch, const Buffer& buffer, nb::object owner);
   void release_finished();
 
  private:
   struct Held {
     Event launch;
     nb::object owner;
+    Buffer buffer;
   };
 
   std::shared_ptr<Notices> notices_ = std::make_shared<Notices>();

@@ -12,7 +12,13 @@ RuntimeObject& runtime_of(const TensorObject& self) {
   return *nb::inst_ptr<RuntimeObject>(self.runtime);
 }
 
-nb::object make_view(const TensorObject& self, nb::handle type, std::size_t offset) {
+bool& export_flag(TensorObject& self) {
+  if (!self.is_exported) self.is_exported = std::make_shared<bool>(false);
+  return *self.is_exported;
+}
+
+nb::object make_view(TensorObject& self, nb::handle type, std::size_t offset) {
+  if (!runtime_of(self).is_cpu()) export_flag(self);
   TensorObject view = self;
   view.tensor = Tensor(self.tensor.buffer(), type_from_python(type), offset);
   return to_python(std::move(view));
@@ -20,26 +26,37 @@ nb::object make_view(const TensorObject& self, nb::handle type, std::size_t offs
 
 /// The tensor's own memory on the CPU back end, and else a copy.
 nb::object to_array(const TensorObject& self) {
-  const Event ready = self.ready;
+  Runtime& runtime = runtime_of(self).runtime();
   if (runtime_of(self).is_cpu()) {
-    ready.wait();
+    runtime.check(self.tensor);
     return numpy_on(view_tensor(self.tensor, self.is_writable), nb::find(self));
   }
   nb::object array = numpy_like(self.tensor.type());
   const HostView host = view_numpy(array).value();
-  Runtime& runtime = runtime_of(self).runtime();
   const WithoutGil released;
-  ready.wait();
   runtime.read(self.tensor, host.data, host.type.span_bytes());
   return array;
 }
 
-void write_array(TensorObject& self, nb::handle dense_array) {
+void write_array(const TensorObject& self, nb::handle dense_array) {
   self.check_writable();
   const HostView host = view_numpy(dense_array).value();
   Runtime& runtime = runtime_of(self).runtime();
   without_gil([&] { runtime.write(self.tensor, host.data, host.type.span_bytes()); });
-  self.set_ready({}, nullptr);
+  self.tell_lender();
+}
+
+/// Returns the event after which PyOpenCL may read and write the tensor.
+Event export_tensor(TensorObject& self) {
+  Runtime& runtime = runtime_of(self).runtime();
+  Event uses;
+  {
+    const WithoutGil released(WithoutGil::wait);
+    runtime.check(self.tensor);
+    uses = runtime.pending_uses(self.tensor);
+  }
+  export_flag(self) = true;
+  return uses;
 }
 
 /// A runtime's `on_log` may refer to a tensor, which makes a cycle.
@@ -49,6 +66,7 @@ int traverse_tensor(PyObject* self, visitproc visit, void* arg) {
   const auto& tensor = *nb::inst_ptr<TensorObject>(self);
   Py_VISIT(tensor.runtime.ptr());
   Py_VISIT(tensor.owner.ptr());
+  Py_VISIT(tensor.on_write.ptr());
   return 0;
 }
 
@@ -57,6 +75,21 @@ int traverse_tensor(PyObject* self, visitproc visit, void* arg) {
 void TensorObject::check_writable() const {
   if (!is_writable)
     throw Error(ErrorCode::invalid_argument, "the tensor is read-only, as the array that it wraps is");
+}
+
+void TensorObject::tell_lender() const {
+  if (on_write) call_python(on_write, {});
+}
+
+void check_shared_outputs(Runtime& runtime, const std::vector<Tensor>& outputs) {
+  try {
+    const WithoutGil released(WithoutGil::wait);
+    for (const Tensor& output : outputs) runtime.check(output);
+  } catch (const IndexError&) {
+    // Kiln would not see the other library mend the values, so the error must not stay with them.
+    for (const Tensor& output : outputs) runtime.mark_written(output);
+    throw;
+  }
 }
 
 nb::object to_python(TensorObject tensor) {
@@ -80,9 +113,19 @@ void bind_tensor(nb::module_& module) {
   nb::class_<TensorObject>(module, "Tensor", nb::type_slots(slots))
       .def("_type", [](const TensorObject& self) { return type_to_python(self.tensor.type()); })
       .def("_dtype", [](const TensorObject& self) { return numpy_name(self.tensor.type().dtype); })
-      .def("_runtime", [](const TensorObject& self) { return self.runtime; })
+      .def_prop_ro(
+          "runtime", [](const TensorObject& self) { return self.runtime; },
+          "Where it lies, and where ops on it run.")
       .def("_owner", [](const TensorObject& self) { return self.owner ? self.owner : nb::none(); })
-      .def("_ready", [](const TensorObject& self) { return self.ready; })
+      .def("_ready",
+           [](const TensorObject& self) { return runtime_of(self).runtime().pending_writes(self.tensor); })
+      .def("_mark_written",
+           [](const TensorObject& self, const Event& write) {
+             runtime_of(self).runtime().mark_written(self.tensor, write);
+           })
+      .def("_call_on_write",
+           [](TensorObject& self, nb::object function) { self.on_write = std::move(function); })
+      .def("_export", export_tensor)
       .def("_offset", [](const TensorObject& self) { return self.tensor.offset(); })
       .def("_buffer",
            [](const TensorObject& self) {

@@ -1,6 +1,9 @@
 #pragma once
 
-#include <kiln/tensor.h>
+#include <memory>
+#include <vector>
+
+#include <kiln/runtime.h>
 #include <nanobind/nanobind.h>
 
 #include "runtime/bindings/python/core/host_view.h"
@@ -15,18 +18,20 @@ struct TensorObject {
   nb::object runtime;
   /// What lends the memory, if Kiln did not allocate it.
   nb::object owner = {};
-  /// The last launch that wrote it.
-  Event ready = {};
-  /// Where that launch was, only to compare with.
-  cl_command_queue ready_queue = nullptr;
   bool is_writable = true;
+  /// Python's function to call when Kiln writes the lender's memory, if the lender wants to know.
+  nb::object on_write = {};
+  /// Whether PyOpenCL has been given the buffer. A tensor and its views share the flag; null means false.
+  std::shared_ptr<bool> is_exported = {};
 
   void check_writable() const;
-  void set_ready(const Event& launch, cl_command_queue queue) {
-    ready = launch;
-    ready_queue = queue;
-  }
+  void tell_lender() const;
+  /// If so, another library can read it without asking Kiln.
+  bool is_shared() const { return owner || (is_exported && *is_exported); }
 };
+
+/// Throws at once if a launch has put what depends on a bad index where another library can read it.
+void check_shared_outputs(Runtime& runtime, const std::vector<Tensor>& outputs);
 
 nb::object to_python(TensorObject tensor);
 /// Null if it is no kiln.Tensor.

@@ -4,7 +4,8 @@
 
 An op returns the kind of array that it is given, or adds a node if it is given a Graph's values. It runs on
 `runtime`, else where a Tensor or a PyOpenCL array lies, else on default_runtime(). With `out` it writes
-there, and returns that. Python's numbers and lists take the dtype of the other operands.
+there, and returns that. Python's numbers and lists take the dtype of the other operands, but a float
+beside integers or bools makes the op float32.
 """
 
 from . import _core, _errors, _types

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from . import _core, _default, _opencl
 from ._descriptor import DescriptorLike, as_descriptor
-from ._errors import InvalidArgumentError
+from ._errors import IndexOutOfRangeError, InvalidArgumentError
 from ._graph import Graph, Value
 from ._host import LITERALS, HostArray, from_literal, note_written, to_host
 from ._json import spell
-from ._literals import Typed, typed, typed_by_peers
-from ._plan import as_operands
+from ._literals import Typed, is_whole, typed, typed_by_peers
 from ._runtime import Runtime
+from ._sharing import announce, as_operands, share_host
 from ._tensor import Tensor, host_array
 from ._types import TensorType
 
@@ -25,28 +25,29 @@ _Op: TypeAlias = dict[str, Any] | _core.Descriptor
 _apply_directly = _core.apply
 
 
-def apply(op: dict[str, Any], inputs: tuple[object, ...], out: object, runtime: Runtime | None) -> Any:
-    """For an op with one output."""
-    outputs = () if out is None else (out,)
-    results = _apply_directly(op, inputs, outputs, runtime, _default.host_runtime)
-    result = (results or _apply_slowly(op, inputs, outputs, runtime))[0]
+def apply(
+    op: dict[str, Any],
+    inputs: tuple[object, ...],
+    out: object,
+    runtime: Runtime | None,
+    to_float: tuple[int, ...] = (),
+) -> Any:
+    """For an op with one output. Integers and bools at the positions in `to_float` are cast to float32."""
     if out is not None:
-        note_written(out)
-    return result
+        return _apply_into(op, inputs, (out,), runtime, to_float)[0]
+    results = _apply_directly(op, inputs, (), runtime, _default.host_runtime, to_float)
+    return (results or _apply_slowly(op, inputs, (), runtime, to_float))[0]
 
 
 def apply_all(
     op: _Op, inputs: tuple[object, ...], out: Sequence[object] | None, runtime: Runtime | None
 ) -> list[Any]:
-    outputs = () if out is None else as_operands(out, "out")
-    if out is not None and not outputs:
+    if out is None:
+        results = _apply_directly(op, inputs, (), runtime, _default.host_runtime, ())
+        return list(_apply_slowly(op, inputs, (), runtime, ()) if results is None else results)
+    if not (outputs := as_operands(out, "out")):
         raise InvalidArgumentError("out is empty; it must hold an array for each output, or be None")
-    results = _apply_directly(op, inputs, outputs, runtime, _default.host_runtime)
-    if results is None:
-        results = _apply_slowly(op, inputs, outputs, runtime)
-    for output in outputs:
-        note_written(output)
-    return list(results)
+    return list(_apply_into(op, inputs, outputs, runtime, ()))
 
 
 def run(
@@ -60,27 +61,55 @@ def run(
     return apply_all(as_descriptor(descriptor)._handle, as_operands(inputs, "the inputs"), out, runtime)
 
 
+def _apply_into(
+    op: _Op,
+    inputs: tuple[object, ...],
+    outputs: tuple[Any, ...],
+    runtime: Runtime | None,
+    to_float: tuple[int, ...],
+) -> tuple[Any, ...]:
+    try:
+        if _apply_directly(op, inputs, outputs, runtime, _default.host_runtime, to_float) is None:
+            _apply_slowly(op, inputs, outputs, runtime, to_float)
+    except IndexOutOfRangeError:
+        note_written(outputs)  # The op has run to its end.
+        raise
+    note_written(outputs)
+    return outputs
+
+
 def _apply_slowly(
-    op: _Op, inputs: Sequence[Any], outputs: tuple[Any, ...], runtime: Runtime | None
+    op: _Op,
+    inputs: Sequence[Any],
+    outputs: tuple[Any, ...],
+    runtime: Runtime | None,
+    to_float: tuple[int, ...],
 ) -> tuple[Any, ...]:
     has_literals, graph = False, None
     for operand in inputs:
         if isinstance(operand, Value):
             graph = operand._graph
-        has_literals = has_literals or isinstance(operand, LITERALS)
-    if has_literals:
-        inputs = typed_by_peers(op["type"], inputs) if isinstance(op, dict) else _typed_by(op, inputs)
+        has_literals = has_literals or isinstance(operand, (*LITERALS, np.floating))
+    if has_literals and isinstance(op, dict):
+        inputs, promoted = typed_by_peers(op, inputs)
+        to_float = promoted or to_float
+    elif has_literals and not isinstance(op, dict):
+        inputs = _typed_by(op, inputs)
 
     if graph is not None:
         if outputs or runtime is not None or not isinstance(op, dict):
             raise TypeError("a graph's values take only single ops, with no out or runtime")
-        return graph._apply(op, [_in_graph(graph, each) for each in inputs])
+        values = [_in_graph(graph, each) for each in inputs]
+        for place in to_float:
+            if is_whole(values[place]):
+                (values[place],) = graph._apply({"type": "cast", "to": "float32"}, [values[place]])
+        return graph._apply(op, values)
 
     if has_literals:
         inputs = [_materialized(each) if isinstance(each, Typed) else each for each in inputs]
-        if results := _apply_directly(op, tuple(inputs), outputs, runtime, _default.host_runtime):
+        if results := _apply_directly(op, tuple(inputs), outputs, runtime, _default.host_runtime, to_float):
             return results
-    return _apply_to_tensors(op, inputs, outputs, _choose_runtime(runtime, [*inputs, *outputs]))
+    return _apply_to_tensors(op, inputs, outputs, _choose_runtime(runtime, [*inputs, *outputs]), to_float)
 
 
 def _typed_by(op: _core.Descriptor, inputs: Sequence[object]) -> list[object]:
@@ -117,12 +146,12 @@ def _choose_runtime(asked: object, operands: Sequence[Any]) -> Runtime:
 
 
 def _apply_to_tensors(
-    op: _Op, inputs: Sequence[Any], outputs: Sequence[Any], runtime: Runtime
+    op: _Op, inputs: Sequence[Any], outputs: Sequence[Any], runtime: Runtime, to_float: tuple[int, ...]
 ) -> tuple[Any, ...]:
     wanted_inputs, wanted_outputs = ([], []) if isinstance(op, dict) else (op.inputs(), op.outputs())
     read = [_place(runtime, each, wanted_inputs[i : i + 1], False)[0] for i, each in enumerate(inputs)]
     places = [_place(runtime, each, wanted_outputs[i : i + 1], True) for i, each in enumerate(outputs)]
-    arguments = tuple(read), tuple(tensor for tensor, _ in places), runtime, None
+    arguments = tuple(read), tuple(tensor for tensor, _ in places), runtime, None, to_float
     results = _apply_directly(op, *arguments)
     if results is None and isinstance(op, dict):
         results = _apply_directly(spell(op), *arguments)
@@ -132,7 +161,7 @@ def _apply_to_tensors(
         if destination is not None:
             np.copyto(destination.array, tensor._array())
     if arrays := [each for each in (*inputs, *outputs) if _opencl.is_array(each)]:
-        _announce(results[0], arrays)
+        announce(next((each for each in results if 0 not in each.shape), results[0]).ready, arrays)
     return tuple(outputs) or _like(inputs, results)
 
 
@@ -152,7 +181,7 @@ def _place(
     host = to_host(operand)
     if is_written and not host.array.flags.writeable:
         raise InvalidArgumentError("out is read-only")
-    shared = runtime._share_host(host)
+    shared = share_host(runtime, host)
     if shared is not None and not (wanted and shared.type.strides != wanted[0].strides):
         return shared, None
     strides = wanted[0].strides if wanted and len(wanted[0].shape) == host.array.ndim else None
@@ -160,17 +189,6 @@ def _place(
     if not is_written:
         copy._write(host.dense())
     return copy, host
-
-
-def _announce(result: Tensor, arrays: Sequence[_opencl.ClArray]) -> None:
-    """Makes PyOpenCL's later work on these arrays wait for the launch, on whichever queue."""
-    if (done := result.ready.to_pyopencl()) is None:
-        return
-    queue = result.runtime.queue
-    if any(array.queue != queue for array in arrays):
-        queue.flush()
-    for array in arrays:
-        array.add_event(done)
 
 
 def _like(inputs: Sequence[object], results: tuple[Tensor, ...]) -> tuple[Any, ...]:

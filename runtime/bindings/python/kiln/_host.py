@@ -1,7 +1,9 @@
 """Whatever lies in host memory, seen as a NumPy array."""
 
+import functools
 import math
 import sys
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,13 +109,18 @@ def to_host(value: Any, literal_dtype: str | None = None) -> HostArray:
     return HostArray(array.view(np.uint16) if dtype == "bfloat16" else array, dtype)
 
 
-def note_written(output: object) -> None:
-    """So that PyTorch refuses a backward pass that needs what the tensor held before."""
-    if type(output) is np.ndarray:
-        return
+def write_notifier(array: object) -> Callable[[], object] | None:
+    """What to call after a write, so that PyTorch refuses a backward pass that needs the old values."""
     torch: Any = sys.modules.get("torch")
-    if isinstance(output, getattr(torch, "Tensor", ())):
-        torch.autograd.graph.increment_version(output)
+    if not isinstance(array, getattr(torch, "Tensor", ())):
+        return None
+    return functools.partial(torch.autograd.graph.increment_version, array)
+
+
+def note_written(outputs: Iterable[object]) -> None:
+    for output in outputs:
+        if type(output) is not np.ndarray and (notify := write_notifier(output)) is not None:
+            notify()
 
 
 def _unrounded(value: object, array: NDArray[Any]) -> NDArray[Any] | None:

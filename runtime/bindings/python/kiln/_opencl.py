@@ -57,12 +57,3 @@ def array_type(array: ClArray) -> TensorType:
             f"it is {array.dtype} with the strides {array.strides}"
         )
     return TensorType(array.shape, array.dtype, strides=[step // size for step in steps])
-
-
-def await_array(array: ClArray, queue: ClQueue) -> None:
-    """Makes the queue wait for what is still being done to the array."""
-    if not array.events:
-        return
-    if array.queue is not None and array.queue != queue:
-        array.queue.flush()
-    pyopencl().enqueue_barrier(queue, wait_for=array.events)

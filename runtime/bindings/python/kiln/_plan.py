@@ -4,34 +4,40 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from . import _core, _opencl
 from ._descriptor import Descriptor
 from ._errors import InvalidArgumentError
 from ._event import Event, event_handles
+from ._sharing import announce, as_operands, await_array, share
 from ._tensor import Tensor
 from ._types import whole_sizes
 
-if TYPE_CHECKING:
-    from ._runtime import Runtime
-
 _After: TypeAlias = Iterable[Event | _opencl.ClEvent]
-_LISTS = (list, tuple)
+# The PyOpenCL arrays among a launch's operands, each with the tensor that stands for it.
+_Arrays: TypeAlias = list[tuple[Tensor, _opencl.ClArray]]
 
 
-def as_operands(values: Sequence[object], what: str) -> tuple[Any, ...]:
-    """An array is a sequence too, and would be taken apart."""
-    if not isinstance(values, _LISTS):
-        raise TypeError(f"{what} must be a list or a tuple, not a {type(values).__name__}")
-    return tuple(values)
+def _tensors(runtime: _core.Runtime, values: Sequence[object], what: str, arrays: _Arrays) -> list[Tensor]:
+    """It adds to `arrays`."""
+    tensors = list(as_operands(values, what))
+    for place, value in enumerate(tensors):
+        if not isinstance(value, Tensor):
+            tensors[place] = share(runtime, value)
+            if _opencl.is_array(value):
+                arrays.append((tensors[place], value))
+    return tensors
 
 
-def _tensors(runtime: Runtime, values: Sequence[object], what: str) -> list[Tensor]:
-    return [
-        value if isinstance(value, Tensor) else runtime._share(value) for value in as_operands(values, what)
-    ]
+def _launch_among(arrays: _Arrays, launch: Callable[[], _core.Event]) -> _core.Event:
+    """Launches after PyOpenCL's earlier work on the arrays, and before its later work."""
+    for tensor, array in arrays:
+        await_array(tensor, array)
+    event = launch()
+    announce(Event(event), (array for _, array in arrays))
+    return event
 
 
 class Plan:
@@ -39,7 +45,7 @@ class Plan:
 
     __slots__ = ("_descriptor", "_handle", "_runtime")
 
-    def __init__(self, handle: _core.Plan, descriptor: Descriptor, runtime: Runtime) -> None:
+    def __init__(self, handle: _core.Plan, descriptor: Descriptor, runtime: _core.Runtime) -> None:
         self._handle = handle
         self._descriptor = descriptor
         self._runtime = runtime
@@ -61,8 +67,9 @@ class Plan:
         """Starts the op without waiting. It never compiles or copies.
 
         The operands are tensors, or what Runtime.wrap takes, in exactly the descriptor's layouts.
-        It starts after the events in `after`, on `queue` or else the runtime's. Without a `workspace` of
-        `workspace_bytes()`, it uses its own.
+        It starts on `queue` or else the runtime's, after the events in `after` and after the earlier launches
+        that write its operands or read its outputs. Without a `workspace` of `workspace_bytes()`, it uses the
+        runtime's. If another library shares an output, a bad index is waited for and raised here.
         """
         return Event(self._launch(inputs, outputs, queue, after, workspace, True))
 
@@ -96,31 +103,33 @@ class Plan:
         wants_event: bool,
     ) -> _core.Event:
         runtime = self._runtime
-        read, written = _tensors(runtime, inputs, "the inputs"), _tensors(runtime, outputs, "the outputs")
-        scratch = [] if workspace is None else _tensors(runtime, [workspace], "the workspace")
-        # On OpenCL, these are PyOpenCL's.
-        foreign: list[Any] = (
-            [] if runtime._is_cpu else [each for each in (*inputs, *outputs) if not isinstance(each, Tensor)]
+        arrays: _Arrays = []
+        arguments = (
+            runtime,
+            _tensors(runtime, inputs, "the inputs", arrays),
+            _tensors(runtime, outputs, "the outputs", arrays),
+            [] if workspace is None else _tensors(runtime, [workspace], "the workspace", arrays),
+            _opencl.queue_address(queue),
+            event_handles(runtime, after),
         )
-        arrays = list(filter(_opencl.is_array, foreign))
-        events = event_handles(runtime, after)
-        for array in arrays:
-            events += event_handles(runtime, array.events)
-        event = self._handle.run(
-            runtime, read, written, scratch, _opencl.queue_address(queue), events, wants_event or bool(arrays)
-        )
-        if arrays and (done := Event(event).to_pyopencl()) is not None:
-            for array in arrays:
-                array.add_event(done)
-        return event
+        if arrays:
+            return _launch_among(arrays, lambda: self._handle.run(*arguments, True))
+        return self._handle.run(*arguments, wants_event)
 
 
 class PlanFuture:
     """A plan that may still be compiling, from Runtime.compile_async or Runtime.compile_all."""
 
-    __slots__ = ("_descriptor", "_handle", "_runtime")
+    __slots__ = ("_deliver_notices", "_descriptor", "_handle", "_runtime")
 
-    def __init__(self, handle: _core.PlanFuture, descriptor: Descriptor, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        handle: _core.PlanFuture,
+        descriptor: Descriptor,
+        runtime: _core.Runtime,
+        deliver_notices: Callable[[], None],
+    ) -> None:
+        self._deliver_notices = deliver_notices
         self._handle = handle
         self._descriptor = descriptor
         self._runtime = runtime
@@ -138,17 +147,19 @@ class PlanFuture:
         while not self._handle.wait_for(max(0, min(0.1, deadline - time.monotonic()))):
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"the {self._descriptor.type} is still compiling")
-        self._runtime._deliver_notices()
+        self._deliver_notices()
         return Plan(self._handle.get(), self._descriptor, self._runtime)
 
 
-def _bound(runtime: Runtime, step: Any) -> tuple[_core.Plan, list[Tensor], list[Tensor]]:
+def _bound(
+    runtime: _core.Runtime, step: Any, arrays: _Arrays
+) -> tuple[_core.Plan, list[Tensor], list[Tensor]]:
     match step:
         case (Plan() as plan, inputs, outputs):
             return (
                 plan._handle,
-                _tensors(runtime, inputs, "the inputs"),
-                _tensors(runtime, outputs, "the outputs"),
+                _tensors(runtime, inputs, "the inputs", arrays),
+                _tensors(runtime, outputs, "the outputs", arrays),
             )
     raise TypeError("each step must be a kiln.Plan, its inputs and its outputs")
 
@@ -160,11 +171,11 @@ class Replay:
     By default, it uses `cl_khr_command_buffer` only if a short trial finds that faster.
     """
 
-    __slots__ = ("_handle", "_runtime")
+    __slots__ = ("_arrays", "_handle", "_runtime")
 
     def __init__(
         self,
-        runtime: Runtime,
+        runtime: _core.Runtime,
         steps: Iterable[tuple[Plan, Sequence[object], Sequence[object]]],
         *,
         queue: _opencl.ClQueue | None = None,
@@ -172,17 +183,18 @@ class Replay:
     ) -> None:
         if not isinstance(runtime, _core.Runtime):
             raise TypeError(f"expected a kiln.Runtime, not a {type(runtime).__name__}")
-        bound = [_bound(runtime, step) for step in steps]
+        self._arrays: _Arrays = []
+        bound = [_bound(runtime, step, self._arrays) for step in steps]
         self._handle = _core.Replay(runtime, bound, _opencl.queue_address(queue), use_command_buffers)
         self._runtime = runtime
 
     def run(self, *, after: _After = ()) -> Event:
         """Starts the steps, after `after` and after its last run. They see what the tensors hold then."""
-        return Event(self._handle.run(self._runtime, event_handles(self._runtime, after), True))
+        return Event(self._launch(after, True))
 
     def enqueue(self, *, after: _After = ()) -> None:
         """As `run`, but spares the driver an event. Runtime.check and Runtime.finish report a bad index."""
-        self._handle.run(self._runtime, event_handles(self._runtime, after), False)
+        self._launch(after, False)
 
     def launch_count(self) -> int:
         """The kernels that one run starts."""
@@ -192,3 +204,9 @@ class Replay:
     def uses_command_buffers(self) -> bool:
         """Whether the driver takes many launches in one call."""
         return self._handle.uses_command_buffers()
+
+    def _launch(self, after: _After, wants_event: bool) -> _core.Event:
+        events = event_handles(self._runtime, after)
+        if self._arrays:
+            return _launch_among(self._arrays, lambda: self._handle.run(self._runtime, events, True))
+        return self._handle.run(self._runtime, events, wants_event)

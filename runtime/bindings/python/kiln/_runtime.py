@@ -6,14 +6,14 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from . import _core, _opencl
 from ._descriptor import DescriptorLike, as_descriptor, as_descriptors, descriptor_on
 from ._errors import Error, InvalidArgumentError, KilnWarning, UnsupportedError
-from ._host import LITERALS, HostArray
 from ._plan import Plan, PlanFuture
 from ._records import Counters, DeviceInfo, LogEntry, PathLike, Remote
+from ._sharing import await_array, share
 from ._tensor import Tensor, host_array
 from ._types import DTypeLike, Quantization, TensorType, as_type, dtype_name
 
@@ -121,11 +121,11 @@ class Runtime(_core.Runtime):
         """A tensor that shares the array's memory, and keeps it alive. It never copies.
 
         The CPU back end takes NumPy arrays and DLPack tensors. OpenCL takes PyOpenCL's arrays, whose events
-        its queue then waits for, and buffers, which come as bytes for Tensor.view.
+        the tensor's uses then wait for, and buffers, which come as bytes for Tensor.view.
         """
-        tensor = self._share(array)
+        tensor = share(self, array)
         if _opencl.is_array(array):
-            _opencl.await_array(array, self.queue)
+            await_array(tensor, array)
         return (
             tensor if quantization is None else tensor.view(replace(tensor.type, quantization=quantization))
         )
@@ -149,7 +149,10 @@ class Runtime(_core.Runtime):
             raise InvalidArgumentError(f"the priority must be one of {_PRIORITIES}, not {priority!r}")
         ops = as_descriptors(descriptors)
         handles = self._compile_all([op._handle for op in ops], _PRIORITIES.index(priority))
-        return [PlanFuture(handle, op, self) for handle, op in zip(handles, ops, strict=True)]
+        return [
+            PlanFuture(handle, op, self, self._deliver_notices)
+            for handle, op in zip(handles, ops, strict=True)
+        ]
 
     def prewarm(self, descriptors: Iterable[DescriptorLike]) -> None:
         """Puts the ops in the cache and pins them. It tries all, and then raises for the first failure."""
@@ -191,31 +194,6 @@ class Runtime(_core.Runtime):
                 return False
             self._deliver_notices()
         return all(map(self._is_cached, ops))
-
-    def _share(self, array: Any) -> Tensor:
-        if _opencl.is_buffer(array):
-            return self._wrap_buffer(array.int_ptr, array)
-        if _opencl.is_array(array):
-            type = _opencl.array_type(array)
-            return self._share(array.base_data).view(type, array.offset) if array.size else self._empty(type)
-        if not self._is_cpu:
-            raise InvalidArgumentError("an OpenCL device shares only PyOpenCL's memory; use Runtime.upload")
-        if isinstance(array, LITERALS) or (isinstance(array, Tensor) and not array.runtime._is_cpu):
-            raise InvalidArgumentError(
-                f"this {array.__class__.__name__} cannot be shared; use Runtime.upload"
-            )
-        tensor = array if isinstance(array, Tensor) else self._share_host(host_array(array))
-        if tensor is None:
-            raise InvalidArgumentError(
-                "a backward, misaligned or byte-swapped array needs a copy; use Runtime.upload"
-            )
-        return tensor
-
-    def _share_host(self, host: HostArray) -> Tensor | None:
-        tensor = self._wrap_array(host.array) if self._is_cpu else None
-        if tensor is not None and host.dtype == "bfloat16":
-            return tensor.view(replace(tensor.type, dtype=host.dtype))
-        return tensor
 
     def _deliver_notices(self) -> None:
         while (notice := self._take_notice()) is not None:

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator
 from dataclasses import replace
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, final
+from typing import Any, SupportsIndex, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,6 @@ from ._errors import InvalidArgumentError
 from ._event import Event
 from ._host import HostArray, numpy_dtype, to_host
 from ._types import TensorType, element_strides, item_bytes, refuse_comparison, require_type, whole
-
-if TYPE_CHECKING:
-    from ._runtime import Runtime
 
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType
 
@@ -48,13 +45,8 @@ class Tensor(_core.Tensor):
         return self._dtype()
 
     @property
-    def runtime(self) -> Runtime:
-        """Where it lies, and where ops on it run."""
-        return self._runtime()
-
-    @property
     def ready(self) -> Event:
-        """The last launch that was given this very object to write."""
+        """The launches so far that write these elements, through any view and on any queue."""
         return Event(self._ready())
 
     def numpy(self) -> NDArray[Any]:
@@ -62,22 +54,14 @@ class Tensor(_core.Tensor):
         return host_array(self).numpy()
 
     def write(self, values: object) -> None:
-        """Copies in an array of the same shape and dtype, after the work already in the runtime's queue."""
+        """Copies in an array of the same shape and dtype, after the launches that use these elements."""
         type = self._type()
         host = host_array(values, type.dtype)
         if (host.array.shape, host.dtype) != (type.shape, type.dtype):
             raise InvalidArgumentError(
                 f"cannot write {host.dtype}{list(host.array.shape)} into {type.dtype}{list(type.shape)}"
             )
-        dense = host.dense()
-        # Row by row, it would overwrite what it has yet to read.
-        if (
-            type.strides
-            and self._runtime()._is_cpu
-            and np.may_share_memory(dense, self._view(type, self._offset())._array())
-        ):
-            dense = dense.copy()
-        self._write(dense)
+        self._write(host.dense())
 
     def view(self, type: TensorType, offset: int = 0) -> Tensor:
         """The same memory as another type, from `offset` bytes after this tensor's first element."""
@@ -107,30 +91,33 @@ class Tensor(_core.Tensor):
         return self.view(replace(type, shape=tuple(shape), strides=tuple(strides)), offset)
 
     def to_pyopencl(self) -> _opencl.ClArray:
-        """A pyopencl.array.Array on the same buffer and the runtime's queue. It does not wait."""
-        queue, type, cl = self._runtime().queue, self._type(), _opencl.pyopencl()
+        """A pyopencl.array.Array on the same buffer and the runtime's queue.
+
+        PyOpenCL cannot report a bad index, so this waits if the values depend on indices that are unchecked.
+        """
+        queue, type, cl = self.runtime.queue, self._type(), _opencl.pyopencl()
         dtype = numpy_dtype(type.dtype)
+        uses = Event(self._export())
         if 0 in type.shape:
             return cl.array.Array(queue, type.shape, dtype)
         # The lender's own object keeps its host memory, or its place in a pool.
         buffer = self._owner() or cl.Buffer.from_int_ptr(self._buffer(), retain=True)
-        events = [
-            event for event in (self.ready.to_pyopencl(), cl.enqueue_marker(queue)) if event is not None
-        ]
+        events = [event for event in (uses.to_pyopencl(), cl.enqueue_marker(queue)) if event is not None]
+        queue.flush()
         strides = tuple(stride * dtype.itemsize for stride in element_strides(type))
         return cl.array.Array(
             queue, type.shape, dtype, data=buffer, offset=self._offset(), strides=strides, events=events
         )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        if self._runtime()._is_cpu:
+        if self.runtime._is_cpu:
             return np.array(self.numpy(), dtype, copy=copy)
         if copy is False:
             raise InvalidArgumentError("the tensor is on an OpenCL device, so NumPy needs a copy")
         return np.asarray(self.numpy(), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _DLPACK_CPU if self._runtime()._is_cpu else _DLPACK_OPENCL
+        return _DLPACK_CPU if self.runtime._is_cpu else _DLPACK_OPENCL
 
     def __dlpack__(
         self,
@@ -141,7 +128,7 @@ class Tensor(_core.Tensor):
         copy: bool | None = None,
     ) -> Any:
         """Shares on the CPU back end. From OpenCL it copies, and only if the CPU is asked for."""
-        is_cpu = self._runtime()._is_cpu
+        is_cpu = self.runtime._is_cpu
         if tuple(dl_device or self.__dlpack_device__()) != _DLPACK_CPU or (copy is False and not is_cpu):
             raise BufferError("DLPack shares only tensors on the CPU back end; use numpy() or to_pyopencl()")
         array = self._array()
@@ -165,7 +152,7 @@ class Tensor(_core.Tensor):
         return bool(self.numpy())
 
     def __repr__(self) -> str:
-        return f"<kiln.Tensor {self._type()} on {self._runtime().device.name}>"
+        return f"<kiln.Tensor {self._type()} on {self.runtime.device.name}>"
 
 
 def host_array(value: object, literal_dtype: str | None = None) -> HostArray:

@@ -25,6 +25,7 @@ package_files = [
   '_plan.py',
   '_records.py',
   '_runtime.py',
+  '_sharing.py',
   '_tensor.py',
   '_types.py',
   'py.typed',

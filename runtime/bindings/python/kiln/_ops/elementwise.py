@@ -3,6 +3,7 @@
 from typing import Literal
 
 from .._apply import Array, apply
+from .._literals import is_float_literal
 from .._runtime import Runtime
 
 
@@ -95,8 +96,9 @@ def clip(
     out: object = None,
     runtime: Runtime | None = None,
 ) -> Array:
-    """Holds x between two numbers. If they cross, `max` wins."""
-    return apply({"type": "clip", "min": min, "max": max}, (x,), out, runtime)
+    """Holds x between two numbers. If they cross, `max` wins. A float bound makes integers float32."""
+    to_float = (0,) if is_float_literal(min) or is_float_literal(max) else ()
+    return apply({"type": "clip", "min": min, "max": max}, (x,), out, runtime, to_float)
 
 
 def add(a: Array | float, b: Array | float, *, out: object = None, runtime: Runtime | None = None) -> Array:

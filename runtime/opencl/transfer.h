@@ -1,0 +1,15 @@
+// Blocking copies between a tensor and a dense array on the host. They touch no byte between a view's
+// elements, as another thread or queue may be using those.
+#pragma once
+
+#include <cstddef>
+
+#include "runtime/core/tensor_view.h"
+#include "runtime/opencl/session.h"
+
+namespace kiln::opencl {
+
+void write_view(const Session& session, const detail::TensorView& view, const std::byte* host);
+void read_view(const Session& session, const detail::TensorView& view, std::byte* host);
+
+}  // namespace kiln::opencl
