@@ -34,24 +34,24 @@ std::string box_title(const std::vector<int>& launches, const LaunchPlan& plan) 
 }  // namespace
 
 std::string draw(const Descriptor& descriptor, const Generated& generated) {
-  const Outline& outline = state_of(descriptor).outline;
-  std::vector<std::vector<int>> launches_of(outline.nodes.size());
+  const GraphSpec& graph = state_of(descriptor).canonical;
+  std::vector<std::vector<int>> launches_of(graph.nodes.size());
   for (int launch = 0; launch < count_of(generated.origins); ++launch) {
     for (const int node : generated.origins[launch]) launches_of[node].push_back(launch);
   }
   // A node that is computed in several launches gets a box that names them all.
   std::map<std::vector<int>, std::string> boxes;
-  std::vector<std::string> makers(outline.values.size());
-  for (int id = 0; id < count_of(outline.nodes); ++id) {
+  std::vector<std::string> makers(graph.names.size());
+  for (int id = 0; id < count_of(graph.nodes); ++id) {
     boxes[launches_of[id]] +=
-        fmt::format("    node{} [label=\"{}\"];\n", id, as_label(outline.nodes[id].label));
-    for (const int value : outline.nodes[id].outputs) makers[value] = fmt::format("node{}", id);
+        fmt::format("    node{} [label=\"{}\"];\n", id, as_label(graph.nodes[id].title()));
+    for (const int value : graph.nodes[id].outputs) makers[value] = fmt::format("node{}", id);
   }
 
   std::string text = "digraph kiln {\n  node [shape=box];\n";
   const auto add_tensor = [&](const std::string& name, int value, const TensorType& type) {
     text += fmt::format("  {} [shape=ellipse, label=\"{}\\n{}\"];\n", name,
-                        as_label(excerpt(outline.values[value])), as_label(to_string(type)));
+                        as_label(excerpt(graph.names[value])), as_label(to_string(type)));
   };
   for (int input = 0; input < count_of(descriptor.inputs()); ++input)
     add_tensor(makers[input] = fmt::format("input{}", input), input, descriptor.inputs()[input]);
@@ -62,14 +62,14 @@ std::string draw(const Descriptor& descriptor, const Generated& generated) {
     text += fmt::format("  subgraph cluster{} {{\n    label=\"{}\";\n    style={};\n{}  }}\n", number++,
                         title, launches.empty() ? "dashed" : "rounded", nodes);
   }
-  for (int id = 0; id < count_of(outline.nodes); ++id) {
-    for (const int value : outline.nodes[id].inputs)
+  for (int id = 0; id < count_of(graph.nodes); ++id) {
+    for (const int value : graph.nodes[id].inputs)
       text += fmt::format("  {} -> node{} [label=\"{}\"];\n", makers[value], id,
-                          as_label(excerpt(outline.values[value])));
+                          as_label(excerpt(graph.names[value])));
   }
-  for (int output = 0; output < count_of(outline.outputs); ++output) {
-    add_tensor(fmt::format("output{}", output), outline.outputs[output], descriptor.outputs()[output]);
-    text += fmt::format("  {} -> output{};\n", makers[outline.outputs[output]], output);
+  for (int output = 0; output < count_of(graph.outputs); ++output) {
+    add_tensor(fmt::format("output{}", output), graph.outputs[output].value, descriptor.outputs()[output]);
+    text += fmt::format("  {} -> output{};\n", makers[graph.outputs[output].value], output);
   }
   return text + "}\n";
 }

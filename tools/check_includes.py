@@ -10,7 +10,7 @@ PUBLIC = ("generator/include", "runtime/include")
 # The generator's folders, lowest first. Its loose files are its entry points, and come last.
 STAGES = tuple(
     f"generator/{name}"
-    for name in "base extent layout json ir flow fuse ops descriptor api schedule emit".split()
+    for name in "base extent layout ir flow fuse ops json descriptor api schedule emit".split()
 )
 
 # What the files of a folder may include, beside each other. The longest folder that fits decides.
@@ -39,6 +39,7 @@ LIBRARIES: dict[str, tuple[str, ...]] = {
     "openssl/": ("cache/remote",),
     "immintrin.h": ("runtime/cpu/avx2",),
     "arm_neon.h": ("runtime/cpu/neon",),
+    "rapidjson/": ("generator/base", "generator/json"),
     "nanobind/": ("runtime/bindings/python",),
     "clang-c/": ("tools/gen_kernel",),
     "onnx/": ("tools/onnx/proto",),

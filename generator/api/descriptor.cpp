@@ -1,13 +1,9 @@
-// The typed factories only spell JSON, so that there is one validator.
 #include <kiln/descriptor.h>
-
-#include <array>
 
 #include <nlohmann/json.hpp>
 
-#include "generator/base/fail.h"
+#include "generator/base/key_path.h"
 #include "generator/descriptor/state.h"
-#include "generator/json/spelling.h"
 
 namespace kiln {
 
@@ -18,12 +14,24 @@ Descriptor Descriptor::parse(std::string_view json) {
 }
 
 Descriptor Descriptor::of(const Op& op, const std::vector<TensorType>& inputs) {
-  return parse(spell_descriptor(json_members(op), inputs));
+  const OpSpec& spec = state_of(op);
+  std::vector<ValueType> types;
+  for (TensorType type : inputs) {
+    if (spec.order == DimOrder::innermost_first) {
+      std::ranges::reverse(type.dims);
+      std::ranges::reverse(type.strides);
+      std::ranges::reverse(type.names);
+    }
+    types.push_back(with_context(spec.type(), [&] {
+      return within({"inputs", types.size()}, [&] { return read_type(type); });
+    }));
+  }
+  return describe(GraphSpec::of(spec, std::move(types)));
 }
 
 Descriptor Descriptor::gather(const TensorType& data, const TensorType& indices,
                               const GatherOptions& options) {
-  return parse(spell_descriptor(spell_attributes(options), std::array{data, indices}));
+  return of(op::gather(options), {data, indices});
 }
 
 Descriptor Descriptor::one_hot(const TensorType& indices, const OneHotOptions& options) {
@@ -34,30 +42,35 @@ Descriptor Descriptor::one_hot(const TensorType& indices, const std::vector<Tens
                                const OneHotOptions& options) {
   std::vector<TensorType> inputs{indices};
   inputs.insert(inputs.end(), values.begin(), values.end());
-  return parse(spell_descriptor(spell_attributes(options), inputs));
+  return of(op::one_hot(options), inputs);
 }
 
 Descriptor Descriptor::reduce_max(const TensorType& data, const ReduceOptions& options) {
-  return parse(spell_descriptor(spell_attributes("reduce_max", options), {&data, 1}));
+  return of(op::reduce_max(options), {data});
 }
 
 Descriptor Descriptor::concat(const std::vector<TensorType>& pieces, const ConcatOptions& options) {
-  return parse(spell_descriptor(spell_attributes(options), pieces));
+  return of(op::concat(options), pieces);
 }
 
 Descriptor Descriptor::split(const TensorType& data, const SplitOptions& options) {
-  return parse(spell_descriptor(spell_attributes(options), {&data, 1}));
+  return of(op::split(options), {data});
 }
 
 Descriptor Descriptor::with_outputs(const std::vector<TensorType>& outputs) const {
   if (outputs.size() != state_->outputs.size()) {
     refuse("{}: {} outputs are given, but the op has {}", type(), outputs.size(), state_->outputs.size());
   }
-  std::vector<TensorType> views = outputs;
-  for (std::size_t i = 0; i < views.size(); ++i) {
-    if (!views[i].quantization) views[i].quantization = state_->outputs[i].quantization;
+  GraphSpec graph = state_->given;
+  if (graph.is_single_op) graph.nodes[0].op.outputs.resize(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    TensorSpec& request = graph.is_single_op ? graph.nodes[0].op.outputs[i] : graph.outputs[i].request;
+    request = with_context(type(), [&] {
+      return within({"outputs", i}, [&] { return read_spec(outputs[i]); });
+    });
+    if (!request.quantization) request.quantization = state_->outputs[i].quantization;
   }
-  return parse(state_->spelled(views));
+  return describe(std::move(graph));
 }
 
 const std::string& Descriptor::type() const noexcept {

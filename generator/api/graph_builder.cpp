@@ -1,46 +1,13 @@
 #include <kiln/graph.h>
 
-#include <nlohmann/json.hpp>
-
 #include "generator/base/fail.h"
-#include "generator/base/names.h"
-#include "generator/descriptor/sources.h"
 #include "generator/descriptor/state.h"
-#include "generator/json/limits.h"
-#include "generator/json/spelling.h"
-#include "generator/json/tensor_json.h"
 
 namespace kiln {
 namespace {
 
-/// The type as a descriptor would hold it, or the error that a descriptor would give.
-TensorType as_declared(const TensorType& type) {
-  const Json object = parse_json(spell(type));
-  Fields fields(object);
-  return written(read_input_type(fields, DimOrder::outermost_first));
-}
-
-/// `{"dtype":...}` without its braces.
-std::string members_of(const TensorType& type) {
-  const std::string text = spell(type);
-  return text.substr(1, text.size() - 2);
-}
-
-void check_room(const std::vector<std::string>& items, std::string_view kind, std::size_t limit) {
-  if (items.size() >= limit) refuse("the graph already has {} {}, which is the limit", limit, kind);
-}
-
-/// Refuses what a lone op may have, but a node may not.
-void check_as_node(const Op& op, const std::vector<TensorType>& outputs) {
-  const Json object = parse_json("{" + json_members(op) + "}");
-  for (const auto& member : object.items()) {
-    const auto matches = [&](std::string_view key) { return is_same_name(key, member.key()); };
-    if (matches("dim_order") || std::ranges::any_of(tensor_keys(), matches))
-      refuse("a node has no \"{}\"", excerpt(member.key()));
-  }
-  for (const TensorType& type : outputs) {
-    if (!type.strides.empty()) refuse("a node has no strides; give them to Graph::output");
-  }
+void check_room(std::size_t count, std::string_view kind, std::size_t limit) {
+  if (count >= limit) refuse("the graph already has {} {}, which is the limit", limit, kind);
 }
 
 }  // namespace
@@ -48,58 +15,45 @@ void check_as_node(const Op& op, const std::vector<TensorType>& outputs) {
 struct detail::GraphState {
   using Value = Graph::Value;
 
-  Value add_value(const TensorType& type) {
-    values.push_back({values.size(), std::make_shared<const TensorType>(type)});
+  Value add_value(const ValueType& type) {
+    types.push_back(type);
+    values.push_back({static_cast<std::size_t>(graph.add_value(fmt::format("v{}", values.size()))),
+                      std::make_shared<const TensorType>(written(type))});
     return values.back();
   }
 
-  std::string name_of(const Value& value) const {
+  int number_of(const Value& value) const {
     if (value.number_ >= values.size() || values[value.number_].type_ != value.type_)
       refuse("the value belongs to another graph");
-    return fmt::format(R"("v{}")", value.number_);
+    return static_cast<int>(value.number_);
   }
 
-  std::string names_of(const std::vector<Value>& list) const {
-    std::string names;
-    for (const Value& value : list) names += (names.empty() ? "" : ",") + name_of(value);
-    return names;
-  }
-
-  std::vector<TensorType> infer(const Op& op, const std::vector<Value>& operands) const {
-    return with_context(fmt::format("node {}", nodes.size()), [&] {
-      std::vector<TensorType> types;
-      for (const Value& operand : operands) {
-        name_of(operand);
-        types.push_back(operand.type());
+  /// `make_op` is called here, so that its errors name the node too.
+  std::vector<Value> add_node(const auto& make_op, const std::vector<Value>& operands, bool has_one_output) {
+    check_room(graph.nodes.size(), "nodes", max_graph_nodes);
+    return with_context(fmt::format("node {}", graph.nodes.size()), [&] {
+      GraphSpec::Node node{make_op(), {}, {}, "", graph.nodes.size()};
+      std::vector<ValueType> inputs;
+      for (const Value& operand : operands)
+        inputs.push_back(types[node.inputs.emplace_back(number_of(operand))]);
+      if (node.op.order) refuse("a node has no \"dim_order\"");
+      const std::vector<ValueType> outputs = infer(node.op, inputs).outputs;
+      if (has_one_output && outputs.size() != 1)
+        refuse("the op has {} outputs; use apply_all", outputs.size());
+      for (const ValueType& type : outputs) {
+        if (!type.strides.empty()) refuse("a node has no strides; give them to Graph::output");
       }
-      std::vector<TensorType> results = infer_outputs(spell_descriptor(json_members(op), types));
-      check_as_node(op, results);
+      std::vector<Value> results;
+      for (const ValueType& type : outputs)
+        node.outputs.push_back(number_of(results.emplace_back(add_value(type))));
+      graph.nodes.push_back(std::move(node));
       return results;
     });
   }
 
-  std::vector<Value> add_node(const std::string& members, const std::vector<Value>& operands,
-                              const std::vector<TensorType>& types) {
-    check_room(nodes, "nodes", max_graph_nodes);
-    std::vector<Value> results;
-    results.reserve(types.size());
-    for (const TensorType& type : types) results.push_back(add_value(type));
-    nodes.push_back(
-        fmt::format(R"({{{},"in":[{}],"out":[{}]}})", members, names_of(operands), names_of(results)));
-    return results;
-  }
-
-  Value add_source(const std::string& members) {
-    const TensorType type =
-        with_context(fmt::format("node {}", nodes.size()), [&] { return infer_source(members); });
-    return add_node(members, {}, {type})[0];
-  }
-
+  GraphSpec graph;
   std::vector<Value> values;
-  // Each item is JSON text.
-  std::vector<std::string> inputs;
-  std::vector<std::string> nodes;
-  std::vector<std::string> outputs;
+  std::vector<ValueType> types;
 };
 
 Graph::Graph() : state_(std::make_unique<detail::GraphState>()) {}
@@ -114,56 +68,52 @@ Graph& Graph::operator=(const Graph& other) {
 Graph::~Graph() = default;
 
 Graph::Value Graph::input(const TensorType& type) {
-  std::vector<std::string>& inputs = state_->inputs;
-  check_room(inputs, "inputs", max_tensors);
-  const TensorType declared =
-      with_context(fmt::format("input {}", inputs.size()), [&] { return as_declared(type); });
+  std::vector<GraphSpec::Input>& inputs = state_->graph.inputs;
+  check_room(inputs.size(), "inputs", max_tensors);
+  ValueType declared = with_context(fmt::format("input {}", inputs.size()), [&] { return read_type(type); });
   Value value = state_->add_value(declared);
-  inputs.push_back(fmt::format(R"({{"name":{},{}}})", state_->name_of(value), members_of(declared)));
+  inputs.push_back({state_->number_of(value), std::move(declared)});
   return value;
 }
 
 void Graph::output(const Value& value, const std::vector<std::int64_t>& strides) {
-  std::vector<std::string>& outputs = state_->outputs;
-  check_room(outputs, "outputs", max_tensors);
+  std::vector<GraphSpec::Output>& outputs = state_->graph.outputs;
+  check_room(outputs.size(), "outputs", max_tensors);
   outputs.push_back(with_context(fmt::format("output {}", outputs.size()), [&] {
-    std::string name = state_->name_of(value);
-    if (strides.empty()) return name;
-    TensorType view = value.type();
-    view.strides = strides;
-    infer_outputs(spell_descriptor(json_members(op::identity()), {&value.type(), 1}, {&view, 1}));
-    return fmt::format(R"({{"name":{},"strides":[{}]}})", name, fmt::join(strides, ","));
+    GraphSpec::Output output{state_->number_of(value), {.strides = strides}};
+    apply_request(state_->types[output.value], output.request);
+    return output;
   }));
 }
 
 Graph::Value Graph::constant(DType dtype, const Scalar& value, const DimList& dims) {
-  return state_->add_source(fmt::format(R"("type":"constant","dtype":"{}","dims":{},"value":{})",
-                                        name_of(dtype), spell(dims), spell(value)));
+  const auto source = [&] {
+    return OpSpec("constant")
+        .with("dtype", std::string(name_of(dtype)))
+        .with("dims", dims)
+        .with("value", value);
+  };
+  return state_->add_node(source, {}, true)[0];
 }
 
 Graph::Value Graph::iota(const DimList& dims, int axis) {
-  return state_->add_source(fmt::format(R"("type":"iota","dims":{},"axis":{})", spell(dims), axis));
+  return state_->add_node([&] { return OpSpec("iota").with("dims", dims).with("axis", axis); }, {}, true)[0];
 }
 
 Graph::Value Graph::extents(const DimList& sizes) {
-  return state_->add_source(fmt::format(R"("type":"extents","sizes":{})", spell(sizes)));
+  return state_->add_node([&] { return OpSpec("extents").with("sizes", sizes); }, {}, true)[0];
 }
 
 Graph::Value Graph::apply(const Op& op, const std::vector<Value>& inputs) {
-  const std::vector<TensorType> outputs = state_->infer(op, inputs);
-  if (outputs.size() != 1)
-    refuse("node {}: the op has {} outputs; use apply_all", state_->nodes.size(), outputs.size());
-  return state_->add_node(json_members(op), inputs, outputs)[0];
+  return state_->add_node([&] { return state_of(op); }, inputs, true)[0];
 }
 
 std::vector<Graph::Value> Graph::apply_all(const Op& op, const std::vector<Value>& inputs) {
-  return state_->add_node(json_members(op), inputs, state_->infer(op, inputs));
+  return state_->add_node([&] { return state_of(op); }, inputs, false);
 }
 
 Descriptor Graph::descriptor() const {
-  return Descriptor::parse(fmt::format(R"({{"type":"graph","inputs":[{}],"nodes":[{}],"outputs":[{}]}})",
-                                       fmt::join(state_->inputs, ","), fmt::join(state_->nodes, ","),
-                                       fmt::join(state_->outputs, ",")));
+  return describe(state_->graph);
 }
 
 }  // namespace kiln

@@ -18,7 +18,6 @@ struct detail::Access {
   static auto& ready(auto& tensor) noexcept { return tensor.ready_; }
   static auto* completion(const auto& event) noexcept { return event.completion_; }
   static auto& storage(const auto& buffer) noexcept { return *buffer.storage_; }
-  static auto& members(const auto& op) noexcept { return op.members_; }
 };
 
 template <typename Handle, typename Inside>
@@ -36,11 +35,6 @@ const detail::TensorView& view_of(const auto& tensor) noexcept {
 
 const detail::Storage& storage_of(const auto& buffer) noexcept {
   return detail::Access::storage(buffer);
-}
-
-/// The members of an Op's JSON object, without its braces.
-auto& json_members(const auto& op) noexcept {
-  return detail::Access::members(op);
 }
 
 }  // namespace kiln

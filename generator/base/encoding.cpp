@@ -2,43 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <locale>
 #include <span>
+
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
 
 #include "generator/base/fail.h"
 
 namespace kiln {
 namespace {
 
-using namespace std::string_view_literals;
-using Converter = std::codecvt<char16_t, char8_t, std::mbstate_t>;
-
-std::string from_utf16(std::string_view bytes, bool is_big_endian) {
-  const auto unit_at = [&](std::size_t at) {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return static_cast<char16_t>(is_big_endian ? first << 8U | second : second << 8U | first);
-  };
-  constexpr std::size_t chunk = 1024;
-  const auto& converter = std::use_facet<Converter>(std::locale::classic());
-  std::array<char16_t, chunk> units{};
-  std::array<char8_t, 3 * chunk> letters{};
+struct TextSink {
+  using Ch = char;
+  void Put(char byte) { text += byte; }
   std::string text;
-  text.reserve(bytes.size() / 2);
-  for (std::size_t at = 0; at < bytes.size();) {
-    const std::size_t count = std::min(chunk, (bytes.size() - at) / 2);
-    for (std::size_t i = 0; i < count; ++i) units[i] = unit_at(at + 2 * i);
-    std::mbstate_t state{};
-    const char16_t* read = units.data();
-    char8_t* written = letters.data();
-    converter.out(state, read, read + count, read, written, written + letters.size(), written);
-    text.append(reinterpret_cast<const char*>(letters.data()), written - letters.data());
-    if (read == units.data())
-      refuse("the UTF-16 text has half a character at line {}", std::ranges::count(text, '\n') + 1);
-    at += 2 * (read - units.data());
-  }
-  return text;
-}
+};
 
 struct CharacterRange {
   char32_t first;
@@ -66,52 +44,57 @@ bool is_within(std::span<const CharacterRange> ranges, char32_t character) {
   });
 }
 
-/// 0 for ASCII, and for what is not UTF-8.
-char32_t first_past_ascii(std::string_view text) {
-  const std::size_t length = utf8_length(text);
-  if (length < 2) return 0;
-  char32_t character = static_cast<unsigned char>(text[0]) & (0x7FU >> length);
-  for (const unsigned char byte : text.substr(1, length - 1)) character = character << 6U | (byte & 0x3FU);
-  return character;
+struct Character {
+  char32_t code = 0;
+  std::size_t length = 0;
+};
+
+/// Zeros if the text does not start with valid UTF-8.
+Character first_character(std::string_view text) {
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  unsigned code = 0;
+  return rapidjson::UTF8<>::Decode(stream, &code) ? Character{code, stream.Tell()} : Character{};
 }
 
 }  // namespace
 
-std::string_view as_utf8(std::string_view bytes, std::string& room) {
-  const std::string_view start = bytes.substr(0, 4);
-  if (start == "\xFF\xFE\0\0"sv || start == "\0\0\xFE\xFF"sv ||
-      (start.size() == 4 && std::ranges::count(start, '\0') == 3 && start.substr(1, 2) == "\0\0"sv))
-    refuse("the text is UTF-32; save it as UTF-8");
-  const bool has_half_zero = start.size() >= 2 && (start[0] == '\0') != (start[1] == '\0');
-  if (has_half_zero || start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF"))
-    bytes = room = from_utf16(bytes, start[0] == '\0' || start[0] == '\xFE');
-  return bytes.substr(bytes.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+std::string decode_text(std::string_view bytes) {
+  rapidjson::MemoryStream stream(bytes.data(), bytes.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> units(stream);
+  TextSink sink;
+  std::string& text = sink.text;
+  if (units.GetType() == rapidjson::kUTF8) {
+    text = bytes.substr(units.HasBOM() ? byte_order_mark.size() : 0);
+  } else {
+    while (units.Peek() != 0 || stream.Tell() < bytes.size()) {
+      if (!rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>::Transcode(units, sink))
+        refuse("the text has half a character at line {}", std::ranges::count(text, '\n') + 1);
+    }
+  }
+  for (std::size_t at = 0; (at = text.find('\r', at)) != text.npos; ++at) {
+    if (text[at + 1] != '\n') text[at] = '\n';
+  }
+  return std::move(text);
+}
+
+bool is_utf8(std::string_view text) {
+  while (const std::size_t length = utf8_length(text)) text.remove_prefix(length);
+  return text.empty();
 }
 
 std::size_t utf8_length(std::string_view text) {
-  if (text.empty()) return 0;
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
-  const std::size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length ||
-      !std::ranges::all_of(text.substr(1, length - 1), continues_character))
-    return 0;
-  // What is left out is too long a form, a surrogate, or past the last character.
-  const auto second = static_cast<unsigned char>(text[1]);
-  const int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  const int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  return second >= lowest && second <= highest ? length : 0;
+  return first_character(text).length;
 }
 
 std::optional<char32_t> unseen_character(std::string_view text) {
-  const char32_t character = first_past_ascii(text);
+  const char32_t character = first_character(text).code;
   return is_within(unseen_ranges, character) ? std::optional(character) : std::nullopt;
 }
 
 std::size_t foreign_letter_length(std::string_view text) {
-  const char32_t character = first_past_ascii(text);
+  const char32_t character = first_character(text).code;
   const bool is_letter =
-      character != 0 && !is_within(unseen_ranges, character) && !is_within(sign_ranges, character);
+      character >= 0x80 && !is_within(unseen_ranges, character) && !is_within(sign_ranges, character);
   return is_letter ? utf8_length(text) : 0;
 }
 

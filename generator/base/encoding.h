@@ -9,10 +9,11 @@ namespace kiln {
 
 inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-/// The text in UTF-8, without a byte-order mark. It is part of `bytes`, or of `room` if they are UTF-16.
-/// UTF-16 without a mark must start with an ASCII character. Refuses broken UTF-16, and UTF-32.
-std::string_view as_utf8(std::string_view bytes, std::string& room);
+/// The text in UTF-8, without a byte-order mark, and with LF for a lone CR. UTF-16 or UTF-32 without a mark
+/// must start with two ASCII characters, and is refused if it is broken. Broken UTF-8 is left to the reader.
+std::string decode_text(std::string_view bytes);
 
+bool is_utf8(std::string_view text);
 /// The bytes of the first character, or 0 if the text does not start with valid UTF-8.
 std::size_t utf8_length(std::string_view text);
 

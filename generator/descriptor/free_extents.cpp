@@ -1,12 +1,8 @@
 #include "generator/descriptor/free_extents.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <utility>
-
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include "generator/descriptor/state.h"
 #include "generator/json/spelling.h"
@@ -14,150 +10,131 @@
 namespace kiln {
 namespace {
 
-/// A descriptor's JSON, and where its ShapeNumbers are. Its outputs' extents are left to inference.
-class OpenedOp {
- public:
-  explicit OpenedOp(std::string_view text) : json(parse_json(text)) { visit(json, &attributes); }
-  OpenedOp(const OpenedOp&) = delete;
-  OpenedOp& operator=(const OpenedOp&) = delete;
+/// The given graph, with its outputs' extents left to inference.
+GraphSpec open_spec(const Descriptor& baked) {
+  GraphSpec graph = state_of(baked).given;
+  graph.forget_output_dims();
+  return graph;
+}
 
-  ShapeNumbers numbers() const {
-    ShapeNumbers result;
-    for (const Json* number : inputs) result.inputs.push_back(number->get<std::int64_t>());
-    for (const Json* number : attributes) result.attributes.push_back(number->get<std::int64_t>());
-    return result;
+/// Gives names to some of the input extents of a graph that has only numbers, and restates its attributes in
+/// terms of them.
+class FormWriter {
+ public:
+  FormWriter(const Descriptor& baked, const ShapeNumbers& shape, std::span<const ShapeNumbers> history)
+      : graph_(open_spec(baked)), types_(graph_.names.size()), shape_(shape) {
+    for (const ShapeNumbers& other : history) {
+      if (other.inputs != shape.inputs) others_.push_back(&other);
+    }
   }
 
-  Json json;
-  std::vector<Json*> inputs;
-  std::vector<Json*> attributes;
+  /// Nothing if an attribute has changed in a way that the names do not explain.
+  std::optional<GraphSpec> write(const std::vector<bool>& is_free) && {
+    name_inputs(is_free);
+    if (names_.size() > max_names) return std::nullopt;
+    bool is_explained = true;
+    for (GraphSpec::Node& node : graph_.nodes) {
+      std::vector<ValueType> inputs;
+      for (const int value : node.inputs) inputs.push_back(types_[value]);
+      for_each_extents(node.op, [&](Extents& list) {
+        for (Extent& entry : list)
+          is_explained &= restate(entry, meanings_of(node.op, entry, list.size(), inputs));
+      });
+      if (!is_explained) return std::nullopt;
+      const std::vector<ValueType> outputs = infer(node.op, inputs).outputs;
+      for (std::size_t i = 0; i < node.outputs.size(); ++i) note_value(node.outputs[i], outputs[i]);
+    }
+    return std::move(graph_);
+  }
 
  private:
-  /// `found` is null within outputs.
-  void visit(Json& value, std::vector<Json*>* found) {
-    if (found == nullptr && value.is_object()) value.erase("dims");
-    for (const auto& [key, member] : value.items()) {
-      if (!member.is_structured()) continue;
-      if (found != nullptr && std::ranges::count(keys_of_extents(), key) > 0) {
-        for (Json& item : member) {
-          if (item.is_number_integer()) found->push_back(&item);
+  /// Each free extent has its own name, unless there are too many: then equal ones share one.
+  void name_inputs(const std::vector<bool>& is_free) {
+    const bool shares = std::cmp_greater(std::count(is_free.begin(), is_free.end(), true), max_names);
+    std::size_t place = 0;
+    for (auto& [value, type] : graph_.inputs) {
+      for (Extent& extent : type.dims) {
+        if (is_free[place]) {
+          const std::string name = shares ? fmt::format("n{}", extent) : fmt::format("n{}", place);
+          extent = Extent::named(name);
+          if (std::ranges::count(names_, name) == 0) {
+            names_.push_back(name);
+            places_.push_back(place);
+          }
         }
-      } else {
-        visit(member, key == "output" || key == "outputs" ? nullptr : key == "inputs" ? &inputs : found);
+        ++place;
       }
+      type = checked_type(std::move(type));
+      note_value(value, type);
     }
   }
-};
 
-/// A guess at how an attribute follows the input extents at `places`: their product, times `factor`, divided
-/// by `divisor`, plus `offset`. Doubles cannot overflow, and a wrong guess fails `covers`.
-struct AttributeRule {
-  std::vector<std::size_t> places;
-  double factor = 1;
-  double divisor = 1;
-  double offset = 0;
-
-  double product(const ShapeNumbers& shape) const {
-    double result = 1;
-    for (const std::size_t place : places) result *= static_cast<double>(shape.inputs[place]);
-    return result;
-  }
-  bool gives(const ShapeNumbers& shape, std::size_t attribute) const {
-    return product(shape) * factor / divisor + offset == static_cast<double>(shape.attributes[attribute]);
-  }
-  std::string spelled(const std::vector<std::string>& names) const {
-    std::string text = fmt::format("{:.0f}", factor);
-    for (const std::size_t place : places) text += " * " + names[place];
-    return fmt::format("{} / {:.0f} {} {:.0f}", text, divisor, offset < 0 ? '-' : '+', std::abs(offset));
-  }
-};
-
-/// The rules over the `free` places that fit `shape`, the likeliest first.
-std::vector<AttributeRule> rules_for(const ShapeNumbers& shape, std::size_t attribute,
-                                     const std::vector<std::size_t>& free) {
-  const auto value = static_cast<double>(shape.attributes[attribute]);
-  std::vector<AttributeRule> rules;
-  const auto add_multiple = [&](AttributeRule rule) {
-    const double product = rule.product(shape);
-    if (product == 0 || value <= 0) return;
-    (value >= product ? rule.factor : rule.divisor) = std::round(std::max(value / product, product / value));
-    if (rule.gives(shape, attribute)) rules.push_back(std::move(rule));
-  };
-  for (const std::size_t place : free) {
-    add_multiple({{place}});
-    rules.push_back({{place}, 1, 1, value - static_cast<double>(shape.inputs[place])});
-  }
-  for (auto first = free.begin(); first != free.end(); ++first) {
-    for (auto second = first + 1; second != free.end(); ++second) {
-      add_multiple({{*first, *second}});
-      for (auto third = second + 1; third != free.end(); ++third) add_multiple({{*first, *second, *third}});
+  void note_value(int value, const ValueType& type) {
+    constexpr std::size_t most_in_scope = 2 * max_names;
+    types_[value] = type;
+    for (const Extent& extent : type.dims) {
+      if (!extent.is_fixed() && in_scope_.size() < most_in_scope &&
+          std::ranges::count(in_scope_, extent) == 0)
+        in_scope_.push_back(extent);
     }
   }
-  std::ranges::stable_sort(rules, {}, [](const AttributeRule& rule) {
-    return rule.factor * rule.divisor + std::abs(rule.offset);
-  });
-  return rules;
-}
 
-/// A family may hold several uses of an op, such as the slices for Q, K and V. This is the shape with other
-/// inputs that most likely had the same use, or null.
-const ShapeNumbers* closest_in(std::span<const ShapeNumbers> history, const ShapeNumbers& shape) {
-  const ShapeNumbers* closest = nullptr;
-  int most = -1;
-  for (const ShapeNumbers& other : history) {
-    int equal = 0;
-    for (std::size_t i = 0; i < shape.attributes.size(); ++i)
-      equal += other.attributes[i] == shape.attributes[i];
-    if (other.inputs == shape.inputs || equal < most) continue;
-    closest = &other;
-    most = equal;
+  std::int64_t value_in(const ShapeNumbers& shape, const Extent& extent) const {
+    SizeArray values{};
+    for (std::size_t i = 0; i < places_.size(); ++i) values[i] = shape.inputs[places_[i]];
+    return extent.at({names_, std::span(values).first(names_.size())});
   }
-  return closest;
-}
 
-/// Returns false if an attribute changes in a way that the free extents do not explain.
-bool write_formulas(OpenedOp& op, const ShapeNumbers& shape, const std::vector<std::string>& names,
-                    std::span<const ShapeNumbers> history) {
-  std::vector<std::size_t> free;
-  for (std::size_t place = 0; place < names.size() && free.size() < max_names; ++place) {
-    if (!names[place].empty()) free.push_back(place);
+  /// The number itself, what the op's own rule makes of it, and any extent that the graph has so far.
+  Extents meanings_of(const OpSpec& op, const Extent& entry, std::size_t list_length,
+                      const std::vector<ValueType>& inputs) const {
+    Extents meanings{entry};
+    if (op.definition->meanings != nullptr) {
+      std::vector<std::int64_t> values;
+      for (const Extent& extent : inputs[0].dims) values.push_back(value_in(shape_, extent));
+      const Extents own = op.definition->meanings({entry.number(), list_length, inputs[0].dims, values});
+      meanings.insert(meanings.end(), own.begin(), own.end());
+    }
+    meanings.insert(meanings.end(), in_scope_.begin(), in_scope_.end());
+    return meanings;
   }
-  const ShapeNumbers* closest = closest_in(history, shape);
-  for (std::size_t i = 0; closest != nullptr && i < shape.attributes.size(); ++i) {
-    const auto is_equal = [&](const ShapeNumbers& other) {
-      return other.attributes[i] == shape.attributes[i];
-    };
-    if (std::ranges::all_of(history, is_equal)) continue;
-    const std::vector<AttributeRule> rules = rules_for(shape, i, free);
-    auto rule = std::ranges::find_if(rules, [&](const AttributeRule& guess) {
-      return std::ranges::all_of(history, [&](const ShapeNumbers& other) { return guess.gives(other, i); });
-    });
-    if (rule == rules.end() && is_equal(*closest)) continue;
-    if (rule == rules.end())
-      rule =
-          std::ranges::find_if(rules, [&](const AttributeRule& guess) { return guess.gives(*closest, i); });
-    if (rule == rules.end()) return false;
-    *op.attributes[i] = rule->spelled(names);
-  }
-  return true;
-}
 
-/// Nothing if the op does not take these names. Each extent has its own, unless there are too many.
-std::optional<Descriptor> try_names(std::string_view json, const Descriptor& baked,
+  /// Of the meanings that hold now, takes the first that holds for the most other calls, if one holds for
+  /// any.
+  bool restate(Extent& entry, const Extents& meanings) {
+    const std::size_t place = next_attribute_++;
+    std::ptrdiff_t most = 0;
+    for (const Extent& meaning : meanings) {
+      const auto holds = [&](const ShapeNumbers* call) {
+        return value_in(*call, meaning) == call->attributes[place];
+      };
+      const std::ptrdiff_t count = holds(&shape_) ? std::ranges::count_if(others_, holds) : 0;
+      if (count > most) entry = meaning;
+      most = std::max(most, count);
+    }
+    return most > 0;
+  }
+
+  GraphSpec graph_;
+  std::vector<ValueType> types_;
+  const ShapeNumbers& shape_;
+  /// The earlier calls that had other inputs.
+  std::vector<const ShapeNumbers*> others_;
+  std::vector<std::string> names_;
+  /// For each name, the input extent that gives its value.
+  std::vector<std::size_t> places_;
+  Extents in_scope_;
+  std::size_t next_attribute_ = 0;
+};
+
+/// Nothing if the op does not take these names.
+std::optional<Descriptor> try_names(const Descriptor& baked, const ShapeNumbers& shape,
                                     const std::vector<bool>& is_free, std::span<const ShapeNumbers> history) {
-  const auto count = static_cast<std::size_t>(std::count(is_free.begin(), is_free.end(), true));
-  if (count == 0) return std::nullopt;
-  OpenedOp op(json);
-  const ShapeNumbers shape = op.numbers();
-  std::vector<std::string> names(is_free.size());
-  for (std::size_t place = 0; place < names.size(); ++place) {
-    if (!is_free[place]) continue;
-    names[place] = count <= max_names ? fmt::format("n{}", place) : fmt::format("n{}", shape.inputs[place]);
-    *op.inputs[place] = names[place];
-  }
-  if (!write_formulas(op, shape, names, history)) return std::nullopt;
+  if (std::count(is_free.begin(), is_free.end(), true) == 0) return std::nullopt;
   try {
-    Descriptor named = anonymous(read_descriptor(op.json));
+    std::optional<GraphSpec> graph = FormWriter(baked, shape, history).write(is_free);
+    if (!graph) return std::nullopt;
+    Descriptor named = anonymous(describe(std::move(*graph)));
     if (!covers(named, baked)) return std::nullopt;
     state_of(named).program();
     return named;
@@ -168,12 +145,15 @@ std::optional<Descriptor> try_names(std::string_view json, const Descriptor& bak
 
 }  // namespace
 
-ShapeNumbers shape_numbers(std::string_view json) {
-  OpenedOp op(json);
-  ShapeNumbers numbers = op.numbers();
-  for (Json* number : op.inputs) *number = 0;
-  for (Json* number : op.attributes) *number = 0;
-  numbers.family = std::hash<std::string>()(op.json.dump());
+ShapeNumbers shape_numbers(const Descriptor& baked) {
+  GraphSpec graph = open_spec(baked);
+  ShapeNumbers numbers{.inputs = input_extents(baked)};
+  for_all_extents(graph, [&](Extents& list) {
+    for (Extent& entry : list) numbers.attributes.push_back(std::exchange(entry, 0).number());
+  });
+  numbers.attributes.erase(numbers.attributes.begin(),
+                           numbers.attributes.begin() + std::ssize(numbers.inputs));
+  numbers.family = std::hash<std::string>()(spell_descriptor(graph));
   return numbers;
 }
 
@@ -195,13 +175,13 @@ bool covers(const Descriptor& named, const Descriptor& baked) {
   }
 }
 
-std::optional<Descriptor> with_free_extents(std::string_view json, const Descriptor& baked,
+std::optional<Descriptor> with_free_extents(const Descriptor& baked, const ShapeNumbers& shape,
                                             const std::vector<bool>& varies,
                                             std::span<const ShapeNumbers> history) {
-  if (std::optional<Descriptor> named = try_names(json, baked, varies, history)) return named;
+  if (std::optional<Descriptor> named = try_names(baked, shape, varies, history)) return named;
 
   // Some must stay numbers, such as a 1 that is broadcast. Equal extents are likely to belong together.
-  const std::vector<std::int64_t> extents = shape_numbers(json).inputs;
+  const std::vector<std::int64_t>& extents = shape.inputs;
   std::set<std::int64_t, std::greater<>> values;
   for (std::size_t place = 0; place < extents.size(); ++place) {
     if (varies[place]) values.insert(extents[place]);
@@ -213,7 +193,7 @@ std::optional<Descriptor> with_free_extents(std::string_view json, const Descrip
     for (std::size_t place = 0; place < extents.size(); ++place) {
       if (varies[place] && extents[place] == value) wider[place] = true;
     }
-    if (std::optional<Descriptor> named = try_names(json, baked, wider, history)) {
+    if (std::optional<Descriptor> named = try_names(baked, shape, wider, history)) {
       best = std::move(named);
       is_free = std::move(wider);
     }

@@ -1,38 +1,27 @@
 // The descriptors that a named one turns into: with values for its names, and with other names.
 #include <algorithm>
 
-#include <nlohmann/json.hpp>
-
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
 #include "generator/descriptor/state.h"
 #include "generator/extent/formula.h"
-#include "generator/json/spelling.h"
 #include "generator/layout/tensor_type.h"
 
 namespace kiln {
 namespace {
 
-using Meaning = std::function<Extent(std::string)>;
-
-void substitute(Json& json, const Meaning& meaning) {
-  for (const auto& member : json.items()) {
-    if (!json.is_object() || std::ranges::count(keys_of_extents(), member.key()) == 0) {
-      if (member.value().is_structured()) substitute(member.value(), meaning);
-      continue;
-    }
-    for (Json& item : member.value()) {
-      if (item.is_string()) item = to_string(parse_extent(item.get<std::string>(), meaning));
-    }
-  }
-}
-
-Descriptor substituted(const detail::DescriptorState& state, const Meaning& meaning) {
-  Json json = parse_json(state.json);
+Descriptor substituted(const detail::DescriptorState& state,
+                       const std::function<Extent(std::string)>& meaning) {
+  GraphSpec graph = state.canonical;
   // Inferring them again may give other formulas than substituting in them does.
-  for (Json& output : json["outputs"]) output.erase("dims");
-  substitute(json, meaning);
-  return read_descriptor(json);
+  graph.forget_output_dims();
+  with_context(state.type, [&] {
+    for_all_extents(graph, [&](Extents& list) {
+      for (Extent& entry : list) entry = entry.is_fixed() ? entry : parse_extent(to_string(entry), meaning);
+    });
+    for (GraphSpec::Input& input : graph.inputs) input.type = checked_type(std::move(input.type));
+  });
+  return describe(std::move(graph));
 }
 
 }  // namespace

@@ -12,26 +12,11 @@
 #include "generator/flow/flow.h"
 #include "generator/ir/ir.h"
 #include "generator/json/json_text.h"
+#include "generator/ops/graph_spec.h"
 
 namespace kiln {
 
-/// A graph's nodes as the user named them, for drawings. Values are numbered: the inputs, then each node's
-/// outputs.
-struct Outline {
-  struct Node {
-    std::string label;
-    std::vector<int> inputs;
-    std::vector<int> outputs;
-  };
-
-  std::vector<std::string> values;
-  std::vector<Node> nodes;  ///< A flow's origins count these.
-  std::vector<int> outputs;
-};
-
 struct detail::DescriptorState {
-  /// The canonical form, with these output types.
-  std::string spelled(const std::vector<TensorType>& views) const;
   /// Fused on first use, so that a hit in the cache does not pay for that.
   const ir::Program& program() const;
   /// `own`, whose state this is, with anonymous_names. Code and cache entries are made for that.
@@ -41,13 +26,14 @@ struct detail::DescriptorState {
   void check_sizes(const Sizes& sizes) const;
 
   std::string type;
-  /// The canonical JSON members without the outputs, and for a single op without the inputs.
-  std::string attributes;
+  GraphSpec given;
+  /// As all spellings share it, but for the names. Values are numbered in the order in which they are made,
+  /// and a flow's origins count these nodes.
+  GraphSpec canonical;
   std::string json;
   std::vector<TensorType> inputs;
   std::vector<TensorType> outputs;
   flow::Flow flow;
-  Outline outline;
   Binder binder;
   bool runs_in_place = false;
   bool reads_outputs = false;
@@ -59,15 +45,16 @@ struct detail::DescriptorState {
   mutable std::optional<Descriptor> anonymous_;
 };
 
+/// The inputs' types must have been checked.
+Descriptor describe(GraphSpec graph);
+/// An op's outputs, and what it requires of its names. Its own inputs need not tell their values.
+flow::Flow infer(const OpSpec& op, const std::vector<ValueType>& inputs);
+
 Descriptor read_descriptor(const Json& object);
 /// Errors give the line and column.
 Descriptor read_descriptor_text(std::string_view text);
 /// A manifest's entry may wrap its descriptor, as benchmark cases and the cache's listing do.
 Descriptor read_listed_descriptor(const Json& entry);
-/// For an op inside a graph, whose own inputs need not tell the values of its names.
-std::vector<TensorType> infer_outputs(std::string_view json);
-/// The same, with the outputs' extents and what the op requires of its names.
-flow::Flow infer_flow(std::string_view json);
 
 inline const Descriptor& anonymous(const Descriptor& descriptor) {
   return state_of(descriptor).anonymous(descriptor);

@@ -1,28 +1,18 @@
 #include "generator/json/fields.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "generator/base/dtype.h"
-#include "generator/base/fail.h"
+#include "generator/base/key_path.h"
 #include "generator/base/names.h"
 #include "generator/extent/formula.h"
-#include "generator/json/blame.h"
 #include "generator/json/limits.h"
 
 namespace kiln {
 namespace {
-
-template <typename Number>
-std::optional<Scalar> parse_number(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 /// Numbers may be quoted, which is also the only way to write nan and inf.
 std::optional<Scalar> as_number(const Json& value) {
@@ -34,31 +24,23 @@ std::optional<Scalar> as_number(const Json& value) {
   text = text.substr(0, text.find_last_not_of(' ') + 1);
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  // Read as a float, a long "3.0" would lose digits. "-0.0" must keep its sign.
-  const std::size_t point = text.find_last_not_of('0');
-  const bool drops_fraction = point != text.npos && text[point] == '.' && !text.starts_with("-0");
-  const std::string_view whole = drops_fraction ? text.substr(0, point) : text;
-  if (auto number = parse_number<std::int64_t>(whole)) return number;
-  if (auto number = parse_number<std::uint64_t>(whole)) return number;
-  return parse_number<double>(text);
+  return parse_number(text);
 }
 
 std::int64_t as_integer(std::string_view key, const Json& value) {
   const std::optional<Scalar> number = as_number(value);
   const double* real = number ? std::get_if<double>(&*number) : nullptr;
   if (!number || (real != nullptr && *real != std::trunc(*real)))
-    refuse("{}: expected a whole number, found {}", key, describe(value));
+    refuse_key(key, "{}: expected a whole number, found {}", key, describe(value));
   try {
     return static_cast<std::int64_t>(to_bits(DType::i64, *number));
   } catch (const Error&) {
-    refuse("{}: expected a whole number within 63 bits, found {}", key, describe(value));
+    refuse_key(key, "{}: expected a whole number within 63 bits, found {}", key, describe(value));
   }
 }
 
-[[noreturn]] void refuse_key(std::string_view key, const Json& value,
-                             const std::vector<std::string_view>& known) {
-  throw JsonError(ErrorCode::invalid_argument,
-                  fmt::format("unknown key \"{}\"; {}", excerpt(key), suggestion(key, known)), &value);
+[[noreturn]] void refuse_unknown(std::string_view key, const std::vector<std::string_view>& known) {
+  refuse_key(key, "unknown key \"{}\"; {}", excerpt(key), suggestion(key, known));
 }
 
 }  // namespace
@@ -82,15 +64,14 @@ const Json* Fields::find(std::string_view key) {
 
 const Json* Fields::find_list(std::string_view key) {
   const Json* value = find(key);
-  if (value != nullptr && value->is_array())
-    within(*value, "", [&] { check_list_length(key, value->size()); });
+  if (value != nullptr && value->is_array()) at_key(key, [&] { check_list_length(key, value->size()); });
   return value;
 }
 
 void Fields::require(std::string_view key) {
   if (has(key)) return;
   for (const auto& [given, value] : object_.get_ref<const Json::object_t&>()) {
-    if (!is_known(given) && is_near(given, key)) refuse_key(given, value, {key});
+    if (!is_known(given) && is_near(given, key)) refuse_unknown(given, {key});
   }
   refuse("\"{}\" is missing", key);
 }
@@ -105,7 +86,7 @@ std::optional<std::vector<std::int64_t>> Fields::integers(std::string_view key) 
   const Json* value = find_list(key);
   if (value == nullptr) return std::nullopt;
   if (!value->is_array() && !as_number(*value)) {
-    refuse("{}: expected a list of whole numbers, found {}", key, describe(*value));
+    refuse_key(key, "{}: expected a list of whole numbers, found {}", key, describe(*value));
   }
   std::vector<std::int64_t> numbers;
   for (const Json& item : *value) numbers.push_back(as_integer(key, item));
@@ -122,7 +103,8 @@ std::optional<Extents> Fields::extents(std::string_view key) {
     const bool is_formula =
         item.is_string() &&
         (!as_number(item) || item.get<std::string>().find_first_of("0123456789") == std::string::npos);
-    extents.push_back(is_formula ? within(item, key, [&] { return parse_extent(item.get<std::string>()); })
+    extents.push_back(is_formula ? within({std::string(key), extents.size()}, key,
+                                          [&] { return parse_extent(item.get<std::string>()); })
                                  : as_integer(key, item));
   }
   return extents;
@@ -132,7 +114,7 @@ std::optional<Scalar> Fields::number(std::string_view key) {
   const Json* value = find(key);
   if (value == nullptr) return std::nullopt;
   if (auto number = as_number(*value)) return number;
-  refuse("{}: expected a number, found {}", key, describe(*value));
+  refuse_key(key, "{}: expected a number, found {}", key, describe(*value));
 }
 
 std::optional<Scalar> Fields::element(std::string_view key) {
@@ -147,13 +129,13 @@ std::optional<bool> Fields::flag(std::string_view key) {
   const std::string word = value->is_string() ? lower_case(value->get<std::string>()) : describe(*value);
   if (word == "true" || word == "1" || word == "1.0") return true;
   if (word == "false" || word == "0" || word == "0.0") return false;
-  refuse("{}: expected true or false, found {}", key, describe(*value));
+  refuse_key(key, "{}: expected true or false, found {}", key, describe(*value));
 }
 
 std::optional<std::string> Fields::text(std::string_view key) {
   const Json* value = find(key);
   if (value == nullptr) return std::nullopt;
-  if (!value->is_string()) refuse("{}: expected a string, found {}", key, describe(*value));
+  if (!value->is_string()) refuse_key(key, "{}: expected a string, found {}", key, describe(*value));
   return value->get<std::string>();
 }
 
@@ -161,7 +143,7 @@ std::optional<std::size_t> Fields::choice(std::string_view key,
                                           const std::vector<std::string_view>& choices) {
   const std::optional<std::string> name = text(key);
   if (!name) return std::nullopt;
-  return find_name(key, *name, choices);
+  return at_key(key, [&] { return find_name(key, *name, choices); });
 }
 
 void Fields::expect(const std::vector<std::string_view>& keys) {
@@ -172,7 +154,7 @@ void Fields::expect(const std::vector<std::string_view>& keys) {
 
 void Fields::refuse_unknown_keys() const {
   for (const auto& [given, value] : object_.get_ref<const Json::object_t&>()) {
-    if (!is_known(given)) refuse_key(given, value, known_);
+    if (!is_known(given)) refuse_unknown(given, known_);
   }
 }
 

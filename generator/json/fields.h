@@ -14,13 +14,12 @@
 namespace kiln {
 
 /// Reads the keys of one JSON object, however they are spelled, and knows which were never asked for.
-/// Errors name the key. A null counts as absent.
+/// Errors name the key, and have it as their path. A null counts as absent.
 class Fields {
  public:
   /// Refuses anything but an object. `object` must outlive this.
   explicit Fields(const Json& object);
 
-  const Json& object() const { return object_; }
   const Json* find(std::string_view key);
   /// The same, and refuses a list that is over its limit.
   const Json* find_list(std::string_view key);

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include <kiln/types.h>
-
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
+#include "generator/ops/graph_spec.h"
 
 namespace kiln {
 
@@ -16,11 +15,7 @@ void check_list_length(std::string_view key, std::size_t count) {
     return std::ranges::any_of(keys, [key](std::string_view other) { return is_same_name(key, other); });
   };
   if (is_one_of({"dims"})) refuse_at_limit("rank {} is over the limit of {}", count, max_rank);
-  if (is_one_of(
-          {"shape", "strides", "axes", "perm", "starts", "ends", "steps", "repeats", "before", "after"}))
-    refuse_at_limit("{}: {} entries are over the limit of {} on the rank", excerpt(key), count, max_rank);
-  const std::size_t limit =
-      is_one_of({"inputs", "outputs", "in", "out", "sizes"}) ? max_tensors : max_graph_nodes;
+  const std::size_t limit = is_one_of({"inputs", "outputs", "in", "out"}) ? max_tensors : max_graph_nodes;
   if (count <= limit) return;
   if (is_one_of({"inputs", "outputs", "nodes"}))
     refuse_at_limit("{} {} are over the limit of {}", count, fold_name(key), limit);

@@ -4,52 +4,101 @@
 
 #include <nlohmann/json.hpp>
 
-#include "generator/base/fail.h"
-#include "generator/base/lasting.h"
-#include "generator/json/json_text.h"
 #include "generator/layout/tensor_type.h"
 
 namespace kiln {
 namespace {
 
-std::string spell_members(const Quantization& quantization) {
-  // Nine digits name any f32, and leave reading it as a double no room to round differently.
-  const std::string scale = std::isfinite(quantization.scale) ? fmt::format("{:.9g}", quantization.scale)
-                                                              : spell(quantization.scale);
-  return fmt::format(R"("scale":{},"zero_point":{})", scale, quantization.zero_point);
+/// Collects the members of an object.
+class Members {
+ public:
+  Members& add(std::string_view key, std::string_view json) {
+    text_.append(text_.empty() ? "{\"" : ",\"").append(key).append("\":").append(json);
+    return *this;
+  }
+  Members& add_word(std::string_view key, std::string_view word) {
+    return add(key, fmt::format("\"{}\"", word));
+  }
+  std::string close() { return text_.empty() ? "{}" : std::move(text_ += '}'); }
+
+ private:
+  std::string text_;
+};
+
+std::string spell_each(const auto& items, const auto& spell_item, std::string_view comma = ",") {
+  std::string text = "[";
+  for (const auto& item : items) text.append(text.size() > 1 ? comma : "").append(spell_item(item));
+  return text += ']';
 }
 
-void append_types(std::string& text, std::string_view key, std::span<const TensorType> types) {
-  text += fmt::format(R"(,"{}":[)", key);
-  for (const TensorType& type : types) {
-    if (&type != types.data()) text += ',';
-    text += spell(type);
+Members& add_layout(Members& members, const std::vector<std::int64_t>& strides,
+                    const std::optional<Quantization>& quantization) {
+  if (!strides.empty()) members.add("strides", fmt::format("[{}]", fmt::join(strides, ",")));
+  if (!quantization) return members;
+  // Nine digits name any f32, and leave reading it as a double no room to round differently.
+  const float scale = quantization->scale;
+  return members.add("scale", std::isfinite(scale) ? fmt::format("{:.9g}", scale) : spell(scale))
+      .add("zero_point", fmt::to_string(quantization->zero_point));
+}
+
+std::string spell_tensor(const TensorSpec& tensor, Members members = {}) {
+  if (tensor.dtype) members.add_word("dtype", name_of(*tensor.dtype));
+  if (tensor.dims) members.add("dims", spell(*tensor.dims));
+  return add_layout(members, tensor.strides, tensor.quantization).close();
+}
+
+std::string spell_value(const AttributeValue& value) {
+  if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
+  if (const auto* word = std::get_if<std::string>(&value)) return '"' + *word + '"';
+  if (const auto* list = std::get_if<Extents>(&value)) return spell(*list);
+  return spell(as_scalar(value).value());
+}
+
+Members attribute_members(const OpSpec& op) {
+  Members members;
+  members.add_word("type", op.type());
+  for (std::size_t i = 0; i < op.values.size(); ++i) {
+    if (op.values[i].index() != 0) members.add(op.definition->attributes[i].name, spell_value(op.values[i]));
   }
-  text += ']';
+  if (op.order == DimOrder::innermost_first) members.add_word("dim_order", "innermost_first");
+  return members;
+}
+
+/// A lone request goes under `output`, unless `as_list`.
+Members& add_requests(Members& members, const OpSpec& op, bool as_list) {
+  const auto spell_request = [&](TensorSpec request) {
+    if (op.order == DimOrder::innermost_first) request.reverse();
+    return spell_tensor(request);
+  };
+  if (op.outputs.size() == 1 && !as_list) return members.add("output", spell_request(op.outputs[0]));
+  return op.outputs.empty() ? members : members.add("outputs", spell_each(op.outputs, spell_request));
+}
+
+std::string spell_graph(const GraphSpec& graph, bool for_people) {
+  const auto name_of = [&](int value) {
+    return for_people ? json_string(graph.names[value]) : fmt::format("\"{}\"", value);
+  };
+  const auto spell_input = [&](const GraphSpec::Input& input) {
+    return spell_tensor(spec_of(input.type), Members().add("name", name_of(input.value)));
+  };
+  const auto spell_node = [&](const GraphSpec::Node& node) {
+    Members members = attribute_members(node.op);
+    add_requests(members, node.op, false);
+    members.add("in", spell_each(node.inputs, name_of)).add("out", spell_each(node.outputs, name_of));
+    if (for_people && !node.name.empty()) members.add("name", json_string(node.name));
+    return members.close();
+  };
+  const auto spell_output = [&](const GraphSpec::Output& output) {
+    if (for_people && output.request.strides.empty()) return name_of(output.value);
+    return spell_tensor(output.request, Members().add("name", name_of(output.value)));
+  };
+  const std::string_view comma = for_people ? ",\n  " : ",";
+  return fmt::format(R"({{"type":"graph",{0}"inputs":{1},{0}"nodes":{2},{0}"outputs":{3}}})",
+                     for_people ? "\n " : "", spell_each(graph.inputs, spell_input, comma),
+                     spell_each(graph.nodes, spell_node, comma), spell_each(graph.outputs, spell_output));
 }
 
 }  // namespace
-
-const std::vector<std::string_view>& keys_of_extents() {
-  static const auto& names =
-      lasting(std::vector<std::string_view>{"dims", "shape", "starts", "ends", "sizes", "repeats"});
-  return names;
-}
-
-const std::vector<std::string_view>& out_of_range_names() {
-  static const auto& names = lasting(std::vector<std::string_view>{"error", "zero", "clamp"});
-  return names;
-}
-
-const std::vector<std::string_view>& negative_index_names() {
-  static const auto& names = lasting(std::vector<std::string_view>{"wrap", "off"});
-  return names;
-}
-
-const std::vector<std::string_view>& rounding_names() {
-  static const auto& names = lasting(std::vector<std::string_view>{"half_even", "half_away"});
-  return names;
-}
 
 std::string spell(const Scalar& value) {
   const double* real = std::get_if<double>(&value);
@@ -58,78 +107,49 @@ std::string spell(const Scalar& value) {
   return *real == 0 && std::signbit(*real) ? "-0.0" : fmt::to_string(*real);
 }
 
-std::string spell(const DimList& shape) {
-  Json list = Json::array();
-  for (const Dim& dim : shape) std::visit([&](const auto& value) { list.push_back(value); }, dim);
-  return list.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 std::string spell(const Extents& extents) {
-  std::string text;
-  for (const Extent& extent : extents) {
-    if (!text.empty()) text += ',';
-    text += extent.is_fixed() ? to_string(extent) : '"' + to_string(extent) + '"';
-  }
-  return '[' + text + ']';
+  return spell_each(extents, [](const Extent& extent) {
+    return extent.is_fixed() ? to_string(extent) : '"' + to_string(extent) + '"';
+  });
 }
 
 std::string spell(const TensorType& type) {
-  if (!type.names.empty() && type.names.size() != type.dims.size())
-    refuse("there are {} names for {} dims", type.names.size(), type.dims.size());
-  std::string text =
-      type.names.empty()
-          ? fmt::format(R"({{"dtype":"{}","dims":[{}])", name_of(type.dtype), fmt::join(type.dims, ","))
-          : fmt::format(R"({{"dtype":"{}","dims":{})", name_of(type.dtype), spell(shape_of(type)));
-  if (!type.strides.empty()) text += fmt::format(R"(,"strides":[{}])", fmt::join(type.strides, ","));
-  if (type.quantization) text += "," + spell_members(*type.quantization);
-  return text += '}';
+  Members members;
+  members.add_word("dtype", name_of(type.dtype));
+  members.add("dims", type.names.empty() ? fmt::format("[{}]", fmt::join(type.dims, ","))
+                                         : spell(read_extents(shape_of(type))));
+  return add_layout(members, type.strides, type.quantization).close();
 }
 
-std::string spell_output(std::optional<DType> dtype, const std::optional<Quantization>& quantization) {
-  std::vector<std::string> members;
-  if (dtype) members.push_back(fmt::format(R"("dtype":"{}")", name_of(*dtype)));
-  if (quantization) members.push_back(spell_members(*quantization));
-  return members.empty() ? "" : fmt::format(R"(,"output":{{{}}})", fmt::join(members, ","));
+std::string json_string(const std::string& text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-std::string spell_attributes(const GatherOptions& options) {
-  return fmt::format(R"("type":"gather","axis":{},"out_of_range":"{}")", options.axis,
-                     name_in(out_of_range_names(), options.out_of_range));
+std::string spell_op(const OpSpec& op) {
+  Members members = attribute_members(op);
+  return add_requests(members, op, false).close();
 }
 
-std::string spell_attributes(const OneHotOptions& options) {
-  std::string text = fmt::format(R"("type":"one_hot","depth":{},"axis":{},"negative":"{}")", options.depth,
-                                 options.axis, name_in(negative_index_names(), options.negative));
-  if (options.on) text += ",\"on\":" + spell(*options.on);
-  if (options.off) text += ",\"off\":" + spell(*options.off);
-  return text + spell_output(options.dtype, options.quantization);
+std::string spell_descriptor(const OpSpec& op, std::span<const TensorType> inputs) {
+  Members members = attribute_members(op);
+  members.add("inputs", spell_each(inputs, [](const TensorType& type) { return spell(type); }));
+  return add_requests(members, op, true).close();
 }
 
-std::string spell_attributes(std::string_view type, const ReduceOptions& options) {
-  std::string text = fmt::format(R"("type":"{}","keep_dims":{})", type, options.keep_dims);
-  if (options.axis) text += fmt::format(R"(,"axis":{})", *options.axis);
-  if (!options.axes.empty()) text += fmt::format(R"(,"axes":[{}])", fmt::join(options.axes, ","));
-  return text;
+std::string spell_descriptor(const GraphSpec& graph) {
+  if (!graph.is_single_op) return spell_graph(graph, false);
+  const OpSpec& op = graph.nodes[0].op;
+  Members members = attribute_members(op);
+  members.add("inputs", spell_each(graph.inputs, [&](const GraphSpec::Input& input) {
+                TensorSpec tensor = spec_of(input.type);
+                if (op.order == DimOrder::innermost_first) tensor.reverse();
+                return spell_tensor(tensor);
+              }));
+  return add_requests(members, op, true).close();
 }
 
-std::string spell_attributes(const ConcatOptions& options) {
-  return fmt::format(R"("type":"concat","axis":{},"rounding":"{}"{})", options.axis,
-                     name_in(rounding_names(), options.rounding), spell_output({}, options.quantization));
-}
-
-std::string spell_attributes(const SplitOptions& options) {
-  std::string text = fmt::format(R"("type":"split","axis":{})", options.axis);
-  if (!options.sizes.empty()) text += R"(,"sizes":)" + spell(options.sizes);
-  if (options.count) text += fmt::format(R"(,"count":{})", *options.count);
-  return text;
-}
-
-std::string spell_descriptor(std::string_view attributes, std::span<const TensorType> inputs,
-                             std::span<const TensorType> outputs) {
-  std::string text = fmt::format("{{{}", attributes);
-  append_types(text, "inputs", inputs);
-  if (!outputs.empty()) append_types(text, "outputs", outputs);
-  return text += '}';
+std::string spell_for_people(const GraphSpec& graph) {
+  return spell_graph(graph, true);
 }
 
 }  // namespace kiln

@@ -1,51 +1,26 @@
-// Writes descriptors as JSON text. The typed API goes through text so that there is one validator,
-// and the text doubles as the key under which auto-compiled ops find their plans.
+// Writes ops and graphs as JSON text. A descriptor's canonical text is in cache keys and manifests, so what
+// is written for one must never change.
 #pragma once
 
 #include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include <kiln/options.h>
-#include <kiln/types.h>
-
-#include "generator/base/access.h"
-#include "generator/extent/extent.h"
+#include "generator/ops/graph_spec.h"
 
 namespace kiln {
 
-/// In the canonical form, only these lists hold formulas.
-const std::vector<std::string_view>& keys_of_extents();
-
-// In the order of their enums.
-const std::vector<std::string_view>& out_of_range_names();
-const std::vector<std::string_view>& negative_index_names();
-const std::vector<std::string_view>& rounding_names();
-
-/// `names` are in the order of the enum.
-template <typename Enum>
-std::string_view name_in(const std::vector<std::string_view>& names, Enum value) {
-  const auto position = static_cast<std::size_t>(value);
-  return position < names.size() ? names[position] : "invalid";
-}
-
 std::string spell(const Scalar& value);
-std::string spell(const DimList& shape);
 std::string spell(const Extents& extents);
 std::string spell(const TensorType& type);
-/// `,"output":{...}`, or nothing if neither is given.
-std::string spell_output(std::optional<DType> dtype, const std::optional<Quantization>& quantization);
+/// In quotes. Bytes that are not UTF-8 are replaced, so two texts may give one string.
+std::string json_string(const std::string& text);
 
-/// Each gives the members of a descriptor that come before its tensors: `"type":"gather","axis":0`.
-std::string spell_attributes(const GatherOptions& options);
-std::string spell_attributes(const OneHotOptions& options);
-std::string spell_attributes(std::string_view type, const ReduceOptions& options);
-std::string spell_attributes(const ConcatOptions& options);
-std::string spell_attributes(const SplitOptions& options);
-
-/// A whole descriptor. Without `outputs`, they are left to inference.
-std::string spell_descriptor(std::string_view attributes, std::span<const TensorType> inputs,
-                             std::span<const TensorType> outputs = {});
+std::string spell_op(const OpSpec& op);
+/// A whole descriptor, which leaves its outputs to inference.
+std::string spell_descriptor(const OpSpec& op, std::span<const TensorType> inputs);
+/// On one line, with numbers for the names of values.
+std::string spell_descriptor(const GraphSpec& graph);
+/// A graph with its names, and a line for each input and node.
+std::string spell_for_people(const GraphSpec& graph);
 
 }  // namespace kiln

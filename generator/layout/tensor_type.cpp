@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "generator/base/dtype.h"
-#include "generator/base/fail.h"
+#include "generator/base/key_path.h"
 
 namespace kiln {
 namespace {
@@ -35,12 +35,13 @@ void check_size(const TensorType& type) {
 
 void check_quantization(DType dtype, const Quantization& quantization) {
   if (!is_integer(dtype) || bytes_of(dtype) > 4) {
-    refuse("scale and zero_point need an integer dtype of 8, 16 or 32 bits, not {}", name_of(dtype));
+    refuse_key("scale", "scale and zero_point need an integer dtype of 8, 16 or 32 bits, not {}",
+               name_of(dtype));
   }
   if (!std::isnormal(quantization.scale) || quantization.scale < 0) {
-    refuse("scale must be a positive, normal f32, not {}", quantization.scale);
+    refuse_key("scale", "scale must be a positive, normal f32, not {}", quantization.scale);
   }
-  with_context("zero_point", [&] { to_bits(dtype, std::int64_t{quantization.zero_point}); });
+  within({"zero_point"}, [&] { to_bits(dtype, std::int64_t{quantization.zero_point}); });
 }
 
 }  // namespace
@@ -115,13 +116,13 @@ void check_limits(const TensorType& type) {
     refuse_at_limit("rank {} is over the limit of {}", type.dims.size(), max_rank);
   for (std::size_t axis = 0; axis < type.dims.size(); ++axis) {
     if (type.dims[axis] < 0 && (type.names.empty() || type.names[axis].empty()))
-      refuse("dims must not be negative, but are [{}]", listed_dims(type));
+      refuse_key("dims", "dims must not be negative, but are [{}]", listed_dims(type));
   }
   if (!type.strides.empty() && type.strides.size() != type.dims.size()) {
-    refuse("there are {} strides for {} dims", type.strides.size(), type.dims.size());
+    refuse_key("strides", "there are {} strides for {} dims", type.strides.size(), type.dims.size());
   }
   if (std::ranges::any_of(type.strides, negative)) {
-    refuse("strides must not be negative, but are [{}]", fmt::join(type.strides, ", "));
+    refuse_key("strides", "strides must not be negative, but are [{}]", fmt::join(type.strides, ", "));
   }
   check_size(type);
   if (type.quantization) check_quantization(type.dtype, *type.quantization);

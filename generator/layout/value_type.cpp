@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "generator/base/fail.h"
+#include "generator/base/key_path.h"
 #include "generator/extent/formula.h"
 #include "generator/layout/tensor_type.h"
 
@@ -28,6 +28,15 @@ Extents dense_strides(const Extents& dims) {
     if (axis > 0 && dims[axis] != 0) step *= dims[axis];
   }
   return strides;
+}
+
+Extents read_extents(const DimList& dims) {
+  Extents extents;
+  for (const Dim& dim : dims) {
+    const auto* formula = std::get_if<std::string>(&dim);
+    extents.push_back(formula != nullptr ? parse_extent(*formula) : std::get<std::int64_t>(dim));
+  }
+  return extents;
 }
 
 TensorType written(const ValueType& type) {
@@ -61,7 +70,7 @@ ValueType checked_type(ValueType type) {
   for (const std::string& formula : spelled.names) check_formula_length(formula);
   for (const Extent& extent : type.dims) {
     if (!surely_at_most(0, extent))
-      refuse("the extent {0} may be negative; give it a name of its own", extent);
+      refuse_key("dims", "the extent {0} may be negative; give it a name of its own", extent);
   }
   const Extents dense = dense_strides(type.dims);
   bool is_dense = true;

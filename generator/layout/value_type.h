@@ -23,6 +23,8 @@ struct ValueType {
 Extent product_of(const Extents& extents);
 Extents dense_strides(const Extents& dims);
 
+/// Parses the formulas.
+Extents read_extents(const DimList& dims);
 TensorType written(const ValueType& type);
 /// With the names' values in their place.
 TensorType bound_type(const ValueType& type, const Bindings& bindings);

@@ -3,7 +3,6 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
-#include "generator/json/spelling.h"
 #include "generator/ops/op_context.h"
 
 namespace kiln {
@@ -16,7 +15,9 @@ ValueType infer_output(OpContext& op, int axis) {
   for (int i = 0; i < count_of(op.inputs()); ++i) {
     const ValueType& piece = op.inputs()[i];
     const auto mismatch = [&](std::string_view rule) {
-      refuse("inputs[{}] is {} but inputs[0] is {}; {}", i, to_string(piece), to_string(first), rule);
+      within({"inputs", i}, "", [&] {
+        refuse("inputs[{}] is {} but inputs[0] is {}; {}", i, to_string(piece), to_string(first), rule);
+      });
     };
     if (piece.dtype != first.dtype) mismatch("the dtype must be the same");
     if (piece.dims.size() != first.dims.size()) mismatch("the rank must be the same");
@@ -30,15 +31,15 @@ ValueType infer_output(OpContext& op, int axis) {
     output.dims[axis] += piece.dims[axis];
   }
   if (const auto requested = op.requested_output().quantization) {
-    if (!first.quantization) refuse("the output has a scale, but the inputs have none");
+    if (!first.quantization) refuse_key("output", "the output has a scale, but the inputs have none");
     output.quantization = requested;
   }
   return output;
 }
 
 void lower_concat(OpContext& op) {
-  const int axis = op.axis(op.inputs()[0].dims.size(), std::nullopt);
-  const auto rounding = op.choice<Rounding>("rounding", rounding_names());
+  const int axis = op.axis(op.inputs()[0].dims.size());
+  const auto rounding = op.choice<Rounding>("rounding");
   const ValueType& output = op.set_outputs({infer_output(op, axis)})[0];
 
   const auto differs = [&](const ValueType& piece) {
@@ -66,12 +67,24 @@ void lower_concat(OpContext& op) {
 }  // namespace
 
 OpList concat_ops() {
-  return {{"concat",
-           OpFamily::core,
-           {1, max_tensors, "1 to 4096 inputs"},
-           {"axis", "rounding"},
-           lower_concat,
-           {"concatenate", "concatenation", "cat"}}};
+  return {
+      {"concat",
+       "Joins 1 to 4,096 pieces of one dtype. Quantized ones are converted to the output's scale and zero "
+       "point, by default the first's.",
+       OpFamily::core,
+       {.names = {"pieces"}, .repeats = true},
+       {attribute::axis(std::nullopt, "The axis along which they are joined."),
+        attribute::choice("rounding", {"half_even", "half_away"}, "How that conversion rounds a tie.")},
+       lower_concat,
+       {"concatenate", "concatenation", "cat"}}};
+}
+
+Op op::concat(const ConcatOptions& options) {
+  return OpSpec("concat")
+      .with("axis", options.axis)
+      .with("rounding", options.rounding)
+      .with_output({}, options.quantization)
+      .finish();
 }
 
 }  // namespace kiln

@@ -10,9 +10,6 @@ namespace {
 
 using flow::ValueId;
 
-constexpr Arity data_scale_and_zero_point{1, 3,
-                                          "1 to 3 inputs (data, then optionally a scale and a zero point)"};
-
 ValueId converted(flow::Builder& flow, ValueId value, DType to) {
   // Even to the same type, a cast rounds what fusion has kept in f32.
   if (flow.type(value) == to && !is_half(to)) return value;
@@ -31,7 +28,7 @@ void lower_cast(OpContext& op) {
   const ValueType& data = op.inputs()[0];
   if (data.quantization) refuse("{} is quantized; dequantize it first", to_string(data));
   std::optional<DType> to = op.requested_output().dtype;
-  if (const std::optional<std::string> name = op.attributes().text("to")) to = parse_dtype(*name);
+  if (op.has("to")) to = parse_dtype(op.given<std::string>("to"));
   if (!to) refuse(R"(the dtype to cast to is missing; give "output": {{"dtype": ...}})");
   op.set_outputs({{*to, data.dims}});
   op.add_result(converted(op.flow(), op.input(0), *to));
@@ -44,7 +41,7 @@ struct Scheme {
 };
 
 Scheme baked_scheme(OpContext& op, const Quantization& quantization) {
-  if (op.attributes().has("axis")) refuse(R"("axis" needs the scale as a tensor)");
+  if (op.has("axis")) refuse_key("axis", R"("axis" needs the scale as a tensor)");
   return {op.flow().constant("scale", DType::f32, std::bit_cast<std::uint32_t>(quantization.scale)),
           op.flow().number(DType::i32, std::int64_t{quantization.zero_point})};
 }
@@ -54,9 +51,8 @@ Scheme tensor_scheme(OpContext& op, DType stored) {
   const ValueType& data = op.inputs()[0];
   const ValueType& scale = op.inputs()[1];
   flow::Dims aligned;
-  op.attributes().integer("axis");  // It must be a number even where it does not matter.
   if (scale.element_count() != 1) {
-    const int axis = op.axis(data.dims.size(), 1);
+    const int axis = op.axis(data.dims.size());
     flow.require_equal(
         scale.dims, {data.dims[axis]},
         fmt::format("the scale is {}; it must have one element, or dims [{}] to go along axis {}",
@@ -90,15 +86,15 @@ void lower_quantize(OpContext& op) {
   if (is_baked && !request.quantization)
     refuse(R"(the scale is missing; give it in "output", or as a second input)");
   const DType to = op.inputs().size() == 3 ? op.inputs()[2].dtype : request.dtype.value_or(DType::u8);
-  if (!is_small_integer(to)) refuse("the output must be u8, i8, u16 or i16, not {}", name_of(to));
+  if (!is_small_integer(to))
+    refuse_key("output", "the output must be u8, i8, u16 or i16, not {}", name_of(to));
   op.set_outputs({{to, data.dims, {}, is_baked ? request.quantization : std::nullopt}});
   const Scheme scheme =
       is_baked ? baked_scheme(op, request.quantization.value_or(Quantization{})) : tensor_scheme(op, to);
   // The division is in the scale's dtype. An f32 quotient is precise enough to be rounded a second time.
   const DType precision = is_baked ? DType::f32 : op.inputs()[1].dtype;
   const auto rounded = [&](ValueId real) { return flow.widen(converted(flow, real, precision)); };
-  const ValueId steps =
-      rounded(flow.apply("steps", ir::Op::div, {rounded(value), rounded(scheme.scale)}));
+  const ValueId steps = rounded(flow.apply("steps", ir::Op::div, {rounded(value), rounded(scheme.scale)}));
   const ValueId level = flow.apply(
       "level", ir::Op::add,
       {flow.apply("whole", ir::Op::round, {steps}), flow.cast("zero_point", DType::f32, scheme.zero_point)});
@@ -118,7 +114,8 @@ void lower_dequantize(OpContext& op) {
   const Scheme scheme =
       data.quantization ? baked_scheme(op, *data.quantization) : tensor_scheme(op, data.dtype);
   const DType to = op.requested_output().dtype.value_or(is_baked ? DType::f32 : op.inputs()[1].dtype);
-  if (arithmetic_type(to) != DType::f32) refuse("the output must be f32, f16 or bf16, not {}", name_of(to));
+  if (arithmetic_type(to) != DType::f32)
+    refuse_key("output", "the output must be f32, f16 or bf16, not {}", name_of(to));
   op.set_outputs({{to, data.dims}});
   const ValueId steps =
       flow.apply("steps", ir::Op::sub, {flow.cast("level", DType::i32, op.input(0)), scheme.zero_point});
@@ -129,19 +126,41 @@ void lower_dequantize(OpContext& op) {
 }  // namespace
 
 OpList conversion_ops() {
-  return {{"cast", OpFamily::elementwise, one_input, {"to"}, lower_cast},
-          {"quantize",
+  const Inputs with_scheme{{"x", "scale", "zero_point"}, 2};
+  const Attribute axis = attribute::axis(1, "The axis along which a scale of several elements runs.");
+  return {{"cast",
+           "Converts to the output's dtype. Integers wrap. A float truncates and saturates to an integer, "
+           "and NaN "
+           "gives 0. Anything but 0 is true.",
            OpFamily::elementwise,
-           data_scale_and_zero_point,
-           {"axis"},
+           {{"x"}},
+           {attribute::dtype("to", "Short for the output's dtype.")},
+           lower_cast},
+          {"quantize",
+           "`saturate(round(x / scale) + zero_point)`, in 8 or 16 bits. A tie goes to the even side.",
+           OpFamily::elementwise,
+           with_scheme,
+           {axis},
            lower_quantize,
            {"quantize_linear"}},
           {"dequantize",
+           "`(x - zero_point) * scale`.",
            OpFamily::elementwise,
-           data_scale_and_zero_point,
-           {"axis"},
+           with_scheme,
+           {axis},
            lower_dequantize,
            {"dequantize_linear"}}};
+}
+
+Op op::quantize(const QuantizeOptions& options) {
+  return OpSpec("quantize")
+      .with("axis", options.axis)
+      .with_output(options.dtype, options.quantization)
+      .finish();
+}
+
+Op op::dequantize(const DequantizeOptions& options) {
+  return OpSpec("dequantize").with("axis", options.axis).with_output(options.dtype).finish();
 }
 
 }  // namespace kiln

@@ -10,8 +10,6 @@ namespace {
 
 using flow::ValueId;
 
-constexpr Arity two_inputs{2, 2, "2 inputs"};
-
 /// Sets the one output, with the dims that the inputs broadcast to.
 void set_broadcast_output(OpContext& op, DType dtype, std::optional<Quantization> quantization = {}) {
   flow::Dims dims;
@@ -37,22 +35,26 @@ const ValueType& matching_pair(const OpContext& op) {
 }
 
 /// `compute` works in the arithmetic type, and gives the first input's.
-OpDefinition arithmetic(std::string_view name, Arity arity, std::function<ValueId(OpContext&)> compute,
-                        std::vector<std::string_view> attributes = {}) {
-  return {name, OpFamily::elementwise, arity, std::move(attributes),
+OpDefinition arithmetic(std::string_view name, std::string_view doc, Inputs inputs,
+                        std::function<ValueId(OpContext&)> compute, std::vector<Attribute> attributes = {}) {
+  return {name,
+          doc,
+          OpFamily::elementwise,
+          std::move(inputs),
+          std::move(attributes),
           [compute = std::move(compute)](OpContext& op) {
             set_broadcast_output(op, op.inputs()[0].dtype);
             op.add_result(op.flow().narrow(compute(op), op.inputs()[0].dtype));
           }};
 }
 
-OpDefinition real_function(std::string_view name, ir::Op function) {
-  return arithmetic(name, one_input,
+OpDefinition real_function(std::string_view name, std::string_view doc, ir::Op function) {
+  return arithmetic(name, doc, {{"x"}},
                     [=](OpContext& op) { return op.flow().apply(name, function, {op.real(0)}); });
 }
 
-OpDefinition binary(std::string_view name, ir::Op function) {
-  return arithmetic(name, two_inputs, [=](OpContext& op) {
+OpDefinition binary(std::string_view name, std::string_view doc, ir::Op function) {
+  return arithmetic(name, doc, {{"a", "b"}}, [=](OpContext& op) {
     const std::vector operands{op.number(0), op.number(1)};
     matching_pair(op);
     return op.flow().apply(name, function, operands);
@@ -60,7 +62,7 @@ OpDefinition binary(std::string_view name, ir::Op function) {
 }
 
 /// Choosing one of two values keeps their quantization.
-OpDefinition extreme(std::string_view name, ir::Op function, std::string_view alias) {
+OpDefinition extreme(std::string_view name, std::string_view doc, ir::Op function, std::string_view alias) {
   const auto lower = [=](OpContext& op) {
     const ValueType& type = matching_pair(op);
     set_broadcast_output(op, type.dtype, type.quantization);
@@ -70,15 +72,15 @@ OpDefinition extreme(std::string_view name, ir::Op function, std::string_view al
     };
     op.add_result(flow.narrow(flow.apply(name, function, {operand(0), operand(1)}), type.dtype));
   };
-  return {name, OpFamily::elementwise, two_inputs, {}, lower, {alias}};
+  return {name, doc, OpFamily::elementwise, {{"a", "b"}}, {}, lower, {alias}};
 }
 
 ValueId is_false(flow::Builder& flow, ValueId truth) {
   return flow.apply("is_false", ir::Op::equal, {flow.widen(truth), flow.constant("zero", DType::u8, 0)});
 }
 
-OpDefinition comparison(std::string_view name, ir::Op function, bool swaps) {
-  return {name, OpFamily::elementwise, two_inputs, {}, [=](OpContext& op) {
+OpDefinition comparison(std::string_view name, std::string_view doc, ir::Op function, bool swaps) {
+  return {name, doc, OpFamily::elementwise, {{"a", "b"}}, {}, [=](OpContext& op) {
             const auto operand = [&](int position) {
               return op.inputs()[position].dtype == DType::boolean ? op.flow().comparable(op.input(position))
                                                                    : op.number(position);
@@ -96,8 +98,8 @@ ValueId truth(OpContext& op, int position) {
   return op.input(position);
 }
 
-OpDefinition logic(std::string_view name, std::string_view result, ir::Op function) {
-  return arithmetic(name, two_inputs, [=](OpContext& op) {
+OpDefinition logic(std::string_view name, std::string_view doc, std::string_view result, ir::Op function) {
+  return arithmetic(name, doc, {{"a", "b"}}, [=](OpContext& op) {
     return op.flow().apply(result, function,
                            {op.flow().comparable(truth(op, 0)), op.flow().comparable(truth(op, 1))});
   });
@@ -132,10 +134,10 @@ ValueId clipped(OpContext& op) {
   flow::Builder& flow = op.flow();
   ValueId value = op.number(0);
   for (const auto& [key, function] : {std::pair("min", ir::Op::max), std::pair("max", ir::Op::min)}) {
-    if (!op.attributes().has(key)) continue;
+    if (!op.has(key)) continue;
     const DType type = flow.type(value);
-    value = flow.apply("clipped", function,
-                       {value, flow.constant("limit", type, op.stored_value(key, type, 0.0))});
+    value =
+        flow.apply("clipped", function, {value, flow.constant("limit", type, op.stored_value(key, type))});
   }
   return value;
 }
@@ -150,7 +152,7 @@ ValueId gelu(OpContext& op) {
     return flow.apply("sum", ir::Op::add, {left, flow.number(DType::f32, right)});
   };
   const auto scaled = [&](ValueId left, double right) { return times(left, flow.number(DType::f32, right)); };
-  if (op.choice<int>("approximate", {"none", "tanh"}) == 0)
+  if (op.choice<Approximation>("approximate") == Approximation::none)
     return times(scaled(value, 0.5),
                  plus(flow.apply("erf", ir::Op::erf, {scaled(value, 1 / std::numbers::sqrt2)}), 1));
   // (1 + tanh(u)) / 2 is sigmoid(2u), which is cheaper and keeps its precision near 0.
@@ -219,36 +221,56 @@ ValueId power(OpContext& op) {
 }  // namespace
 
 OpList elementwise_ops() {
-  return {
-      arithmetic("neg", one_input, [](OpContext& op) { return negated(op.flow(), op.number(0)); }),
-      arithmetic("abs", one_input, absolute),
-      real_function("exp", ir::Op::exp),
-      real_function("log", ir::Op::log),
-      real_function("sqrt", ir::Op::sqrt),
-      real_function("rsqrt", ir::Op::rsqrt),
-      real_function("erf", ir::Op::erf),
-      real_function("tanh", ir::Op::tanh),
-      real_function("sigmoid", ir::Op::sigmoid),
-      arithmetic("relu", one_input, rectified),
-      arithmetic("gelu", one_input, gelu, {"approximate"}),
-      arithmetic("clip", one_input, clipped, {"min", "max"}),
-      real_function("floor", ir::Op::floor),
-      real_function("ceil", ir::Op::ceil),
-      real_function("round", ir::Op::round),
-      arithmetic("not", one_input, [](OpContext& op) { return is_false(op.flow(), truth(op, 0)); }),
-      binary("add", ir::Op::add),
-      binary("sub", ir::Op::sub),
-      binary("mul", ir::Op::mul),
-      binary("div", ir::Op::div),
-      arithmetic("pow", two_inputs, power),
-      extreme("min", ir::Op::min, "minimum"),
-      extreme("max", ir::Op::max, "maximum"),
-      comparison("equal", ir::Op::equal, false),
-      comparison("less", ir::Op::less, false),
-      comparison("greater", ir::Op::less, true),
-      logic("and", "both", ir::Op::min),
-      logic("or", "either", ir::Op::max),
-      {"where", OpFamily::elementwise, {3, 3, "3 inputs (condition, if true, if false)"}, {}, lower_where}};
+  const Inputs x{{"x"}};
+  return {arithmetic("neg", "`-x`.", x, [](OpContext& op) { return negated(op.flow(), op.number(0)); }),
+          arithmetic("abs", "The magnitude of x.", x, absolute),
+          real_function("exp", "e to the power of the float x.", ir::Op::exp),
+          real_function("log", "The natural logarithm of a float.", ir::Op::log),
+          real_function("sqrt", "The square root of a float.", ir::Op::sqrt),
+          real_function("rsqrt", "`1 / sqrt(x)`, of a float.", ir::Op::rsqrt),
+          real_function("erf", "The error function of a float.", ir::Op::erf),
+          real_function("tanh", "The hyperbolic tangent of a float.", ir::Op::tanh),
+          real_function("sigmoid", "`1 / (1 + exp(-x))`, of a float.", ir::Op::sigmoid),
+          arithmetic("relu", "x, or 0 where it is negative.", x, rectified),
+          arithmetic("gelu", "The float x times the normal distribution function of x.", x, gelu,
+                     {attribute::choice("approximate", {"none", "tanh"},
+                                        "Whether to use erf or the usual tanh formula.")}),
+          arithmetic("clip", "Holds x between two numbers. If they cross, `max` wins.", x, clipped,
+                     {attribute::element("min", "The lowest result."),
+                      attribute::element("max", "The highest result.")}),
+          real_function("floor", "Rounds a float down.", ir::Op::floor),
+          real_function("ceil", "Rounds a float up.", ir::Op::ceil),
+          real_function("round", "Rounds a float to the nearest whole number, and a tie to the even one.",
+                        ir::Op::round),
+          arithmetic("not", "The opposite of a bool.", x,
+                     [](OpContext& op) { return is_false(op.flow(), truth(op, 0)); }),
+          binary("add", "`a + b`.", ir::Op::add),
+          binary("sub", "`a - b`.", ir::Op::sub),
+          binary("mul", "`a * b`.", ir::Op::mul),
+          binary("div", "`a / b`. Integers truncate, and give 0 where b is 0.", ir::Op::div),
+          arithmetic("pow", "a to the power of b, which may have another dtype. The result has a's.",
+                     {{"a", "b"}}, power),
+          extreme("min", "The smaller of a and b. NaN wins.", ir::Op::min, "minimum"),
+          extreme("max", "The larger of a and b. NaN wins.", ir::Op::max, "maximum"),
+          comparison("equal", "`a == b`, as bool. It also takes bools.", ir::Op::equal, false),
+          comparison("less", "`a < b`, as bool. It also takes bools.", ir::Op::less, false),
+          comparison("greater", "`a > b`, as bool. It also takes bools.", ir::Op::less, true),
+          logic("and", "Whether both bools are true.", "both", ir::Op::min),
+          logic("or", "Whether either bool is true.", "either", ir::Op::max),
+          {"where",
+           "a where the bool condition holds, and else b. They may have any dtype.",
+           OpFamily::elementwise,
+           {{"condition", "a", "b"}},
+           {},
+           lower_where}};
+}
+
+Op op::gelu(Approximation approximate) {
+  return OpSpec("gelu").with("approximate", approximate).finish();
+}
+
+Op op::clip(const ClipOptions& options) {
+  return OpSpec("clip").with("min", options.min).with("max", options.max).finish();
 }
 
 }  // namespace kiln

@@ -4,7 +4,6 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
-#include "generator/json/spelling.h"
 #include "generator/ops/indices.h"
 #include "generator/ops/op_context.h"
 
@@ -13,8 +12,6 @@ namespace {
 
 using flow::Dims;
 using flow::ValueId;
-
-constexpr Arity data_and_indices{2, 2, "2 inputs (data, indices)"};
 
 /// How one of the gathers reads its data.
 struct Lookup {
@@ -50,7 +47,7 @@ bool is_always_in_range(const flow::Value& indices, std::uint64_t bound) {
 ValueId look_up(OpContext& op, const Lookup& lookup) {
   flow::Builder& flow = op.flow();
   const ValueType& data = op.inputs()[0];
-  const auto policy = op.choice<OutOfRange>("out_of_range", out_of_range_names());
+  const auto policy = op.choice<OutOfRange>("out_of_range");
   const ValueType& output = op.set_moved_output(lookup.dims);
   const bool has_nothing = data.element_count() == 0;
 
@@ -60,9 +57,11 @@ ValueId look_up(OpContext& op, const Lookup& lookup) {
   for (std::size_t axis = 0; axis < lookup.sources.size(); ++axis) {
     if (lookup.sources[axis].index == flow::none) continue;
     if (policy == OutOfRange::clamp) {
-      flow.require_at_most(
-          any_of(output.element_count()), any_of(data.dims[axis]),
-          "out_of_range is clamp, but the gathered axis is empty: there is nothing to clamp to");
+      at_key("out_of_range", [&] {
+        flow.require_at_most(
+            any_of(output.element_count()), any_of(data.dims[axis]),
+            "out_of_range is clamp, but the gathered axis is empty: there is nothing to clamp to");
+      });
     }
     bounds.push_back(data.dims[axis]);
     resolved.push_back(resolve_index(flow, lookup.indices[places.size()], data.dims[axis], true));
@@ -89,7 +88,7 @@ void lower_gather(OpContext& op) {
   const ValueType& data = op.inputs()[0];
   const Dims& index_dims = op.inputs()[1].dims;
   check_index_type(op.inputs()[1]);
-  const int axis = op.axis(data.dims.size(), 0);
+  const int axis = op.axis(data.dims.size());
   Lookup lookup{data.dims, flow::same_axes(data.dims.size()), {op.input(1)}, index_dims};
   lookup.dims.insert(lookup.dims.erase(lookup.dims.begin() + axis), index_dims.begin(), index_dims.end());
   lookup.sources[axis] = {.index = 1};
@@ -105,7 +104,7 @@ void lower_gather_elements(OpContext& op) {
   const ValueType& data = op.inputs()[0];
   const ValueType& indices = op.inputs()[1];
   check_index_type(indices);
-  const int axis = op.axis(data.dims.size(), 0);
+  const int axis = op.axis(data.dims.size());
   if (indices.dims.size() != data.dims.size())
     refuse("the indices are {} and the data is {}; the rank must be the same", to_string(indices),
            to_string(data));
@@ -128,10 +127,10 @@ void lower_gather_nd(OpContext& op) {
   const int rank = count_of(data.dims);
   const int last = count_of(indices.dims) - 1;
   if (rank == 0 || last < 0) refuse("the data and the indices must have a rank of 1 or more");
-  const std::int64_t batch = op.attributes().integer("batch_dims").value_or(0);
-  if (batch < 0 || batch >= rank || batch > last)
-    refuse("batch_dims must be from 0 to {} for these ranks, not {}", std::min(rank - 1, last), batch);
-  op.record("batch_dims", fmt::to_string(batch));
+  const std::int64_t batch = op.integer("batch_dims");
+  if (batch >= rank || batch > last)
+    refuse_key("batch_dims", "batch_dims must be from 0 to {} for these ranks, not {}",
+               std::min(rank - 1, last), batch);
   op.flow().require_equal(
       {data.dims.begin(), data.dims.begin() + batch}, {indices.dims.begin(), indices.dims.begin() + batch},
       fmt::format("the indices are {} and the data is {}; their first {} dims (batch_dims) must match",
@@ -160,10 +159,52 @@ void lower_gather_nd(OpContext& op) {
 }  // namespace
 
 OpList gather_ops() {
+  const Inputs inputs{{"data", "indices"}};
+  const Attribute axis = attribute::axis(0, "The axis of the data that the indices run along.");
+  const Attribute out_of_range = attribute::choice(
+      "out_of_range", {"error", "zero", "clamp"},
+      "For a bad index: write zero and report it, only write zero, or take the nearest slice.");
+  const Attribute batch_dims =
+      attribute::integer("batch_dims", "How many leading axes the data and the indices share.")
+          .by_default(0)
+          .from(0);
   return {
-      {"gather", OpFamily::core, data_and_indices, {"axis", "out_of_range"}, lower_gather},
-      {"gather_elements", OpFamily::other, data_and_indices, {"axis", "out_of_range"}, lower_gather_elements},
-      {"gather_nd", OpFamily::other, data_and_indices, {"batch_dims", "out_of_range"}, lower_gather_nd}};
+      {"gather",
+       "The slices of the data at integer indices, whose dims replace the axis. A negative index wraps once.",
+       OpFamily::core,
+       inputs,
+       {axis, out_of_range},
+       lower_gather},
+      {"gather_elements",
+       "The elements of the data at indices of the same rank, which are treated as in `gather`.",
+       OpFamily::other,
+       inputs,
+       {axis, out_of_range},
+       lower_gather_elements},
+      {"gather_nd",
+       "The slices of the data at the coordinates that the last axis of the indices holds.",
+       OpFamily::other,
+       inputs,
+       {batch_dims, out_of_range},
+       lower_gather_nd}};
+}
+
+Op op::gather(const GatherOptions& options) {
+  return OpSpec("gather").with("axis", options.axis).with("out_of_range", options.out_of_range).finish();
+}
+
+Op op::gather_elements(const GatherOptions& options) {
+  return OpSpec("gather_elements")
+      .with("axis", options.axis)
+      .with("out_of_range", options.out_of_range)
+      .finish();
+}
+
+Op op::gather_nd(const GatherNdOptions& options) {
+  return OpSpec("gather_nd")
+      .with("batch_dims", options.batch_dims)
+      .with("out_of_range", options.out_of_range)
+      .finish();
 }
 
 }  // namespace kiln

@@ -17,9 +17,9 @@ void lower_transpose(OpContext& op) {
   std::iota(reversed.rbegin(), reversed.rend(), 0);
   std::vector<int> order;
   Dims dims;
-  for (const std::int64_t axis : op.one_for_each_axis("perm", given.size()).value_or(reversed)) {
+  for (const std::int64_t axis : op.one_for_each_axis("perm", reversed)) {
     const int resolved = op.resolve_axis("perm", axis, given.size());
-    if (std::ranges::count(order, resolved) > 0) refuse("perm names axis {} twice", axis);
+    if (std::ranges::count(order, resolved) > 0) refuse_key("perm", "perm names axis {} twice", axis);
     order.push_back(resolved);
     dims.push_back(given[resolved]);
   }
@@ -41,18 +41,19 @@ Extent whole_quotient(OpContext& op, const Extent& count, const Extent& divisor,
 
 void lower_reshape(OpContext& op) {
   const ValueType& data = op.inputs()[0];
-  const Dims shape = op.required_extents("shape");
-  const bool allows_zero = op.attributes().flag("allow_zero").value_or(false);
-  if (std::ranges::count(shape, Extent(-1)) > 1) refuse("only one entry of shape may be -1");
+  const Dims shape = op.extents("shape");
+  const bool allows_zero = op.given<bool>("allow_zero");
+  if (std::ranges::count(shape, Extent(-1)) > 1) refuse_key("shape", "only one entry of shape may be -1");
   Dims dims = shape;
   Extent known = 1;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] == -1) continue;
-    dims[axis] = op.as_extent(dims[axis],
+    dims[axis] = op.as_extent("shape", dims[axis],
                               fmt::format("shape must hold extents, or -1 for the rest, not {}", dims[axis]));
     if (dims[axis] == 0 && !allows_zero) {
       if (axis >= data.dims.size())
-        refuse("shape has a 0 at {}, which copies an extent that {} lacks", axis, to_string(data));
+        refuse_key("shape", "shape has a 0 at {}, which copies an extent that {} lacks", axis,
+                   to_string(data));
       dims[axis] = data.dims[axis];
     }
     known *= dims[axis];
@@ -60,30 +61,49 @@ void lower_reshape(OpContext& op) {
   const Extent count = data.element_count();
   const std::string complaint = fmt::format("shape [{}] does not fit the {} elements of {}",
                                             fmt::join(shape, ", "), count, to_string(data));
-  if (const auto open = std::ranges::find(dims, Extent(-1)); open != dims.end()) {
+  at_key("shape", [&] {
+    const auto open = std::ranges::find(dims, Extent(-1));
+    if (open == dims.end()) return op.flow().require_equal({known}, {count}, complaint);
     *open = whole_quotient(op, count, known, complaint);
-  } else {
-    op.flow().require_equal({known}, {count}, complaint);
-  }
+  });
   // A formula that may be negative is recorded as it was given, so that the canonical form requires the same.
   Dims recorded = dims;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     if (!shape[axis].is_fixed()) recorded[axis] = shape[axis];
   }
   op.record("shape", recorded);
-  if (!surely_below(0, count) || !surely_below(0, product_of(dims))) op.record("allow_zero", "true");
+  if (!surely_below(0, count) || !surely_below(0, product_of(dims))) op.record("allow_zero", true);
   op.set_moved_output(dims);
   op.add_result(op.flow().reshape(op.input(0), dims));
 }
 
+/// A reshape joins neighbouring axes and cuts them up, so each new extent is a multiple or a fraction of the
+/// product of some.
+Extents reshape_meanings(const ListEntry& entry) {
+  Extents meanings;
+  for (std::size_t first = 0; entry.number > 0 && first < entry.dims.size(); ++first) {
+    Extent product = 1;
+    std::int64_t value = 1;
+    for (std::size_t last = first; last < entry.dims.size() && entry.values[last] > 0; ++last) {
+      product *= entry.dims[last];
+      value *= entry.values[last];
+      meanings.push_back(entry.number >= value ? product * (entry.number / value)
+                                               : floor_div(product, value / entry.number));
+    }
+  }
+  return meanings;
+}
+
 void lower_broadcast(OpContext& op) {
   const ValueType& data = op.inputs()[0];
-  const Dims given = op.required_extents("shape");
+  const Dims given = op.extents("shape");
   Dims shape = given;
   for (Extent& extent : shape)
-    extent = op.as_extent(extent, fmt::format("dims must not be negative, but shape has {}", extent));
+    extent =
+        op.as_extent("shape", extent, fmt::format("dims must not be negative, but shape has {}", extent));
   const std::optional<Dims> dims = flow::broadcast_dims(data.dims, shape);
-  if (!dims) refuse("{} does not broadcast with shape [{}]", to_string(data), fmt::join(shape, ", "));
+  if (!dims)
+    refuse_key("shape", "{} does not broadcast with shape [{}]", to_string(data), fmt::join(shape, ", "));
   // The shape's own names must agree with the result too, so the canonical form keeps them.
   op.flow().broadcast_sources(shape, *dims);
   op.record("shape", are_fixed(shape) && are_fixed(*dims) ? *dims : given);
@@ -93,14 +113,14 @@ void lower_broadcast(OpContext& op) {
 
 void lower_tile(OpContext& op) {
   const Dims& given = op.inputs()[0].dims;
-  Dims repeats = op.required_extents("repeats");
+  Dims repeats = op.extents("repeats");
   if (repeats.size() != given.size())
-    refuse("repeats has {} entries, but the rank is {}", repeats.size(), given.size());
+    refuse_key("repeats", "repeats has {} entries, but the rank is {}", repeats.size(), given.size());
   op.record("repeats", repeats);
   Dims dims;
   for (std::size_t axis = 0; axis < given.size(); ++axis) {
-    repeats[axis] =
-        op.as_extent(repeats[axis], fmt::format("repeats must be 0 or more, not {}", repeats[axis]));
+    repeats[axis] = op.as_extent("repeats", repeats[axis],
+                                 fmt::format("repeats must be 0 or more, not {}", repeats[axis]));
     dims.push_back(given[axis] * repeats[axis]);
   }
   op.set_moved_output(dims);
@@ -111,11 +131,7 @@ void lower_tile(OpContext& op) {
 std::int64_t read_block_size(OpContext& op) {
   if (op.inputs()[0].dims.size() != 4)
     refuse("takes a tensor of rank 4 (N, C, H, W), not {}", to_string(op.inputs()[0]));
-  op.attributes().require("block_size");
-  const std::int64_t size = op.attributes().integer("block_size").value_or(0);
-  if (size < 1) refuse("block_size must be 1 or more, not {}", size);
-  op.record("block_size", fmt::to_string(size));
-  return size;
+  return op.integer("block_size");
 }
 
 void shuffle_blocks(OpContext& op, flow::ValueId whole, const Dims& apart, const std::vector<int>& order,
@@ -128,7 +144,7 @@ void shuffle_blocks(OpContext& op, flow::ValueId whole, const Dims& apart, const
 void lower_depth_to_space(OpContext& op) {
   const std::int64_t size = read_block_size(op);
   const Dims& given = op.inputs()[0].dims;
-  const bool depth_is_outer = op.choice<int>("mode", {"dcr", "crd"}) == 1;
+  const bool depth_is_outer = op.choice<BlockOrder>("mode") == BlockOrder::crd;
   const Extent depth = whole_quotient(
       op, given[1], Extent(size) * size,
       fmt::format("the {} channels are not a multiple of block_size {} squared", given[1], size));
@@ -162,13 +178,61 @@ void lower_identity(OpContext& op) {
 }  // namespace
 
 OpList movement_ops() {
-  return {{"transpose", OpFamily::other, one_input, {"perm"}, lower_transpose, {"permute"}},
-          {"reshape", OpFamily::other, one_input, {"shape", "allow_zero"}, lower_reshape},
-          {"broadcast", OpFamily::other, one_input, {"shape"}, lower_broadcast, {"expand", "broadcast_to"}},
-          {"tile", OpFamily::other, one_input, {"repeats"}, lower_tile},
-          {"depth_to_space", OpFamily::other, one_input, {"block_size", "mode"}, lower_depth_to_space},
-          {"space_to_depth", OpFamily::other, one_input, {"block_size"}, lower_space_to_depth},
-          {"identity", OpFamily::other, one_input, {}, lower_identity}};
+  const Inputs x{{"x"}};
+  const Attribute block_size = attribute::integer("block_size", "The side of a block.").required().from(1);
+  return {{"transpose",
+           "Puts the axes in another order.",
+           OpFamily::other,
+           x,
+           {attribute::integers("perm",
+                                "The input's axis for each of the output's. By default they are reversed.")},
+           lower_transpose,
+           {"permute"}},
+          {"reshape",
+           "The same elements in another shape.",
+           OpFamily::other,
+           x,
+           {attribute::extents("shape", "The new dims. One may be -1, for the rest.").required().from(-1),
+            attribute::flag("allow_zero",
+                            "Whether a 0 in the shape means 0. If not, it copies the input's extent.")},
+           lower_reshape,
+           {},
+           reshape_meanings},
+          {"broadcast",
+           "Repeats x to the dims that it and the shape broadcast to, as ONNX's Expand does.",
+           OpFamily::other,
+           x,
+           {attribute::extents("shape", "Dims that broadcast together with the input's.").required().from(0)},
+           lower_broadcast,
+           {"expand", "broadcast_to"}},
+          {"tile",
+           "Repeats x along each axis.",
+           OpFamily::other,
+           x,
+           {attribute::extents("repeats", "The number of copies along each axis.").required().from(0)},
+           lower_tile},
+          {"depth_to_space",
+           "Moves channels into square blocks of pixels, in NCHW.",
+           OpFamily::other,
+           x,
+           {block_size, attribute::choice("mode", {"dcr", "crd"},
+                                          "Whether the channels run through the depth fastest or slowest.")},
+           lower_depth_to_space},
+          {"space_to_depth",
+           "Moves square blocks of pixels into channels, in NCHW.",
+           OpFamily::other,
+           x,
+           {block_size},
+           lower_space_to_depth},
+          {"identity", "A copy, which may change the strides.", OpFamily::other, x, {}, lower_identity}};
+}
+
+Op op::transpose(const std::vector<int>& perm) {
+  return OpSpec("transpose").unless_empty("perm", perm).finish();
+}
+
+Op op::depth_to_space(std::int64_t block_size, BlockOrder mode) {
+  return OpSpec("depth_to_space").with("block_size", block_size).with("mode", mode).finish();
 }
 
 }  // namespace kiln

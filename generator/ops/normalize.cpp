@@ -15,7 +15,7 @@ void lower_softmax(OpContext& op, bool takes_logarithm) {
   flow::Builder& flow = op.flow();
   const ValueType& data = op.inputs()[0];
   const ValueId value = op.real(0);
-  const std::vector axes{op.axis(data.dims.size(), -1)};
+  const std::vector axes{op.axis(data.dims.size())};
   op.set_moved_output(data.dims);
   // A NaN that the peak skips still reaches every result through the sum.
   const ValueId peak =
@@ -48,11 +48,10 @@ void lower_norm(OpContext& op, bool centres) {
   flow::Builder& flow = op.flow();
   const ValueType& data = op.inputs()[0];
   ValueId value = op.real(0);
-  const int first = op.axis(data.dims.size(), -1);
+  const int first = op.axis(data.dims.size());
   std::vector<int> axes(data.dims.size() - first);
   std::iota(axes.begin(), axes.end(), first);
-  const float epsilon = op.number("epsilon", 1e-5);
-  if (!(epsilon >= 0)) refuse("epsilon must be 0 or more, not {}", epsilon);
+  const float epsilon = op.number("epsilon");
   op.set_moved_output(data.dims);
 
   // The squares of the centred values, since a difference of two means loses a small variance.
@@ -75,21 +74,38 @@ void lower_norm(OpContext& op, bool centres) {
 }  // namespace
 
 OpList normalization_ops() {
-  return {
-      {"softmax", OpFamily::other, one_input, {"axis"}, [](OpContext& op) { lower_softmax(op, false); }},
-      {"log_softmax", OpFamily::other, one_input, {"axis"}, [](OpContext& op) { lower_softmax(op, true); }},
-      {"layer_norm",
-       OpFamily::other,
-       {2, 3, "2 or 3 inputs (data, gamma, and optionally beta)"},
-       {"axis", "epsilon"},
-       [](OpContext& op) { lower_norm(op, true); },
-       {"layer_normalization"}},
-      {"rms_norm",
-       OpFamily::other,
-       {2, 2, "2 inputs (data, gamma)"},
-       {"axis", "epsilon"},
-       [](OpContext& op) { lower_norm(op, false); },
-       {"rms_normalization"}}};
+  const std::vector along{attribute::axis(-1, "The one axis that it runs along.")};
+  const std::vector over{
+      attribute::axis(-1, "It normalizes this axis and all after it."),
+      attribute::real("epsilon", NormOptions{}.epsilon, "Keeps the divisor from being 0.").from(0)};
+  return {{"softmax",
+           "`exp(x)` over its sum along the axis.",
+           OpFamily::other,
+           {{"x"}},
+           along,
+           [](OpContext& op) { lower_softmax(op, false); }},
+          {"log_softmax",
+           "The logarithm of `softmax`.",
+           OpFamily::other,
+           {{"x"}},
+           along,
+           [](OpContext& op) { lower_softmax(op, true); }},
+          {"layer_norm",
+           "`(x - mean) / sqrt(variance + epsilon) * gamma + beta`. Gamma and beta broadcast to x, and may "
+           "be f32, f16 "
+           "or bf16.",
+           OpFamily::other,
+           {{"x", "gamma", "beta"}, 1},
+           over,
+           [](OpContext& op) { lower_norm(op, true); },
+           {"layer_normalization"}},
+          {"rms_norm",
+           "`x / sqrt(mean(x * x) + epsilon) * gamma`, with gamma as in `layer_norm`.",
+           OpFamily::other,
+           {{"x", "gamma"}},
+           over,
+           [](OpContext& op) { lower_norm(op, false); },
+           {"rms_normalization"}}};
 }
 
 }  // namespace kiln

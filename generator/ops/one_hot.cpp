@@ -3,7 +3,6 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
-#include "generator/json/spelling.h"
 #include "generator/ops/indices.h"
 #include "generator/ops/op_context.h"
 
@@ -18,7 +17,7 @@ ValueType value_type(OpContext& op) {
     return {requested.dtype.value_or(DType::f32), {}, {}, requested.quantization};
   }
   for (const std::string_view key : {"on", "off"}) {
-    if (op.attributes().has(key)) refuse("\"{}\" cannot be baked in when the values are tensors", key);
+    if (op.has(key)) refuse_key(key, "\"{}\" cannot be baked in when the values are tensors", key);
   }
   for (std::size_t i = 1; i < inputs.size(); ++i) {
     if (inputs[i].element_count() != 1) {
@@ -50,12 +49,9 @@ DType class_type(DType output, std::int64_t depth) {
 void lower_one_hot(OpContext& op) {
   const ValueType& indices = op.inputs()[0];
   check_index_type(indices);
-  op.attributes().require("depth");
-  const std::int64_t depth = op.attributes().integer("depth").value_or(0);
-  if (depth < 1) refuse("depth must be 1 or more, not {}", depth);
-  op.record("depth", fmt::to_string(depth));
-  const int axis = op.axis(indices.dims.size() + 1, -1);
-  const auto negative = op.choice<NegativeIndex>("negative", negative_index_names());
+  const std::int64_t depth = op.integer("depth");
+  const int axis = op.axis(indices.dims.size() + 1);
+  const auto negative = op.choice<NegativeIndex>("negative");
 
   ValueType inferred = value_type(op);
   inferred.dims = indices.dims;
@@ -80,11 +76,32 @@ void lower_one_hot(OpContext& op) {
 }  // namespace
 
 OpList one_hot_ops() {
-  return {{"one_hot",
-           OpFamily::core,
-           {1, 3, "1 to 3 inputs (indices, then optionally on and off)"},
-           {"depth", "axis", "negative", "on", "off"},
-           lower_one_hot}};
+  return {
+      {"one_hot",
+       "A new axis that holds the on value at each integer index, and the off value elsewhere. An index "
+       "outside "
+       "the depth gives only off values.",
+       OpFamily::core,
+       {{"indices", "on", "off"}, 2},
+       {attribute::integer("depth", "The number of classes.").required().from(1),
+        attribute::axis(-1, "Where the depth goes in the output."),
+        attribute::choice("negative", {"wrap", "off"},
+                          "Whether a negative index counts from the end, or is outside."),
+        attribute::element("on", "The stored value at the index, if no tensor gives it.").by_default(1),
+        attribute::element(
+            "off", "The stored value elsewhere, if no tensor gives it. By default 0, or the zero point.")},
+       lower_one_hot}};
+}
+
+Op op::one_hot(const OneHotOptions& options) {
+  return OpSpec("one_hot")
+      .with("depth", options.depth)
+      .with("axis", options.axis)
+      .with("negative", options.negative)
+      .with("on", options.on)
+      .with("off", options.off)
+      .with_output(options.dtype, options.quantization)
+      .finish();
 }
 
 }  // namespace kiln

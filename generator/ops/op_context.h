@@ -1,13 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "generator/base/key_path.h"
 #include "generator/flow/builder.h"
-#include "generator/json/fields.h"
-#include "generator/json/tensor_lists.h"
-#include "generator/ops/ops.h"
+#include "generator/ops/op_spec.h"
 
 namespace kiln {
 
@@ -21,46 +21,53 @@ inline std::int64_t zero_of(const ValueType& type) {
   return type.quantization ? type.quantization->zero_point : 0;
 }
 
-/// What an op's lowering reads and writes, alone or as a graph's node. It hides spelling and dim order from
-/// the op, and builds the canonical form out of what the op records.
+/// What an op's lowering reads and writes, alone or as a graph's node. It hides dim order from the op, and
+/// builds the canonical form out of what the op records.
 class OpContext {
  public:
-  OpContext(const OpDefinition& op, Fields& fields, flow::Builder& flow, const std::vector<Operand>& inputs,
-            DimOrder order);
+  /// Refuses the wrong number of inputs, and a required attribute that is absent.
+  OpContext(const OpSpec& op, flow::Builder& flow, const std::vector<Operand>& inputs);
 
   flow::Builder& flow() { return flow_; }
-  Fields& attributes() { return fields_; }
   const std::vector<ValueType>& inputs() const { return inputs_; }
   flow::ValueId input(int position) const { return values_[position]; }
   /// An input in the type that arithmetic takes. Each refuses those that have none; `real` integers too.
   flow::ValueId number(int position);
   flow::ValueId real(int position);
 
-  /// Wraps a negative axis and turns it to NumPy's order.
-  int resolve_axis(std::string_view key, std::int64_t axis, std::size_t rank) const;
-  std::optional<std::vector<std::int64_t>> one_for_each_axis(std::string_view key, std::size_t rank);
-  /// A list that may have names. Descriptor::bind must know its key.
-  std::optional<flow::Dims> extents(std::string_view key);
-  flow::Dims required_extents(std::string_view key);
-  /// A value that must be 0 or more, written without negative terms, as dims are.
-  Extent as_extent(const Extent& value, const std::string& complaint);
+  /// Whether the attribute was given.
+  bool has(std::string_view key) const { return op_.values[op_.position_of(key)].index() != 0; }
+  /// An attribute or its default, in the form of its kind. This records nothing, nor do the next three.
+  template <typename Value>
+  const Value& given(std::string_view key) const {
+    return std::get<Value>(value_of(key));
+  }
+  std::vector<std::int64_t> integers(std::string_view key, std::vector<std::int64_t> fallback = {}) const;
+  std::vector<std::int64_t> one_for_each_axis(std::string_view key, std::vector<std::int64_t> fallback) const;
+  /// Empty if it is absent.
+  Extents extents(std::string_view key);
 
   // These read an attribute and record it.
-  /// "axis" is required if there is no fallback.
-  int axis(std::size_t rank, std::optional<int> fallback);
-  /// The first name is the default.
+  int axis(std::size_t rank);
+  std::int64_t integer(std::string_view key) { return recorded<std::int64_t>(key); }
+  bool flag(std::string_view key) { return recorded<bool>(key); }
   template <typename Enum>
-  Enum choice(std::string_view key, const std::vector<std::string_view>& names) {
-    const std::size_t position = fields_.choice(key, names).value_or(0);
-    record(key, "\"" + std::string(names[position]) + "\"");
-    return static_cast<Enum>(position);
+  Enum choice(std::string_view key) {
+    const std::vector<std::string_view>& names = op_.definition->attributes[op_.position_of(key)].choices;
+    return static_cast<Enum>(std::ranges::find(names, recorded<std::string>(key)) - names.begin());
   }
-  bool flag(std::string_view key);
-  std::uint64_t stored_value(std::string_view key, DType dtype, const Scalar& fallback);
-  float number(std::string_view key, double fallback);
+  /// The bits of an element. `fallback` is for one whose default depends on the tensors.
+  std::uint64_t stored_value(std::string_view key, DType dtype, const Scalar& fallback = {});
+  float number(std::string_view key);
 
-  void record(std::string_view key, std::string_view json);
-  void record(std::string_view key, const flow::Dims& numbers);
+  void record(std::string_view key, AttributeValue value) {
+    canonical_.values[op_.position_of(key)] = std::move(value);
+  }
+
+  /// Wraps a negative axis and turns it to NumPy's order.
+  int resolve_axis(std::string_view key, std::int64_t axis, std::size_t rank) const;
+  /// A value that must be 0 or more, written without negative terms, as dims are. `key` is the cause.
+  Extent as_extent(std::string_view key, const Extent& value, const std::string& complaint);
 
   /// What the descriptor says about its first output.
   TensorSpec requested_output();
@@ -75,20 +82,23 @@ class OpContext {
 
   const std::vector<ValueType>& outputs() const { return outputs_; }
   const std::vector<flow::ValueId>& results() const { return results_; }
-  /// The canonical members. A node lists no tensors, so its own say what it needs to know of its output.
-  const std::string& spelled() const { return attributes_; }
-  std::string spelled_as_node() const;
+  /// The op as all its spellings share it. It requests of its output only what cannot be inferred.
+  OpSpec canonical() const;
 
  private:
-  std::uint64_t record_value(std::string_view key, DType dtype, const Scalar& value);
+  const AttributeValue& value_of(std::string_view key) const;
+  template <typename Value>
+  const Value& recorded(std::string_view key) {
+    record(key, value_of(key));
+    return given<Value>(key);
+  }
 
-  Fields& fields_;
+  const OpSpec& op_;
+  OpSpec canonical_;
   flow::Builder& flow_;
   DimOrder order_;
-  std::string attributes_;
   std::vector<ValueType> inputs_;
   std::vector<flow::ValueId> values_;
-  std::vector<TensorSpec> requested_;
   bool reads_request_ = false;
   std::vector<ValueType> outputs_;
   std::vector<flow::ValueId> results_;

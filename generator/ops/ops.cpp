@@ -1,39 +1,63 @@
 #include "generator/ops/ops.h"
 
-#include <map>
 #include <string>
+#include <unordered_map>
 
 #include "generator/base/fail.h"
 #include "generator/base/lasting.h"
 #include "generator/base/names.h"
 
 namespace kiln {
+namespace {
 
-const OpList& all_ops() {
-  static const OpList& ops = lasting([] {
-    OpList all;
-    for (const auto part : {gather_ops, one_hot_ops, reduction_ops, concat_ops, split_ops, slice_ops,
-                            movement_ops, pad_ops, normalization_ops, elementwise_ops, conversion_ops}) {
-      for (OpDefinition& op : part()) all.push_back(std::move(op));
-    }
-    return all;
-  }());
-  return ops;
+OpGroup group_of(std::string_view title, std::initializer_list<OpList> files) {
+  OpGroup group{title, {}};
+  for (const OpList& ops : files) group.ops.insert(group.ops.end(), ops.begin(), ops.end());
+  return group;
 }
 
-const OpDefinition& find_op(std::string_view name) {
+}  // namespace
+
+const std::vector<OpGroup>& op_groups() {
+  static const auto& groups = lasting(std::vector{
+      group_of("Indexing", {gather_ops(), one_hot_ops()}),
+      group_of("Movement", {concat_ops(), split_ops(), slice_ops(), movement_ops(), pad_ops()}),
+      group_of("Reductions", {reduction_ops()}), group_of("Normalizations", {normalization_ops()}),
+      group_of("Elementwise ops", {elementwise_ops()}), group_of("Conversions", {conversion_ops()}),
+      group_of("Sources", {source_ops()})});
+  return groups;
+}
+
+const std::vector<const OpDefinition*>& all_ops() {
+  static const auto& all = lasting([] {
+    std::vector<const OpDefinition*> ops;
+    for (const OpGroup& group : op_groups()) {
+      for (const OpDefinition& op : group.ops) ops.push_back(&op);
+    }
+    return ops;
+  }());
+  return all;
+}
+
+const OpDefinition& find_op(std::string_view name, OpPlace place) {
   static const auto& by_name = lasting([] {
-    std::map<std::string, const OpDefinition*> names;
-    for (const OpDefinition& op : all_ops()) {
-      names[fold_name(op.name)] = &op;
-      for (const std::string_view alias : op.aliases) names[fold_name(alias)] = &op;
+    std::unordered_map<std::string, const OpDefinition*> names;
+    for (const OpDefinition* op : all_ops()) {
+      names[fold_name(op->name)] = op;
+      for (const std::string_view alias : op->aliases) names[fold_name(alias)] = op;
     }
     return names;
   }());
-  if (const auto found = by_name.find(fold_name(name)); found != by_name.end()) return *found->second;
+  const auto suits = [place](const OpDefinition* op) {
+    return place == OpPlace::node || op->family != OpFamily::source;
+  };
+  if (const auto found = by_name.find(fold_name(name)); found != by_name.end() && suits(found->second))
+    return *found->second;
   std::vector<std::string_view> names;
-  for (const OpDefinition& op : all_ops()) names.push_back(op.name);
-  names.emplace_back("graph");
+  for (const OpDefinition* op : all_ops()) {
+    if (suits(op)) names.push_back(op->name);
+  }
+  if (place == OpPlace::descriptor) names.emplace_back("graph");
   refuse("unknown type \"{}\"; {}", excerpt(name), suggestion(name, names));
 }
 

@@ -1,8 +1,13 @@
+// Each op has one definition. The readers, the schema, Python's functions and the manual's op reference all
+// follow it.
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
+
+#include "generator/ops/attribute.h"
 
 namespace kiln {
 
@@ -11,34 +16,57 @@ class OpContext;
 enum class OpFamily {
   core,         ///< Takes `dim_order`.
   elementwise,  ///< May run in place.
+  source,       ///< Has no inputs, so only a graph may hold it.
   other,
 };
 
-struct Arity {
-  int fewest;
-  int most;
-  std::string_view roles;
+struct Inputs {
+  std::vector<std::string_view> names;
+  /// How many at the end may be left out.
+  std::size_t optional = 0;
+  /// Whether the one name stands for any number of tensors.
+  bool repeats = false;
 };
 
-inline constexpr Arity one_input{1, 1, "1 input"};
+/// A number in one of an op's lists, in a call whose first input has `dims` with the values `values`.
+struct ListEntry {
+  std::int64_t number;
+  std::size_t list_length;
+  const Extents& dims;
+  std::span<const std::int64_t> values;
+};
 
 struct OpDefinition {
   std::string_view name;
+  std::string_view doc;
   OpFamily family;
-  Arity inputs;
-  std::vector<std::string_view> attributes;
+  Inputs inputs;
+  /// In the order of the canonical form.
+  std::vector<Attribute> attributes;
   /// Validates, infers the outputs and adds the op's values to the flow.
   std::function<void(OpContext&)> lower;
   std::vector<std::string_view> aliases = {};
+  /// What a caller may have meant by an entry, in terms of the input's named dims, the likeliest first. A
+  /// plan with such a formula serves other lengths too.
+  Extents (*meanings)(const ListEntry&) = nullptr;
 };
 
 using OpList = std::vector<OpDefinition>;
 
-const OpList& all_ops();
-/// Refuses an unknown name.
-const OpDefinition& find_op(std::string_view name);
+struct OpGroup {
+  std::string_view title;
+  OpList ops;
+};
 
-// Each file's part of all_ops.
+const std::vector<OpGroup>& op_groups();
+const std::vector<const OpDefinition*>& all_ops();
+
+/// Where an op is named. A descriptor may also be a graph, and a node a source.
+enum class OpPlace { op, descriptor, node };
+/// Refuses a name that no op has there.
+const OpDefinition& find_op(std::string_view name, OpPlace place);
+
+// Each file's ops.
 OpList concat_ops();
 OpList conversion_ops();
 OpList elementwise_ops();
@@ -49,6 +77,7 @@ OpList one_hot_ops();
 OpList pad_ops();
 OpList reduction_ops();
 OpList slice_ops();
+OpList source_ops();
 OpList split_ops();
 
 }  // namespace kiln

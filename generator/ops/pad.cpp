@@ -67,15 +67,15 @@ void lower_pad(OpContext& op) {
   flow::Builder& flow = op.flow();
   const ValueType& data = op.inputs()[0];
   const std::size_t rank = data.dims.size();
-  if (!op.attributes().has("after")) op.attributes().require("before");
+  if (!op.has("before") && !op.has("after")) refuse(R"("before" is missing)");
   const std::vector<std::int64_t> none(rank);
-  const std::vector<std::int64_t> before = op.one_for_each_axis("before", rank).value_or(none);
-  const std::vector<std::int64_t> after = op.one_for_each_axis("after", rank).value_or(none);
+  const std::vector<std::int64_t> before = op.one_for_each_axis("before", none);
+  const std::vector<std::int64_t> after = op.one_for_each_axis("after", none);
   op.record("before", extents_of(before));
   op.record("after", extents_of(after));
-  const auto mode = op.choice<PadMode>("mode", {"constant", "edge", "reflect", "wrap"});
-  if (mode != PadMode::constant && op.attributes().has("value"))
-    refuse(R"("value" goes only with the mode "constant")");
+  const auto mode = op.choice<PadMode>("mode");
+  if (mode != PadMode::constant && op.has("value"))
+    refuse_key("value", R"("value" goes only with the mode "constant")");
   const std::uint64_t filler =
       mode == PadMode::constant ? op.stored_value("value", data.dtype, zero_of(data)) : 0;
 
@@ -86,8 +86,8 @@ void lower_pad(OpContext& op) {
     const std::string complaint =
         fmt::format("before {} and after {} crop more than the extent {} of axis {}", before[axis],
                     after[axis], dims[axis], axis);
-    const Extent cropped = op.as_extent(dims[axis] + smaller(before[axis], 0), complaint);
-    const Extent kept = op.as_extent(cropped + smaller(after[axis], 0), complaint);
+    const Extent cropped = op.as_extent("before", dims[axis] + smaller(before[axis], 0), complaint);
+    const Extent kept = op.as_extent("after", cropped + smaller(after[axis], 0), complaint);
     const Extent first = excess(-Extent(before[axis]));
     dims[axis] = kept + excess(before[axis]) + excess(after[axis]);
     if (mode != PadMode::constant && dims[axis] != kept)
@@ -109,7 +109,27 @@ void lower_pad(OpContext& op) {
 }  // namespace
 
 OpList pad_ops() {
-  return {{"pad", OpFamily::other, one_input, {"before", "after", "mode", "value"}, lower_pad}};
+  return {
+      {"pad",
+       "Adds elements at the ends of each axis. A negative number crops first. Give before, after or both.",
+       OpFamily::other,
+       {{"x"}},
+       {attribute::integers("before", "The elements added at the start of each axis. By default none."),
+        attribute::integers("after", "The elements added at the end of each axis. By default none."),
+        attribute::choice("mode", {"constant", "edge", "reflect", "wrap"}, "What the added elements hold."),
+        attribute::element("value",
+                           "The stored value for the mode constant. By default 0, or the zero point.")},
+       lower_pad}};
+}
+
+Op op::pad(const PadOptions& options) {
+  OpSpec pad("pad");
+  // Either list may be absent, but not both, and at rank 0 both are empty.
+  if (!options.before.empty() || options.after.empty()) pad.with("before", options.before);
+  return pad.unless_empty("after", options.after)
+      .with("mode", options.mode)
+      .with("value", options.value)
+      .finish();
 }
 
 }  // namespace kiln

@@ -15,21 +15,16 @@ using flow::ValueId;
 
 /// The reduced axes, in rising order.
 std::vector<int> read_axes(OpContext& op, std::size_t rank) {
-  Fields& attributes = op.attributes();
-  if (attributes.has("axis") && attributes.has("axes")) refuse(R"(give "axis" or "axes", not both)");
-  const std::string_view key = attributes.has("axis") ? "axis" : "axes";
-  std::vector<int> axes;
-  if (const auto given = attributes.integers(key)) {
-    for (const std::int64_t axis : *given) {
-      const int resolved = op.resolve_axis(key, axis, rank);
-      if (std::ranges::count(axes, resolved) > 0) refuse("{} names axis {} twice", key, axis);
-      axes.push_back(resolved);
-    }
-    std::ranges::sort(axes);
-  } else {
-    axes.resize(rank);
-    std::iota(axes.begin(), axes.end(), 0);
+  if (op.has("axis") && op.has("axes")) refuse_key("axes", R"(give "axis" or "axes", not both)");
+  const std::string_view key = op.has("axis") ? "axis" : "axes";
+  std::vector<int> axes(op.has(key) ? 0 : rank);
+  std::iota(axes.begin(), axes.end(), 0);
+  for (const std::int64_t axis : op.integers(key)) {
+    const int resolved = op.resolve_axis(key, axis, rank);
+    if (std::ranges::count(axes, resolved) > 0) refuse_key(key, "{} names axis {} twice", key, axis);
+    axes.push_back(resolved);
   }
+  std::ranges::sort(axes);
   op.record("axes", flow::Dims(axes.begin(), axes.end()));
   return axes;
 }
@@ -103,12 +98,15 @@ void lower_total(OpContext& op, Total total) {
 void lower_arg_extreme(OpContext& op, bool is_minimum) {
   flow::Builder& flow = op.flow();
   const ValueType& data = op.inputs()[0];
-  const int axis = op.axis(data.dims.size(), 0);
+  const int axis = op.axis(data.dims.size());
   const flow::Dims dims = read_result_dims(op, {axis});
   const bool takes_last = op.flag("select_last_index");
   const Extent& extent = data.dims[axis];
-  flow.require_at_most(
-      1, extent, fmt::format("axis {} is empty, so it has no {}", axis, is_minimum ? "minimum" : "maximum"));
+  at_key("axis", [&] {
+    flow.require_at_most(
+        1, extent,
+        fmt::format("axis {} is empty, so it has no {}", axis, is_minimum ? "minimum" : "maximum"));
+  });
   op.set_outputs({{DType::i64, dims}});
   ValueId value = ordered_input(op, is_minimum);
   if (takes_last) value = flow.slice(value, axis, extent - 1, extent, -1);
@@ -118,20 +116,76 @@ void lower_arg_extreme(OpContext& op, bool is_minimum) {
   op.add_result(flow.reshape(place, dims));
 }
 
+Op reduction_with(const char* type, const ReduceOptions& options) {
+  return OpSpec(type)
+      .with("axis", options.axis)
+      .unless_empty("axes", options.axes)
+      .with("keep_dims", options.keep_dims)
+      .finish();
+}
+
+Op arg_extreme_with(const char* type, const ArgOptions& options) {
+  return OpSpec(type)
+      .with("axis", options.axis)
+      .with("keep_dims", options.keep_dims)
+      .with("select_last_index", options.select_last_index)
+      .finish();
+}
+
 }  // namespace
 
 OpList reduction_ops() {
-  const std::vector<std::string_view> keys{"axis", "axes", "keep_dims"};
-  const std::vector<std::string_view> arg_keys{"axis", "keep_dims", "select_last_index"};
-  return {
-      {"reduce_max", OpFamily::core, one_input, keys, [](OpContext& op) { lower_extreme(op, false); }},
-      {"reduce_min", OpFamily::other, one_input, keys, [](OpContext& op) { lower_extreme(op, true); }},
-      {"reduce_sum", OpFamily::other, one_input, keys, [](OpContext& op) { lower_total(op, Total::sum); }},
-      {"reduce_mean", OpFamily::other, one_input, keys, [](OpContext& op) { lower_total(op, Total::mean); }},
-      {"reduce_prod", OpFamily::other, one_input, keys,
-       [](OpContext& op) { lower_total(op, Total::product); }},
-      {"arg_max", OpFamily::other, one_input, arg_keys, [](OpContext& op) { lower_arg_extreme(op, false); }},
-      {"arg_min", OpFamily::other, one_input, arg_keys, [](OpContext& op) { lower_arg_extreme(op, true); }}};
+  const Inputs x{{"x"}};
+  const Attribute keep_dims =
+      attribute::flag("keep_dims", "Whether a reduced axis stays, with an extent of 1.");
+  const std::vector over{attribute::integers("axis", "The reduced axis or axes. By default all."),
+                         attribute::integers("axes", "Another name for axis."), keep_dims};
+  const std::vector along{attribute::axis(0, "The axis that is searched. It may not be empty."), keep_dims,
+                          attribute::flag("select_last_index", "Whether the last of a tie wins.")};
+  return {{"reduce_max", "The maximum. NaN wins. Of nothing, it is -inf or the dtype's lowest value.",
+           OpFamily::core, x, over, [](OpContext& op) { lower_extreme(op, false); }},
+          {"reduce_min", "The minimum. NaN wins. Of nothing, it is inf or the dtype's highest value.",
+           OpFamily::other, x, over, [](OpContext& op) { lower_extreme(op, true); }},
+          {"reduce_sum", "The sum. Integers keep their dtype, and wrap. Of nothing, it is 0.",
+           OpFamily::other, x, over, [](OpContext& op) { lower_total(op, Total::sum); }},
+          {"reduce_mean",
+           "The mean. Integers sum in 64 bits, keep their dtype, and truncate. Of nothing, it is NaN, or 0 "
+           "for integers.",
+           OpFamily::other, x, over, [](OpContext& op) { lower_total(op, Total::mean); }},
+          {"reduce_prod", "The product. Integers keep their dtype, and wrap. Of nothing, it is 1.",
+           OpFamily::other, x, over, [](OpContext& op) { lower_total(op, Total::product); }},
+          {"arg_max", "Where the maximum is, as i64: the first NaN, or else the first of a tie.",
+           OpFamily::other, x, along, [](OpContext& op) { lower_arg_extreme(op, false); }},
+          {"arg_min", "Where the minimum is, as i64: the first NaN, or else the first of a tie.",
+           OpFamily::other, x, along, [](OpContext& op) { lower_arg_extreme(op, true); }}};
+}
+
+Op op::reduce_max(const ReduceOptions& options) {
+  return reduction_with("reduce_max", options);
+}
+
+Op op::reduce_min(const ReduceOptions& options) {
+  return reduction_with("reduce_min", options);
+}
+
+Op op::reduce_sum(const ReduceOptions& options) {
+  return reduction_with("reduce_sum", options);
+}
+
+Op op::reduce_mean(const ReduceOptions& options) {
+  return reduction_with("reduce_mean", options);
+}
+
+Op op::reduce_prod(const ReduceOptions& options) {
+  return reduction_with("reduce_prod", options);
+}
+
+Op op::arg_max(const ArgOptions& options) {
+  return arg_extreme_with("arg_max", options);
+}
+
+Op op::arg_min(const ArgOptions& options) {
+  return arg_extreme_with("arg_min", options);
 }
 
 }  // namespace kiln

@@ -75,7 +75,7 @@ Run named_run(OpContext& op, const Extent& extent, const Range& range) {
 }
 
 Run run_of(OpContext& op, const Extent& extent, const Range& range) {
-  if (range.step == 0) refuse("steps must not be 0");
+  if (range.step == 0) refuse_key("steps", "steps must not be 0");
   if (extent == 0) return fixed_run(0, 0, 0, 1);
   if (!are_fixed({extent, range.start, range.end})) return named_run(op, extent, range);
   return fixed_run(extent.number(), range.start.number(), range.end.number(), range.step);
@@ -84,22 +84,23 @@ Run run_of(OpContext& op, const Extent& extent, const Range& range) {
 std::vector<Run> read_runs(OpContext& op) {
   using Numbers = std::vector<std::int64_t>;
   const Dims& dims = op.inputs()[0].dims;
-  const Dims starts = op.required_extents("starts");
-  const Dims ends = op.required_extents("ends");
+  const Dims starts = op.extents("starts");
+  const Dims ends = op.extents("ends");
   Numbers leading(starts.size());
   std::iota(leading.begin(), leading.end(), 0);
-  const Numbers axes = op.attributes().integers("axes").value_or(leading);
-  const Numbers steps = op.attributes().integers("steps").value_or(Numbers(starts.size(), 1));
+  const Numbers axes = op.integers("axes", leading);
+  const Numbers steps = op.integers("steps", Numbers(starts.size(), 1));
   for (const auto& [key, size] :
        {std::pair("ends", ends.size()), std::pair("axes", axes.size()), std::pair("steps", steps.size())}) {
-    if (size != starts.size()) refuse("{} has {} entries, but starts has {}", key, size, starts.size());
+    if (size != starts.size())
+      refuse_key(key, "{} has {} entries, but starts has {}", key, size, starts.size());
   }
   std::vector<Run> runs;
   for (const Extent& extent : dims) runs.push_back({0, extent, 1, {0, extent, 1}});
   std::vector<bool> is_given(dims.size());
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const int axis = op.resolve_axis("axes", axes[i], dims.size());
-    if (is_given[axis]) refuse("axes names axis {} twice", axes[i]);
+    if (is_given[axis]) refuse_key("axes", "axes names axis {} twice", axes[i]);
     is_given[axis] = true;
     runs[axis] = run_of(op, dims[axis], {starts[i], ends[i], steps[i]});
   }
@@ -126,10 +127,45 @@ void lower_slice(OpContext& op) {
   op.add_result(op.flow().view(op.input(0), dims, sources));
 }
 
+/// A bound keeps its distance from the far end of an axis, or else lies at a fraction of it.
+Extents slice_meanings(const ListEntry& entry) {
+  Extents meanings;
+  if (entry.number == 0 || entry.number == std::numeric_limits<std::int64_t>::min()) return meanings;
+  const std::int64_t sign = entry.number < 0 ? -1 : 1;
+  const std::int64_t distance = sign * entry.number;
+  for (std::size_t axis = 0; axis < entry.dims.size(); ++axis) {
+    const std::int64_t value = entry.values[axis];
+    if (entry.dims[axis].is_fixed() || distance > value) continue;
+    meanings.push_back(sign * (entry.dims[axis] + (distance - value)));
+    meanings.push_back(sign * floor_div(entry.dims[axis], value / distance));
+    meanings.push_back(sign * ceil_div(entry.dims[axis], ceil_div(value, distance)));
+  }
+  return meanings;
+}
+
 }  // namespace
 
 OpList slice_ops() {
-  return {{"slice", OpFamily::other, one_input, {"starts", "ends", "axes", "steps"}, lower_slice}};
+  return {{"slice",
+           "`start:end:step` along some axes. A negative bound counts from the end, and bounds are clamped.",
+           OpFamily::other,
+           {{"x"}},
+           {attribute::extents("starts", "The first place on each sliced axis.").required(),
+            attribute::extents("ends", "The place past the last.").required(),
+            attribute::integers("axes", "The sliced axes. By default the first ones."),
+            attribute::integers("steps", "By default 1. A negative one runs backwards.")},
+           lower_slice,
+           {},
+           slice_meanings}};
+}
+
+Op op::slice(const SliceOptions& options) {
+  return OpSpec("slice")
+      .with("starts", options.starts)
+      .with("ends", options.ends)
+      .unless_empty("axes", options.axes)
+      .unless_empty("steps", options.steps)
+      .finish();
 }
 
 }  // namespace kiln

@@ -9,7 +9,6 @@ namespace kiln {
 namespace {
 
 Extents sizes_from_count(OpContext& op, std::int64_t count, const Extent& extent) {
-  if (count < 1 || count > max_tensors) refuse("count must be from 1 to {}, not {}", max_tensors, count);
   const Extent size = ceil_div(extent, count);
   Extents sizes(count, size);
   sizes.back() = extent - size * (count - 1);
@@ -21,9 +20,7 @@ Extents sizes_from_count(OpContext& op, std::int64_t count, const Extent& extent
 }
 
 Extents completed_sizes(OpContext& op, Extents sizes, const Extent& extent) {
-  if (sizes.empty() || sizes.size() > max_tensors) {
-    refuse("sizes must have from 1 to {} entries, not {}", max_tensors, sizes.size());
-  }
+  if (sizes.empty()) refuse("sizes must have from 1 to {} entries, not 0", max_tensors);
   if (std::ranges::count(sizes, Extent(-1)) > 1) refuse("only one of the sizes may be -1");
   const std::string too_much = fmt::format("sizes add up to more than the axis's extent of {}", extent);
   Extent rest = extent;
@@ -46,15 +43,15 @@ Extents completed_sizes(OpContext& op, Extents sizes, const Extent& extent) {
 }
 
 Extents read_sizes(OpContext& op, const Extent& extent) {
-  const auto sizes = op.extents("sizes");
-  const auto count = op.attributes().integer("count");
-  if (sizes.has_value() == count.has_value()) refuse(R"(give exactly one of "sizes" and "count")");
-  return sizes ? completed_sizes(op, *sizes, extent) : sizes_from_count(op, *count, extent);
+  if (op.has("sizes") == op.has("count")) refuse(R"(give exactly one of "sizes" and "count")");
+  if (op.has("sizes"))
+    return at_key("sizes", [&] { return completed_sizes(op, op.extents("sizes"), extent); });
+  return at_key("count", [&] { return sizes_from_count(op, op.given<std::int64_t>("count"), extent); });
 }
 
 void lower_split(OpContext& op) {
   const ValueType& data = op.inputs()[0];
-  const int axis = op.axis(data.dims.size(), 0);
+  const int axis = op.axis(data.dims.size());
   Extents sizes = read_sizes(op, data.dims[axis]);
   op.record("sizes", sizes);
   std::ranges::transform(sizes, sizes.begin(), excess);
@@ -68,10 +65,45 @@ void lower_split(OpContext& op) {
     op.add_result(op.flow().slice(op.input(0), axis, std::exchange(first, first + size), size));
 }
 
+/// A piece is what the others leave, or one of equal shares, or what those leave.
+Extents split_meanings(const ListEntry& entry) {
+  Extents meanings;
+  const auto count = static_cast<std::int64_t>(entry.list_length);
+  for (std::size_t axis = 0; axis < entry.dims.size(); ++axis) {
+    const Extent& extent = entry.dims[axis];
+    if (extent.is_fixed()) continue;
+    meanings.push_back(extent + (entry.number - entry.values[axis]));
+    for (const Extent& share : {floor_div(extent, count), ceil_div(extent, count)})
+      meanings.insert(meanings.end(), {share, extent - (count - 1) * share});
+  }
+  return meanings;
+}
+
 }  // namespace
 
 OpList split_ops() {
-  return {{"split", OpFamily::core, one_input, {"axis", "sizes", "count"}, lower_split, {"split_v"}}};
+  return {{"split",
+           "Cuts x into pieces along an axis. Give sizes or count.",
+           OpFamily::core,
+           {{"x"}},
+           {attribute::axis(0, "The axis that is cut."),
+            attribute::extents("sizes", "The extent of each piece. One may be -1, for the rest.")
+                .from(-1)
+                .for_each_tensor(),
+            attribute::integer("count",
+                               "This many pieces of ceil(extent / count), of which the last takes the rest.")
+                .from(1, max_tensors)},
+           lower_split,
+           {"split_v"},
+           split_meanings}};
+}
+
+Op op::split(const SplitOptions& options) {
+  return OpSpec("split")
+      .with("axis", options.axis)
+      .unless_empty("sizes", options.sizes)
+      .with("count", options.count)
+      .finish();
 }
 
 }  // namespace kiln

@@ -1,7 +1,6 @@
 // The ops that compile on first use.
 #include "generator/base/fail.h"
 #include "generator/descriptor/state.h"
-#include "generator/json/spelling.h"
 #include "runtime/core/argument_check.h"
 #include "runtime/core/runtime_state.h"
 
@@ -28,9 +27,7 @@ std::vector<Tensor> run_plan(Runtime& runtime, const Plan& plan, List<Tensor> in
   return outputs;
 }
 
-detail::Tiers::Choice choose_tier(Runtime& runtime, std::string_view text, const Descriptor* parsed,
-                                  List<Tensor> inputs) {
-  detail::Tiers::Choice choice = state_of(runtime).tiers->choose(text, parsed);
+detail::Tiers::Choice checked_choice(detail::Tiers::Choice choice, List<Tensor> inputs) {
   const auto& [plan, types] = choice;
   // A plan with names would take other extents too.
   for (std::size_t i = 0; types && i < std::min(inputs.size(), types->inputs.size()); ++i) {
@@ -40,9 +37,8 @@ detail::Tiers::Choice choose_tier(Runtime& runtime, std::string_view text, const
   return choice;
 }
 
-std::vector<Tensor> run_tiered(Runtime& runtime, std::string_view text, const Descriptor* parsed,
-                               List<Tensor> inputs) {
-  const auto [plan, types] = choose_tier(runtime, text, parsed, inputs);
+std::vector<Tensor> run_tiered(Runtime& runtime, const detail::Tiers::Choice& choice, List<Tensor> inputs) {
+  const auto& [plan, types] = choice;
   return run_plan(runtime, plan, inputs, types ? types->outputs : plan.descriptor().outputs());
 }
 
@@ -51,24 +47,18 @@ Plan plan_with_names(detail::RuntimeState& runtime, const Descriptor& descriptor
   return runtime.service->compile_now(descriptor);
 }
 
-std::vector<Tensor> run_spelled(Runtime& runtime, std::string_view attributes, List<Tensor> inputs) {
-  std::vector<TensorType> types;
-  for (const Tensor& input : inputs) types.push_back(input.type());
-  // The text is remembered as it stands, so that a repeated call parses nothing.
-  return run_tiered(runtime, spell_descriptor(attributes, types), nullptr, inputs);
-}
-
 }  // namespace
 
 std::vector<Tensor> Runtime::run(const Descriptor& descriptor, List<Tensor> inputs) {
-  if (descriptor.names().empty()) return run_tiered(*this, descriptor.json(), &descriptor, inputs);
+  if (descriptor.names().empty())
+    return run_tiered(*this, checked_choice(state_->tiers->choose(descriptor), inputs), inputs);
   const std::vector<TensorType> outputs = output_types(descriptor, inputs);
   return run_plan(*this, plan_with_names(*state_, descriptor), inputs, outputs);
 }
 
 Event Runtime::run(const Descriptor& descriptor, List<Tensor> inputs, List<Tensor> outputs) {
   const Plan plan = descriptor.names().empty()
-                        ? choose_tier(*this, descriptor.json(), &descriptor, inputs).plan
+                        ? checked_choice(state_->tiers->choose(descriptor), inputs).plan
                         : plan_with_names(*state_, descriptor);
   state_->backend->keep_order();
   return plan.run(inputs, outputs);
@@ -81,11 +71,13 @@ Tensor Runtime::apply(const Op& op, List<Tensor> inputs) {
 }
 
 std::vector<Tensor> Runtime::apply_all(const Op& op, List<Tensor> inputs) {
-  return run_spelled(*this, json_members(op), inputs);
+  std::vector<TensorType> types;
+  for (const Tensor& input : inputs) types.push_back(input.type());
+  return run_tiered(*this, checked_choice(state_->tiers->choose(op, types), inputs), inputs);
 }
 
 Tensor Runtime::gather(const Tensor& data, const Tensor& indices, const GatherOptions& options) {
-  return run_spelled(*this, spell_attributes(options), {data, indices}).front();
+  return apply(op::gather(options), {data, indices});
 }
 
 Tensor Runtime::one_hot(const Tensor& indices, const OneHotOptions& options) {
@@ -95,19 +87,19 @@ Tensor Runtime::one_hot(const Tensor& indices, const OneHotOptions& options) {
 Tensor Runtime::one_hot(const Tensor& indices, List<Tensor> values, const OneHotOptions& options) {
   std::vector<Tensor> inputs{indices};
   inputs.insert(inputs.end(), values.begin(), values.end());
-  return run_spelled(*this, spell_attributes(options), inputs).front();
+  return apply(op::one_hot(options), inputs);
 }
 
 Tensor Runtime::reduce_max(const Tensor& data, const ReduceOptions& options) {
-  return run_spelled(*this, spell_attributes("reduce_max", options), {data}).front();
+  return apply(op::reduce_max(options), {data});
 }
 
 Tensor Runtime::concat(List<Tensor> pieces, const ConcatOptions& options) {
-  return run_spelled(*this, spell_attributes(options), pieces).front();
+  return apply(op::concat(options), pieces);
 }
 
 std::vector<Tensor> Runtime::split(const Tensor& data, const SplitOptions& options) {
-  return run_spelled(*this, spell_attributes(options), {data});
+  return apply_all(op::split(options), {data});
 }
 
 }  // namespace kiln

@@ -11,15 +11,14 @@ namespace {
 constexpr std::size_t baked_misses = 2;
 constexpr std::size_t forms_a_family = 8;
 constexpr std::size_t remembered_shapes = 32;
-/// Past this, the guesses at its formulas are evidently wrong, and baking is cheaper.
+/// Past this, its forms evidently serve too few calls, and baking is cheaper.
 constexpr std::size_t most_form_compiles = 12;
 constexpr std::size_t bakes_to_warn_of = 32;
 constexpr std::size_t remembered_offers = 256;
 
 }  // namespace
 
-std::optional<Plan> FormFinder::find(const ShapeNumbers& shape, std::string_view text,
-                                     const Descriptor& baked) {
+std::optional<Plan> FormFinder::find(const ShapeNumbers& shape, const Descriptor& baked) {
   for (const Plan& form : meet(shape)) {
     if (!covers(form.descriptor(), baked)) continue;
     ++backend_.counters().memory_hits;
@@ -27,7 +26,7 @@ std::optional<Plan> FormFinder::find(const ShapeNumbers& shape, std::string_view
   }
   if (plans_.holds(baked.json()) || (backend_.compiles() && backend_.is_cached(baked))) return std::nullopt;
   std::optional<Plan> form = load(baked);
-  if (!form) form = compile(shape, text, baked);
+  if (!form) form = compile(shape, baked);
   if (!form) {
     if (!plans_.holds(baked.json())) count_bake(baked);
     return std::nullopt;
@@ -116,8 +115,7 @@ bool FormFinder::fetch(const Descriptor& baked) {
   return true;
 }
 
-std::optional<Plan> FormFinder::compile(const ShapeNumbers& shape, std::string_view text,
-                                        const Descriptor& baked) {
+std::optional<Plan> FormFinder::compile(const ShapeNumbers& shape, const Descriptor& baked) {
   std::unique_lock lock(mutex_);
   Family& found = family_of(shape);
   if (std::ranges::count(found.baked, shape) > 0) return std::nullopt;
@@ -128,7 +126,7 @@ std::optional<Plan> FormFinder::compile(const ShapeNumbers& shape, std::string_v
   const std::vector<bool> varies = found.varies;
   const std::vector<ShapeNumbers> history = found.history;
   lock.unlock();
-  const std::optional<Descriptor> named = with_free_extents(text, baked, varies, history);
+  const std::optional<Descriptor> named = with_free_extents(baked, shape, varies, history);
   if (!named || fetch(baked)) return std::nullopt;
   if (!plans_.holds(named->json())) {
     lock.lock();

@@ -18,8 +18,8 @@ class FormFinder {
       : backend_(backend), service_(service), plans_(plans), on_warning_(std::move(on_warning)) {}
 
   /// A plan with names that covers `baked`, or nothing to bake it. It compiles one only for a family that
-  /// keeps missing. `shape` is from `text`.
-  std::optional<Plan> find(const ShapeNumbers& shape, std::string_view text, const Descriptor& baked);
+  /// keeps missing. `shape` is its own.
+  std::optional<Plan> find(const ShapeNumbers& shape, const Descriptor& baked);
   /// Takes note of a descriptor that the caller has had compiled, if it has names.
   void offer(const Descriptor& descriptor);
 
@@ -40,7 +40,7 @@ class FormFinder {
   std::vector<Plan> meet(const ShapeNumbers& shape);
   /// One that was offered or is stored, with as few names as possible.
   std::optional<Plan> load(const Descriptor& baked);
-  std::optional<Plan> compile(const ShapeNumbers& shape, std::string_view text, const Descriptor& baked);
+  std::optional<Plan> compile(const ShapeNumbers& shape, const Descriptor& baked);
   /// Puts the baked plan in memory if a remote has it ready.
   bool fetch(const Descriptor& baked);
   /// Warns once of an op that keeps being baked.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "generator/base/access.h"
 #include "generator/descriptor/free_extents.h"
+#include "generator/json/spelling.h"
 
 namespace kiln::detail {
 namespace {
@@ -31,14 +33,22 @@ Tiers::Tiers(Backend& backend, CompileService& service, PlanMemo& plans, const R
       max_variants_(options.max_variants.value_or(2048)),
       max_variant_bytes_(options.max_variant_bytes.value_or(backend.device().memory_bytes / 8)) {}
 
-Tiers::Choice Tiers::choose(std::string_view text, const Descriptor* parsed) {
+Tiers::Choice Tiers::choose(const Descriptor& baked) {
+  std::optional<Choice> known = recall(baked.json());
+  return known ? std::move(*known) : meet(baked.json(), baked);
+}
+
+Tiers::Choice Tiers::choose(const Op& op, const std::vector<TensorType>& inputs) {
+  const std::string text = spell_descriptor(state_of(op), inputs);
+  std::optional<Choice> known = recall(text);
+  return known ? std::move(*known) : meet(text, Descriptor::of(op, inputs));
+}
+
+std::optional<Tiers::Choice> Tiers::recall(std::string_view text) {
   std::unique_lock lock(mutex_);
   if (!orders_.empty()) swap_in_finished();
   const auto found = by_text_.find(text);
-  if (found == by_text_.end()) {
-    lock.unlock();
-    return meet(text, parsed != nullptr ? *parsed : Descriptor::parse(text));
-  }
+  if (found == by_text_.end()) return std::nullopt;
   Shape& shape = *found->second;
   std::list<Shape>& shapes = shelf_of(shape).shapes;
   shapes.splice(shapes.begin(), shapes, found->second);
@@ -46,7 +56,7 @@ Tiers::Choice Tiers::choose(std::string_view text, const Descriptor* parsed) {
   ++backend_.counters().memory_hits;
   Choice choice = shape.choice;
   if (choice.types && has_turned_hot(shape)) {
-    const auto order = orders_.insert(orders_.end(), {shape.text, shape.family});
+    const auto order = orders_.insert(orders_.end(), {shape.text, shape.family, choice});
     lock.unlock();
     place_order(order);
   }
@@ -60,8 +70,8 @@ Tiers::Load Tiers::load() {
 }
 
 Tiers::Choice Tiers::meet(std::string_view text, const Descriptor& baked) {
-  const ShapeNumbers shape = frees_extents_ ? shape_numbers(text) : ShapeNumbers{};
-  const std::optional<Plan> form = frees_extents_ ? forms_.find(shape, text, baked) : std::nullopt;
+  const ShapeNumbers shape = frees_extents_ ? shape_numbers(baked) : ShapeNumbers{};
+  const std::optional<Plan> form = frees_extents_ ? forms_.find(shape, baked) : std::nullopt;
   Choice choice = form ? Choice{*form, std::make_shared<Types>(Types{baked.inputs(), baked.outputs()})}
                        : Choice{service_.compile_now(baked)};
 
@@ -141,7 +151,8 @@ bool Tiers::make_room_in_family(const Shape& guest) {
 void Tiers::place_order(std::list<Order>::iterator order) {
   std::shared_future<Plan> plan;
   try {
-    const Descriptor baked = Descriptor::parse(order->text);
+    const Descriptor& form = order->guest.plan.descriptor();
+    const Descriptor baked = form.bind(form.sizes_of(order->guest.types->inputs));
     if (may_compile_ || backend_.is_cached(baked))
       plan = service_.submit({baked}, Priority::background).front();
   } catch (const std::exception&) {

@@ -26,8 +26,9 @@ class Tiers {
     std::shared_ptr<const Types> types = {};
   };
 
-  /// `text` is a descriptor without names, in any spelling. `parsed` is the same, or null.
-  Choice choose(std::string_view text, const Descriptor* parsed);
+  /// Neither takes names. The second makes a descriptor only for a new shape.
+  Choice choose(const Descriptor& baked);
+  Choice choose(const Op& op, const std::vector<TensorType>& inputs);
   void offer(const Descriptor& descriptor) { forms_.offer(descriptor); }
 
   /// The calls that make a guest hot, at first.
@@ -75,10 +76,13 @@ class Tiers {
   struct Order {
     std::string text;
     std::size_t family;
+    Choice guest;
     /// Not valid until the service has it.
     std::shared_future<Plan> plan = {};
   };
 
+  /// `text` spells the call, and is only a key.
+  std::optional<Choice> recall(std::string_view text);
   Choice meet(std::string_view text, const Descriptor& baked);
   void place_order(std::list<Order>::iterator order);
 

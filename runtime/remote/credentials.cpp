@@ -75,10 +75,7 @@ std::string read_credential(const std::filesystem::path& file, std::string_view 
     text += static_cast<char>(letter);
   if (!stream || std::ferror(stream.get()) != 0) refuse("cannot read {}: {}", what, std::strerror(errno));
   if (text.size() > longest) refuse("cannot read {}: it is larger than 1 MiB", what);
-  std::string room;
-  std::string lines(with_context(what, [&] { return as_utf8(text, room); }));
-  if (lines.find('\n') == std::string::npos) std::ranges::replace(lines, '\r', '\n');
-  return lines;
+  return with_context(what, [&] { return decode_text(text); });
 }
 
 std::string trimmed(std::string text) {

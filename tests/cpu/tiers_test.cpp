@@ -2,7 +2,6 @@
 #include <numeric>
 #include <thread>
 
-#include "generator/json/spelling.h"
 #include "runtime/core/runtime_state.h"
 #include "tests/support/errors.h"
 #include "tests/support/scratch_folder.h"
@@ -59,7 +58,7 @@ TEST_F(Tiered, FreesOnlyWhatVariesAndRemembersABoundedNumberOfShapes) {
   for (int length = 0; length < 10; ++length) sum(length);
   for (int length = 10; length < 1030; ++length) {
     const std::vector<TensorType> inputs{{DType::i32, {2, length}}};
-    state_of(rt).tiers->choose(spell_descriptor(json_members(op::reduce_sum()), inputs), nullptr);
+    state_of(rt).tiers->choose(op::reduce_sum(), inputs);
   }
   EXPECT_EQ(load().guests, 1024);
   EXPECT_THAT(planned(), testing::ElementsAre("i32[1, 0]", "i32[1, 1]", "i32[1, n0]", "i32[n0, n1]"));
@@ -105,11 +104,76 @@ TEST_F(Tiered, AttributesThatFollowTheExtentsBecomeFormulas) {
   EXPECT_EQ(planned("slice").size(), 3 + (3 + 3) + 10);
 }
 
+TEST_F(Tiered, EachOpFindsItsFormByItsOwnRules) {
+  const std::vector<std::function<kiln::Op(std::int64_t)>> calls{
+      [](auto) {
+        return op::slice({{0}, {std::int64_t{1} << 62}, {0}, {2}});
+      },
+      [](auto) {
+        return op::slice({{-1}, {INT64_MIN}, {0}, {-3}});
+      },
+      [](auto) {
+        return op::slice({{1}, {-2}});
+      },
+      [](auto) {
+        return op::slice({{0}, {8}});
+      },
+      [](std::int64_t n) {
+        return op::slice({{1}, {n}, {0}, {3}});
+      },
+      [](std::int64_t n) {
+        return op::slice({{n / 2}, {n - 1}});
+      },
+      [](auto) { return op::split({.count = 3}); },
+      [](auto) {
+        return op::split({.sizes = {2, -1, 1}});
+      },
+      [](std::int64_t n) {
+        return op::split({.sizes = {n / 2, n - n / 2}});
+      },
+      [](std::int64_t n) {
+        return op::split({.sizes = {n - 3, 3}});
+      },
+      [](auto) {
+        return op::reshape({0, -1, 2});
+      },
+      [](std::int64_t n) {
+        return op::reshape({2 * n, 2});
+      },
+      [](auto) {
+        return op::broadcast({2, 1, 1});
+      },
+      [](std::int64_t n) {
+        return op::broadcast({n, n, 4});
+      },
+      [](std::int64_t n) {
+        return op::tile({1, n});
+      }};
+  Runtime baking({.device = "cpu"});
+  for (const auto& call : calls) {
+    for (const bool is_graph : {false, true}) {
+      start({});
+      for (std::int64_t n = 10; n < 24; ++n) {
+        const Tensor x = counting({n, 4});
+        Graph graph;
+        for (const Graph::Value& y :
+             graph.apply_all(call(n), {graph.apply(op::neg(), {graph.input(x.type())})}))
+          graph.output(y);
+        const Descriptor descriptor = is_graph ? graph.descriptor() : Descriptor::of(call(n), {x.type()});
+        EXPECT_EQ(rt.download<int>(rt.run(descriptor, {x}).back()),
+                  baking.download<int>(
+                      baking.run(descriptor, {baking.upload(x.type(), rt.download<int>(x))}).back()));
+      }
+      EXPECT_LE(parse_manifest(content_of(folder / "ops.jsonl")).size(), 4) << call(10).json();
+    }
+  }
+}
+
 TEST_F(Tiered, AnOpThatNoFormulaFitsGoesBackToBakingWithAWarning) {
   std::vector<std::string> warnings;
   start({.on_warning = [&](std::string_view message) { warnings.emplace_back(message); }});
   for (std::int64_t n = 4; n < 60; ++n)
-    EXPECT_EQ(rt.download<int>(rt.split(counting({n}), {.sizes = {n / 2, n - n / 2}})[1])[0], n / 2 + 1);
+    EXPECT_EQ(rt.download<int>(rt.split(counting({n * n}), {.sizes = {n, -1}})[1])[0], n + 1);
   const std::vector<std::string> inputs = planned("split");
   EXPECT_LE(std::ranges::count(inputs, "i32[n0]"), 12);
   EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("this split has needed a compile for each")));
@@ -182,11 +246,10 @@ TEST_F(Tiered, AVariantThatFoundNoMemoryIsTriedAgainWhenOthersAreIdle) {
   const std::size_t room = rt.compile(ops[0]).workspace_bytes() + rt.compile(ops[1]).workspace_bytes();
   start({.max_variant_bytes = room});
   for (std::uint64_t call = 0; call < Tiers::hot_calls + 1; ++call) {
-    for (const Descriptor& op : ops) state_of(rt).tiers->choose(op.json(), &op);
+    for (const Descriptor& op : ops) state_of(rt).tiers->choose(op);
   }
   EXPECT_EQ(load().guests, 1);
-  for (std::uint64_t call = 0; call < 3 * Tiers::hot_calls; ++call)
-    state_of(rt).tiers->choose(ops[2].json(), &ops[2]);
+  for (std::uint64_t call = 0; call < 3 * Tiers::hot_calls; ++call) state_of(rt).tiers->choose(ops[2]);
   EXPECT_EQ(load().guests, 0);
   EXPECT_LE(load().variant_bytes, room);
 }

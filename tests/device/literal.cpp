@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "generator/base/access.h"
 #include "generator/base/dtype.h"
 #include "generator/json/spelling.h"
 
@@ -81,7 +82,7 @@ testing::AssertionResult gives(const Op& op, const std::vector<std::string>& inp
     arrays.push_back(read_literal(input).bytes);
   }
   const reference::Array allowed =
-      reference::evaluate(Descriptor::of(op, types), arrays, spell_descriptor(json_members(op), types))[0];
+      reference::evaluate(Descriptor::of(op, types), arrays, spell_descriptor(state_of(op), types))[0];
   if (const auto fault = reference::first_difference(read_literal(expected).bytes, allowed))
     return testing::AssertionFailure() << "by the reference, the expected " << *fault;
   return holds(shared_runtime().apply(op, tensors), expected);

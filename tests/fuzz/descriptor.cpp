@@ -38,9 +38,9 @@ std::vector<std::string> descriptor_words() {
                                  "//",     "\r\n",    "\\u0000", "\xef\xbb\xbf", "\xff\xfe"};
   for (int dtype = 0; dtype <= static_cast<int>(DType::f64); ++dtype)
     words.emplace_back(name_of(static_cast<DType>(dtype)));
-  for (const OpDefinition& op : all_ops()) {
-    words.emplace_back(op.name);
-    words.insert(words.end(), op.attributes.begin(), op.attributes.end());
+  for (const OpDefinition* op : all_ops()) {
+    words.emplace_back(op->name);
+    for (const Attribute& attribute : op->attributes) words.emplace_back(attribute.name);
   }
   return words;
 }
@@ -57,10 +57,9 @@ std::string mutate_descriptor(const std::string& text, Mutator& mutator) {
 }
 
 void check_message(const Error& error) {
-  std::string_view rest = error.what();
-  require(rest.find_first_of("\r\n") == rest.npos, "a message is one line");
-  while (const std::size_t length = utf8_length(rest)) rest.remove_prefix(length);
-  require(rest.empty(), "a message is UTF-8");
+  const std::string_view message = error.what();
+  require(message.find_first_of("\r\n") == message.npos, "a message is one line");
+  require(is_utf8(message), "a message is UTF-8");
 }
 
 void check_json(const std::string& text) {

@@ -134,6 +134,19 @@ TEST(TypedOps, PadTakesEitherListAlone) {
   EXPECT_ERROR(Descriptor::of(op::pad({}), {type}), "the rank is 2");
 }
 
+TEST(TypedOps, AnyOpCanBeNamedWithItsAttributes) {
+  EXPECT_EQ(Op::named("ReduceMax", {{"keepdims", 1}, {"axis", 1.0}}).json(),
+            op::reduce_max({.axis = 1, .keep_dims = true}).json());
+  EXPECT_EQ(Op::named("pad", {{"mode", "Edge"}, {"after", DimList{1, "2"}}}).json(),
+            R"({"type":"pad","after":[1,2],"mode":"edge"})");
+  EXPECT_ERROR(Op::named("iota"), "unknown type");
+  EXPECT_ERROR(Op::named("softmax", {{"axes", 1}}), R"(softmax: unknown key "axes"; did you mean "axis"?)");
+  EXPECT_ERROR(Op::named("softmax", {{"axis", "last"}}), R"(axis: expected a whole number, found "last")");
+  EXPECT_ERROR(Op::named("softmax", {{"axis", 0.5}}), "axis: 0.5 does not fit i64");
+  EXPECT_ERROR(Op::named("pad", {{"after", DimList{"n"}}}), "after: expected whole numbers");
+  EXPECT_ERROR(op::reshape(std::vector<std::int64_t>(9, 1)), "over the limit of 8 on the rank");
+}
+
 TEST(GraphBuilder, RefusesWhatOnlyALoneOpMayHave) {
   Graph graph;
   const Graph::Value x = graph.input({f32, {3, 3}});
@@ -142,7 +155,7 @@ TEST(GraphBuilder, RefusesWhatOnlyALoneOpMayHave) {
   const Op strided = Op::parse(R"({"type": "neg", "output": {"strides": [1, 3]}})");
   const Op reversed = Op::parse(R"({"type": "reduce_max", "axis": 0, "dimOrder": "innermost_first"})");
   EXPECT_ERROR(graph.apply(strided, {x}), "node 0: a node has no strides");
-  EXPECT_ERROR(graph.apply_all(reversed, {x}), R"(node 0: a node has no "dimOrder")");
+  EXPECT_ERROR(graph.apply_all(reversed, {x}), R"(node 0: a node has no "dim_order")");
   EXPECT_EQ(graph.descriptor().json(), before);
 }
 

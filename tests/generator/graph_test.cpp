@@ -53,7 +53,6 @@ TEST(WiderOps, RefusalsNameTheirCause) {
       {op::reshape({5, -1}), {matrix}, "shape"},
       {op::reshape({-1, -1}), {matrix}, "-1"},
       {op::reshape({4, 6, 0}), {matrix}, "shape"},
-      {op::reshape({1, 1, 1, 1, 1, 1, 1, 4, 6}), {matrix}, "rank"},
       {op::broadcast({3, 6}), {matrix}, "broadcast"},
       {op::broadcast({1LL << 40, 1LL << 40, 4, 6}), {matrix}, "63 bits"},
       {op::tile({2}), {matrix}, "repeats"},
@@ -64,7 +63,6 @@ TEST(WiderOps, RefusalsNameTheirCause) {
       {op::pad({{1}, {1}, Padding::edge}), {{f32, {0}}}, "empty"},
       {op::pad({.before = {1}, .after = {1}, .value = 300}), {{u8, {2}}}, "300"},
       {op::depth_to_space(2), {{f32, {1, 6, 2, 2}}}, "block_size"},
-      {op::space_to_depth(0), {{f32, {1, 6, 2, 2}}}, "block_size"},
       {op::space_to_depth(2), {matrix}, "rank"},
       {op::gather_elements(), {matrix, {i32, {4}}}, "rank"},
       {op::gather_elements(), {matrix, {i32, {4, 7}}}, "indices"},
@@ -78,7 +76,6 @@ TEST(WiderOps, RefusalsNameTheirCause) {
       {op::softmax(), {{f32, {}}}, "rank 0"},
       {op::layer_norm(), {matrix, {f32, {5}}}, "gamma"},
       {op::layer_norm(), {matrix, {f32, {2, 4, 6}}}, "gamma"},
-      {op::rms_norm({.epsilon = -1}), {matrix, {f32, {6}}}, "epsilon"},
       {op::exp(), {integers}, "i32"},
       {op::exp(), {{f64, {2}}}, "f64"},
       {op::relu(), {quantized}, "dequantize"},
@@ -95,14 +92,17 @@ TEST(WiderOps, RefusalsNameTheirCause) {
       {op::quantize({.dtype = u8}), {matrix}, "scale"},
       {op::quantize(), {matrix, {f32, {4}}}, "scale"},
       {op::dequantize(), {{u8, {4}}}, "scale"},
-      {op::gelu(static_cast<Approximation>(2)), {matrix}, "approximate"},
-      {Op::parse(R"({"type": "softmax", "axes": [1]})"), {matrix}, R"(did you mean "axis")"},
-      {Op::parse(R"({"type": "softmax", "dim_order": "innermost_first"})"), {matrix}, "dim_order"},
   };
   for (const auto& [refused, inputs, cause] : refusals) {
     const auto describe = [&op = refused, &types = inputs] { Descriptor::of(op, types); };
     EXPECT_THAT(error_of(describe), HasSubstr(cause)) << refused.json();
   }
+  EXPECT_ERROR(op::reshape({1, 1, 1, 1, 1, 1, 1, 4, 6}), "rank");
+  EXPECT_ERROR(op::space_to_depth(0), "block_size");
+  EXPECT_ERROR(op::rms_norm({.epsilon = -1}), "rms_norm: epsilon must be 0 or more");
+  EXPECT_ERROR(op::gelu(static_cast<Approximation>(2)), "approximate");
+  EXPECT_ERROR(Op::parse(R"({"type": "softmax", "axes": [1]})"), R"(did you mean "axis")");
+  EXPECT_ERROR(Op::parse(R"({"type": "softmax", "dim_order": "innermost_first"})"), "dim_order");
   EXPECT_ERROR(Op::parse("[]"), "expected a JSON object");
   EXPECT_ERROR(Op::parse("{}"), R"("type" is missing)");
 }

@@ -15,7 +15,7 @@ constexpr std::u16string_view saved_graph =
     uR"(// Größe 😀
 {"TYPE": "Graph", /* a "comment", ] */ "$schema": "descriptor.schema.json",
  "Inputs": [{"name": "x // 😀", "dtype": "Float32", "dims": ["größe", 3.0, "4", " 5.0", 1e1,],},],
- "nodes": [{"type": "ReduceSum", "axis": "+1", "keepDims": TRUE, "axes": NULL, "in": ["x // \ud83d\ude00",], "out": "y,]"}, // last
+ "nodes": [{"type": "ReduceSum", "axis": "+1", "keepDims": true, "axes": null, "in": ["x // \ud83d\ude00",], "out": "y,]"}, // last
  ],
  "outputs": ["y,]"],
 },
@@ -66,7 +66,7 @@ TEST(SavedJson, ReadsAlikeHoweverItWasSaved) {
     }
   }
   EXPECT_EQ(Op::parse(in_utf16(uR"({"$schema": "s", "type": "softmax", "axis": 1.0,})", false)).json(),
-            R"({"axis":1,"type":"softmax"})");
+            R"({"type":"softmax","axis":1})");
 }
 
 TEST(SavedJson, KeepsEveryCharacterOfALongUtf16Text) {
@@ -76,7 +76,8 @@ TEST(SavedJson, KeepsEveryCharacterOfALongUtf16Text) {
     saved += u"€😀";
     expected += "€😀";
   }
-  EXPECT_EQ(parse_json(in_utf16(saved + u'"', true)), expected);
+  EXPECT_EQ(parse_json(in_utf16(u'\uFEFF' + saved + u'"', true)), expected);
+  EXPECT_EQ(parse_json("\0\0\0[\0\0\0]"s), Json::array());
 }
 
 TEST(SavedJson, GivesTheValuesThatAStrictParserDoes) {
@@ -84,9 +85,10 @@ TEST(SavedJson, GivesTheValuesThatAStrictParserDoes) {
        {"0", "-0", "-0.0", "0.5", "-7", "1E3", "2.5e-3", "9223372036854775808", "-9223372036854775809",
         "18446744073709551616", "[]", "{}", R"([[], {"a": [null, true, false]}])", R"("a\"\\\/\n\u00e9\\")"})
     EXPECT_EQ(parse_json(text).dump(), Json::parse(text).dump());
-  for (const char* text : {"01",  "-01",      "1.",        ".5",        "+1",          "-",       "0x10",
-                           "1e",  "1.0.0",    "1.0x",      "[,]",       "[1,,]",       "{,}",     "[1 2]",
-                           "[1}", R"({"a"})", R"({"a":})", R"("\u12")", R"("\ud800")", R"("a\")", "1/2"})
+  for (const char* text : {"01",  "-01",      "1.",        ".5",        "+1",          "-",           "0x10",
+                           "1e",  "1.0.0",    "1.0x",      "[,]",       "[1,,]",       "{,}",         "[1 2]",
+                           "[1}", R"({"a"})", R"({"a":})", R"("\u12")", R"("\ud800")", R"("\udc00")", "9e308",
+                           ",1",  "1,,",      R"("a\")",   "1/2"})
     EXPECT_ERROR(parse_json(text), "invalid JSON at line 1") << text;
 }
 
@@ -141,11 +143,11 @@ TEST(SavedJson, SyntaxErrorsSayWhereWhatAndWhy) {
        R"(line 2, column 2: the key "KeepDims" is given twice, first as "keep_dims")"},
       {R"({"axis": 1, "\u0061xis": 1})", "given twice"},
       {"\xEF\xBB\xBF // nothing", "the text is empty"},
-      {"\xFF\xFE\0\0{\0\0\0"s, "UTF-32"},
-      {"\0\0\0{\0\0\0}"s, "UTF-32"},
-      {in_utf16(u"{\n}", false) + "\n", "half a character at line 2"},
-      {in_utf16(u"\"\xD83D\"", true), "half a character at line 1"},
-      {in_utf16(u"\"\xDE00\"", true), "half a character at line 1"},
+      {R"({"keep_dims": True})", "found True; write that in lower case"},
+      {in_utf16(u"{}\0{}"s, false), "NUL byte"},
+      {in_utf16(u"{\n}", false) + "\xD8", "line 2"},
+      {in_utf16(u" \"\xD83D\"", true), "half a character at line 1"},
+      {in_utf16(u" \"\xDE00\"", true), "half a character at line 1"},
   };
   for (const auto& each : cases) EXPECT_ERROR(parse_json(each.first), each.second);
 }

@@ -31,7 +31,7 @@ BenchCase read_case(const Json& entry, std::size_t position) {
   fields.require("descriptor");
   return {fields.text("name").value_or(""), fields.text("group").value_or(""),
           fields.text("size").value_or(""), fields.integer("index_bound").value_or(0),
-          read_descriptor(*fields.find("descriptor"))};
+          read_listed_descriptor(entry)};
 }
 
 bool is_chosen(const BenchCase& bench_case, const BenchArguments& arguments) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -35,9 +34,11 @@ bool has_x_beside_numeral(const std::string& text) {
 
 /// The descriptor's reader takes quoted numbers, so values stay text here and it does the judging.
 Json value_of(const std::string& key, const std::string& text) {
-  static const std::set<std::string> lists{"dims",  "strides", "axes",  "sizes",   "starts", "ends",
-                                           "steps", "perm",    "shape", "repeats", "before", "after"};
-  if (!lists.contains(key)) return text;
+  const auto is_list = [](const Attribute* attribute) {
+    return attribute->kind == Attribute::Kind::integers || attribute->kind == Attribute::Kind::extents;
+  };
+  const std::vector<const Attribute*> uses = attributes_named(key);
+  if (key != "strides" && (uses.empty() || !std::ranges::all_of(uses, is_list))) return text;
   // A name may have an x of its own.
   const bool has_names =
       text.find_first_not_of("0123456789x,+-. []") != std::string::npos && text != "scalar";
@@ -66,8 +67,18 @@ Json tensor_of(const std::string& text) {
 
 }  // namespace
 
+std::vector<const Attribute*> attributes_named(std::string_view key) {
+  std::vector<const Attribute*> found;
+  for (const OpDefinition* op : all_ops()) {
+    for (const Attribute& attribute : op->attributes) {
+      if (attribute.name == key) found.push_back(&attribute);
+    }
+  }
+  return found;
+}
+
 bool is_switch(std::string_view key) {
-  return key == "keep_dims" || key == "allow_zero" || key == "select_last_index";
+  return std::ranges::count(attributes_named(key), Attribute::Kind::flag, &Attribute::kind) > 0;
 }
 
 Descriptor to_descriptor(const DescriptorFlags& flags) {

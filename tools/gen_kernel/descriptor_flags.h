@@ -6,6 +6,8 @@
 
 #include <kiln/descriptor.h>
 
+#include "generator/ops/ops.h"
+
 namespace kiln::tools {
 
 /// A descriptor as it is written on the command line.
@@ -18,6 +20,9 @@ struct DescriptorFlags {
 
 /// Whether the flag needs no value.
 bool is_switch(std::string_view key);
+
+/// Those of all ops.
+std::vector<const Attribute*> attributes_named(std::string_view key);
 
 Descriptor to_descriptor(const DescriptorFlags& flags);
 

@@ -5,9 +5,9 @@
 
 #include "generator/base/fail.h"
 #include "generator/descriptor/binder.h"
-#include "generator/descriptor/vocabulary.h"
 #include "generator/drawing.h"
 #include "generator/generate.h"
+#include "generator/json/descriptor_reader.h"
 #include "tools/common/program.h"
 #include "tools/gen_kernel/descriptor_flags.h"
 #include "tools/gen_kernel/source_check.h"

@@ -1,19 +1,30 @@
 #include "tools/gen_kernel/vocabulary.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
-#include "generator/json/spelling.h"
-#include "generator/ops/ops.h"
 #include "generator/schedule/target.h"
+#include "tools/gen_kernel/descriptor_flags.h"
 
 namespace kiln::tools {
 namespace {
 
-template <typename Named>
-std::vector<Offer> names_as_offers(const std::vector<Named>& all) {
+std::vector<const OpDefinition*> single_ops() {
+  std::vector<const OpDefinition*> ops = all_ops();
+  std::erase_if(ops, [](const OpDefinition* op) { return op->family == OpFamily::source; });
+  return ops;
+}
+
+std::vector<Offer> op_offers() {
   std::vector<Offer> offers;
-  offers.reserve(all.size());
-  for (const Named& item : all) offers.push_back({std::string(item.name)});
+  for (const OpDefinition* op : single_ops()) offers.push_back({std::string(op->name)});
+  return offers;
+}
+
+std::vector<Offer> target_offers() {
+  std::vector<Offer> offers;
+  for (const Target& target : named_targets()) offers.push_back({target.name});
   return offers;
 }
 
@@ -27,25 +38,24 @@ std::vector<Offer> dtype_offers(std::string_view ending) {
 }  // namespace
 
 std::string type_name_of(std::string_view key) {
-  // A test holds these against what the ops accept.
-  static const std::map<std::string_view, std::vector<std::string_view>> choices{
-      {"approximate", {"none", "tanh"}},
-      {"dim_order", {"outermost_first", "innermost_first"}},
-      {"dtype", {"DTYPE"}},
-      {"mode", {"constant", "edge", "reflect", "wrap", "dcr", "crd"}},
-      {"negative", negative_index_names()},
-      {"out_of_range", out_of_range_names()},
-      {"rounding", rounding_names()},
-      {"to", {"DTYPE"}}};
-  return choices.contains(key) ? fmt::format("{}", fmt::join(choices.at(key), "|")) : "VALUE";
+  if (key == "dim_order") return "outermost_first|innermost_first";
+  std::vector<std::string_view> choices;
+  for (const Attribute* attribute : attributes_named(key)) {
+    if (attribute->kind == Attribute::Kind::dtype) return "DTYPE";
+    for (const std::string_view choice : attribute->choices) {
+      if (std::ranges::count(choices, choice) == 0) choices.push_back(choice);
+    }
+  }
+  return choices.empty() ? "VALUE" : fmt::format("{}", fmt::join(choices, "|"));
 }
 
 std::string purpose_of(std::string_view key) {
   constexpr std::size_t most_listed = 5;
   std::vector<std::string_view> ops;
-  for (const OpDefinition& op : all_ops()) {
-    if (key == "dim_order" ? op.family == OpFamily::core : std::ranges::count(op.attributes, key) > 0)
-      ops.push_back(op.name);
+  for (const OpDefinition* op : single_ops()) {
+    if (key == "dim_order" ? op->family == OpFamily::core
+                           : std::ranges::count(op->attributes, key, &Attribute::name) > 0)
+      ops.push_back(op->name);
   }
   if (ops.empty()) return "Of a lone input, in place of --input";
   const bool has_more = ops.size() > most_listed;
@@ -54,8 +64,8 @@ std::string purpose_of(std::string_view key) {
 }
 
 Vocabulary descriptor_vocabulary() {
-  return {{"OP", [](std::string_view /*typed*/) { return names_as_offers(all_ops()); }},
-          {"TARGET", [](std::string_view /*typed*/) { return names_as_offers(named_targets()); }},
+  return {{"OP", [](std::string_view /*typed*/) { return op_offers(); }},
+          {"TARGET", [](std::string_view /*typed*/) { return target_offers(); }},
           {"DTYPE", [](std::string_view /*typed*/) { return dtype_offers(""); }},
           {"TENSOR", [](std::string_view /*typed*/) { return dtype_offers(":"); }}};
 }

@@ -2,10 +2,11 @@
 #include <set>
 
 #include "generator/base/fail.h"
+#include "generator/descriptor/state.h"
 #include "generator/layout/value_type.h"
-#include "tools/onnx/graph_text.h"
 #include "tools/onnx/import.h"
 #include "tools/onnx/partition.h"
+#include "tools/onnx/subgraph.h"
 
 namespace kiln::importer {
 namespace {
@@ -114,16 +115,16 @@ class ModelBinder {
     if (const std::vector<Condition> unmet = network.conditions(sizes); !unmet.empty())
       refuse("with names, {} needs {}", unmet[0].node, unmet[0].text);
 
-    const GraphText text = spell_graph(network, live, network.outputs);
-    BoundModel bound{Descriptor::parse(text.json), {}, {}, notes_};
+    BuiltGraph graph = build_graph(network, live, network.outputs);
+    BoundModel bound{describe(std::move(graph.spec)), {}, {}, notes_};
     bound.notes.insert(bound.notes.end(), network.notes.begin(), network.notes.end());
-    for (const ValueId id : text.inputs) {
+    for (const ValueId id : graph.inputs) {
       const Value& value = network.values[id];
       bound.types.push_back(bound_type({network.type(id).dtype, value.shape->dims}, sizes));
       if (value.source != Source::input) network.bytes(id);
     }
     bound.descriptor.sizes_of(bound.types);
-    for (const ValueId id : text.inputs) {
+    for (const ValueId id : graph.inputs) {
       const auto input = std::ranges::find(network.inputs, id);
       bound.inputs.push_back(std::move(input != network.inputs.end()
                                            ? arrays_[input - network.inputs.begin()].bytes

@@ -3,10 +3,11 @@
 
 #include "generator/base/fail.h"
 #include "generator/descriptor/state.h"
+#include "generator/json/spelling.h"
 #include "tools/onnx/graph_limits.h"
-#include "tools/onnx/graph_text.h"
 #include "tools/onnx/import.h"
 #include "tools/onnx/partition.h"
+#include "tools/onnx/subgraph.h"
 
 namespace kiln::importer {
 namespace {
@@ -44,7 +45,7 @@ std::optional<Descriptor> whole_graph(Network& network) {
   if (std::ranges::any_of(live, [&](int node) { return network.nodes[node].fate == Fate::left_out; }))
     return std::nullopt;
   try {
-    return Descriptor::parse(spell_graph(network, live, network.outputs).json);
+    return describe(build_graph(network, live, network.outputs).spec);
   } catch (const Error&) {
     return std::nullopt;  // It is past a graph's limits.
   }
@@ -73,10 +74,10 @@ Extraction extract_network(const std::shared_ptr<Network>& network) {
       continue;
     }
     with_context(fmt::format("the subgraph from {}", first.label), [&] {
-      GraphText graph = spell_graph(*network, group, outputs);
-      const Descriptor descriptor = Descriptor::parse(graph.json);
+      const BuiltGraph graph = build_graph(*network, group, outputs);
+      const Descriptor descriptor = describe(graph.spec);
       const auto [place, is_new] = places.emplace(anonymous(descriptor).json(), extraction.subgraphs.size());
-      if (is_new) extraction.subgraphs.push_back({descriptor, std::move(graph.json)});
+      if (is_new) extraction.subgraphs.push_back({descriptor, spell_for_people(graph.spec)});
       stage.subgraph = place->second;
       stage.inputs = uses_of(network, graph.inputs);
       stage.outputs = uses_of(network, outputs);

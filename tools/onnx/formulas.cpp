@@ -6,7 +6,6 @@
 
 #include "generator/base/fail.h"
 #include "tools/onnx/host.h"
-#include "tools/onnx/op_text.h"
 
 namespace kiln::importer {
 namespace {
@@ -111,7 +110,7 @@ Lists fold_move(const Network& network, const Step& step, const Lists& inputs, s
     bytes.push_back(pack_elements(DType::i64, {numbers.begin(), numbers.end()}));
   }
   Lists outputs;
-  for (const std::string& places : run_on_host(step.attributes, types, {bytes.begin(), bytes.end()})) {
+  for (const std::string& places : run_on_host(step.op, types, {bytes.begin(), bytes.end()})) {
     Extents& elements = outputs.emplace_back();
     for (const Scalar& place : unpack_elements(DType::i64, places))
       elements.push_back(table[to_integer(place)]);
@@ -172,7 +171,7 @@ void set_formulas(Value& value, Extents formulas) {
   value.bytes = pack_elements(dtype_of(value.shape->element), {numbers.begin(), numbers.end()});
 }
 
-void fold_formulas(Network& network, const Step& step, std::string_view type) {
+void fold_formulas(Network& network, const Step& step) {
   const auto has_formulas = [&](ValueId id) { return !network.values[id].formulas.empty(); };
   const auto can_hold = [&](ValueId id) { return can_hold_formulas(network, id); };
   const auto is_known = [&](ValueId id) {
@@ -184,7 +183,7 @@ void fold_formulas(Network& network, const Step& step, std::string_view type) {
     return;
   Lists outputs;
   try {
-    outputs = folded_outputs(network, step, type);
+    outputs = folded_outputs(network, step, step.op.type());
     // Formulas do not wrap.
     for (std::size_t i = 0; i < outputs.size() && network.type(step.outputs[i]).dtype == DType::i32; ++i) {
       for (const Extent& element : outputs[i]) {

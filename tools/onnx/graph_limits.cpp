@@ -4,9 +4,7 @@
 #include <unordered_set>
 
 #include "generator/descriptor/binder.h"
-#include "generator/descriptor/wiring.h"
-#include "generator/json/tensor_lists.h"
-#include "tools/onnx/graph_text.h"
+#include "tools/onnx/subgraph.h"
 
 namespace kiln::importer {
 namespace {

@@ -5,8 +5,8 @@
 #include <unordered_set>
 
 #include "generator/base/arithmetic.h"
+#include "generator/json/spelling.h"
 #include "tools/onnx/foreign_shapes.h"
-#include "tools/onnx/json_string.h"
 #include "tools/onnx/ops/ops.h"
 
 namespace kiln::importer {
@@ -143,9 +143,10 @@ class Importer {
       added.outputs = own_outputs(t, translate_node(t), first_value);
       settle(added, first_value);
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::unsupported) throw;
+      // Kiln's limits, such as that on rank, are not ONNX's, so a node past them may be valid.
+      if (error.code() != ErrorCode::unsupported && !is_at_limit(error)) throw;
       network_.values.resize(first_value);
-      network_.steps.resize(added.first_step);
+      network_.steps.erase(network_.steps.begin() + added.first_step, network_.steps.end());
       network_.assumptions.resize(first_assumption);
       added.fate = Fate::left_out;
       added.awaits = t.awaited();

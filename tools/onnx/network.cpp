@@ -2,11 +2,11 @@
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/fail.h"
+#include "generator/json/spelling.h"
 #include "generator/layout/tensor_type.h"
 #include "generator/layout/value_type.h"
 #include "tools/onnx/axes.h"
 #include "tools/onnx/host.h"
-#include "tools/onnx/json_string.h"
 
 namespace kiln::importer {
 
@@ -107,7 +107,7 @@ void Network::evaluate(const Step& step) {
     types.push_back(type(input));
     operands.emplace_back(*values[input].bytes);
   }
-  std::vector<std::string> results = run_on_host(step.attributes, types, operands);
+  std::vector<std::string> results = run_on_host(step.op, types, operands);
   for (std::size_t i = 0; i < results.size(); ++i) values[step.outputs[i]].bytes = std::move(results[i]);
 }
 

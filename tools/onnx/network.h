@@ -1,11 +1,13 @@
 // A model in Kiln's terms: values with their shapes, and the Kiln ops that each of its nodes became.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "generator/ops/op_spec.h"
 #include "tools/onnx/elements.h"
 #include "tools/onnx/model.h"
 #include "tools/onnx/onnx.h"
@@ -23,6 +25,10 @@ constexpr std::size_t largest_grown_constant = 1 << 20;
 inline constexpr std::int64_t longest_table = 1 << 24;
 
 void note_names(const Extents& extents, Names& names);
+
+inline bool is_one_of(std::string_view op, std::initializer_list<std::string_view> ops) {
+  return std::ranges::count(ops, op) > 0;
+}
 
 struct Value {
   std::string name = {};
@@ -47,7 +53,7 @@ struct Value {
 
 /// One Kiln op.
 struct Step {
-  std::string attributes;  ///< As JSON members, the type first.
+  OpSpec op;
   Values inputs;
   Values outputs;
   Names names = {};  ///< Those in its attributes.

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "tools/onnx/json_string.h"
+#include "generator/json/spelling.h"
 #include "tools/onnx/onnx.h"
 
 namespace kiln::importer {

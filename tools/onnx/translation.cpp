@@ -7,11 +7,25 @@
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
 #include "generator/descriptor/state.h"
-#include "generator/json/spelling.h"
-#include "generator/json/tensor_lists.h"
+#include "generator/extent/formula.h"
 #include "tools/onnx/formulas.h"
 
 namespace kiln::importer {
+namespace {
+
+/// Refuses a formula that the extracted graph's text could not hold.
+Names attribute_names(const OpSpec& op) {
+  Names names;
+  for_each_extents(op, [&](const Extents& list) {
+    for (const Extent& entry : list) {
+      if (!entry.is_fixed()) parse_extent(to_string(entry));
+    }
+    note_names(list, names);
+  });
+  return names;
+}
+
+}  // namespace
 
 ValueId Translation::input(std::size_t position) const {
   if (!has_input(position)) refuse("input {} is missing", position);
@@ -156,23 +170,24 @@ const Shape& Translation::shape(ValueId id) const {
   return *value.shape;
 }
 
-flow::Flow Translation::infer(const OpText& op, const Values& inputs) const {
-  std::vector<TensorType> types;
+flow::Flow Translation::infer(const OpSpec& op, const Values& inputs) const {
+  std::vector<ValueType> types;
   bool has_f64 = false;
-  for (const ValueId id : inputs) has_f64 |= types.emplace_back(network_.type(id)).dtype == DType::f64;
+  for (const ValueId id : inputs)
+    has_f64 |= types.emplace_back(read_type(network_.type(id))).dtype == DType::f64;
   try {
-    return infer_flow(spell_descriptor(op.text(), types));
+    return kiln::infer(op, types);
   } catch (const Error& error) {
-    // Kiln's limits, such as that on rank, are not ONNX's, so the node may be valid.
-    if (has_f64 || is_at_limit(error)) leave_out("{}", error.what());
+    if (has_f64) leave_out("{}", error.what());
     throw;
   }
 }
 
-Values Translation::apply_many(const OpText& op, const Values& inputs) {
+Values Translation::apply_many(const OpSpec& op, const Values& inputs) {
   const flow::Flow inferred = infer(op, inputs);
   for (const Requirement& requirement : inferred.requirements) assume_at_most(0, requirement.slack);
-  Value result{.step = count_of(network_.steps), .awaits = op.names()};
+  Step step{op, inputs, {}, attribute_names(op)};
+  Value result{.step = count_of(network_.steps), .awaits = step.names};
   bool reads_data = false;
   for (const ValueId id : inputs) {
     const Value& value = network_.values[id];
@@ -185,25 +200,23 @@ Values Translation::apply_many(const OpText& op, const Values& inputs) {
   }
   result.is_knowable = !reads_data && result.awaits.empty();
   if (reads_data) result.awaits.clear();
-  Step step{op.text(), inputs, {}, op.names()};
   for (const ValueType& type : inferred.outputs) {
     result.shape = Shape{element_of(type.dtype), type.dims};
     step.outputs.push_back(network_.add(result));
     network_.forget_if_bulky(step.outputs.back());
   }
-  fold_formulas(network_, step, op.type());
+  fold_formulas(network_, step);
   return network_.steps.emplace_back(std::move(step)).outputs;
 }
 
 ValueId Translation::cast(ValueId id, DType dtype) {
-  return this->dtype(id) == dtype ? id : apply(OpText("cast").with_output(dtype), {id});
+  return this->dtype(id) == dtype ? id : apply(OpSpec("cast").with_output(dtype), {id});
 }
 
 ValueId Translation::reshape(ValueId id, const Extents& dims) {
   check_rank(dims.size());
-  return this->dims(id) == dims
-             ? id
-             : apply(OpText("reshape").with("shape", dims).with_flag("allow_zero", true), {id});
+  return this->dims(id) == dims ? id
+                                : apply(OpSpec("reshape").with("shape", dims).with("allow_zero", true), {id});
 }
 
 ValueId Translation::widen(ValueId id) {
@@ -212,7 +225,7 @@ ValueId Translation::widen(ValueId id) {
 }
 
 ValueId Translation::reduce(const char* type, ValueId id, const Dims& axes, bool keep_dims) {
-  return apply(OpText(type).with("axes", axes).with_flag("keep_dims", keep_dims), {id});
+  return apply(OpSpec(type).with("axes", axes).with("keep_dims", keep_dims), {id});
 }
 
 ValueId Translation::constant(const Shape& shape, Loader load) {
@@ -255,20 +268,21 @@ ValueId Translation::positions(const Extent& count) {
   if (count.is_fixed() && count.number() <= longest_table)
     return table(DType::i64, count.number(), [](std::int64_t place) { return place; });
   const Shape shape{element_of(DType::i64), {count}};
-  const OpText op = OpText("iota").with("dims", shape.dims);
-  const ValueId id = network_.add({.shape = shape, .step = count_of(network_.steps), .awaits = op.names()});
-  network_.steps.push_back({op.text(), {}, {id}, op.names()});
+  const OpSpec op = OpSpec("iota").with("dims", shape.dims);
+  const Names names = attribute_names(op);
+  const ValueId id = network_.add({.shape = shape, .step = count_of(network_.steps), .awaits = names});
+  network_.steps.push_back({op, {}, {id}, names});
   return id;
 }
 
 ValueId Translation::uncast(ValueId id) const {
   const int step = network_.values[id].step;
-  const bool is_cast = step >= 0 && network_.steps[step].attributes.starts_with(OpText("cast").text());
+  const bool is_cast = step >= 0 && network_.steps[step].op.type() == "cast";
   return is_cast ? network_.steps[step].inputs[0] : id;
 }
 
 ValueId Translation::filled(DType dtype, const Extents& dims, const Scalar& element) {
-  if (!are_fixed(dims)) return apply(OpText("broadcast").with("shape", dims), {filled(dtype, {}, element)});
+  if (!are_fixed(dims)) return apply(OpSpec("broadcast").with("shape", dims), {filled(dtype, {}, element)});
   const ValueId id = generated({element_of(dtype), dims}, {});
   Value& value = network_.values[id];
   value.fill = from_bits(dtype, to_bits(dtype, element));

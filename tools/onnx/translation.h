@@ -7,7 +7,7 @@
 #include "generator/base/fail.h"
 #include "generator/flow/flow.h"
 #include "tools/onnx/axes.h"
-#include "tools/onnx/op_text.h"
+#include "tools/onnx/network.h"
 
 namespace kiln::importer {
 
@@ -84,8 +84,8 @@ class Translation {
   /// The value before any Cast that made it.
   ValueId uncast(ValueId id) const;
 
-  Values apply_many(const OpText& op, const Values& inputs);
-  ValueId apply(const OpText& op, const Values& inputs) { return apply_many(op, inputs).front(); }
+  Values apply_many(const OpSpec& op, const Values& inputs);
+  ValueId apply(const OpSpec& op, const Values& inputs) { return apply_many(op, inputs).front(); }
   /// These add nothing where the value is already so.
   ValueId cast(ValueId id, DType dtype);
   ValueId reshape(ValueId id, const Extents& dims);
@@ -105,7 +105,7 @@ class Translation {
   ValueId scalar_like(ValueId id, double number) { return filled(dtype(id), {}, number); }
 
  private:
-  flow::Flow infer(const OpText& op, const Values& inputs) const;
+  flow::Flow infer(const OpSpec& op, const Values& inputs) const;
   ValueId generated(const Shape& shape, Loader load);
   void check_one_element(std::size_t position);
   void check_integer_list(std::size_t position) const;

@@ -40,10 +40,11 @@ class Rows {
 
 Rows along_axes(const Call& call) {
   const std::size_t rank = call[0].dims().size();
-  const bool has_axis = call.attributes.contains("axis");
-  std::vector<bool> is_reduced(rank, !has_axis && !call.attributes.contains("axes"));
-  if (has_axis) is_reduced[call.axis(0, rank)] = true;
-  for (const std::int64_t axis : call.list("axes")) is_reduced[axis < 0 ? axis + rank : axis] = true;
+  const char* key = call.attributes.contains("axis") ? "axis" : "axes";
+  std::vector<bool> is_reduced(rank, !call.attributes.contains(key));
+  // A lone number counts as a list of one.
+  for (const std::int64_t axis : call.attributes.value(key, nlohmann::json::array()))
+    is_reduced[axis < 0 ? axis + rank : axis] = true;
   return {call[0], is_reduced, call.attributes.value("keep_dims", false)};
 }
 

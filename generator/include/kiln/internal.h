@@ -8,6 +8,7 @@ class Completion;
 struct DescriptorState;
 struct FutureState;
 struct GraphState;
+struct OpSpec;
 struct PlanState;
 struct ReplayState;
 struct RuntimeState;

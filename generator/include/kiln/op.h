@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
 #include <kiln/internal.h>
@@ -11,36 +14,53 @@
 
 namespace kiln {
 
-/// An op's type and attributes, without its tensors. It is checked when it meets them: in Descriptor::of,
-/// Runtime::apply or Graph::apply.
+/// An op's type and attributes, without its tensors. Whatever makes one throws Error on an attribute that is
+/// wrong in itself. The rest is checked when it meets tensors: in Descriptor::of, Runtime::apply or
+/// Graph::apply.
 class KILN_API Op {
  public:
+  /// A flag, a number, the name of a choice or a dtype, or a list.
+  using Value = std::variant<bool, std::int64_t, std::uint64_t, double, std::string, DimList>;
+  using Attributes = std::vector<std::pair<std::string_view, Value>>;
+
+  /// Any op by its JSON type and keys, such as `named("softmax", {{"axis", 1}})`. The last two describe its
+  /// output, where that cannot be inferred.
+  static Op named(std::string_view type, const Attributes& attributes = {}, std::optional<DType> dtype = {},
+                  const std::optional<Quantization>& quantization = {});
   /// A descriptor's JSON less its inputs, such as `{"type": "softmax", "axis": 1}`.
   static Op parse(std::string_view json);
+
+  Op(const Op&) = default;
+  Op& operator=(const Op&) = default;
 
   /// What parse takes.
   std::string json() const;
 
  private:
   friend detail::Access;
-  explicit Op(std::string members) noexcept : members_(std::move(members)) {}
+  explicit Op(std::shared_ptr<const detail::OpSpec> state) noexcept : state_(std::move(state)) {}
 
-  std::string members_;
+  std::shared_ptr<const detail::OpSpec> state_;
 };
 
 /// One function for each op, named as its JSON type is, except where C++ reserves the word.
 namespace op {
+// clang-format off
 
-KILN_API Op identity();
+inline Op identity() { return Op::named("identity"); }
 KILN_API Op slice(const SliceOptions& options);
 /// Without `perm`, it reverses the axes.
 KILN_API Op transpose(const std::vector<int>& perm = {});
-KILN_API Op reshape(const DimList& shape, bool allow_zero = false);
-KILN_API Op broadcast(const DimList& shape);
-KILN_API Op tile(const DimList& repeats);
+inline Op reshape(const DimList& shape, bool allow_zero = false) {
+  return Op::named("reshape", {{"shape", shape}, {"allow_zero", allow_zero}});
+}
+inline Op broadcast(const DimList& shape) { return Op::named("broadcast", {{"shape", shape}}); }
+inline Op tile(const DimList& repeats) { return Op::named("tile", {{"repeats", repeats}}); }
 KILN_API Op pad(const PadOptions& options);
 KILN_API Op depth_to_space(std::int64_t block_size, BlockOrder mode = BlockOrder::dcr);
-KILN_API Op space_to_depth(std::int64_t block_size);
+inline Op space_to_depth(std::int64_t block_size) {
+  return Op::named("space_to_depth", {{"block_size", block_size}});
+}
 KILN_API Op concat(const ConcatOptions& options = {});
 KILN_API Op split(const SplitOptions& options);
 
@@ -57,45 +77,50 @@ KILN_API Op reduce_prod(const ReduceOptions& options = {});
 KILN_API Op arg_max(const ArgOptions& options = {});
 KILN_API Op arg_min(const ArgOptions& options = {});
 
-KILN_API Op softmax(int axis = -1);
-KILN_API Op log_softmax(int axis = -1);
-KILN_API Op layer_norm(const NormOptions& options = {});
-KILN_API Op rms_norm(const NormOptions& options = {});
+inline Op softmax(int axis = -1) { return Op::named("softmax", {{"axis", axis}}); }
+inline Op log_softmax(int axis = -1) { return Op::named("log_softmax", {{"axis", axis}}); }
+inline Op layer_norm(const NormOptions& options = {}) {
+  return Op::named("layer_norm", {{"axis", options.axis}, {"epsilon", options.epsilon}});
+}
+inline Op rms_norm(const NormOptions& options = {}) {
+  return Op::named("rms_norm", {{"axis", options.axis}, {"epsilon", options.epsilon}});
+}
 
-KILN_API Op neg();
-KILN_API Op abs();
-KILN_API Op relu();
-KILN_API Op exp();
-KILN_API Op log();
-KILN_API Op sqrt();
-KILN_API Op rsqrt();
-KILN_API Op erf();
-KILN_API Op tanh();
-KILN_API Op sigmoid();
-KILN_API Op floor();
-KILN_API Op ceil();
-KILN_API Op round();
+inline Op neg() { return Op::named("neg"); }
+inline Op abs() { return Op::named("abs"); }
+inline Op relu() { return Op::named("relu"); }
+inline Op exp() { return Op::named("exp"); }
+inline Op log() { return Op::named("log"); }
+inline Op sqrt() { return Op::named("sqrt"); }
+inline Op rsqrt() { return Op::named("rsqrt"); }
+inline Op erf() { return Op::named("erf"); }
+inline Op tanh() { return Op::named("tanh"); }
+inline Op sigmoid() { return Op::named("sigmoid"); }
+inline Op floor() { return Op::named("floor"); }
+inline Op ceil() { return Op::named("ceil"); }
+inline Op round() { return Op::named("round"); }
 KILN_API Op gelu(Approximation approximate = Approximation::none);
 KILN_API Op clip(const ClipOptions& options);
-KILN_API Op logical_not();
+inline Op logical_not() { return Op::named("not"); }
 
-KILN_API Op add();
-KILN_API Op sub();
-KILN_API Op mul();
-KILN_API Op div();
-KILN_API Op pow();
-KILN_API Op min();
-KILN_API Op max();
-KILN_API Op equal();
-KILN_API Op less();
-KILN_API Op greater();
-KILN_API Op logical_and();
-KILN_API Op logical_or();
-KILN_API Op where();
+inline Op add() { return Op::named("add"); }
+inline Op sub() { return Op::named("sub"); }
+inline Op mul() { return Op::named("mul"); }
+inline Op div() { return Op::named("div"); }
+inline Op pow() { return Op::named("pow"); }
+inline Op min() { return Op::named("min"); }
+inline Op max() { return Op::named("max"); }
+inline Op equal() { return Op::named("equal"); }
+inline Op less() { return Op::named("less"); }
+inline Op greater() { return Op::named("greater"); }
+inline Op logical_and() { return Op::named("and"); }
+inline Op logical_or() { return Op::named("or"); }
+inline Op where() { return Op::named("where"); }
 
-KILN_API Op cast(DType dtype);
+inline Op cast(DType dtype) { return Op::named("cast", {}, dtype); }
 KILN_API Op quantize(const QuantizeOptions& options = {});
 KILN_API Op dequantize(const DequantizeOptions& options = {});
 
+// clang-format on
 }  // namespace op
 }  // namespace kiln

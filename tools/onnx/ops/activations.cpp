@@ -40,7 +40,7 @@ ValueId exponential_unit(Translation& t, ValueId x, ValueId exponent, double alp
 }
 
 ValueId hard_step(Translation& t, ValueId x, double alpha, double beta) {
-  return t.apply(OpText("clip").with("min", 0).with("max", 1),
+  return t.apply(OpSpec("clip").with("min", 0).with("max", 1),
                  {with_scalar(t, "add", with_scalar(t, "mul", x, alpha), beta)});
 }
 
@@ -93,8 +93,8 @@ ValueId thresholded_relu(Translation& t, ValueId x) {
 }
 
 Values translate_gelu(Translation& t) {
-  return {t.apply(OpText("gelu").with_word("approximate", t.choice("approximate", {"none", "tanh"})),
-                  {t.input(0)})};
+  return {
+      t.apply(OpSpec("gelu").with("approximate", t.choice("approximate", {"none", "tanh"})), {t.input(0)})};
 }
 
 Values translate_prelu(Translation& t) {

@@ -37,13 +37,13 @@ Values cast_to(Translation& t, DType dtype) {
 }
 
 /// The op with its axis, and the operands after the data. The scale gets the dtype `precision`.
-OpText linear_op(Translation& t, const char* type, DType precision, Values& operands) {
+OpSpec linear_op(Translation& t, const char* type, DType precision, Values& operands) {
   t.require("block_size", 0);
   operands.push_back(t.cast(t.widen(t.input(1)), precision));
   if (t.has_input(2)) operands.push_back(t.input(2));
   const Extents& scales = t.dims(operands[1]);
   const std::int64_t axis = t.integer("axis", 1);
-  return extent_of(scales, 0, scales.size()) == 1 ? OpText(type) : OpText(type).with("axis", axis);
+  return extent_of(scales, 0, scales.size()) == 1 ? OpSpec(type) : OpSpec(type).with("axis", axis);
 }
 
 Values translate_quantize(Translation& t) {
@@ -53,7 +53,7 @@ Values translate_quantize(Translation& t) {
   if (arithmetic_type(precision) != DType::f32)
     leave_out("a division in {} is not supported", name_of(precision));
   Values operands{t.cast(t.input(0), DType::f32)};
-  OpText op = linear_op(t, "quantize", precision, operands);
+  OpSpec op = linear_op(t, "quantize", precision, operands);
   if (const ElementType element = t.integer("output_dtype", 0); element != 0)
     op.with_output(dtype_of(element));
   return {t.apply(op, operands)};
@@ -61,7 +61,7 @@ Values translate_quantize(Translation& t) {
 
 Values translate_dequantize(Translation& t) {
   Values operands{t.input(0)};
-  const OpText op = linear_op(t, "dequantize", DType::f32, operands);
+  const OpSpec op = linear_op(t, "dequantize", DType::f32, operands);
   const ElementType element = t.integer("output_dtype", 0);
   return {t.cast(t.apply(op, operands), element != 0 ? dtype_of(element) : t.dtype(t.input(1)))};
 }

@@ -105,11 +105,11 @@ Values translate_mod(Translation& t) {
 
 Values translate_clip(Translation& t) {
   ValueId x = t.input(0);
-  OpText clip("clip");
+  OpSpec clip("clip");
   if (t.opset() < 11) {
     if (t.input_count() > 1) refuse("before opset 11, min and max are attributes and not inputs");
     constexpr double largest = std::numeric_limits<float>::max();
-    clip.with_number("min", t.real("min", -largest)).with_number("max", t.real("max", largest));
+    clip.with("min", t.real("min", -largest)).with("max", t.real("max", largest));
     return {t.cast(t.apply(clip, {t.widen(x)}), t.dtype(x))};
   }
   if (t.has_input(1)) x = t.apply("max", {x, t.scalar_input(1)});

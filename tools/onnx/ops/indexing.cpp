@@ -10,7 +10,7 @@ OnnxOp gathering(std::string_view name, std::int64_t since, const char* type, co
   return {name, since, 2, [=](Translation& t) -> Values {
             if (name == "GatherND" && !t.dims(t.input(1)).empty())
               t.number(t.dims(t.input(1)).back(), "the last extent of its indices");
-            return {t.apply(OpText(type).with(attribute, t.integer(attribute, 0)), t.all_inputs())};
+            return {t.apply(OpSpec(type).with(attribute, t.integer(attribute, 0)), t.all_inputs())};
           }};
 }
 
@@ -20,10 +20,10 @@ Values translate_one_hot(Translation& t) {
   const Extents& values = t.dims(t.input(2));
   if (values.size() != 1 || t.number(values[0], "the length of its values") != 2)
     refuse("its values must be a list of two, off and on");
-  const Values off_and_on = t.apply_many(OpText("split").with("count", 2), {t.input(2)});
-  OpText op("one_hot");
+  const Values off_and_on = t.apply_many(OpSpec("split").with("count", 2), {t.input(2)});
+  OpSpec op("one_hot");
   op.with("depth", to_integer(t.baked_scalar(1))).with("axis", t.integer("axis", -1));
-  op.with_word("negative", t.opset() < 11 ? "off" : "wrap");
+  op.with("negative", t.opset() < 11 ? "off" : "wrap");
   return {t.apply(op, {indices, off_and_on[1], off_and_on[0]})};
 }
 

@@ -41,7 +41,7 @@ Values translate_reshape(Translation& t) {
     if (shape[axis].is_fixed() || exact_quotient(copied, shape[axis])) continue;
     t.assume_at_most(any_of(copied), shape[axis]);
   }
-  return {t.apply(OpText("reshape").with("shape", shape).with_flag("allow_zero", allows_zero), {t.input(0)})};
+  return {t.apply(OpSpec("reshape").with("shape", shape).with("allow_zero", allows_zero), {t.input(0)})};
 }
 
 Values translate_flatten(Translation& t) {
@@ -77,21 +77,21 @@ Values translate_unsqueeze(Translation& t) {
 }
 
 Values translate_transpose(Translation& t) {
-  OpText op("transpose");
+  OpSpec op("transpose");
   if (const auto perm = t.attribute<Dims>("perm")) op.with("perm", *perm);
   return {t.apply(op, {t.input(0)})};
 }
 
 Values translate_expand(Translation& t) {
-  return {t.apply(OpText("broadcast").with("shape", target_shape(t)), {t.input(0)})};
+  return {t.apply(OpSpec("broadcast").with("shape", target_shape(t)), {t.input(0)})};
 }
 
 Values translate_tile(Translation& t) {
-  return {t.apply(OpText("tile").with("repeats", t.baked_extents(1)), {t.input(0)})};
+  return {t.apply(OpSpec("tile").with("repeats", t.baked_extents(1)), {t.input(0)})};
 }
 
 Values translate_slice(Translation& t) {
-  OpText op("slice");
+  OpSpec op("slice");
   op.with("starts", required_extents(t, "starts", 10, 1)).with("ends", required_extents(t, "ends", 10, 2));
   if (const auto axes = t.moved_list("axes", 10, 3)) op.with("axes", *axes);
   if (t.has_input(4)) op.with("steps", t.baked_integers(4));
@@ -99,7 +99,7 @@ Values translate_slice(Translation& t) {
 }
 
 Values translate_concat(Translation& t) {
-  return {t.apply(OpText("concat").with("axis", t.integer("axis")), t.all_inputs())};
+  return {t.apply(OpSpec("concat").with("axis", t.integer("axis")), t.all_inputs())};
 }
 
 Values translate_split(Translation& t) {
@@ -117,7 +117,7 @@ Values translate_split(Translation& t) {
       refuse("an extent of {} does not split into {} equal pieces", dims[axis], count);
     sizes.assign(count, piece);
   }
-  OpText op("split");
+  OpSpec op("split");
   op.with("axis", axis);
   return t.apply_many(sizes.empty() ? op.with("count", count) : op.with("sizes", sizes), {t.input(0)});
 }
@@ -139,16 +139,16 @@ ValueId pad_by_formulas(Translation& t, const Extents& before, const Extents& af
     const auto margin = [&](const Extent& amount) {
       Extents dims = t.dims(x);
       dims[axis] = excess(amount);
-      return t.apply(OpText("broadcast").with("shape", dims), {filler});
+      return t.apply(OpSpec("broadcast").with("shape", dims), {filler});
     };
     Values pieces{x};
     if (excess(before[axis]) != 0) pieces.insert(pieces.begin(), margin(before[axis]));
     if (excess(after[axis]) != 0) pieces.push_back(margin(after[axis]));
     const Extent kept = t.dims(x)[axis] + before[axis] + after[axis];
-    if (pieces.size() > 1) x = t.apply(OpText("concat").with("axis", axis), pieces);
+    if (pieces.size() > 1) x = t.apply(OpSpec("concat").with("axis", axis), pieces);
     const Extents sizes{excess(-before[axis]), kept, excess(-after[axis])};
     if (sizes[0] != 0 || sizes[2] != 0)
-      x = t.apply_many(OpText("split").with("axis", axis).with("sizes", sizes), {x})[1];
+      x = t.apply_many(OpSpec("split").with("axis", axis).with("sizes", sizes), {x})[1];
   }
   return x;
 }
@@ -175,31 +175,31 @@ Values translate_pad(Translation& t) {
     limit_crop(before[axis], after[axis], t.dims(x)[axis]);
     limit_crop(after[axis], before[axis], t.dims(x)[axis]);
   }
-  OpText op("pad");
-  op.with("before", before).with("after", after).with_word("mode", mode);
+  OpSpec op("pad");
+  op.with("before", before).with("after", after).with("mode", mode);
   if (t.opset() < 11) {
     const double value = overflow_to_infinity(t.dtype(x), t.real("value", 0));
-    return {t.apply(mode == "constant" ? op.with_number("value", value) : op, {x})};
+    return {t.apply(mode == "constant" ? op.with("value", value) : op, {x})};
   }
   if (mode != "constant" || !t.has_input(2)) return {t.apply(op, {x})};
-  if (t.is_constant(t.input(2))) return {t.apply(op.with_number("value", t.baked_scalar(2)), {x})};
+  if (t.is_constant(t.input(2))) return {t.apply(op.with("value", t.baked_scalar(2)), {x})};
   const ValueId is_inside = t.apply(op, {t.filled(DType::boolean, t.dims(x), 1.0)});
   return {t.apply("where", {is_inside, t.apply(op, {x}), t.scalar_input(2)})};
 }
 
 Values translate_depth_to_space(Translation& t) {
-  OpText op("depth_to_space");
-  op.with("block_size", t.integer("blocksize")).with_word("mode", t.choice("mode", {"DCR", "CRD"}));
+  OpSpec op("depth_to_space");
+  op.with("block_size", t.integer("blocksize")).with("mode", t.choice("mode", {"DCR", "CRD"}));
   return {t.apply(op, {t.input(0)})};
 }
 
 Values translate_space_to_depth(Translation& t) {
   const std::int64_t block = t.integer("blocksize");
-  const ValueId stacked = t.apply(OpText("space_to_depth").with("block_size", block), {t.input(0)});
+  const ValueId stacked = t.apply(OpSpec("space_to_depth").with("block_size", block), {t.input(0)});
   if (t.choice("mode", {"DCR", "CRD"}) == "DCR") return {stacked};
   const Extents& dims = t.dims(stacked);
   const ValueId apart = t.reshape(stacked, {dims[0], block * block, t.dims(t.input(0))[1], dims[2], dims[3]});
-  return {t.reshape(t.apply(OpText("transpose").with("perm", Dims{0, 2, 1, 3, 4}), {apart}), dims)};
+  return {t.reshape(t.apply(OpSpec("transpose").with("perm", Dims{0, 2, 1, 3, 4}), {apart}), dims)};
 }
 
 }  // namespace

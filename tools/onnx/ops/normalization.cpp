@@ -12,11 +12,11 @@ OnnxOp softmax_like(std::string_view name, const char* type) {
             const ValueId x = t.input(0);
             const Extents& dims = t.dims(x);
             const std::int64_t axis = wrap_axis(t.integer("axis", t.opset() < 13 ? 1 : -1), dims.size());
-            if (t.opset() >= 13) return {t.apply(OpText(type).with("axis", axis), {x})};
+            if (t.opset() >= 13) return {t.apply(OpSpec(type).with("axis", axis), {x})};
             // Until opset 13, it spanned the axis and all after it.
             Extents rows(dims.begin(), dims.begin() + axis);
             rows.push_back(extent_of(dims, axis, dims.size()));
-            return {t.reshape(t.apply(OpText(type).with("axis", axis), {t.reshape(x, rows)}), dims)};
+            return {t.reshape(t.apply(OpSpec(type).with("axis", axis), {t.reshape(x, rows)}), dims)};
           }};
 }
 
@@ -39,9 +39,9 @@ Moments moments_from(Translation& t, ValueId x, std::int64_t axis) {
           inverse_deviation(t, t.reduce("reduce_mean", t.apply("mul", {centred, centred}), axes))};
 }
 
-OpText trailing_norm(Translation& t, const char* type) {
+OpSpec trailing_norm(Translation& t, const char* type) {
   t.require("stash_type", element_of(DType::f32));
-  return OpText(type).with("axis", t.integer("axis", -1)).with_number("epsilon", epsilon_of(t));
+  return OpSpec(type).with("axis", t.integer("axis", -1)).with("epsilon", epsilon_of(t));
 }
 
 Values translate_layer_norm(Translation& t) {

@@ -64,9 +64,9 @@ ValueId log_sum_exp(Translation& t, ValueId x, const Reduced& over) {
 
 OnnxOp arg_reduction(std::string_view name, const char* type) {
   return {name, 1, 1, [type](Translation& t) -> Values {
-            OpText op(type);
-            op.with("axis", t.integer("axis", 0)).with_flag("keep_dims", t.integer("keepdims", 1) != 0);
-            op.with_flag("select_last_index", t.integer("select_last_index", 0) != 0);
+            OpSpec op(type);
+            op.with("axis", t.integer("axis", 0)).with("keep_dims", t.integer("keepdims", 1) != 0);
+            op.with("select_last_index", t.integer("select_last_index", 0) != 0);
             return {t.apply(op, {t.input(0)})};
           }};
 }

@@ -137,7 +137,7 @@ ValueId repeat_each(Translation& t, ValueId x, std::int64_t axis, const Extent& 
   apart[axis + 1] = times;
   Extents joined = t.dims(x);
   joined[axis] *= times;
-  return t.reshape(t.apply(OpText("broadcast").with("shape", apart), {opened}), joined);
+  return t.reshape(t.apply(OpSpec("broadcast").with("shape", apart), {opened}), joined);
 }
 
 /// Whole repeats need no table of places.
@@ -145,7 +145,7 @@ ValueId take_places(Translation& t, ValueId x, const ResizedAxis& axis, const Di
   bool repeats = axis.to > 0 && axis.to % axis.from == 0 && t.dims(x).size() < max_rank;
   for (std::int64_t i = 0; repeats && i < axis.to; ++i) repeats = places[i] == i / (axis.to / axis.from);
   if (repeats) return repeat_each(t, x, axis.axis, axis.to / axis.from);
-  return t.apply(OpText("gather").with("axis", axis.axis),
+  return t.apply(OpSpec("gather").with("axis", axis.axis),
                  {x, t.list(DType::i64, {places.begin(), places.end()})});
 }
 

@@ -1,18 +1,19 @@
 #pragma once
 
+#include "generator/ops/graph_spec.h"
 #include "tools/onnx/network.h"
 
 namespace kiln::importer {
 
-struct GraphText {
-  std::string json;
+struct BuiltGraph {
+  GraphSpec spec;
   Values inputs;
 };
 
-/// The descriptor of a graph that runs `nodes`. Formulas and constants of one repeated number are baked in,
+/// A graph that runs `nodes`. Formulas and constants of one repeated number are baked in,
 /// and whatever else it reads from outside is an input. An empty input follows for each name that stands
 /// alone in none of those.
-GraphText spell_graph(Network& network, const std::vector<int>& nodes, const Values& outputs);
+BuiltGraph build_graph(Network& network, const std::vector<int>& nodes, const Values& outputs);
 
 /// Adds the names that a graph needs in order to read this value from outside.
 void note_names(const Value& value, Names& names);

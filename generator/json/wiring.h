@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "generator/base/key_path.h"
 #include "generator/json/fields.h"
-#include "generator/json/limits.h"
 
 namespace kiln {
 
@@ -14,15 +14,19 @@ namespace kiln {
 class Wiring {
  public:
   struct Node {
-    const Json* object;
-    std::string title;  ///< Its name if it has one, and its type.
-    std::string label;  ///< The same with its position, for messages.
+    std::size_t position;
+    std::string label;
     std::vector<int> inputs;
     std::vector<int> outputs;
+
+    template <typename Action>
+    decltype(auto) blame(Action&& action) const {
+      return within({"nodes", position}, label, std::forward<Action>(action));
+    }
   };
 
   /// Refuses a name that is taken.
-  void add_input(const std::string& name);
+  int add_input(const std::string& name);
   /// Refuses an unknown name and a cycle.
   void add_nodes(const Json& list);
 

@@ -1,12 +1,10 @@
-#include "generator/descriptor/wiring.h"
+#include "generator/json/wiring.h"
 
 #include <nlohmann/json.hpp>
 
 #include "generator/base/arithmetic.h"
-#include "generator/base/fail.h"
 #include "generator/base/names.h"
-#include "generator/descriptor/vocabulary.h"
-#include "generator/json/blame.h"
+#include "generator/json/descriptor_reader.h"
 
 namespace kiln {
 namespace {
@@ -18,24 +16,21 @@ std::vector<std::string> read_names(Fields& fields, std::string_view key) {
   const Json* list = fields.find_list(key);
   if (list == nullptr) return {};
   if (!list->is_array() && !list->is_string())
-    refuse("{}: expected a list of names, found {}", key, describe(*list));
+    refuse_key(key, "{}: expected a list of names, found {}", key, describe(*list));
   std::vector<std::string> names;
   for (const Json& item : *list) {
-    if (!item.is_string()) refuse("{}: expected a name, found {}", key, describe(item));
+    if (!item.is_string()) refuse_key(key, "{}: expected a name, found {}", key, describe(item));
     names.push_back(item.get<std::string>());
   }
   return names;
 }
 
-Wiring::Node titled_node(const Json& object, std::size_t position) {
+std::string read_label(const Json& object, std::size_t position) {
   Fields fields(object);
   require_beside_op_keys(fields, "type");
-  const std::string type = excerpt(fields.text("type").value_or(""));
-  const std::optional<std::string> name = fields.text("name");
   const std::vector<std::string> outputs = read_names(fields, "out");
-  const std::string title = name ? fmt::format("{} \"{}\"", type, excerpt(*name)) : type;
-  const std::string makes = name || outputs.empty() ? "" : fmt::format(" making \"{}\"", excerpt(outputs[0]));
-  return {&object, title, fmt::format("node {} ({}{})", position, title, makes), {}, {}};
+  return node_label(position, fields.text("type").value_or(""), fields.text("name").value_or(""),
+                    outputs.empty() ? nullptr : outputs.data());
 }
 
 }  // namespace
@@ -52,8 +47,8 @@ int Wiring::define(const std::string& name, int producer) {
   return entry->second;
 }
 
-void Wiring::add_input(const std::string& name) {
-  define(name, no_producer);
+int Wiring::add_input(const std::string& name) {
+  return define(name, no_producer);
 }
 
 int Wiring::find(const std::string& name) const {
@@ -70,25 +65,22 @@ int Wiring::find(const std::string& name) const {
 }
 
 void Wiring::add_nodes(const Json& list) {
-  if (!list.is_array()) refuse("nodes: expected a list, found {}", describe(list));
-  check_list_length("nodes", list.size());
+  if (!list.is_array()) refuse_key("nodes", "nodes: expected a list, found {}", describe(list));
   for (const Json& object : list) {
-    const int position = count_of(nodes_);
-    nodes_.push_back(
-        within(object, fmt::format("node {}", position), [&] { return titled_node(object, position); }));
-    within(object, nodes_.back().label, [&] {
+    Node& node = nodes_.emplace_back(Node{nodes_.size(), fmt::format("node {}", nodes_.size()), {}, {}});
+    node.label = node.blame([&] { return read_label(object, node.position); });
+    node.blame([&] {
       Fields fields(object);
       require_beside_op_keys(fields, "out");
       for (const std::string& name : read_names(fields, "out"))
-        nodes_.back().outputs.push_back(
-            within(*fields.find("out"), "", [&] { return define(name, position); }));
+        node.outputs.push_back(at_key("out", [&] { return define(name, count_of(nodes_) - 1); }));
     });
   }
   for (Node& node : nodes_) {
-    within(*node.object, node.label, [&] {
-      Fields fields(*node.object);
+    node.blame([&] {
+      Fields fields(list[node.position]);
       for (const std::string& name : read_names(fields, "in"))
-        node.inputs.push_back(within(*fields.find("in"), "", [&] { return find(name); }));
+        node.inputs.push_back(at_key("in", [&] { return find(name); }));
     });
   }
   sort_nodes();
@@ -119,7 +111,7 @@ void Wiring::sort_nodes() {
       const int producer = producers_[value];
       if (producer == no_producer || marks[producer] == Mark::done) continue;
       if (marks[producer] == Mark::open) {
-        within(*node.object, node.label, [&] {
+        node.blame([&] {
           refuse("is part of a cycle: it reads \"{}\", which depends on its own result",
                  excerpt(names_[value]));
         });

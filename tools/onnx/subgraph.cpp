@@ -1,0 +1,102 @@
+#include "tools/onnx/subgraph.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "generator/base/fail.h"
+#include "generator/json/spelling.h"
+
+namespace kiln::importer {
+namespace {
+
+void add_graph_node(GraphSpec& graph, OpSpec op, std::vector<int> inputs, std::vector<int> outputs,
+                    const std::string& name = "") {
+  graph.nodes.push_back({std::move(op), std::move(inputs), std::move(outputs), name, graph.nodes.size()});
+}
+
+/// Adds the nodes that make a value from its formulas, which the graph knows as `result`.
+void add_formula_nodes(Network& network, ValueId id, GraphSpec& graph, int result) {
+  const Value& value = network.values[id];
+  const DType dtype = network.type(id).dtype;
+  std::vector<OpSpec> ops{OpSpec("extents").with("sizes", value.formulas)};
+  if (value.shape->dims.size() != 1) ops.push_back(OpSpec("reshape").with("shape", value.shape->dims));
+  if (dtype != DType::i64) ops.push_back(OpSpec("cast").with_output(dtype));
+  std::vector<int> inputs;
+  for (const OpSpec& op : ops) {
+    const int output = &op == &ops.back() ? result : graph.add_value(network.unique_name(value.name));
+    add_graph_node(graph, op, std::exchange(inputs, {output}), {output});
+  }
+}
+
+bool stands_alone(const Network& network, const Values& inputs, const std::string& name) {
+  const Extent alone = Extent::named(name);
+  return std::ranges::any_of(
+      inputs, [&](ValueId id) { return std::ranges::count(network.values[id].shape->dims, alone) > 0; });
+}
+
+}  // namespace
+
+void note_names(const Value& value, Names& names) {
+  if (value.shape) note_names(value.shape->dims, names);
+  if (value.source == Source::formulas) note_names(value.formulas, names);
+}
+
+std::optional<Scalar> repeated_number(Network& network, ValueId id) {
+  constexpr std::int64_t longest_searched = 1 << 16;
+  const Value& value = network.values[id];
+  if (value.fill || !value.is_constant()) return value.fill;
+  const TensorType type = network.type(id);
+  // Weights stay inputs even if they happen to repeat, so that equal layers give equal graphs.
+  const std::int64_t limit = value.source == Source::initializer ? 1 : longest_searched;
+  if (type.element_count() == 0 || type.element_count() > limit) return std::nullopt;
+  const std::string_view bytes = network.bytes(id);
+  if (!bytes.starts_with(bytes.substr(size_of(type.dtype)))) return std::nullopt;
+  return network.elements(id).front();
+}
+
+BuiltGraph build_graph(Network& network, const std::vector<int>& nodes, const Values& outputs) {
+  BuiltGraph built;
+  GraphSpec& graph = built.spec;
+  std::unordered_map<ValueId, int> numbers;
+  Names names;
+  const auto define = [&](ValueId id) { return numbers[id] = graph.add_value(network.values[id].name); };
+  const auto provide = [&](ValueId id) {
+    if (const auto found = numbers.find(id); found != numbers.end()) return found->second;
+    const Value& value = network.values[id];
+    const int number = define(id);
+    const ValueType type = with_context(json_string(value.name), [&] { return read_type(network.type(id)); });
+    note_names(value, names);
+    if (value.source == Source::formulas) {
+      add_formula_nodes(network, id, graph, number);
+    } else if (const std::optional<Scalar> element = repeated_number(network, id)) {
+      OpSpec constant("constant");
+      constant.with("dtype", std::string(name_of(type.dtype)))
+          .with("dims", type.dims)
+          .with("value", *element);
+      add_graph_node(graph, std::move(constant), {}, {number});
+    } else {
+      graph.inputs.push_back({number, type});
+      built.inputs.push_back(id);
+    }
+    return number;
+  };
+  for (const int index : nodes) {
+    const NetworkNode& node = network.nodes[index];
+    for (int position = node.first_step; position < node.end_step; ++position) {
+      const Step& step = network.steps[position];
+      std::vector<int> read;
+      std::vector<int> made;
+      for (const ValueId id : step.inputs) read.push_back(provide(id));
+      for (const ValueId id : step.outputs) made.push_back(define(id));
+      names.insert(step.names.begin(), step.names.end());
+      add_graph_node(graph, step.op, std::move(read), std::move(made), node.name);
+    }
+  }
+  for (const ValueId id : outputs) graph.outputs.push_back({provide(id)});
+  for (const std::string& name : Names(names)) {
+    if (!stands_alone(network, built.inputs, name)) provide(network.carrier_of(name));
+  }
+  return built;
+}
+
+}  // namespace kiln::importer
