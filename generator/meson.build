@@ -71,6 +71,7 @@ generator_sources = files(
   'layout/tensor_spec.cpp',
   'layout/tensor_type.cpp',
   'layout/value_type.cpp',
+  'ops/activations.cpp',
   'ops/attribute.cpp',
   'ops/concat.cpp',
   'ops/convert.cpp',

@@ -130,6 +130,17 @@ ValueId rectified(OpContext& op) {
   return op.flow().apply("relu", ir::Op::max, {value, op.flow().constant("zero", op.flow().type(value), 0)});
 }
 
+ValueId sloped(OpContext& op) {
+  flow::Builder& flow = op.flow();
+  const ValueId value = op.number(0);
+  const ValueId slope = op.number(1);
+  matching_pair(op);
+  const ValueId is_negative =
+      flow.apply("is_negative", ir::Op::less, {value, flow.constant("zero", flow.type(value), 0)});
+  return flow.apply("prelu", ir::Op::select,
+                    {is_negative, flow.apply("product", ir::Op::mul, {value, slope}), value});
+}
+
 ValueId clipped(OpContext& op) {
   flow::Builder& flow = op.flow();
   ValueId value = op.number(0);
@@ -232,6 +243,7 @@ OpList elementwise_ops() {
           real_function("tanh", "The hyperbolic tangent of a float.", ir::Op::tanh),
           real_function("sigmoid", "`1 / (1 + exp(-x))`, of a float.", ir::Op::sigmoid),
           arithmetic("relu", "x, or 0 where it is negative.", x, rectified),
+          arithmetic("prelu", "x, or `x * slope` where it is negative.", {{"x", "slope"}}, sloped),
           arithmetic("gelu", "The float x times the normal distribution function of x.", x, gelu,
                      {attribute::choice("approximate", {"none", "tanh"},
                                         "Whether to use erf or the usual tanh formula.")}),

@@ -67,6 +67,7 @@ enum class OpPlace { op, descriptor, node };
 const OpDefinition& find_op(std::string_view name, OpPlace place);
 
 // Each file's ops.
+OpList activation_ops();
 OpList concat_ops();
 OpList conversion_ops();
 OpList elementwise_ops();

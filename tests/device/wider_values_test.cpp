@@ -192,6 +192,23 @@ TEST(WiderValues, CastsToHalvesRoundToEven) {
   EXPECT_TRUE(gives(op::cast(bf16), {"f32[4] 257 259 3.4e38 nan"}, "bf16[4] 256 260 inf nan"));
 }
 
+TEST(WiderValues, ActivationsFollowTheirFormulas) {
+  const std::string x = "f32[5] -2 -0.001 0 3 nan";
+  EXPECT_TRUE(gives(op::celu(2), {x}, "f32[5] ~-1.2642411 ~-0.00099975 0 3 nan"));
+  EXPECT_TRUE(gives(op::elu(2), {x}, "f32[5] ~-1.7293294 ~-0.001999 0 3 nan"));
+  EXPECT_TRUE(gives(op::selu(), {x}, "f32[5] ~-1.5201665 ~-0.00175722 0 ~3.152103 nan"));
+  EXPECT_TRUE(gives(op::hard_sigmoid(), {x}, "f32[5] ~0.1 ~0.4998 0.5 1 nan"));
+  EXPECT_TRUE(gives(op::hard_swish(), {x}, "f32[5] ~-0.3333333 ~-0.00049983336 0 3 nan"));
+  EXPECT_TRUE(gives(op::leaky_relu(), {x}, "f32[5] ~-0.02 ~-0.00001 0 3 nan"));
+  EXPECT_TRUE(gives(op::mish(), {x}, "f32[5] ~-0.2525015 ~-0.00059968 0 ~2.986535 nan"));
+  EXPECT_TRUE(gives(op::softplus(), {"f32[4] -20 0 200 nan"}, "f32[4] ~2.0611537e-9 ~0.6931472 200 nan"));
+  EXPECT_TRUE(gives(op::softsign(), {"f16[3] -1 0 3"}, "f16[3] -0.5 0 0.75"));
+  EXPECT_TRUE(gives(op::swish(0.5), {x}, "f32[5] ~-0.5378828 ~-0.000499875 0 ~2.4527234 nan"));
+  EXPECT_TRUE(gives(op::thresholded_relu(), {"bf16[3] 1 1.5 nan"}, "bf16[3] 0 1.5 0"));
+  EXPECT_TRUE(gives(op::prelu(), {"i32[2,2] -3 4 5 -6", "i32[2] 2 -1"}, "i32[2,2] -6 4 5 6"));
+  EXPECT_TRUE(gives(op::prelu(), {"f32[3] -2 2 nan", "f32[] 0.25"}, "f32[3] -0.5 2 nan"));
+}
+
 TEST(WiderValues, QuantizeRoundsToEvenAndSaturates) {
   EXPECT_TRUE(gives(op::quantize({u8, Quantization{2, 11}}), {"f32[6] 1 3 5 -100 1e30 inf"},
                     "u8[6]@2,11 11 13 13 0 255 255"));

@@ -134,6 +134,16 @@ TEST(TypedOps, PadTakesEitherListAlone) {
   EXPECT_ERROR(Descriptor::of(op::pad({}), {type}), "the rank is 2");
 }
 
+TEST(TypedOps, AFactorysDefaultsAreThoseOfTheDefinition) {
+  const std::vector<TensorType> x{{f32, {2, 3}}};
+  for (const Op& made : {op::celu(), op::elu(), op::selu(), op::hard_sigmoid(), op::leaky_relu(), op::swish(),
+                         op::thresholded_relu(), op::gelu(), op::softmax(), op::log_softmax(), op::arg_max(),
+                         op::reduce_sum(), op::transpose()}) {
+    const Descriptor typed = Descriptor::of(made, x);
+    EXPECT_EQ(Descriptor::of(Op::named(typed.type()), x).json(), typed.json());
+  }
+}
+
 TEST(TypedOps, AnyOpCanBeNamedWithItsAttributes) {
   EXPECT_EQ(Op::named("ReduceMax", {{"keepdims", 1}, {"axis", 1.0}}).json(),
             op::reduce_max({.axis = 1, .keep_dims = true}).json());

@@ -193,7 +193,90 @@ Array compare(const Call& call) {
   });
 }
 
+/// For a function that only rises or only falls on each side of `knee`.
+template <typename Function>
+Interval bent(Interval x, double knee, Function function) {
+  const Interval ends = through(x, function);
+  if (x.is_point() || !x.holds(knee)) return ends;
+  return hull(ends, between(function(knee), function(std::nextafter(knee, unbounded))));
+}
+
+Interval softplus(Interval x) {
+  return within(64 + exp_ulps(x),
+                through(x, [](double v) { return std::max(v, 0.0) + std::log1p(std::exp(-std::fabs(v))); }));
+}
+
+/// exp(x) - 1 may cancel four of its bits.
+Interval exponential_unit(Interval x, double alpha, double divisor) {
+  return within(160 + exp_ulps(x / Interval{divisor, divisor}),
+                bent(x, 0, [=](double v) { return v < 0 ? alpha * std::expm1(v / divisor) : v; }));
+}
+
+/// The sum may cancel, so the error is absolute.
+Interval hard_step(Interval x, double alpha, double beta) {
+  const Interval line = widened(widened(x * Interval{alpha, alpha}, 1) + Interval{beta, beta}, 1);
+  return least(greatest(line, {}), {1, 1});
+}
+
+/// The formula captures nothing, and gets the attributes by their keys, with ONNX's defaults.
+template <typename Formula>
+auto activation(Formula /*formula*/) {
+  return [](const Call& call) {
+    const auto setting = [&](const char* key, float fallback) -> double {
+      return call.attributes.value(key, fallback);
+    };
+    return arithmetic(call, [&](Interval x, Interval) { return Formula()(x, setting); });
+  };
+}
+
+Array sloped(const Call& call) {
+  return arithmetic(
+      call,
+      [](Interval x, Interval slope) {
+        if (x.is_nan() || x.low >= 0) return x;
+        return x.high < 0 ? basic(x * slope) : hull(x, basic(x * slope));
+      },
+      [](Wide x, Wide slope) { return x < 0 ? x * slope : x; });
+}
+
 }  // namespace
+
+OpTable activation_ops() {
+  using I = Interval;
+  return {
+      {"prelu", sloped},
+      {"celu",
+       activation([](I x, auto get) { return exponential_unit(x, get("alpha", 1), get("alpha", 1)); })},
+      {"elu", activation([](I x, auto get) { return exponential_unit(x, get("alpha", 1), 1); })},
+      {"selu", activation([](I x, auto get) {
+         const double gamma = get("gamma", 1.05070102214813232421875);
+         return basic(exponential_unit(x, get("alpha", 1.67326319217681884765625), 1) * I{gamma, gamma});
+       })},
+      {"hard_sigmoid",
+       activation([](I x, auto get) { return hard_step(x, get("alpha", 0.2), get("beta", 0.5)); })},
+      {"hard_swish", activation([](I x, auto) { return basic(x * hard_step(x, 1.0F / 6, 0.5)); })},
+      {"leaky_relu", activation([](I x, auto get) {
+         return within(1,
+                       bent(x, 0, [alpha = get("alpha", 0.01)](double v) { return v < 0 ? alpha * v : v; }));
+       })},
+      {"mish", activation([](I x, auto) {
+         return within(18, x * through(softplus(x), [](double v) { return std::tanh(v); }));
+       })},
+      {"softplus", activation([](I x, auto) { return softplus(x); })},
+      {"softsign", activation([](I x, auto) {
+         return within(2, through(x, [](double v) { return v / (1 + std::fabs(v)); }));
+       })},
+      {"swish", activation([](I x, auto get) {
+         const I scaled = basic(x * I{get("alpha", 1), get("alpha", 1)});
+         return within(1, x * within(exp_ulps(scaled),
+                                     through(scaled, [](double v) { return 1 / (1 + std::exp(-v)); })));
+       })},
+      {"thresholded_relu", activation([](I x, auto get) {
+         const double alpha = get("alpha", 1);
+         return bent(x, alpha, [alpha](double v) { return v > alpha ? v : 0; });
+       })},
+  };
+}
 
 OpTable elementwise_ops() {
   using C = const Call&;

@@ -30,6 +30,7 @@ using OpTable = std::map<std::string, Array (*)(const Call&)>;
 OpTable movement_ops();
 OpTable indexing_ops();
 OpTable elementwise_ops();
+OpTable activation_ops();
 OpTable conversion_ops();
 OpTable reduction_ops();
 Arrays split(const Call& call);

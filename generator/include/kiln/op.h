@@ -103,6 +103,23 @@ KILN_API Op gelu(Approximation approximate = Approximation::none);
 KILN_API Op clip(const ClipOptions& options);
 inline Op logical_not() { return Op::named("not"); }
 
+inline Op prelu() { return Op::named("prelu"); }
+inline Op celu(double alpha = 1) { return Op::named("celu", {{"alpha", alpha}}); }
+inline Op elu(double alpha = 1) { return Op::named("elu", {{"alpha", alpha}}); }
+inline Op selu(double alpha = 1.6732632, double gamma = 1.050701) {
+  return Op::named("selu", {{"alpha", alpha}, {"gamma", gamma}});
+}
+inline Op hard_sigmoid(double alpha = 0.2, double beta = 0.5) {
+  return Op::named("hard_sigmoid", {{"alpha", alpha}, {"beta", beta}});
+}
+inline Op hard_swish() { return Op::named("hard_swish"); }
+inline Op leaky_relu(double alpha = 0.01) { return Op::named("leaky_relu", {{"alpha", alpha}}); }
+inline Op mish() { return Op::named("mish"); }
+inline Op softplus() { return Op::named("softplus"); }
+inline Op softsign() { return Op::named("softsign"); }
+inline Op swish(double alpha = 1) { return Op::named("swish", {{"alpha", alpha}}); }
+inline Op thresholded_relu(double alpha = 1) { return Op::named("thresholded_relu", {{"alpha", alpha}}); }
+
 inline Op add() { return Op::named("add"); }
 inline Op sub() { return Op::named("sub"); }
 inline Op mul() { return Op::named("mul"); }
