@@ -116,5 +116,5 @@ generator_dep = declare_dependency(
   include_directories: [root_includes, generator_includes],
   dependencies: [fmt, json])
 
-install_data('descriptor/descriptor.schema.json', install_dir: get_option('datadir') / 'kiln')
+subdir('catalog')
 install_subdir('include/kiln', install_dir: get_option('includedir'))

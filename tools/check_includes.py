@@ -10,7 +10,7 @@ PUBLIC = ("generator/include", "runtime/include")
 # The generator's folders, lowest first. Its loose files are its entry points, and come last.
 STAGES = tuple(
     f"generator/{name}"
-    for name in "base extent layout ir flow fuse ops json descriptor api schedule emit".split()
+    for name in "base extent layout ir flow fuse ops json descriptor api catalog schedule emit".split()
 )
 
 # What the files of a folder may include, beside each other. The longest folder that fits decides.

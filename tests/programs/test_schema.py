@@ -8,7 +8,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 ROOT = Path(__file__).parents[2]
-SCHEMA = json.loads((ROOT / "generator/descriptor/descriptor.schema.json").read_text())
+SCHEMA = json.loads((ROOT / "build/generator/catalog/descriptor.schema.json").read_text())
 DEFINITIONS = SCHEMA["$defs"]
 VALIDATOR = Draft202012Validator(SCHEMA)
 STRANGE = "qqqqqqqqqqqq"
@@ -26,7 +26,7 @@ NEEDS = {
     "tile": ([X], {"repeats": [1, 1, 1, 2]}),
     "pad": ([X], {"before": [0, 0, 1, 1]}),
     "depth_to_space space_to_depth": ([X], {"block_size": 2}),
-    "layer_norm rms_norm add sub mul div pow min max equal less greater": ([X, X], {}),
+    "layer_norm rms_norm prelu add sub mul div pow min max equal less greater": ([X, X], {}),
     "not": ([MASK], {}),
     "and or": ([MASK, MASK], {}),
     "where": ([MASK, X, X], {}),
@@ -40,7 +40,7 @@ NEEDS = {
 # A valid value for each other key that has no default.
 SAMPLES = {"axis": 1, "axes": [1], "steps": [1], "perm": [3, 2, 1, 0], "after": [0, 0, 0, 1], "sizes": [1]}
 SAMPLES |= {"off": "-inf", "value": "nan", "min": 0.5, "max": "inf"}
-SOURCES = DEFINITIONS["node"]["properties"]["type"]["anyOf"][1]["enum"]
+SOURCES = DEFINITIONS["source_type"]["enum"]
 OPS = DEFINITIONS["op_type"]["enum"]
 
 
@@ -103,6 +103,11 @@ def parser(shell):
 
 def expected_in(error):
     return set(re.search("expected one of: (.*)", error)[1].split(", "))
+
+
+def test_the_manuals_op_reference_is_the_one_that_the_definitions_give():
+    built = ROOT / "build/generator/catalog/op-reference.md"
+    assert (ROOT / "docs/op-reference.md").read_text() == built.read_text(), f"copy {built} to docs/"
 
 
 def test_it_is_a_schema_that_describes_every_key():

@@ -8,6 +8,7 @@ namespace {
 
 OnnxOp gathering(std::string_view name, std::int64_t since, const char* type, const char* attribute) {
   return {name, since, 2, [=](Translation& t) -> Values {
+            t.dtype(t.input(0));  // A type that Kiln lacks leaves the node out, whatever its attributes are.
             if (name == "GatherND" && !t.dims(t.input(1)).empty())
               t.number(t.dims(t.input(1)).back(), "the last extent of its indices");
             return {t.apply(OpSpec(type).with(attribute, t.integer(attribute, 0)), t.all_inputs())};
