@@ -3,6 +3,7 @@
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
+#include "generator/extent/formula.h"
 
 namespace kiln {
 namespace {
@@ -84,6 +85,8 @@ AttributeValue Attribute::accept(AttributeValue value) const {
     case Kind::integer: return accept_number(*this, whole_value(*this, value));
     case Kind::integers:
     case Kind::extents: {
+      if (word != nullptr && kind == Kind::extents)
+        return Extents{with_context(name, [&] { return parse_extent(*word); })};
       const auto* list = std::get_if<Extents>(&value);
       if (list == nullptr) return Extents{whole_value(*this, value)};
       check_length(list->size());

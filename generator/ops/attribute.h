@@ -52,8 +52,8 @@ struct Attribute {
 
   /// Refuses a list of that many entries if it is over the limit.
   void check_length(std::size_t count) const;
-  /// The value in this kind's form, or a refusal. A lone number counts as a list of one, 3.0 as 3, and 0 or 1
-  /// as a flag.
+  /// The value in this kind's form, or a refusal. A lone number or formula counts as a list of one, 3.0 as 3,
+  /// and 0 or 1 as a flag.
   AttributeValue accept(AttributeValue value) const;
 };
 

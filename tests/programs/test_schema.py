@@ -39,7 +39,7 @@ NEEDS = {
 }
 # A valid value for each other key that has no default.
 SAMPLES = {"axis": 1, "axes": [1], "steps": [1], "perm": [3, 2, 1, 0], "after": [0, 0, 0, 1], "sizes": [1]}
-SAMPLES |= {"off": "-inf", "value": "nan", "min": 0.5, "max": "inf"}
+SAMPLES |= {"dims": [2], "off": "-inf", "value": "nan", "min": 0.5, "max": "inf"}
 SOURCES = DEFINITIONS["source_type"]["enum"]
 OPS = DEFINITIONS["op_type"]["enum"]
 

@@ -115,6 +115,18 @@ CASES = [
     (kiln.floor, [X], [], {}, np.floor(X)),
     (kiln.ceil, [X], [], {}, np.ceil(X)),
     (kiln.round, [X], [], {}, np.round(X)),
+    (kiln.prelu, [X, ROW], [], {}, np.where(X < 0, X * ROW, X)),
+    (kiln.celu, [X], [], {"alpha": 2}, np.where(X < 0, 2 * np.expm1(X / 2), X)),
+    (kiln.elu, [X], [], {"alpha": 2}, np.where(X < 0, 2 * np.expm1(X), X)),
+    (kiln.selu, [X], [], {"alpha": 1, "gamma": 3}, 3 * np.where(X < 0, np.expm1(X), X)),
+    (kiln.hard_sigmoid, [X], [], {"alpha": 0.25, "beta": 0.75}, (X / 4 + 0.75).clip(0, 1)),
+    (kiln.hard_swish, [X], [], {}, X * (X / 6 + 0.5).clip(0, 1)),
+    (kiln.leaky_relu, [X], [], {}, np.where(X < 0, X / 100, X)),
+    (kiln.mish, [X], [], {}, X * np.tanh(np.log1p(np.exp(X)))),
+    (kiln.softplus, [X], [], {}, np.log1p(np.exp(X))),
+    (kiln.softsign, [X], [], {}, X / (1 + abs(X))),
+    (kiln.swish, [X], [], {}, X / (1 + np.exp(-X))),
+    (kiln.thresholded_relu, [X], [], {"alpha": 0.5}, X * (X > 0.5)),
     (kiln.gelu, [X], [], {}, X * (1 + erf(X * 0.5**0.5)) / 2),
     (
         kiln.gelu,
@@ -156,7 +168,7 @@ def assert_close(actual, expected):
 
 def test_every_op_has_a_case():
     ops = {getattr(kiln, name) for name in kiln.__all__}
-    ops = {op for op in ops if "_ops" in getattr(getattr(op, "__code__", None), "co_filename", "")}
+    ops = {op for op in ops if "_op_" in getattr(getattr(op, "__code__", None), "co_filename", "")}
     assert ops == {case[0] for case in CASES} | {kiln.concat, kiln.split}
 
 
@@ -237,6 +249,8 @@ def test_calls_that_differ_only_slightly_are_not_confused():
         (lambda: kiln.gather(TABLE, IDS, axis=None), TypeError, "one axis"),
         (lambda: kiln.gather(TABLE, IDS, axis=object()), TypeError, "attribute"),
         (lambda: kiln.gather(TABLE, IDS, out_of_range='zero","axis":"1'), ValueError, "out_of_range"),
+        (lambda: kiln.reshape(TABLE, [[4], 3]), ValueError, "lists"),
+        (lambda: kiln.reshape(TABLE, [2.5, -1]), ValueError, "shape: expected a whole number"),
         (lambda: kiln.gather(TABLE, TABLE), ValueError, "indices"),
         (lambda: kiln.gather(TABLE, IDS, runtime="cpu"), TypeError, "kiln.Runtime"),
         (lambda: kiln.add(X, TABLE), ValueError, "broadcast"),

@@ -21,7 +21,7 @@ def test_the_built_package_has_every_source_file():
             path.relative_to(folder) for path in folder.rglob("*") if path.suffix in (".py", ".pyi", ".typed")
         }
 
-    assert files(PACKAGE) == files(SOURCE)
+    assert files(PACKAGE) == files(SOURCE) | {Path("_op_functions.py")}
 
 
 def test_whatever_is_public_has_a_docstring():

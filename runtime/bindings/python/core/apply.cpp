@@ -62,8 +62,7 @@ class OpCall {
   /// `op` is a descriptor, or what descriptor_for takes. Without `outputs`, it allocates them.
   nb::object run(nb::handle op, const nb::tuple& inputs, const nb::tuple& outputs,
                  const nb::tuple& to_float) {
-    const Descriptor* given =
-        PyDict_CheckExact(op.ptr()) || PyUnicode_Check(op.ptr()) ? nullptr : &nb::cast<const Descriptor&>(op);
+    const Descriptor* given = PyDict_CheckExact(op.ptr()) ? nullptr : &nb::cast<const Descriptor&>(op);
     if (!take_inputs(op, given, inputs) ||
         !take(outputs, given != nullptr ? &given->outputs() : nullptr, true))
       return nb::none();

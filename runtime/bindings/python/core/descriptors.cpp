@@ -8,6 +8,7 @@
 
 #include "runtime/bindings/python/core/bindings.h"
 #include "runtime/bindings/python/core/gil.h"
+#include "runtime/bindings/python/core/op_descriptors.h"
 #include "runtime/bindings/python/core/package.h"
 
 namespace kiln::python {
@@ -66,8 +67,8 @@ void bind_descriptors(nb::module_& module) {
            [](Graph& self, nb::handle shape, int axis) { return self.iota(dims_from_python(shape), axis); })
       .def("extents", [](Graph& self, nb::handle sizes) { return self.extents(dims_from_python(sizes)); })
       .def("apply",
-           [](Graph& self, std::string_view op, const std::vector<Graph::Value>& inputs) {
-             return self.apply_all(Op::parse(op), inputs);
+           [](Graph& self, const nb::dict& op, const std::vector<Graph::Value>& inputs) {
+             return self.apply_all(op_from_python(op), inputs);
            })
       .def("descriptor",
            [](const Graph& self) { return without_gil([copy = self] { return copy.descriptor(); }); });

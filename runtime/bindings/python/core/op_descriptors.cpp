@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <unordered_map>
 
@@ -20,58 +19,39 @@ std::string_view text_of(PyObject* string) {
   return {text, static_cast<std::size_t>(size)};
 }
 
-template <typename Number, typename... Format>
-void append_number(std::string& text, Number number, Format... format) {
-  std::array<char, 32> digits;
-  text.append(digits.data(),
-              std::to_chars(digits.begin(), digits.end(), number, format...).ptr - digits.data());
+/// An int past 64 bits becomes a float.
+Scalar scalar_of(PyObject* number) {
+  if (PyFloat_Check(number)) return PyFloat_AS_DOUBLE(number);
+  int overflow = 0;
+  const std::int64_t whole = PyLong_AsLongLongAndOverflow(number, &overflow);
+  if (overflow == 0) return whole;
+  if (std::uint64_t large = 0; nb::try_cast(nb::handle(number), large)) return large;
+  const double real = PyLong_AsDouble(number);
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  return real;
 }
 
-/// Writes what ops usually hold, many times faster than Python's json does. False for anything else.
-bool append_json(std::string& text, PyObject* value, int depth = 0) {
-  if (PyUnicode_CheckExact(value)) {
-    const std::string_view string = text_of(value);
-    text += '"';
-    text += string;
-    text += '"';
-    return std::ranges::none_of(string, [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; });
+Dim dim_of(std::string_view key, PyObject* item) {
+  if (PyUnicode_Check(item)) return std::string(text_of(item));
+  if ((PyLong_Check(item) && !PyBool_Check(item)) || PyFloat_Check(item)) {
+    const Scalar number = scalar_of(item);
+    if (const auto* whole = std::get_if<std::int64_t>(&number)) return *whole;
+    const auto* real = std::get_if<double>(&number);
+    if (real != nullptr && *real == std::trunc(*real) && std::fabs(*real) < 0x1p63)
+      return static_cast<std::int64_t>(*real);
   }
-  if (PyLong_CheckExact(value)) {
-    int overflow = 0;
-    append_number(text, PyLong_AsLongLongAndOverflow(value, &overflow));
-    return overflow == 0;
-  }
-  if (PyFloat_CheckExact(value)) {
-    append_number(text, PyFloat_AS_DOUBLE(value), std::chars_format::scientific);
-    return std::isfinite(PyFloat_AS_DOUBLE(value));
-  }
-  if (value == Py_None || PyBool_Check(value)) {
-    text += value == Py_None ? "null" : value == Py_True ? "true" : "false";
-    return true;
-  }
-  if (depth > 2) return false;
-  if (PyTuple_CheckExact(value) || PyList_CheckExact(value)) {
-    text += '[';
-    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(value); ++i) {
-      if (i > 0) text += ',';
-      if (!append_json(text, PySequence_Fast_GET_ITEM(value, i), depth + 1)) return false;
-    }
-    text += ']';
-    return true;
-  }
-  if (!PyDict_CheckExact(value)) return false;
-  text += '{';
-  PyObject* key = nullptr;
-  PyObject* member = nullptr;
-  for (Py_ssize_t place = 0; PyDict_Next(value, &place, &key, &member) != 0;) {
-    if (member == Py_None) continue;
-    if (text.back() != '{') text += ',';
-    if (!append_json(text, key, depth + 1)) return false;
-    text += ':';
-    if (!append_json(text, member, depth + 1)) return false;
-  }
-  text += '}';
-  return true;
+  throw Error(ErrorCode::invalid_argument,
+              std::string(key) + ": expected a whole number within 63 bits, found " + nb::repr(item).c_str());
+}
+
+Op::Value attribute_of(std::string_view key, PyObject* value) {
+  if (PyUnicode_Check(value)) return std::string(text_of(value));
+  if (PyBool_Check(value)) return value == Py_True;
+  if (PyLong_Check(value) || PyFloat_Check(value))
+    return std::visit([](auto number) { return Op::Value(number); }, scalar_of(value));
+  DimList list;
+  for (const nb::handle item : nb::handle(value)) list.push_back(dim_of(key, item.ptr()));
+  return list;
 }
 
 template <typename Item>
@@ -79,8 +59,40 @@ void append_bytes(std::string& key, const Item* items, std::size_t count = 1) {
   key.append(reinterpret_cast<const char*>(items), count * sizeof(Item));
 }
 
+/// Writes a value so that no other gives the same bytes. False for what an op does not usually hold.
+bool append_key(std::string& key, PyObject* value, int depth = 0) {
+  const auto append = [&](char tag, const auto& bytes) { append_bytes(key += tag, &bytes); };
+  if (PyUnicode_Check(value)) {
+    const std::string_view text = text_of(value);
+    append('s', text.size());
+    key += text;
+  } else if (value == Py_None || PyBool_Check(value)) {
+    key += value == Py_None ? 'n' : value == Py_True ? 't' : 'f';
+  } else if (PyLong_Check(value) || PyFloat_Check(value)) {
+    const Scalar number = scalar_of(value);
+    std::visit([&](auto held) { append(static_cast<char>('0' + number.index()), held); }, number);
+  } else if (depth > 1 && (PyTuple_Check(value) || PyList_Check(value) || PyDict_Check(value))) {
+    throw Error(ErrorCode::invalid_argument, "a list in an op's attributes holds numbers, not further lists");
+  } else if (PyTuple_CheckExact(value) || PyList_CheckExact(value)) {
+    append('l', PySequence_Fast_GET_SIZE(value));
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(value); ++i) {
+      if (!append_key(key, PySequence_Fast_GET_ITEM(value, i), depth + 1)) return false;
+    }
+  } else if (PyDict_CheckExact(value)) {
+    append('d', PyDict_GET_SIZE(value));
+    PyObject* name = nullptr;
+    PyObject* member = nullptr;
+    for (Py_ssize_t place = 0; PyDict_Next(value, &place, &name, &member) != 0;) {
+      if (!append_key(key, name, depth + 1) || !append_key(key, member, depth + 1)) return false;
+    }
+  } else {
+    return false;
+  }
+  return true;
+}
+
 void append_types(std::string& key, List<Tensor> tensors) {
-  // No JSON holds this, and no type starts with it.
+  // No type starts with this.
   key += '\xff';
   for (const Tensor& tensor : tensors) {
     const TensorType& type = tensor.type();
@@ -106,11 +118,10 @@ Descriptor with_float_casts(const Op& op, const std::vector<TensorType>& types,
   return graph.descriptor();
 }
 
-Descriptor describe_op(std::string_view text, List<Tensor> inputs, List<Tensor> outputs,
+Descriptor describe_op(const Op& op, List<Tensor> inputs, List<Tensor> outputs,
                        List<std::size_t> float_casts) {
   std::vector<TensorType> types;
   for (const Tensor& input : inputs) types.push_back(input.type());
-  const Op op = Op::parse(text);
   Descriptor descriptor =
       float_casts.empty() ? Descriptor::of(op, types) : with_float_casts(op, types, float_casts);
   // Only the strides come from the outputs. A launch refuses whatever else differs.
@@ -145,25 +156,38 @@ class KnownOps {
 
 }  // namespace
 
+Op op_from_python(const nb::dict& op) {
+  Op::Attributes attributes;
+  std::optional<DType> dtype;
+  std::optional<Quantization> quantization;
+  for (const auto [name, value] : op) {
+    const std::string_view key = text_of(name.ptr());
+    if (value.is_none() || key == "type") continue;
+    if (key != "output") {
+      attributes.emplace_back(key, attribute_of(key, value.ptr()));
+      continue;
+    }
+    const auto member = [output = value](const char* part) { return output.attr("get")(part); };
+    if (const nb::object given = member("dtype"); !given.is_none()) dtype = parse_dtype(text_of(given.ptr()));
+    if (!member("scale").is_none())
+      quantization = {nb::cast<float>(member("scale")), nb::cast<std::int32_t>(member("zero_point"))};
+  }
+  return Op::named(text_of(nb::object(op["type"]).ptr()), attributes, dtype, quantization);
+}
+
 std::optional<Descriptor> descriptor_for(nb::handle op, List<Tensor> inputs, List<Tensor> outputs,
                                          List<std::size_t> float_casts) {
   static KnownOps known;
   static std::string key;  // It keeps its room. Nothing lets go of the GIL while it is in use.
   key.clear();
-  if (PyUnicode_Check(op.ptr())) {
-    key += text_of(op.ptr());
-  } else if (!append_json(key, op.ptr())) {
-    return std::nullopt;
-  }
-  const std::size_t json_size = key.size();
+  if (!append_key(key, op.ptr())) return std::nullopt;
   append_types(key, inputs);
   append_types(key, outputs);
   if (!float_casts.empty()) append_bytes(key += '\xff', float_casts.data(), float_casts.size());
   if (const Descriptor* found = known.find(key)) return *found;
   const std::string own_key = key;
-  Descriptor descriptor = without_gil([&] {
-    return describe_op({own_key.data(), json_size}, inputs, outputs, float_casts);
-  });
+  const Op typed = op_from_python(nb::borrow<nb::dict>(op));
+  Descriptor descriptor = without_gil([&] { return describe_op(typed, inputs, outputs, float_casts); });
   known.add(own_key, descriptor);
   return descriptor;
 }

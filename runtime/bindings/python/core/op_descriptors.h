@@ -9,9 +9,12 @@
 
 namespace kiln::python {
 
-/// The descriptor of an op on these tensors, from memory if it has been asked for lately. `op` is JSON text,
-/// or a dict of the same. It gives nothing for a dict with anything unusual in it. `outputs` may be empty.
-/// The inputs at `float_casts` are cast to f32 first.
+/// Takes a dict of plain data, with a descriptor's keys.
+Op op_from_python(const nanobind::dict& op);
+
+/// The descriptor of an op on these tensors, from memory if it has been asked for lately. `op` is such a
+/// dict. It gives nothing for a dict with anything unusual in it. `outputs` may be empty. The inputs at
+/// `float_casts` are cast to f32 first.
 std::optional<Descriptor> descriptor_for(nanobind::handle op, List<Tensor> inputs, List<Tensor> outputs,
                                          List<std::size_t> float_casts);
 

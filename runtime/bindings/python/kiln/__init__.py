@@ -8,7 +8,7 @@ there, and returns that. Python's numbers and lists take the dtype of the other 
 beside integers or bools makes the op float32.
 """
 
-from . import _core, _errors, _types
+from . import _core, _errors, _op_functions, _types
 from ._apply import run
 from ._default import default_runtime, set_default_runtime
 from ._descriptor import Descriptor, load_manifest
@@ -26,65 +26,7 @@ from ._errors import (
 )
 from ._event import Event
 from ._graph import Graph, Value
-from ._ops.conversion import cast, dequantize, quantize
-from ._ops.elementwise import (
-    abs,
-    add,
-    ceil,
-    clip,
-    div,
-    equal,
-    erf,
-    exp,
-    floor,
-    gelu,
-    greater,
-    less,
-    log,
-    logical_and,
-    logical_not,
-    logical_or,
-    maximum,
-    minimum,
-    mul,
-    neg,
-    pow,
-    relu,
-    round,
-    rsqrt,
-    sigmoid,
-    sqrt,
-    sub,
-    tanh,
-    where,
-)
-from ._ops.indexing import gather, gather_elements, gather_nd, one_hot
-from ._ops.movement import (
-    broadcast,
-    concat,
-    depth_to_space,
-    identity,
-    pad,
-    reshape,
-    slice,
-    space_to_depth,
-    split,
-    tile,
-    transpose,
-)
-from ._ops.reductions import (
-    arg_max,
-    arg_min,
-    layer_norm,
-    log_softmax,
-    reduce_max,
-    reduce_mean,
-    reduce_min,
-    reduce_prod,
-    reduce_sum,
-    rms_norm,
-    softmax,
-)
+from ._op_functions import *  # noqa: F403
 from ._plan import Plan, PlanFuture, Replay
 from ._records import Counters, DeviceInfo, LogEntry, Remote
 from ._runtime import Runtime, devices
@@ -118,70 +60,13 @@ __all__ = [
     "TensorType",
     "UnsupportedError",
     "Value",
-    "abs",
-    "add",
-    "arg_max",
-    "arg_min",
-    "broadcast",
-    "cast",
-    "ceil",
-    "clip",
-    "concat",
     "default_runtime",
-    "depth_to_space",
-    "dequantize",
     "devices",
-    "div",
-    "equal",
-    "erf",
-    "exp",
-    "floor",
-    "gather",
-    "gather_elements",
-    "gather_nd",
-    "gelu",
-    "greater",
-    "identity",
-    "layer_norm",
-    "less",
     "load_manifest",
-    "log",
-    "log_softmax",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "maximum",
-    "minimum",
-    "mul",
-    "neg",
-    "one_hot",
-    "pad",
-    "pow",
-    "quantize",
-    "reduce_max",
-    "reduce_mean",
-    "reduce_min",
-    "reduce_prod",
-    "reduce_sum",
-    "relu",
-    "reshape",
-    "rms_norm",
-    "round",
-    "rsqrt",
     "run",
     "set_default_runtime",
-    "sigmoid",
-    "slice",
-    "softmax",
-    "space_to_depth",
-    "split",
-    "sqrt",
-    "sub",
-    "tanh",
-    "tile",
-    "transpose",
-    "where",
 ]
+__all__ += _op_functions.__all__
 
 _core.connect(Tensor, _types.make_type, _errors.make_error)
 

@@ -11,7 +11,7 @@ from ._descriptor import DescriptorLike, as_descriptor
 from ._errors import IndexOutOfRangeError, InvalidArgumentError
 from ._graph import Graph, Value
 from ._host import LITERALS, HostArray, from_literal, note_written, to_host
-from ._json import spell
+from ._json import plain
 from ._literals import Typed, is_whole, typed, typed_by_peers
 from ._runtime import Runtime
 from ._sharing import announce, as_operands, share_host
@@ -154,7 +154,7 @@ def _apply_to_tensors(
     arguments = tuple(read), tuple(tensor for tensor, _ in places), runtime, None, to_float
     results = _apply_directly(op, *arguments)
     if results is None and isinstance(op, dict):
-        results = _apply_directly(spell(op), *arguments)
+        results = _apply_directly(plain(op), *arguments)
     assert results is not None
 
     for tensor, destination in places:

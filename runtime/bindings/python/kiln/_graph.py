@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._descriptor import Descriptor, descriptor_on
 from ._errors import InvalidArgumentError
-from ._json import spell
+from ._json import plain
 from ._types import (
     Dim,
     DTypeLike,
@@ -98,7 +98,7 @@ class Graph:
         return descriptor_on(self._handle.descriptor())
 
     def _apply(self, op: Mapping[str, Any], inputs: Sequence[object]) -> tuple[Value, ...]:
-        handles = self._handle.apply(spell(op), [self._own(value) for value in inputs])
+        handles = self._handle.apply(plain(op), [self._own(value) for value in inputs])
         return tuple(Value(handle, self) for handle in handles)
 
     def _own(self, value: object) -> _core.Value:

@@ -21,6 +21,7 @@ package_files = [
   '_host.py',
   '_json.py',
   '_literals.py',
+  '_op_wrappers.py',
   '_opencl.py',
   '_plan.py',
   '_records.py',
@@ -35,4 +36,11 @@ python.install_sources(package_files, subdir: 'kiln')
 foreach file : package_files
   import('fs').copyfile(file)
 endforeach
-subdir('_ops')
+
+custom_target('_op_functions.py',
+  output: '_op_functions.py',
+  command: [write_python_ops, op_definitions, files('_op_wrappers.py')],
+  install: true,
+  install_dir: python.get_install_dir(subdir: 'kiln'),
+  install_tag: 'python-runtime',
+  kwargs: from_op_definitions)
