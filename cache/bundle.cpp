@@ -49,26 +49,26 @@ void Bundle::scan(const std::function<void(Database&)>& query) {
 }
 
 void Bundle::admit(Database& database, const PlanEntry& entry) {
-  if (!inspector_) return;
+  if (!checker_) return;
   Seal seal = read_seal(database, entry.key);
-  inspector_->check(entry, seal);
+  checker_->check(entry, seal);
   seals_[entry.blob_key] = std::move(seal);
 }
 
 void Bundle::admit(Database& database, const Blob& blob) {
-  if (!inspector_) return;
+  if (!checker_) return;
   // A server may be asked for a binary before any of its plans.
   if (!seals_.contains(blob.key)) {
     Statement row = database.prepare(std::string(select_plans) + "WHERE blob_key = ?");
     const std::optional<PlanEntry> user = row.bind(blob.key).step() ? read_plan(row) : std::nullopt;
     if (user) admit(database, *user);
   }
-  inspector_->check(blob, seals_[blob.key]);
+  checker_->check(blob, seals_[blob.key]);
 }
 
 std::vector<std::string> Bundle::verify() {
   std::vector<std::string> faults = Reader::verify();
-  if (!inspector_ || !faults.empty()) return faults;
+  if (!checker_ || !faults.empty()) return faults;
   try {
     for (const ListedPlan& plan : list()) find_blob(plan.entry.blob_key);
   } catch (const CacheError& error) {

@@ -12,14 +12,14 @@ namespace kiln::cache {
 
 class Bundle final : public Reader {
  public:
-  /// The file is opened at first use. With an inspector, it gives out only what that lets pass.
-  explicit Bundle(const std::filesystem::path& file, std::shared_ptr<const Inspector> inspector = {})
-      : file_(std::filesystem::absolute(file)), inspector_(std::move(inspector)) {}
+  /// The file is opened at first use. With a checker, it gives out only what that lets pass.
+  explicit Bundle(const std::filesystem::path& file, std::shared_ptr<const SealChecker> checker = {})
+      : file_(std::filesystem::absolute(file)), checker_(std::move(checker)) {}
   struct Image {
     std::string bytes;
   };
-  explicit Bundle(Image image, std::shared_ptr<const Inspector> inspector = {})
-      : image_(std::move(image.bytes)), inspector_(std::move(inspector)) {}
+  explicit Bundle(Image image, std::shared_ptr<const SealChecker> checker = {})
+      : image_(std::move(image.bytes)), checker_(std::move(checker)) {}
 
   std::string name() const override;
   /// Throws if it cannot be read.
@@ -34,7 +34,7 @@ class Bundle final : public Reader {
 
   const std::filesystem::path file_;
   const std::string image_;
-  const std::shared_ptr<const Inspector> inspector_;
+  const std::shared_ptr<const SealChecker> checker_;
   std::mutex mutex_;
   std::optional<Database> database_;
   /// Of the plans that have passed, by the keys of their blobs.

@@ -128,8 +128,8 @@ void Database::open(const std::string& name, int flags) {
   execute("PRAGMA cell_size_check = ON");
 }
 
-void Database::set_patience(std::chrono::milliseconds patience) {
-  sqlite3_busy_timeout(handle_.get(), static_cast<int>(patience.count()));
+void Database::set_lock_timeout(std::chrono::milliseconds lock_timeout) {
+  sqlite3_busy_timeout(handle_.get(), static_cast<int>(lock_timeout.count()));
 }
 
 void Database::limit_values(std::uintmax_t bytes) {

@@ -53,7 +53,7 @@ class Database {
   static Database over(std::string_view image);
 
   /// How long to wait for another connection's lock. At first, not at all.
-  void set_patience(std::chrono::milliseconds patience);
+  void set_lock_timeout(std::chrono::milliseconds lock_timeout);
   /// Calls it damage if a value, stored or computed by the schema, is longer than this.
   void limit_values(std::uintmax_t bytes);
   /// The file's first bytes, read without letting SQLite recover or change anything.

@@ -39,7 +39,7 @@ std::string PlanEntry::checksum() const {
   return digest({key, descriptor, device, std::to_string(abi), variant, plan, code_key, blob_key});
 }
 
-std::size_t Parcel::bytes() const {
+std::size_t CachedProgram::bytes() const {
   std::size_t total = blob ? blob->bytes.size() : 0;
   for (const PlanEntry& entry : plans) total += entry.descriptor.size() + entry.plan.size();
   return total;

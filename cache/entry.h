@@ -1,4 +1,4 @@
-// What caches and bundles hold. They give no meaning to the texts.
+// The entries of caches and bundles. This folder stores their texts without interpreting them.
 #pragma once
 
 #include <cstdint>
@@ -43,8 +43,8 @@ struct PlanEntry {
   std::string checksum() const;
 };
 
-/// Plans with the blob that they use, if any.
-struct Parcel {
+/// A program's binary, with plans that use it. Plans that launch nothing have no binary.
+struct CachedProgram {
   std::size_t bytes() const;
 
   std::vector<PlanEntry> plans;

@@ -39,8 +39,9 @@ std::int32_t number_at(std::string_view bytes, std::size_t at) {
   return static_cast<std::int32_t>(number);
 }
 
-/// One wrong byte in the mark, before Kiln's own schema, is damage and not another program's choice.
-bool has_worn_mark(std::string_view head) {
+/// A file with Kiln's schema and one wrong byte in its application id is a damaged cache, and not another
+/// program's database.
+bool has_damaged_mark(std::string_view head) {
   int wrong = 0;
   for (std::size_t i = 0; i < cache_mark.size(); ++i) wrong += head[application_id_at + i] != cache_mark[i];
   return wrong == 1 && head.find("kiln_plan_removed") != std::string_view::npos;
@@ -59,7 +60,7 @@ FileKind kind_of(std::string_view head) {
   const std::string_view mark = head.substr(application_id_at, 4);
   const std::int32_t version = number_at(head, user_version_at);
   if (mark != cache_mark && mark != bundle_mark) {
-    if (has_worn_mark(head)) throw CacheError("its header is broken", damage);
+    if (has_damaged_mark(head)) throw CacheError("its header is broken", damage);
     // A new cache is like this until its tables are made.
     if (is_sqlite && head[write_version_at] == 1 && version == 0 && number_at(head, application_id_at) == 0 &&
         number_at(head, schema_changes_at) == 0) {

@@ -21,13 +21,13 @@ std::int64_t start_of(std::string_view key) {
 }  // namespace
 
 Leases::~Leases() {
-  if (!heart_.joinable()) return;
+  if (!heartbeat_thread_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
     is_ending_ = true;
   }
   wake_.notify_one();
-  heart_.join();
+  heartbeat_thread_.join();
 }
 
 bool Leases::take(std::string_view key) {
@@ -36,7 +36,7 @@ bool Leases::take(std::string_view key) {
   if (!file_.try_lock(start, 1)) return false;
   starts_.insert(start);
   try {
-    if (!heart_.joinable()) heart_ = std::thread([this] { show_life(); });
+    if (!heartbeat_thread_.joinable()) heartbeat_thread_ = std::thread([this] { send_heartbeats(); });
   } catch (const std::system_error&) {
     // Without a heartbeat, others only stop waiting sooner.
   }
@@ -50,7 +50,7 @@ void Leases::give_up(std::string_view key) {
   starts_.erase(start);
 }
 
-void Leases::show_life() {
+void Leases::send_heartbeats() {
   std::unique_lock lock(mutex_);
   for (std::int64_t length = 2; length < lease_room; ++length) {
     if (wake_.wait_for(lock, heartbeat, [this] { return is_ending_; })) return;

@@ -26,14 +26,14 @@ class Leases {
   void give_up(std::string_view key);
 
  private:
-  void show_life();
+  void send_heartbeats();
 
   LockFile file_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::set<std::int64_t> starts_;
   bool is_ending_ = false;
-  std::thread heart_;
+  std::thread heartbeat_thread_;
 };
 
 /// Follows someone else's lease.

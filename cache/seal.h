@@ -19,12 +19,12 @@ struct Seal {
 /// The blob is null for a plan that launches nothing.
 using Sealer = std::function<Seal(const PlanEntry&, const Blob*)>;
 
-class Inspector {
+class SealChecker {
  public:
-  Inspector() = default;
-  Inspector(const Inspector&) = delete;
-  Inspector& operator=(const Inspector&) = delete;
-  virtual ~Inspector() = default;
+  SealChecker() = default;
+  SealChecker(const SealChecker&) = delete;
+  SealChecker& operator=(const SealChecker&) = delete;
+  virtual ~SealChecker() = default;
 
   /// Each throws a CacheError of a bad entry. A blob is checked against the seal of a plan that has passed.
   virtual void check(const PlanEntry& entry, const Seal& seal) const = 0;

@@ -36,7 +36,7 @@ void require_room(Database& database) {
     throw CacheError("it would pass this process's limit on file size", Cause::full);
 }
 
-/// Damage that SQLite does not notice could otherwise swallow an entry at every attempt.
+/// Reads a new entry back. Damage that SQLite does not notice could otherwise lose it at every write.
 void require_stored(Database& database, const PlanEntry& entry, bool checks_blob) {
   try {
     if (read_plan(database, entry.key) && (!checks_blob || read_blob(database, entry.blob_key))) return;
@@ -85,20 +85,20 @@ Store::Identity Store::identity_now() const {
   return stat(file_.c_str(), &found) == 0 ? Identity({found.st_dev, found.st_ino}) : std::nullopt;
 }
 
-std::chrono::milliseconds Store::patience() const {
-  return has_waited_in_vain_ ? 0ms : options_.patience;
+std::chrono::milliseconds Store::lock_timeout() const {
+  return has_timed_out_ ? 0ms : options_.lock_timeout;
 }
 
-void Store::set_patience(std::chrono::milliseconds patience) {
+void Store::set_lock_timeout(std::chrono::milliseconds lock_timeout) {
   const std::lock_guard lock(mutex_);
-  if (patience > options_.patience) has_waited_in_vain_ = false;
-  options_.patience = patience;
+  if (lock_timeout > options_.lock_timeout) has_timed_out_ = false;
+  options_.lock_timeout = lock_timeout;
 }
 
-Database* Store::connect(bool creates, std::chrono::milliseconds patience) {
+Database* Store::connect(bool creates, std::chrono::milliseconds lock_timeout) {
   const Identity identity = identity_now();
   if (database_ && identity == opened_) {
-    database_->set_patience(patience);
+    database_->set_lock_timeout(lock_timeout);
     return &*database_;
   }
   database_.reset();
@@ -110,7 +110,7 @@ Database* Store::connect(bool creates, std::chrono::milliseconds patience) {
   if (!identity) opened_ = identity_now();
   if (kind_of(database.head(head_bytes)) == FileKind::bundle)
     throw CacheError("it is a bundle, which is never written", Cause::foreign);
-  database.set_patience(patience);
+  database.set_lock_timeout(lock_timeout);
 
   // The first read also undoes what a killed writer left half done, which may be the making of the tables.
   if (database.integer("PRAGMA user_version") == 0) {
@@ -125,12 +125,12 @@ Database* Store::connect(bool creates, std::chrono::milliseconds patience) {
   return &database_.emplace(std::move(database));
 }
 
-void Store::use(bool creates, std::chrono::milliseconds patience, const Query& query) {
+void Store::use(bool creates, std::chrono::milliseconds lock_timeout, const Query& query) {
   try {
-    if (Database* database = connect(creates, patience)) query(*database);
+    if (Database* database = connect(creates, lock_timeout)) query(*database);
   } catch (const CacheError& error) {
     if (error.cause() == Cause::damage) damaged_ = opened_;
-    if (error.cause() == Cause::lock && patience == options_.patience) has_waited_in_vain_ = true;
+    if (error.cause() == Cause::lock && lock_timeout == options_.lock_timeout) has_timed_out_ = true;
     // Closing rolls back.
     database_.reset();
     throw;
@@ -140,8 +140,9 @@ void Store::use(bool creates, std::chrono::milliseconds patience, const Query& q
   }
 }
 
-void Store::change(bool creates, std::chrono::milliseconds patience, const Query& query, Journal journal) {
-  use(creates, patience, [&](Database& database) {
+void Store::change(bool creates, std::chrono::milliseconds lock_timeout, const Query& query,
+                   Journal journal) {
+  use(creates, lock_timeout, [&](Database& database) {
     if (journal == Journal::in_memory) database.execute("PRAGMA journal_mode = MEMORY");
     // A transaction that spills would lock readers out early, and write before require_room has seen its
     // size.
@@ -155,24 +156,24 @@ void Store::change(bool creates, std::chrono::milliseconds patience, const Query
     require_room(database);
     database.execute("COMMIT");
     uses_.clear();
-    has_waited_in_vain_ = false;
+    has_timed_out_ = false;
   });
 }
 
 void Store::change_in_place(const Query& query) {
   try {
-    return change(false, patience(), query);
+    return change(false, lock_timeout(), query);
   } catch (const CacheError& error) {
     if (error.cause() != Cause::full) throw;
   }
   // Only a kill during this commit could damage the file, and that would be noticed like any other damage.
-  change(false, patience(), query, Journal::in_memory);
+  change(false, lock_timeout(), query, Journal::in_memory);
   // The next connection has its journal on the disk again.
   database_.reset();
 }
 
 void Store::discard() {
-  use(false, patience(), [&](Database& database) {
+  use(false, lock_timeout(), [&](Database& database) {
     database.execute("BEGIN EXCLUSIVE");
     if (std::error_code error; !fs::remove(real_path(file_), error) && error)
       throw CacheError(error.message());
@@ -184,7 +185,7 @@ void Store::discard() {
 
 void Store::scan(const Query& query) {
   const std::lock_guard lock(mutex_);
-  use(false, patience(), query);
+  use(false, lock_timeout(), query);
 }
 
 void Store::look_up(const std::function<bool(Database&)>& query) {
@@ -194,8 +195,9 @@ void Store::look_up(const std::function<bool(Database&)>& query) {
   } catch (const CacheError& error) {
     if (error.cause() != Cause::lock && error.cause() != Cause::other) throw;
   }
-  // Entries vouch for themselves, so a hit need not wait for a writer, nor for a journal that cannot be
-  // undone in a read-only folder. Only a miss may be an illusion.
+  // Each entry has a checksum, so a hit can be read without a lock. It then waits neither for a writer nor
+  // for a journal that cannot be undone in a read-only folder. A miss may be false, so it is read again
+  // below.
   try {
     Database unlocked(file_, Database::Access::unlocked);
     // This lets SQLite read a file that is shorter than its header says, as it is in the middle of a commit.
@@ -204,7 +206,7 @@ void Store::look_up(const std::function<bool(Database&)>& query) {
   } catch (const CacheError&) {
     // It may have met half a commit. The read below waits for the rest, and reports what is still wrong.
   }
-  use(false, patience(), query);
+  use(false, lock_timeout(), query);
 }
 
 void Store::prepare() {
@@ -220,7 +222,7 @@ void Store::prepare() {
 
 void Store::put(const std::vector<PlanEntry>& plans, const Blob* blob) {
   const std::lock_guard lock(mutex_);
-  change(true, patience(), [&](Database& database) {
+  change(true, lock_timeout(), [&](Database& database) {
     for (PlanEntry entry : plans) {
       entry.created = entry.used = time_now();
       write_plan(database, entry);
@@ -240,7 +242,7 @@ void Store::touch(const std::string& key) {
 
 void Store::save_uses() noexcept {
   try {
-    if (!uses_.empty()) change(false, std::min(patience(), 50ms), [](Database&) {});
+    if (!uses_.empty()) change(false, std::min(lock_timeout(), 50ms), [](Database&) {});
   } catch (const std::exception&) {
     // Then these entries only look older than they are.
   }
@@ -250,7 +252,7 @@ void Store::save_uses() noexcept {
 
 void Store::set_pinned(const std::vector<std::string>& keys, bool pinned) {
   const std::lock_guard lock(mutex_);
-  change(false, patience(), [&](Database& database) {
+  change(false, lock_timeout(), [&](Database& database) {
     for (const std::string& key : keys)
       database.prepare("UPDATE plans SET pinned = ? WHERE key = ?").bind(pinned ? 1 : 0).bind(key).step();
   });
@@ -272,7 +274,7 @@ void Store::clear() {
   std::error_code ignored;
   try {
     const std::lock_guard lock(mutex_);
-    change(false, patience(),
+    change(false, lock_timeout(),
            [](Database& database) { database.execute("DELETE FROM blobs; DELETE FROM plans"); });
   } catch (const CacheError& error) {
     if (error.cause() == Cause::full) {

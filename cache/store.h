@@ -17,9 +17,9 @@ struct StoreOptions {
   std::uint64_t max_bytes = std::numeric_limits<std::uint64_t>::max();
   /// Whether only the user may read a new file and its new folders.
   bool is_private = true;
-  /// How long to wait for another connection's lock. After one wait in vain, the store does not wait again
+  /// How long to wait for another connection's lock. After one timeout, the store does not wait again
   /// until it has been able to write.
-  std::chrono::milliseconds patience{10'000};
+  std::chrono::milliseconds lock_timeout{10'000};
 };
 
 /// The writable cache: one SQLite file that threads and processes may share, delete or replace.
@@ -38,7 +38,7 @@ class Store final : public Reader {
   std::filesystem::path damaged_file() const;
   /// Makes the folder, and throws if the file may not be used.
   void prepare();
-  void set_patience(std::chrono::milliseconds patience);
+  void set_lock_timeout(std::chrono::milliseconds lock_timeout);
 
   /// Stores plans with the blob that they use, if any, all or nothing.
   void put(const std::vector<PlanEntry>& plans, const Blob* blob);
@@ -65,16 +65,16 @@ class Store final : public Reader {
 
   // These need the mutex.
   /// Null if nothing has been stored yet and not `creates`.
-  Database* connect(bool creates, std::chrono::milliseconds patience);
-  void use(bool creates, std::chrono::milliseconds patience, const Query& query);
-  void change(bool creates, std::chrono::milliseconds patience, const Query& query,
+  Database* connect(bool creates, std::chrono::milliseconds lock_timeout);
+  void use(bool creates, std::chrono::milliseconds lock_timeout, const Query& query);
+  void change(bool creates, std::chrono::milliseconds lock_timeout, const Query& query,
               Journal journal = Journal::on_disk);
   /// For a change that frees room. If the disk has none for a journal, it keeps that in memory.
   void change_in_place(const Query& query);
   /// Deletes the file, which takes no write.
   void discard();
   void save_uses() noexcept;
-  std::chrono::milliseconds patience() const;
+  std::chrono::milliseconds lock_timeout() const;
 
   Identity identity_now() const;
 
@@ -84,7 +84,7 @@ class Store final : public Reader {
   std::optional<Database> database_;
   Identity opened_;
   Identity damaged_;
-  bool has_waited_in_vain_ = false;
+  bool has_timed_out_ = false;
   std::map<std::string, std::int64_t> uses_;
   std::chrono::steady_clock::time_point uses_saved_ = std::chrono::steady_clock::now();
 };

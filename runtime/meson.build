@@ -96,6 +96,24 @@ microkernel_lib = static_library('kiln-microkernels', microkernel_sources,
   override_options: unity_size_for[microkernel_sources.length()],
   kwargs: library_part)
 
+# Computes each op plainly. The tuner and the tests judge kernels by it.
+reference_sources = files(
+  'reference/array.cpp',
+  'reference/conversion.cpp',
+  'reference/elementwise.cpp',
+  'reference/indexing.cpp',
+  'reference/movement.cpp',
+  'reference/network.cpp',
+  'reference/ops.cpp',
+  'reference/random_inputs.cpp',
+  'reference/reductions.cpp',
+  'reference/reference.cpp',
+)
+reference_lib = static_library('kiln-reference', reference_sources,
+  dependencies: generator_dep,
+  override_options: unity_size_for[reference_sources.length()],
+  kwargs: library_part)
+
 # OpenCL is loaded at run time.
 opencl_uses = [opencl.partial_dependency(compile_args: true, includes: true), dependency('dl')]
 runtime_uses = [generator_dep, threads, xxhash.partial_dependency(compile_args: true)] + (opencl.found() ? [cache_dep, opencl_uses] : [])

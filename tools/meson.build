@@ -1,20 +1,5 @@
 subdir('shell')
 
-reference_lib = static_library('kiln-reference',
-  files(
-    'reference/array.cpp',
-    'reference/conversion.cpp',
-    'reference/elementwise.cpp',
-    'reference/indexing.cpp',
-    'reference/movement.cpp',
-    'reference/network.cpp',
-    'reference/ops.cpp',
-    'reference/random_inputs.cpp',
-    'reference/reductions.cpp',
-    'reference/reference.cpp',
-  ),
-  dependencies: generator_dep)
-
 tools_common_dep = declare_dependency(
   link_with: static_library('kiln-tools-common',
     files('common/files.cpp', 'common/messages.cpp', 'common/npy.cpp', 'common/output_files.cpp', 'common/program.cpp',
@@ -105,7 +90,7 @@ if opencl.found()
     override_options: ['optimization=0'])
   kernel_flags = files('cli/fleet_flags.cpp', 'cli/kernel_flags.cpp', 'cli/tuning_flags.cpp')
   kernel_commands_dep = declare_dependency(link_with: [deploy_lib, tuning_lib])
-  executable('time-start', 'cache_bench/time_start.cpp', dependencies: kiln_dep)
+  executable('time-start', 'bench/time_start.cpp', dependencies: kiln_dep)
 endif
 
 kiln_program = executable('kiln',

@@ -15,18 +15,18 @@ class Remote::Fetch {
         wanted_(wanted),
         is_cancelled_(is_cancelled),
         records_(wanted.size()) {
-    haul_.items.resize(wanted.size());
+    result_.items.resize(wanted.size());
   }
 
-  Haul run(const FindBlob& at_hand, bool asks_to_compile) {
+  FetchResult run(const FindBlob& find_local, bool asks_to_compile) {
     try {
       get_plans();
-      if (!haul_.has_stopped) get_binaries(at_hand);
-      if (!haul_.has_stopped && asks_to_compile && settings_.compile_timeout.count() > 0) ask_to_compile();
+      if (!result_.has_stopped) get_binaries(find_local);
+      if (!result_.has_stopped && asks_to_compile && settings_.compile_timeout.count() > 0) ask_to_compile();
     } catch (const CacheError& error) {
       stop(error.what());
     }
-    return std::move(haul_);
+    return std::move(result_);
   }
 
  private:
@@ -37,8 +37,8 @@ class Remote::Fetch {
   }
 
   void stop(const std::string& fault) {
-    haul_.fault = fault;
-    haul_.has_stopped = true;
+    result_.fault = fault;
+    result_.has_stopped = true;
   }
 
   /// A bad entry costs only its item.
@@ -47,9 +47,9 @@ class Remote::Fetch {
       check();
       last_gain_ = Clock::now();
     } catch (const CacheError& error) {
-      haul_.has_bad_entry = true;
-      haul_.items[item].fault = error.what();
-      if (haul_.fault.empty()) haul_.fault = error.what();
+      result_.has_bad_entry = true;
+      result_.items[item].fault = error.what();
+      if (result_.fault.empty()) result_.fault = error.what();
     }
   }
 
@@ -81,7 +81,7 @@ class Remote::Fetch {
   void accept(std::size_t item, const std::shared_ptr<const Blob>& blob) {
     judge(item, [&] {
       if (blob) settings_.trust->check(*blob, records_[item].seal);
-      haul_.items[item].found = {records_[item].entry, blob};
+      result_.items[item].found = {records_[item].entry, blob};
     });
   }
 
@@ -98,16 +98,16 @@ class Remote::Fetch {
           const std::string& blob_key = records_[item].entry.blob_key;
           blob_key.empty() ? accept(item, nullptr) : users_of_blob_[blob_key].push_back(item);
         });
-      if (!haul_.has_stopped && is_out_of_patience(settings_.timeout)) {
-        if (haul_.fault.empty()) haul_.fault = Haul::too_slow;
+      if (!result_.has_stopped && is_out_of_patience(settings_.timeout)) {
+        if (result_.fault.empty()) result_.fault = FetchResult::too_slow;
         to_compile_.clear();
         return false;
       }
-      return !haul_.has_stopped;
+      return !result_.has_stopped;
     });
   }
 
-  void get_binaries(const FindBlob& at_hand) {
+  void get_binaries(const FindBlob& find_local) {
     std::vector<HttpRequest> requests;
     std::vector<std::string> keys;
     const auto accept_all = [&](Blob blob) {
@@ -115,7 +115,7 @@ class Remote::Fetch {
       for (const std::size_t item : users_of_blob_[shared->key]) accept(item, shared);
     };
     for (const auto& [key, items] : users_of_blob_) {
-      if (std::optional<Blob> blob = at_hand(key)) {
+      if (std::optional<Blob> blob = find_local(key)) {
         accept_all(std::move(*blob));
         continue;
       }
@@ -127,7 +127,7 @@ class Remote::Fetch {
       // One that is longer than its plan says is a bad entry, like any other that differs.
       if (response.is_too_long || has_body(response, users_of_blob_[keys[position]]))
         accept_all({keys[position], response.is_too_long ? "" : std::move(response.body)});
-      return !haul_.has_stopped;
+      return !result_.has_stopped;
     });
   }
 
@@ -144,8 +144,8 @@ class Remote::Fetch {
     http_.exchange(requests, is_cancelled_, [&](std::size_t position, const HttpResponse& response) {
       const std::size_t item = to_compile_[position];
       if (!response.fault.empty()) {
-        haul_.items[item].fault = response.fault;
-        if (haul_.compile_fault.empty()) haul_.compile_fault = response.fault;
+        result_.items[item].fault = response.fault;
+        if (result_.compile_fault.empty()) result_.compile_fault = response.fault;
         // These are about one op, and say nothing of the others.
         return response.is_from_service && !is_out_of_patience(settings_.compile_timeout) &&
                (response.status == 400 || response.status == 413 || response.status == 500);
@@ -158,11 +158,12 @@ class Remote::Fetch {
                blob_key.empty() ? nullptr : std::make_shared<const Blob>(Blob{blob_key, std::string(bytes)}));
       });
       // A service with the wrong key would compile the rest in vain.
-      return haul_.items[item].found.has_value();
+      return result_.items[item].found.has_value();
     });
     for (const std::size_t item : to_compile_) {
-      auto& [found, fault] = haul_.items[item];
-      if (!found && fault.empty()) fault = haul_.compile_fault.empty() ? haul_.fault : haul_.compile_fault;
+      auto& [found, fault] = result_.items[item];
+      if (!found && fault.empty())
+        fault = result_.compile_fault.empty() ? result_.fault : result_.compile_fault;
     }
   }
 
@@ -173,13 +174,13 @@ class Remote::Fetch {
   std::vector<Record> records_;
   std::map<std::string, std::vector<std::size_t>> users_of_blob_;
   std::vector<std::size_t> to_compile_;
-  Haul haul_;
+  FetchResult result_;
   Clock::time_point last_gain_ = Clock::now();
 };
 
-Haul Remote::fetch(const std::vector<PlanEntry>& wanted, const FindBlob& at_hand, bool asks_to_compile,
-                   const IsCancelled& is_cancelled) {
-  return Fetch(*this, wanted, is_cancelled).run(at_hand, asks_to_compile);
+FetchResult Remote::fetch(const std::vector<PlanEntry>& wanted, const FindBlob& find_local,
+                          bool asks_to_compile, const IsCancelled& is_cancelled) {
+  return Fetch(*this, wanted, is_cancelled).run(find_local, asks_to_compile);
 }
 
 }  // namespace kiln::cache

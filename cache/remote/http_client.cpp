@@ -230,10 +230,10 @@ void HttpClient::exchange(const std::vector<HttpRequest>& requests, const IsCanc
   std::list<Transfer> running;
   std::deque<std::size_t> waiting(requests.size());
   std::iota(waiting.begin(), waiting.end(), 0);
-  Pace pace(parallel_requests, retrying_);
+  Throttle throttle(parallel_requests, retrying_);
   while (!waiting.empty() || !running.empty()) {
     if (is_cancelled && is_cancelled()) throw CacheError("it did not answer in time");
-    while (!waiting.empty() && pace.allows_another(running.size())) {
+    while (!waiting.empty() && throttle.allows_another(running.size())) {
       running.emplace_back(multi, endpoint_, requests[waiting.front()], waiting.front());
       waiting.pop_front();
     }
@@ -251,8 +251,8 @@ void HttpClient::exchange(const std::vector<HttpRequest>& requests, const IsCanc
     const std::chrono::seconds asked_pause = done->asked_pause();
     running.erase(done);
     if (!is_passing_error(response)) {
-      pace.note_answer();
-    } else if (pace.note_refusal(running.size(), asked_pause)) {
+      throttle.note_answer();
+    } else if (throttle.note_refusal(running.size(), asked_pause)) {
       waiting.push_front(position);
       continue;
     } else if (retrying_.most_in_a_row > 0) {

@@ -9,7 +9,7 @@
 
 #include "cache/entry.h"
 #include "cache/remote/endpoint.h"
-#include "cache/remote/pace.h"
+#include "cache/remote/throttle.h"
 
 namespace kiln::cache {
 
@@ -38,7 +38,7 @@ struct HttpResponse {
 /// Thread-safe.
 class HttpClient {
  public:
-  HttpClient(Endpoint endpoint, Retrying retrying)
+  HttpClient(Endpoint endpoint, RetryPolicy retrying)
       : endpoint_(std::move(endpoint)), retrying_(std::move(retrying)) {}
 
   const Endpoint& endpoint() const { return endpoint_; }
@@ -54,7 +54,7 @@ class HttpClient {
   Connections borrow();
 
   const Endpoint endpoint_;
-  const Retrying retrying_;
+  const RetryPolicy retrying_;
   std::mutex mutex_;
   std::vector<Connections> idle_;
 };

@@ -67,10 +67,10 @@ std::size_t Remote::put(const std::vector<Object>& objects, Sent& sent, const Is
   return objects.size();
 }
 
-Sent Remote::push(const std::vector<Parcel>& parcels, const IsCancelled& is_cancelled) {
+Sent Remote::push(const std::vector<CachedProgram>& programs, const IsCancelled& is_cancelled) {
   std::vector<Object> plans;
   std::vector<Object> binaries;
-  for (const auto& [entries, blob] : parcels) {
+  for (const auto& [entries, blob] : programs) {
     if (blob) binaries.push_back({binaries_path + blob->key, blob->bytes, binary_caching});
     for (const PlanEntry& entry : entries) {
       const Record record{entry, seal_of(entry, blob ? &*blob : nullptr, settings_.signer)};

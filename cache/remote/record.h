@@ -27,7 +27,7 @@ bool is_key(std::string_view text);
 /// Without a key, the seal only names the binary.
 Seal seal_of(const PlanEntry& entry, const Blob* blob, const std::optional<Key>& signer);
 
-class Trust final : public Inspector {
+class Trust final : public SealChecker {
  public:
   /// With `allows_unsigned`, a signature by another key counts as none.
   Trust(std::vector<Key> keys, bool allows_unsigned)

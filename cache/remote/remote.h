@@ -18,13 +18,13 @@ struct RemoteSettings {
   /// Whether a fetch goes on after a timeout's worth of answers that gave it nothing.
   bool is_patient = false;
   /// None where an op waits, since it can be compiled instead.
-  Retrying retrying = {};
+  RetryPolicy retrying = {};
   /// Whether a plan in the store is better than the one that a push would put in its place.
   std::function<bool(const PlanEntry& stored, const PlanEntry& own)> is_better = {};
 };
 
 /// What came of asking for some plans.
-struct Haul {
+struct FetchResult {
   static constexpr const char* too_slow =
       "it has taken longer than its timeout over ops that it does not have";
 
@@ -57,14 +57,14 @@ class Remote {
   const RemoteSettings& settings() const { return settings_; }
 
   /// Takes entries with their keys and the keys' parts; one without a descriptor matches any.
-  /// Binaries that `at_hand` gives are not fetched. Throws no CacheError.
-  Haul fetch(const std::vector<PlanEntry>& wanted, const FindBlob& at_hand, bool asks_to_compile,
-             const IsCancelled& is_cancelled = {});
+  /// Binaries that `find_local` gives are not fetched. Throws no CacheError.
+  FetchResult fetch(const std::vector<PlanEntry>& wanted, const FindBlob& find_local, bool asks_to_compile,
+                    const IsCancelled& is_cancelled = {});
 
   // These throw CacheError.
   /// Sends what the store lacks or has otherwise, binaries first. A plan replaces no better one, and an
   /// unsigned one no signed one.
-  Sent push(const std::vector<Parcel>& parcels, const IsCancelled& is_cancelled = {});
+  Sent push(const std::vector<CachedProgram>& programs, const IsCancelled& is_cancelled = {});
   /// The keys of the plans that are listed for a device.
   std::set<std::string> list(const std::string& device, std::int64_t abi);
   void extend_list(const std::string& device, std::int64_t abi, std::set<std::string> keys);

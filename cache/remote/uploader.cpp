@@ -16,7 +16,7 @@ Uploader::~Uploader() {
   thread_.join();
 }
 
-void Uploader::add(Parcel parcel) {
+void Uploader::add(CachedProgram cached) {
   constexpr std::size_t most_waiting_bytes = std::size_t{64} << 20U;
   std::unique_lock lock(mutex_);
   if (waiting_bytes_ > most_waiting_bytes) {
@@ -29,8 +29,8 @@ void Uploader::add(Parcel parcel) {
     lock.unlock();
     return on_result_(error.what());
   }
-  waiting_bytes_ += parcel.bytes();
-  waiting_.push_back(std::move(parcel));
+  waiting_bytes_ += cached.bytes();
+  waiting_.push_back(std::move(cached));
   changed_.notify_all();
 }
 
@@ -38,13 +38,13 @@ void Uploader::work() {
   for (std::unique_lock lock(mutex_);;) {
     changed_.wait(lock, [this] { return is_ending_ || !waiting_.empty(); });
     if (waiting_.empty()) return;
-    const std::vector<Parcel> parcels = std::exchange(waiting_, {});
+    const std::vector<CachedProgram> programs = std::exchange(waiting_, {});
     waiting_bytes_ = 0;
     is_sending_ = true;
     lock.unlock();
     std::string fault;
     try {
-      remote_.push(parcels, [this] { return is_cancelled_.load(); });
+      remote_.push(programs, [this] { return is_cancelled_.load(); });
     } catch (const std::exception& error) {
       fault = error.what();
     }

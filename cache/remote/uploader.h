@@ -8,7 +8,7 @@
 
 namespace kiln::cache {
 
-/// Pushes parcels on a thread of its own. Those that fail, or find 64 MiB waiting, are dropped.
+/// Pushes programs on a thread of its own. Those that fail, or find 64 MiB waiting, are dropped.
 class Uploader {
  public:
   /// `on_result` hears of each push: why it failed, or nothing. It may be called on either thread.
@@ -19,7 +19,7 @@ class Uploader {
   /// Waits for what is left, for the length of the remote's timeout.
   ~Uploader();
 
-  void add(Parcel parcel);
+  void add(CachedProgram cached);
 
  private:
   void work();
@@ -28,7 +28,7 @@ class Uploader {
   const std::function<void(const std::string&)> on_result_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Parcel> waiting_;
+  std::vector<CachedProgram> waiting_;
   std::size_t waiting_bytes_ = 0;
   bool is_sending_ = false;
   bool is_ending_ = false;

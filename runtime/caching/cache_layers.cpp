@@ -23,18 +23,18 @@ std::set<std::filesystem::path> bundle_files(const std::filesystem::path& path) 
 
 }  // namespace
 
-CacheLayers::CacheLayers(const RuntimeOptions& options) : inspector(bundle_inspector(options)) {
+CacheLayers::CacheLayers(const RuntimeOptions& options) : checker(bundle_checker(options)) {
   // Otherwise a forger would only have to put a cache in a signed bundle's place.
-  const bool must_be_bundle = inspector && options.cache.extension() == ".kiln";
+  const bool must_be_bundle = checker && options.cache.extension() == ".kiln";
   if (options.use_disk_cache && (must_be_bundle || cache::is_bundle(options.cache))) {
-    all.push_back(std::make_shared<cache::Bundle>(options.cache, inspector));
+    all.push_back(std::make_shared<cache::Bundle>(options.cache, checker));
   } else if (options.use_disk_cache && !options.cache.empty()) {
     const cache::StoreOptions settings{*options.cache_max_bytes, options.cache == home_cache_path()};
     all.push_back(store = std::make_shared<cache::Store>(options.cache, settings));
   }
   for (const std::filesystem::path& path : *options.bundles) {
     for (const std::filesystem::path& file : bundle_files(path))
-      all.push_back(std::make_shared<cache::Bundle>(file, inspector));
+      all.push_back(std::make_shared<cache::Bundle>(file, checker));
   }
 }
 

@@ -25,7 +25,7 @@ struct CacheLayers {
   std::optional<std::pair<std::string, TuningRecord>> find_tuned(const std::string& key) const;
 
   /// What every bundle must pass. Null if no key is trusted.
-  std::shared_ptr<const cache::Inspector> inspector;
+  std::shared_ptr<const cache::SealChecker> checker;
   /// Null if there is no writable cache.
   std::shared_ptr<cache::Store> store;
   /// In the order of a look-up: the store, then the bundles.

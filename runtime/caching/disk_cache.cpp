@@ -8,14 +8,14 @@
 namespace kiln::detail {
 namespace {
 
-constexpr std::chrono::milliseconds patience_of_an_op{2000};
+constexpr std::chrono::milliseconds lock_timeout_of_an_op{2000};
 
 }  // namespace
 
 DiskCache::DiskCache(const RuntimeOptions& options)
     : layers_(options), may_rebuild_(*options.may_compile), on_warning_(options.on_warning) {
   if (layers_.store) {
-    layers_.store->set_patience(patience_of_an_op);
+    layers_.store->set_lock_timeout(lock_timeout_of_an_op);
   } else if (options.use_disk_cache) {
     lack_of_store_ = !options.cache.empty() ? options.cache.string() + " is a bundle, which is never written"
                      : is_privileged()      ? "a privileged program has only the cache that its options name"
@@ -25,7 +25,7 @@ DiskCache::DiskCache(const RuntimeOptions& options)
 
 void DiskCache::add_bundle(std::string image) {
   const auto bundle =
-      std::make_shared<cache::Bundle>(cache::Bundle::Image{std::move(image)}, layers_.inspector);
+      std::make_shared<cache::Bundle>(cache::Bundle::Image{std::move(image)}, layers_.checker);
   try {
     bundle->open();
   } catch (const cache::CacheError& error) {
@@ -40,7 +40,7 @@ void DiskCache::warn_once(const std::string& message) {
 }
 
 bool DiskCache::recover(const cache::Reader& layer, const cache::CacheError& error, std::string_view verb) {
-  // A process that may not compile had better keep whatever it can still read.
+  // A process that may not compile keeps the damaged file, as it needs whatever it can still read.
   const bool is_renewed = error.cause() == cache::CacheError::Cause::damage && !is_bundle(layer) &&
                           may_rebuild_ && layers_.store->set_aside();
   if (is_renewed) {
@@ -77,7 +77,7 @@ std::optional<cache::Blob> DiskCache::find_blob(const std::string& key) {
   try {
     blob = layers_.store->find_blob(key);
   } catch (const cache::CacheError&) {
-    // The write that follows a fetch mends it, or warns.
+    // The blob is then fetched, and storing it repairs the cache or gives the warning.
   }
   return blob;
 }
@@ -137,9 +137,9 @@ bool DiskCache::write(const std::function<void(cache::Store&)>& action) {
   }
 }
 
-bool DiskCache::put(const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob, bool is_the_aim) {
+bool DiskCache::put(const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob, bool waits_longer) {
   return write([&](cache::Store& store) {
-    store.set_patience(is_the_aim ? cache::StoreOptions{}.patience : patience_of_an_op);
+    store.set_lock_timeout(waits_longer ? cache::StoreOptions{}.lock_timeout : lock_timeout_of_an_op);
     store.put(plans, blob);
   });
 }
@@ -151,7 +151,7 @@ bool DiskCache::note_use(const cache::PlanEntry& entry, bool pins) {
     return true;
   }
   return write([&](cache::Store& store) {
-    store.set_patience(cache::StoreOptions{}.patience);
+    store.set_lock_timeout(cache::StoreOptions{}.lock_timeout);
     store.set_pinned({entry.key}, true);
   });
 }

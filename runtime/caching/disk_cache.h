@@ -36,8 +36,8 @@ class DiskCache {
   std::filesystem::path lease_file();
   /// False if writing is pointless, so that the caller can skip leases and asking the driver for a binary.
   bool takes_writes();
-  /// Returns whether they were stored. If that is the caller's very aim, it waits longer for a lock.
-  bool put(const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob, bool is_the_aim);
+  /// Returns whether they were stored. `waits_longer` is for callers whose whole purpose is to store.
+  bool put(const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob, bool waits_longer);
   /// False if a pin could not be written.
   bool note_use(const cache::PlanEntry& entry, bool pins);
 

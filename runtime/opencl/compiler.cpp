@@ -143,7 +143,7 @@ class Compiler::SourceBatch final : public detail::Batch {
 
   /// If it returns false, the build is to be put off.
   bool take_lease(const Job& job) {
-    // A holder may fail to store, and then those who waited had better not queue up behind each other.
+    // If holders cannot store their results, waiting is useless. So after two waits a build compiles anyway.
     constexpr int most_waits = 2;
     Build& build = *job.build;
     const std::filesystem::path file = compiler_.disk_.lease_file();
@@ -184,7 +184,7 @@ class Compiler::SourceBatch final : public detail::Batch {
     std::vector<cache::PlanEntry> wanted(jobs.size());
     std::ranges::transform(jobs, wanted.begin(), &Job::entry);
     const std::vector<std::optional<cache::Fetched>> found = remote.fetch(
-        wanted, [&](const std::string& key) { return compiler_.loader_.blob_at_hand(key); }, is_cancelled,
+        wanted, [&](const std::string& key) { return compiler_.loader_.find_local_blob(key); }, is_cancelled,
         jobs[0].build->remote_compiles);
 
     std::map<std::size_t, Loader::Hit> hits;
@@ -224,7 +224,7 @@ class Compiler::SourceBatch final : public detail::Batch {
   void end(Job& job, LoadedPlan loaded, bool is_stored) const {
     std::unique_ptr<detail::Executable> executable;
     std::exception_ptr error;
-    cache::Parcel* const copy = job.build->copy;
+    cache::CachedProgram* const copy = job.build->copy;
     if (copy != nullptr) {
       *copy = {{job.entry}, loaded.program ? loaded.program->blob : std::nullopt};
       copy->plans[0].blob_key = copy->blob ? copy->blob->key : "";
@@ -248,9 +248,9 @@ class Compiler::SourceBatch final : public detail::Batch {
     std::vector<cache::PlanEntry> entries;
     for (const Job* job : jobs) entries.emplace_back(job->entry).blob_key = blob != nullptr ? blob->key : "";
     if (uploads()) {
-      cache::Parcel parcel{entries, program != nullptr ? program->blob : std::nullopt};
-      std::erase_if(parcel.plans, [](const cache::PlanEntry& entry) { return !entry.variant.empty(); });
-      if (!parcel.plans.empty()) compiler_.remote_->upload(std::move(parcel));
+      cache::CachedProgram cached{entries, program != nullptr ? program->blob : std::nullopt};
+      std::erase_if(cached.plans, [](const cache::PlanEntry& entry) { return !entry.variant.empty(); });
+      if (!cached.plans.empty()) compiler_.remote_->upload(std::move(cached));
     }
     return compiler_.disk_.put(entries, blob, jobs[0]->build->goal != Goal::run);
   }

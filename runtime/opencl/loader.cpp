@@ -59,7 +59,7 @@ std::optional<Loader::Hit> Loader::load_fetched(const cache::Fetched& fetched, c
   return std::nullopt;
 }
 
-std::optional<cache::Blob> Loader::blob_at_hand(const std::string& key) {
+std::optional<cache::Blob> Loader::find_local_blob(const std::string& key) {
   const std::shared_ptr<const Program> program = recall(key);
   return program && program->blob ? program->blob : disk_.find_blob(key);
 }

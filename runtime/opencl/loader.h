@@ -32,7 +32,7 @@ class Loader {
   /// From a remote, which `source` names. Nothing if the driver rejects it.
   std::optional<Hit> load_fetched(const cache::Fetched& fetched, const std::string& source);
   /// From a program of this context or from the cache, so that it need not be fetched again.
-  std::optional<cache::Blob> blob_at_hand(const std::string& key);
+  std::optional<cache::Blob> find_local_blob(const std::string& key);
 
   /// Takes note of a program that has just been compiled.
   void add(const std::shared_ptr<const Program>& program, const std::vector<std::string>& code_keys);
@@ -57,7 +57,7 @@ class Loader {
   /// Keeps a program for the other ops of its batch, even if nobody holds a plan of it.
   std::deque<std::shared_ptr<const Program>> recent_;
   std::set<std::string> rejected_;
-  /// Fresh pages for each binary would cost more than decompressing it.
+  /// A buffer to decompress into. Allocating one for each binary would cost more than decompressing it.
   static constexpr std::size_t spare_bytes = 1 << 20;
   std::string spare_;
 };

@@ -10,7 +10,7 @@
 #include "runtime/core/backend.h"
 
 namespace kiln::cache {
-struct Parcel;
+struct CachedProgram;
 }  // namespace kiln::cache
 
 namespace kiln::detail {
@@ -40,7 +40,7 @@ struct Build {
   /// Whether a remote that lacks the plan may be asked to compile it.
   bool remote_compiles = true;
   /// If set, it gets the plan and its binary, and a cache that does not take them is no error.
-  cache::Parcel* copy = nullptr;
+  cache::CachedProgram* copy = nullptr;
 };
 
 /// Ops that one thread compiles together.

@@ -10,7 +10,7 @@ std::unique_ptr<RemoteTier> open_remote_tier(const RuntimeOptions& options, Warn
   return nullptr;
 }
 
-std::shared_ptr<const cache::Inspector> bundle_inspector(const RuntimeOptions& options) {
+std::shared_ptr<const cache::SealChecker> bundle_checker(const RuntimeOptions& options) {
   if (options.trust_keys->empty()) return nullptr;
   fail(ErrorCode::unsupported, "a key is to be trusted, but this build of Kiln cannot check signatures");
 }

@@ -112,7 +112,7 @@ cache::RemoteSettings remote_settings(const RuntimeOptions& options,
           }};
 }
 
-std::shared_ptr<const cache::Inspector> bundle_inspector(const RuntimeOptions& options) {
+std::shared_ptr<const cache::SealChecker> bundle_checker(const RuntimeOptions& options) {
   if (options.trust_keys->empty()) return nullptr;
   return std::make_shared<cache::Trust>(trusted_keys(options), *options.allow_unsigned);
 }

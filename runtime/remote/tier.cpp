@@ -60,7 +60,7 @@ class HttpTier final : public RemoteTier {
   std::string name() const override { return remote_.name(); }
 
   std::vector<std::optional<cache::Fetched>> fetch(const std::vector<cache::PlanEntry>& wanted,
-                                                   const cache::FindBlob& at_hand,
+                                                   const cache::FindBlob& find_local,
                                                    const cache::IsCancelled& is_cancelled,
                                                    bool may_compile) override {
     std::vector<std::optional<cache::Fetched>> found(wanted.size());
@@ -71,20 +71,20 @@ class HttpTier final : public RemoteTier {
     }
     const Pause::Clock::time_point start = Pause::Clock::now();
     const bool asks_to_compile = may_compile && !compiles_.is_on();
-    cache::Haul haul = remote_.fetch(wanted, at_hand, asks_to_compile, is_cancelled);
+    cache::FetchResult result = remote_.fetch(wanted, find_local, asks_to_compile, is_cancelled);
     if (is_cancelled && is_cancelled()) return found;
-    std::ranges::transform(haul.items, found.begin(),
-                           [](cache::Haul::Item& item) { return std::move(item.found); });
+    std::ranges::transform(result.items, found.begin(),
+                           [](cache::FetchResult::Item& item) { return std::move(item.found); });
     if (std::ranges::any_of(found, [](const auto& item) { return item.has_value(); })) {
       wasted_seconds_ = 0;
-    } else if (haul.fault.empty() && haul.compile_fault.empty() &&
+    } else if (result.fault.empty() && result.compile_fault.empty() &&
                is_too_costly(Pause::Clock::now() - start)) {
-      haul.fault = cache::Haul::too_slow;
+      result.fault = cache::FetchResult::too_slow;
     }
     // An earlier outage must not hide a forgery.
-    if (haul.has_bad_entry && !has_met_bad_entry_.exchange(true)) has_warned_ = false;
-    note(look_ups_, "use", haul.fault);
-    if (asks_to_compile) note(compiles_, "compile on", haul.compile_fault);
+    if (result.has_bad_entry && !has_met_bad_entry_.exchange(true)) has_warned_ = false;
+    note(look_ups_, "use", result.fault);
+    if (asks_to_compile) note(compiles_, "compile on", result.compile_fault);
     return found;
   }
 
@@ -92,8 +92,8 @@ class HttpTier final : public RemoteTier {
 
   bool takes_uploads() const override { return uploader_.has_value(); }
 
-  void upload(cache::Parcel parcel) override {
-    if (uploader_ && !uploads_.is_on()) uploader_->add(std::move(parcel));
+  void upload(cache::CachedProgram cached) override {
+    if (uploader_ && !uploads_.is_on()) uploader_->add(std::move(cached));
   }
 
  private:

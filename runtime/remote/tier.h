@@ -22,7 +22,7 @@ class RemoteTier {
   virtual std::string name() const = 0;
   /// For each wanted entry, one that has passed its checks, or nothing.
   virtual std::vector<std::optional<cache::Fetched>> fetch(const std::vector<cache::PlanEntry>& wanted,
-                                                           const cache::FindBlob& at_hand,
+                                                           const cache::FindBlob& find_local,
                                                            const cache::IsCancelled& is_cancelled,
                                                            bool may_compile) = 0;
   /// Pauses it, because what it gave was of no use.
@@ -30,7 +30,7 @@ class RemoteTier {
 
   virtual bool takes_uploads() const = 0;
   /// Returns at once.
-  virtual void upload(cache::Parcel parcel) = 0;
+  virtual void upload(cache::CachedProgram cached) = 0;
 };
 
 enum class Warnings { once, at_each_pause };
@@ -38,7 +38,7 @@ enum class Warnings { once, at_each_pause };
 // These take resolved options, and refuse a bad URL or key. Each gives null if the options do not ask for it.
 std::unique_ptr<RemoteTier> open_remote_tier(const RuntimeOptions& options,
                                              Warnings warnings = Warnings::once);
-std::shared_ptr<const cache::Inspector> bundle_inspector(const RuntimeOptions& options);
+std::shared_ptr<const cache::SealChecker> bundle_checker(const RuntimeOptions& options);
 cache::Sealer bundle_sealer(const RuntimeOptions& options);
 
 }  // namespace kiln::detail

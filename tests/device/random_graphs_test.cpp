@@ -1,8 +1,8 @@
 #include "generator/base/dtype.h"
 #include "generator/json/fields.h"
 #include "generator/json/spelling.h"
+#include "runtime/reference/network.h"
 #include "tests/device/graph_harness.h"
-#include "tools/reference/network.h"
 
 namespace kiln::test {
 namespace {

@@ -17,8 +17,8 @@ namespace {
 
 using cache::Blob;
 using cache::Bundle;
+using cache::CachedProgram;
 using cache::CacheError;
-using cache::Parcel;
 using cache::PlanEntry;
 
 /// A digest stands in for the signature, so that mutants can be signed.
@@ -26,7 +26,7 @@ cache::Seal seal_of(const PlanEntry& entry, const Blob* /*blob*/) {
   return {entry.blob_key, 0, "signer", entry.checksum()};
 }
 
-class DigestInspector final : public cache::Inspector {
+class DigestInspector final : public cache::SealChecker {
   static void pass_if(bool is_sealed) {
     if (!is_sealed) throw CacheError("it is not sealed", CacheError::Cause::bad_entry);
   }
@@ -50,52 +50,53 @@ bool is_read(const Action& action) {
   }
 }
 
-std::string image_of(const std::vector<Parcel>& parcels, bool is_sealed) {
+std::string image_of(const std::vector<CachedProgram>& programs, bool is_sealed) {
   cache::BundleWriter writer(is_sealed ? cache::Sealer(seal_of) : nullptr);
-  for (const Parcel& parcel : parcels) writer.add(parcel.plans, parcel.blob ? &*parcel.blob : nullptr);
+  for (const CachedProgram& cached : programs)
+    writer.add(cached.plans, cached.blob ? &*cached.blob : nullptr);
   return std::move(writer).finish();
 }
 
 /// What an import would copy.
-std::vector<Parcel> parcels_in(Bundle& bundle) {
+std::vector<CachedProgram> parcels_in(Bundle& bundle) {
   std::vector<PlanEntry> plans;
   for (cache::ListedPlan& plan : bundle.list()) plans.push_back(std::move(plan.entry));
-  std::vector<Parcel> parcels;
+  std::vector<CachedProgram> programs;
   cache::for_each_blob(bundle, plans, [&](const std::vector<PlanEntry>& users, const Blob* blob) {
-    parcels.push_back({users, blob != nullptr ? std::optional(*blob) : std::nullopt});
+    programs.push_back({users, blob != nullptr ? std::optional(*blob) : std::nullopt});
   });
-  return parcels;
+  return programs;
 }
 
-Parcel parcel_of(const char* json) {
+CachedProgram parcel_of(const char* json) {
   const Descriptor descriptor = Descriptor::parse(json);
   const Generated generated = generate(descriptor, named_targets().front());
   const std::string key = cache::digest({json});
   const std::string plan = detail::with_tuning(to_json(generated.plan), {parse_schedules("group=64"), 2, 1});
-  Parcel parcel{{{key, descriptor.json(), "device", kernel_abi_version, "", plan, key}}, {}};
-  if (generated.plan.launches.empty()) return parcel;
-  parcel.blob = Blob::pack(generated.source);
-  parcel.plans[0].blob_key = parcel.blob->key;
-  return parcel;
+  CachedProgram cached{{{key, descriptor.json(), "device", kernel_abi_version, "", plan, key}}, {}};
+  if (generated.plan.launches.empty()) return cached;
+  cached.blob = Blob::pack(generated.source);
+  cached.plans[0].blob_key = cached.blob->key;
+  return cached;
 }
 
 std::vector<std::string> bundle_seeds() {
-  const std::vector<Parcel> parcels{
+  const std::vector<CachedProgram> programs{
       parcel_of(R"({"type":"reduce_max","dims":["a","b + 1"],"dtype":"f32"})"),
       parcel_of(R"({"type":"gather","inputs":[{"dtype":"u8","dims":[9,4]},{"dtype":"i32","dims":[2]}]})"),
       parcel_of(R"({"type":"neg","dims":[0],"dtype":"f32"})")};
-  return {image_of(parcels, true), image_of({parcels[0]}, false), image_of({parcels[1]}, true)};
+  return {image_of(programs, true), image_of({programs[0]}, false), image_of({programs[1]}, true)};
 }
 
 /// Writes the bundle anew, so that its checksums and seals are right.
 std::string with_changed_entry(const std::string& image, Mutator& mutator) {
   Bundle bundle(Bundle::Image{image});
-  std::vector<Parcel> parcels = parcels_in(bundle);
-  if (parcels.empty()) return mutator.donor();
-  Parcel& parcel = mutator.pick(parcels);
-  PlanEntry& entry = mutator.pick(parcel.plans);
-  if (parcel.blob && mutator.one_in(3)) {
-    std::string& bytes = parcel.blob->bytes;
+  std::vector<CachedProgram> programs = parcels_in(bundle);
+  if (programs.empty()) return mutator.donor();
+  CachedProgram& cached = mutator.pick(programs);
+  PlanEntry& entry = mutator.pick(cached.plans);
+  if (cached.blob && mutator.one_in(3)) {
+    std::string& bytes = cached.blob->bytes;
     constexpr std::size_t frame_header = 10;
     if (mutator.one_in(4)) {
       bytes = Blob::pack(mutator.bytes(entry.plan)).bytes;
@@ -103,18 +104,18 @@ std::string with_changed_entry(const std::string& image, Mutator& mutator) {
       const std::size_t reach = mutator.one_in(2) ? frame_header : bytes.size();
       bytes.replace(0, reach, mutator.bytes(bytes.substr(0, reach)));
     }
-    parcel.blob->key = cache::digest({bytes});
-    for (PlanEntry& user : parcel.plans) user.blob_key = parcel.blob->key;
+    cached.blob->key = cache::digest({bytes});
+    for (PlanEntry& user : cached.plans) user.blob_key = cached.blob->key;
   } else if (mutator.one_in(4)) {
     PlanEntry twin = entry;
     const std::array texts{&twin.key, &twin.descriptor, &twin.device, &twin.code_key, &twin.blob_key};
     std::string& text = *mutator.pick(texts);
     text = mutator.one_in(4) ? "" : mutator.bytes(text);
-    parcel.plans.push_back(std::move(twin));
+    cached.plans.push_back(std::move(twin));
   } else {
-    entry.plan = mutate_json(entry.plan, parcels.front().plans.front().plan, mutator);
+    entry.plan = mutate_json(entry.plan, programs.front().plans.front().plan, mutator);
   }
-  return image_of(parcels, mutator.one_in(2));
+  return image_of(programs, mutator.one_in(2));
 }
 
 /// As someone might with SQLite's shell: the file stays sound, but its tables are not Kiln's.
@@ -207,22 +208,22 @@ bool check_bundle(const std::string& image) {
   is_read([&] { sealed.verify(); });
   bool is_sound = false;
   is_read([&] { is_sound = bundle.verify().empty(); });
-  std::vector<Parcel> parcels;
-  const bool is_listed = is_read([&] { parcels = parcels_in(bundle); });
+  std::vector<CachedProgram> programs;
+  const bool is_listed = is_read([&] { programs = parcels_in(bundle); });
   if (!is_listed) return false;
   is_read([&] { bundle.totals(); });
 
   std::size_t bytes = 0;
-  for (const Parcel& parcel : parcels) {
-    bytes += parcel.bytes();
-    for (const PlanEntry& entry : parcel.plans) {
+  for (const CachedProgram& cached : programs) {
+    bytes += cached.bytes();
+    for (const PlanEntry& entry : cached.plans) {
       check_stored_plan(entry.plan);
       is_read([&] { check_look_ups(bundle, entry); });
       is_read([&] { check_look_ups(sealed, entry); });
     }
   }
   require(!is_sound || bytes <= image.size(), "a bundle holds no more than its file");
-  Bundle copy(Bundle::Image{image_of(parcels, false)});
+  Bundle copy(Bundle::Image{image_of(programs, false)});
   require(copy.verify().empty(), "a copy of what can be read is sound");
   return is_sound;
 }

@@ -1,13 +1,13 @@
 // The reference is only as good as the wrong results that it turns down.
-#include "tools/reference/reference.h"
+#include "runtime/reference/reference.h"
 
 #include <span>
 
 #include <gtest/gtest.h>
 #include <kiln/graph.h>
 
+#include "runtime/reference/random_inputs.h"
 #include "tests/support/random_graph.h"
-#include "tools/reference/random_inputs.h"
 
 namespace kiln::test {
 namespace {

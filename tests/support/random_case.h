@@ -7,7 +7,7 @@
 #include <kiln/descriptor.h>
 
 #include "generator/schedule/schedule.h"
-#include "tools/reference/reference.h"
+#include "runtime/reference/reference.h"
 
 namespace kiln::test {
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "generator/base/dtype.h"
+#include "runtime/reference/network.h"
 #include "tests/support/graph_draft.h"
-#include "tools/reference/network.h"
 
 namespace kiln::test {
 namespace {

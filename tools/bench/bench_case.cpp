@@ -6,9 +6,9 @@
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
 #include "runtime/core/runtime_state.h"
+#include "runtime/reference/network.h"
+#include "runtime/reference/random_inputs.h"
 #include "tools/bench/timing.h"
-#include "tools/reference/network.h"
-#include "tools/reference/random_inputs.h"
 
 namespace kiln::tools {
 namespace {

@@ -7,8 +7,8 @@
 #include <kiln/runtime.h>
 
 #include "generator/schedule/schedule.h"
+#include "runtime/reference/reference.h"
 #include "tools/bench/baselines.h"
-#include "tools/reference/reference.h"
 
 namespace kiln::tools {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "generator/base/fail.h"
-#include "tools/reference/network.h"
+#include "runtime/reference/network.h"
 
 namespace kiln::tools {
 

@@ -11,11 +11,11 @@ namespace kiln::tools {
 namespace {
 
 std::unique_ptr<cache::Bundle> open_given_bundle(const std::string& file, const RuntimeOptions& options) {
-  const std::shared_ptr<const cache::Inspector> inspector = detail::bundle_inspector(options);
+  const std::shared_ptr<const cache::SealChecker> checker = detail::bundle_checker(options);
   auto bundle = std::filesystem::is_regular_file(file)
-                    ? std::make_unique<cache::Bundle>(file, inspector)
+                    ? std::make_unique<cache::Bundle>(file, checker)
                     : std::make_unique<cache::Bundle>(
-                          cache::Bundle::Image{read_file(file, std::size_t{1} << 31U)}, inspector);
+                          cache::Bundle::Image{read_file(file, std::size_t{1} << 31U)}, checker);
   try {
     bundle->open();
   } catch (const cache::CacheError& error) {

@@ -61,7 +61,7 @@ Runtime open_for_deployment(const RuntimeOptions& options, std::string_view purp
   return runtime;
 }
 
-bool build_into_cache(const Runtime& runtime, const Descriptor& descriptor, cache::Parcel* copy) {
+bool build_into_cache(const Runtime& runtime, const Descriptor& descriptor, cache::CachedProgram* copy) {
   const std::uint64_t before = runtime.counters().compiled;
   std::exception_ptr error;
   const auto on_done = [&](auto /*executable*/, const std::exception_ptr& failure) { error = failure; };

@@ -11,7 +11,8 @@ namespace kiln::tools {
 Runtime open_for_deployment(const RuntimeOptions& options, std::string_view purpose = "cache");
 /// Puts the op in the runtime's cache without taking device memory. Returns whether that took a compile.
 /// `copy` is as for a Build.
-bool build_into_cache(const Runtime& runtime, const Descriptor& descriptor, cache::Parcel* copy = nullptr);
+bool build_into_cache(const Runtime& runtime, const Descriptor& descriptor,
+                      cache::CachedProgram* copy = nullptr);
 
 /// Resolved options that look only in the bundles named, if there are any.
 RuntimeOptions options_for(const CommonArguments& common, const LookUpArguments& arguments);

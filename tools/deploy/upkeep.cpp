@@ -33,12 +33,11 @@ Inspected open_for_inspection(const CommonArguments& common, const std::string& 
   if (!named.empty() && !fs::exists(named)) refuse("cannot read {}: No such file or directory", named);
   const fs::path file = named.empty() ? detail::resolved(common.runtime).cache : fs::path(named);
   if (file.empty()) refuse("there is no default cache, as HOME is not set; pass --cache");
-  const auto inspector =
-      checks_signatures ? detail::bundle_inspector(detail::resolved(common.runtime)) : nullptr;
+  const auto checker = checks_signatures ? detail::bundle_checker(detail::resolved(common.runtime)) : nullptr;
   // A cache has no signatures, so it must not pass for a bundle that has.
-  const bool must_be_bundle = inspector && (!named.empty() || file.extension() == ".kiln");
+  const bool must_be_bundle = checker && (!named.empty() || file.extension() == ".kiln");
   if (must_be_bundle || cache::is_bundle(file))
-    return {file, std::make_unique<cache::Bundle>(file, inspector), true};
+    return {file, std::make_unique<cache::Bundle>(file, checker), true};
   return {file, std::make_unique<cache::Store>(file), false};
 }
 

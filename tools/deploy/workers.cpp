@@ -25,8 +25,9 @@ std::size_t parts_of(std::size_t whole, std::size_t part) {
   return (whole + part - 1) / part;
 }
 
-/// A GPU's driver makes contexts one after another, each in the time of about two compiles. The sum of that
-/// and the shared work is least at this root. Each context also takes device memory, hence the limit.
+/// A GPU's driver makes contexts one after another, each in the time of about two compiles. So j workers take
+/// 2j + items / j, which is least at this square root. Each context also takes device memory, hence the
+/// limit.
 std::size_t default_jobs(std::size_t items) {
   const auto root = static_cast<int>(std::sqrt(static_cast<double>(items) / 2));
   return std::clamp(root, 1, std::min(cpu::available_cores(), 8));
@@ -68,13 +69,13 @@ class WorkerPool {
     const std::size_t jobs = settings_.jobs != 0 ? settings_.jobs : default_jobs(items_.size());
     if (!settings_.runtime.remote.url->empty()) fetch();
     while (std::ranges::count(is_done_, false) > 0) {
-      std::vector<std::size_t> unharmed;
+      std::vector<std::size_t> untried;
       std::vector<std::size_t> suspects;
       for (std::size_t i = 0; i < items_.size(); ++i) {
-        if (!is_done_[i]) (deaths_[i] == 0 ? unharmed : suspects).push_back(i);
+        if (!is_done_[i]) (deaths_[i] == 0 ? untried : suspects).push_back(i);
       }
       const std::size_t most = settings_.batch_size != 0 ? settings_.batch_size : detail::default_batch_size;
-      run_round(unharmed.empty() ? suspects : unharmed, jobs, unharmed.empty() ? 1 : most);
+      run_round(untried.empty() ? suspects : untried, jobs, untried.empty() ? 1 : most);
     }
     return summary_;
   }
@@ -169,7 +170,7 @@ class WorkerPool {
   }
 
   void note_end(const Worker& worker, const std::string& death) {
-    // Once in company, once more for a stored binary that kills the driver, and once from source.
+    // An op may kill a worker in a batch, then alone through its stored binary, and then alone from source.
     constexpr int most_deaths = 3;
     summary_.compiled += worker.compiled;
     summary_.cache_hits += worker.cache_hits;

@@ -16,10 +16,10 @@ Reply closed_reply() {
 }  // namespace
 
 CompileQueue::CompileQueue(WorkerSettings settings, std::size_t jobs, std::size_t most_waiting,
-                           std::size_t most_askers, ReplyCache& replies, Metrics& metrics)
+                           std::size_t most_waiters, ReplyCache& replies, Metrics& metrics)
     : settings_(std::move(settings)),
       most_waiting_(most_waiting),
-      most_askers_(most_askers),
+      most_waiters_(most_waiters),
       replies_(replies),
       metrics_(metrics),
       store_(detail::open_remote_tier(settings_.runtime, detail::Warnings::at_each_pause)),
@@ -49,9 +49,9 @@ std::optional<Reply> CompileQueue::refusal_of(const std::string& key) const {
 }
 
 void CompileQueue::answer(const std::string& key, const Reply& reply) {
-  for (const Respond& respond : askers_[key]) respond(reply);
-  asker_count_ -= askers_[key].size();
-  askers_.erase(key);
+  for (const Respond& respond : waiters_[key]) respond(reply);
+  waiter_count_ -= waiters_[key].size();
+  waiters_.erase(key);
 }
 
 void CompileQueue::note_outcome(const std::string& key, const Reply& reply) {
@@ -67,18 +67,18 @@ void CompileQueue::note_outcome(const std::string& key, const Reply& reply) {
 
 void CompileQueue::submit(const cache::PlanEntry& wanted, const Respond& respond) {
   const std::lock_guard lock(mutex_);
-  if (asker_count_ >= most_askers_) {
+  if (waiter_count_ >= most_waiters_) {
     respond(Reply::text(429, "too many requests wait for compiles"));
-  } else if (const auto found = askers_.find(wanted.key); found != askers_.end()) {
-    ++asker_count_;
+  } else if (const auto found = waiters_.find(wanted.key); found != waiters_.end()) {
+    ++waiter_count_;
     found->second.push_back(respond);
     ++metrics_.shared_requests;
   } else if (const std::optional<Reply> refusal = refusal_of(wanted.key)) {
     respond(*refusal);
   } else {
-    ++asker_count_;
+    ++waiter_count_;
     waiting_.push_back(wanted);
-    askers_[wanted.key].push_back(respond);
+    waiters_[wanted.key].push_back(respond);
     metrics_.queue_length = waiting_.size();
     wake_.notify_one();
   }
@@ -116,10 +116,10 @@ void CompileQueue::work(std::unique_ptr<Worker> worker) {
 
 Reply CompileQueue::obtain(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker) {
   try {
-    // It may have been finished between the asker's look and its turn.
+    // It may have been finished between the client's look-up and its turn.
     if (SharedText body = replies_.plan_and_binary(wanted.key)) return {200, std::move(body)};
     // The reply does not go through the cache, which may be full, too small or broken.
-    const std::optional<cache::Parcel> fetched = fetch(wanted);
+    const std::optional<cache::CachedProgram> fetched = fetch(wanted);
     return {200, replies_.plan_and_binary(fetched ? *fetched : compile(wanted, worker))};
   } catch (const std::exception& error) {
     ++metrics_.failures;
@@ -132,17 +132,17 @@ Reply CompileQueue::obtain(const cache::PlanEntry& wanted, std::unique_ptr<Worke
   }
 }
 
-std::optional<cache::Parcel> CompileQueue::fetch(const cache::PlanEntry& wanted) {
+std::optional<cache::CachedProgram> CompileQueue::fetch(const cache::PlanEntry& wanted) {
   if (!store_) return std::nullopt;
   const std::optional<cache::Fetched> found = store_->fetch(
       {wanted}, [&](const std::string& key) { return replies_.disk().find_blob(key); }, {}, true)[0];
   if (!found || replies_.disk().has_crashed(found->entry.blob_key)) return std::nullopt;
   replies_.disk().put({found->entry}, found->blob.get(), true);
   ++metrics_.store_hits;
-  return cache::Parcel{{found->entry}, found->blob ? std::optional(*found->blob) : std::nullopt};
+  return cache::CachedProgram{{found->entry}, found->blob ? std::optional(*found->blob) : std::nullopt};
 }
 
-cache::Parcel CompileQueue::compile(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker) {
+cache::CachedProgram CompileQueue::compile(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker) {
   if (worker && !worker->is_fit_for_more()) worker.reset();
   if (!worker) worker = std::make_unique<Worker>(settings_);
   if (worker->fingerprint() != fingerprint_)
@@ -150,8 +150,8 @@ cache::Parcel CompileQueue::compile(const cache::PlanEntry& wanted, std::unique_
   const detail::Stopwatch watch;
   Worker::Result result = worker->build(wanted);
   if (result.took_compile) metrics_.count_compile(watch.seconds());
-  if (store_) store_->upload(result.parcel);
-  return std::move(result.parcel);
+  if (store_) store_->upload(result.cached);
+  return std::move(result.cached);
 }
 
 }  // namespace kiln::tools

@@ -16,8 +16,8 @@ namespace kiln::tools {
 class CompileQueue {
  public:
   /// Starts one worker, to learn the device. The others start when they are needed.
-  /// `most_waiting` counts ops, and `most_askers` requests, each of which holds a connection.
-  CompileQueue(WorkerSettings settings, std::size_t jobs, std::size_t most_waiting, std::size_t most_askers,
+  /// `most_waiting` counts ops, and `most_waiters` requests, each of which holds a connection.
+  CompileQueue(WorkerSettings settings, std::size_t jobs, std::size_t most_waiting, std::size_t most_waiters,
                ReplyCache& replies, Metrics& metrics);
   CompileQueue(const CompileQueue&) = delete;
   CompileQueue& operator=(const CompileQueue&) = delete;
@@ -46,12 +46,12 @@ class CompileQueue {
 
   void work(std::unique_ptr<Worker> worker);
   Reply obtain(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker);
-  std::optional<cache::Parcel> fetch(const cache::PlanEntry& wanted);
-  cache::Parcel compile(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker);
+  std::optional<cache::CachedProgram> fetch(const cache::PlanEntry& wanted);
+  cache::CachedProgram compile(const cache::PlanEntry& wanted, std::unique_ptr<Worker>& worker);
 
   const WorkerSettings settings_;
   const std::size_t most_waiting_;
-  const std::size_t most_askers_;
+  const std::size_t most_waiters_;
   ReplyCache& replies_;
   Metrics& metrics_;
   const std::unique_ptr<detail::RemoteTier> store_;
@@ -62,8 +62,8 @@ class CompileQueue {
   std::deque<cache::PlanEntry> waiting_;
   std::size_t idle_threads_;
   /// By key, for the ops that wait and for those under way.
-  std::map<std::string, std::vector<Respond>> askers_;
-  std::size_t asker_count_ = 0;
+  std::map<std::string, std::vector<Respond>> waiters_;
+  std::size_t waiter_count_ = 0;
   std::map<std::string, Failure> failures_;
   std::atomic<bool> is_closed_ = false;
   std::vector<std::thread> threads_;

@@ -76,7 +76,7 @@ class Pushing {
 
   const CommonArguments& common_;
   cache::Remote remote_;
-  std::vector<cache::Parcel> waiting_;
+  std::vector<cache::CachedProgram> waiting_;
   std::size_t waiting_bytes_ = 0;
   cache::Sent sent_;
   /// The keys for each device and kernel ABI version.
@@ -139,18 +139,19 @@ class Pulling {
   }
 
   bool fetch_wave(std::size_t first, std::size_t end) {
-    const auto at_hand = [&](const std::string& key) -> std::optional<cache::Blob> {
+    const auto find_local = [&](const std::string& key) -> std::optional<cache::Blob> {
       try {
         return store_->find_blob(key);
       } catch (const cache::CacheError&) {
         return std::nullopt;
       }
     };
-    const cache::Haul haul = remote_.fetch({wanted_.begin() + first, wanted_.begin() + end}, at_hand, true);
-    if (haul.has_stopped) fail(ErrorCode::io, "cannot pull from {}: {}", remote_.name(), haul.fault);
+    const cache::FetchResult result =
+        remote_.fetch({wanted_.begin() + first, wanted_.begin() + end}, find_local, true);
+    if (result.has_stopped) fail(ErrorCode::io, "cannot pull from {}: {}", remote_.name(), result.fault);
     std::map<const cache::Blob*, std::vector<cache::PlanEntry>> by_blob;
-    for (std::size_t i = 0; i < haul.items.size(); ++i) {
-      const auto& [found, fault] = haul.items[i];
+    for (std::size_t i = 0; i < result.items.size(); ++i) {
+      const auto& [found, fault] = result.items[i];
       if (found && detail::has_sound_key(found->entry) && parse_launch_plan(found->entry.plan)) {
         by_blob[found->blob.get()].push_back(found->entry);
       } else if (!found && fault.empty() && wanted_[first + i].descriptor.empty()) {

@@ -27,32 +27,32 @@ SharedText ReplyCache::remembered(const std::string& name,
   return bodies_[name] = std::make_shared<const std::string>(std::move(*body));
 }
 
-std::optional<cache::Parcel> ReplyCache::find(const std::string& plan_key) {
-  std::optional<cache::Parcel> parcel;
+std::optional<cache::CachedProgram> ReplyCache::find(const std::string& plan_key) {
+  std::optional<cache::CachedProgram> cached;
   disk_.search([&](cache::Reader& layer) {
     const std::optional<cache::PlanEntry> entry = layer.find_plan(plan_key);
     std::optional<cache::Blob> blob = entry ? layer.find_blob(entry->blob_key) : std::nullopt;
     if (!entry || (!entry->blob_key.empty() && (!blob || disk_.has_crashed(blob->key)))) return false;
     if (!disk_.is_bundle(layer)) disk_.note_use(*entry, false);
-    parcel = {{*entry}, std::move(blob)};
+    cached = {{*entry}, std::move(blob)};
     return true;
   });
-  return parcel;
+  return cached;
 }
 
-std::string ReplyCache::record_of(const cache::Parcel& parcel) const {
-  const cache::PlanEntry& entry = parcel.plans[0];
-  return cache::Record{entry, cache::seal_of(entry, parcel.blob ? &*parcel.blob : nullptr, signer_)}.text();
+std::string ReplyCache::record_of(const cache::CachedProgram& cached) const {
+  const cache::PlanEntry& entry = cached.plans[0];
+  return cache::Record{entry, cache::seal_of(entry, cached.blob ? &*cached.blob : nullptr, signer_)}.text();
 }
 
-std::string ReplyCache::record_and_binary(const cache::Parcel& parcel) const {
-  return record_of(parcel) + (parcel.blob ? parcel.blob->bytes : "");
+std::string ReplyCache::record_and_binary(const cache::CachedProgram& cached) const {
+  return record_of(cached) + (cached.blob ? cached.blob->bytes : "");
 }
 
 SharedText ReplyCache::plan(const std::string& key) {
   return remembered("plan " + key, [&]() -> std::optional<std::string> {
-    const std::optional<cache::Parcel> parcel = find(key);
-    return parcel ? std::optional(record_of(*parcel)) : std::nullopt;
+    const std::optional<cache::CachedProgram> cached = find(key);
+    return cached ? std::optional(record_of(*cached)) : std::nullopt;
   });
 }
 
@@ -66,13 +66,13 @@ SharedText ReplyCache::binary(const std::string& key) {
 
 SharedText ReplyCache::plan_and_binary(const std::string& key) {
   return remembered("both " + key, [&]() -> std::optional<std::string> {
-    const std::optional<cache::Parcel> parcel = find(key);
-    return parcel ? std::optional(record_and_binary(*parcel)) : std::nullopt;
+    const std::optional<cache::CachedProgram> cached = find(key);
+    return cached ? std::optional(record_and_binary(*cached)) : std::nullopt;
   });
 }
 
-SharedText ReplyCache::plan_and_binary(const cache::Parcel& parcel) {
-  return remembered("both " + parcel.plans[0].key, [&] { return record_and_binary(parcel); });
+SharedText ReplyCache::plan_and_binary(const cache::CachedProgram& cached) {
+  return remembered("both " + cached.plans[0].key, [&] { return record_and_binary(cached); });
 }
 
 SharedText ReplyCache::list(const std::string& key) {

@@ -20,7 +20,7 @@ class ReplyCache {
   SharedText binary(const std::string& key);
   SharedText plan_and_binary(const std::string& key);
   /// The same for an entry that the cache may not hold.
-  SharedText plan_and_binary(const cache::Parcel& parcel);
+  SharedText plan_and_binary(const cache::CachedProgram& cached);
   SharedText list(const std::string& key);
 
   detail::DiskCache& disk() { return disk_; }
@@ -28,9 +28,9 @@ class ReplyCache {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::optional<cache::Parcel> find(const std::string& plan_key);
-  std::string record_of(const cache::Parcel& parcel) const;
-  std::string record_and_binary(const cache::Parcel& parcel) const;
+  std::optional<cache::CachedProgram> find(const std::string& plan_key);
+  std::string record_of(const cache::CachedProgram& cached) const;
+  std::string record_and_binary(const cache::CachedProgram& cached) const;
   /// Bodies stay in memory for a few seconds, so that a change to the files shows soon.
   SharedText remembered(const std::string& name, const std::function<std::optional<std::string>()>& make);
 

@@ -21,7 +21,7 @@ class Service final : public Handler {
   Reply get(std::string_view path);
   void compile(const std::string& body, const Respond& respond);
 
-  /// The time that comparing digests takes says nothing about a token.
+  /// Digests are compared in place of the tokens, so that the time of a comparison gives no token away.
   std::set<std::string> token_digests_;
   ReplyCache& replies_;
   CompileQueue& queue_;

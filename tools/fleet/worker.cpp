@@ -41,14 +41,14 @@ ChildProcess start_worker(const RuntimeOptions& options) {
 }
 
 Json build_for_server(const Runtime& runtime, const std::string& descriptor) {
-  cache::Parcel parcel;
-  const bool took_compile = build_into_cache(runtime, Descriptor::parse(descriptor), &parcel);
-  const cache::PlanEntry& entry = parcel.plans.at(0);
+  cache::CachedProgram cached;
+  const bool took_compile = build_into_cache(runtime, Descriptor::parse(descriptor), &cached);
+  const cache::PlanEntry& entry = cached.plans.at(0);
   return {{"compiled", took_compile},
           {"plan", entry.plan},
           {"code_key", entry.code_key},
           {"blob_key", entry.blob_key},
-          {"blob", parcel.blob ? parcel.blob->bytes : ""}};
+          {"blob", cached.blob ? cached.blob->bytes : ""}};
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ Json build_for_server(const Runtime& runtime, const std::string& descriptor) {
 int serve_worker(const CommonArguments& common) {
   Channel server = ChildProcess::connect_to_parent();
   prctl(PR_SET_NAME, "kiln-worker");
-  // Under pressure, the system had better kill a worker than the server.
+  // When memory runs out, the system should kill a worker and not the server.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   const auto reply = [&](const std::function<Json()>& work) {
     try {
@@ -111,11 +111,11 @@ Worker::Result Worker::build(const cache::PlanEntry& wanted) {
   process_.channel().send(wanted.descriptor);
   const Json reply = receive(settings_.time_limit);
   Result result{{{wanted}, std::nullopt}, reply.at("compiled")};
-  cache::PlanEntry& entry = result.parcel.plans[0];
+  cache::PlanEntry& entry = result.cached.plans[0];
   entry.plan = reply.at("plan");
   entry.code_key = reply.at("code_key");
   entry.blob_key = reply.at("blob_key");
-  if (!entry.blob_key.empty()) result.parcel.blob = cache::Blob{entry.blob_key, reply.at("blob")};
+  if (!entry.blob_key.empty()) result.cached.blob = cache::Blob{entry.blob_key, reply.at("blob")};
   return result;
 }
 

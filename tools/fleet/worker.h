@@ -24,7 +24,7 @@ class Worker {
   explicit Worker(const WorkerSettings& settings);
 
   struct Result {
-    cache::Parcel parcel;  ///< The worker has also stored it, if the cache took it.
+    cache::CachedProgram cached;  ///< The worker has also stored it, if the cache took it.
     bool took_compile = false;
   };
 

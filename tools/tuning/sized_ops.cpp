@@ -6,9 +6,9 @@
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
 #include "generator/descriptor/state.h"
+#include "runtime/reference/random_inputs.h"
 #include "tools/common/sample_sizes.h"
 #include "tools/onnx/onnx.h"
-#include "tools/reference/random_inputs.h"
 
 namespace kiln::tools {
 namespace {

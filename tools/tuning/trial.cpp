@@ -5,7 +5,7 @@
 #include "generator/base/fail.h"
 #include "runtime/core/runtime_state.h"
 #include "runtime/core/stopwatch.h"
-#include "tools/reference/random_inputs.h"
+#include "runtime/reference/random_inputs.h"
 
 namespace kiln::tools {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <kiln/runtime.h>
 
-#include "tools/reference/reference.h"
+#include "runtime/reference/reference.h"
 
 namespace kiln::tools {
 

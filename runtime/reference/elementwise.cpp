@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "generator/base/dtype.h"
-#include "tools/reference/ops.h"
+#include "runtime/reference/ops.h"
 
 namespace kiln::reference {
 namespace {

@@ -1,6 +1,6 @@
 // Casts and quantization. They round as the manual says, so an exact input allows one result.
 #include "generator/base/dtype.h"
-#include "tools/reference/ops.h"
+#include "runtime/reference/ops.h"
 
 namespace kiln::reference {
 namespace {

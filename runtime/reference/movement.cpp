@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "generator/base/dtype.h"
-#include "tools/reference/ops.h"
+#include "runtime/reference/ops.h"
 
 namespace kiln::reference {
 namespace {

@@ -27,7 +27,7 @@ Row = dict[str, Any]
 class Bench:
     def __init__(self, build: Path, folder: Path, repeats: int) -> None:
         self.build, self.folder, self.repeats = build, folder, repeats
-        cases = json.loads((HERE.parent / "bench" / "cases.json").read_text())
+        cases = json.loads((HERE / "cases.json").read_text())
         self.manifest = folder / "core.json"
         self.manifest.write_text(
             json.dumps([case["descriptor"] for case in cases if case["group"] == "core"])

@@ -1,4 +1,4 @@
-#include "tools/reference/random_inputs.h"
+#include "runtime/reference/random_inputs.h"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
-#include "tools/reference/network.h"
+#include "runtime/reference/network.h"
 
 namespace kiln::reference {
 namespace {

@@ -10,16 +10,16 @@
 namespace kiln::cache {
 
 /// For requests that a store fails with a passing error.
-struct Retrying {
+struct RetryPolicy {
   int most_in_a_row = 0;
   /// Hears, once in an exchange, that the store has asked for a pause that someone would notice.
   std::function<void(std::chrono::seconds asked)> on_long_pause = {};
 };
 
 /// For one exchange, which `retrying` outlives.
-class Pace {
+class Throttle {
  public:
-  Pace(std::size_t most_in_flight, const Retrying& retrying)
+  Throttle(std::size_t most_in_flight, const RetryPolicy& retrying)
       : most_in_flight_(most_in_flight), allowed_(most_in_flight), retrying_(retrying) {}
 
   bool allows_another(std::size_t in_flight) const {
@@ -60,7 +60,7 @@ class Pace {
 
   std::size_t most_in_flight_;
   std::size_t allowed_;
-  const Retrying& retrying_;
+  const RetryPolicy& retrying_;
   int refusals_ = 0;
   bool has_told_ = false;
   Clock::time_point resumes_;

@@ -1,4 +1,4 @@
-#include "tools/reference/array.h"
+#include "runtime/reference/array.h"
 
 #include "generator/base/dtype.h"
 

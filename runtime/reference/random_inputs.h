@@ -6,7 +6,7 @@
 
 #include <kiln/descriptor.h>
 
-#include "tools/reference/array.h"
+#include "runtime/reference/array.h"
 
 namespace kiln::reference {
 

@@ -1,4 +1,4 @@
-#include "tools/reference/ops.h"
+#include "runtime/reference/ops.h"
 
 #include "generator/json/fields.h"
 

@@ -1,6 +1,6 @@
 // Reductions and normalizations. Each moves its axes to the end, and then works row by row.
 #include "generator/base/dtype.h"
-#include "tools/reference/ops.h"
+#include "runtime/reference/ops.h"
 
 namespace kiln::reference {
 namespace {

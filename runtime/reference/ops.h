@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "tools/reference/array.h"
-#include "tools/reference/network.h"
+#include "runtime/reference/array.h"
+#include "runtime/reference/network.h"
 
 namespace kiln::reference {
 

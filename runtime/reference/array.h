@@ -8,7 +8,7 @@
 
 #include <kiln/types.h>
 
-#include "tools/reference/interval.h"
+#include "runtime/reference/interval.h"
 
 namespace kiln::reference {
 

@@ -1,8 +1,8 @@
-#include "tools/reference/reference.h"
+#include "runtime/reference/reference.h"
 
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
-#include "tools/reference/ops.h"
+#include "runtime/reference/ops.h"
 
 namespace kiln::reference {
 namespace {

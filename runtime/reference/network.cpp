@@ -1,4 +1,4 @@
-#include "tools/reference/network.h"
+#include "runtime/reference/network.h"
 
 #include <map>
 #include <numeric>

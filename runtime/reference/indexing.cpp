@@ -1,6 +1,6 @@
 // The ops in which one tensor says what to take from another.
 #include "generator/base/dtype.h"
-#include "tools/reference/ops.h"
+#include "runtime/reference/ops.h"
 
 namespace kiln::reference {
 namespace {
