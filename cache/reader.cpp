@@ -45,14 +45,16 @@ std::vector<std::string> Reader::find_code(const std::string& code_key) {
 }
 
 std::vector<PlanEntry> Reader::find_containing(const std::string& device, std::int64_t abi,
-                                               std::string_view one, std::string_view other) {
+                                               const SearchTexts& texts) {
   std::vector<PlanEntry> entries;
   look_up([&](Database& database) {
     entries.clear();
     Statement row = database.prepare(
         std::string(select_plans) +
-        "WHERE device = ? AND abi = ? AND variant = '' AND instr(descriptor, ?) AND instr(descriptor, ?)");
-    for (row.bind(device).bind(abi).bind(one).bind(other); row.step();) {
+        "WHERE device = ? AND abi = ? AND variant = '' AND instr(descriptor, ?) AND instr(descriptor, ?) "
+        "AND instr(plan, ?)");
+    row.bind(device).bind(abi).bind(texts.in_descriptor[0]).bind(texts.in_descriptor[1]).bind(texts.in_plan);
+    while (row.step()) {
       if (std::optional<PlanEntry> entry = read_plan(row))
         admit(database, entries.emplace_back(std::move(*entry)));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -20,6 +21,12 @@ struct Listing {
   std::vector<ListedPlan> sound;  ///< Oldest first.
   /// Those that fail their checksums, so any part may be wrong. One that cannot be read at all is empty.
   std::vector<PlanEntry> damaged;
+};
+
+/// An empty text is in every entry.
+struct SearchTexts {
+  std::array<std::string_view, 2> in_descriptor = {};
+  std::string_view in_plan = {};
 };
 
 struct Totals {
@@ -46,9 +53,9 @@ class Reader {
   std::optional<Blob> find_blob(const std::string& key);
   /// The keys of the blobs that hold this code.
   std::vector<std::string> find_code(const std::string& code_key);
-  /// The plans of a device and ABI, with no variant, whose descriptors hold both texts. It reads every row.
-  std::vector<PlanEntry> find_containing(const std::string& device, std::int64_t abi, std::string_view one,
-                                         std::string_view other);
+  /// The plans of a device and ABI, with no variant, that hold all the texts. It reads every row.
+  std::vector<PlanEntry> find_containing(const std::string& device, std::int64_t abi,
+                                         const SearchTexts& texts);
 
   Totals totals();
   Listing list_all();

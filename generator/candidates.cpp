@@ -1,9 +1,11 @@
 #include "generator/candidates.h"
 
 #include <algorithm>
+#include <map>
 
 #include "generator/descriptor/binder.h"
 #include "generator/emit/text.h"
+#include "generator/part_code.h"
 
 namespace kiln {
 namespace {
@@ -35,6 +37,13 @@ Candidates::Candidates(Descriptor descriptor, Target target, const Sizes& sizes)
       may_stream_(has_output_past_the_caches(descriptor_.bind(sizes))) {
   for (const std::string& name : descriptor_.names()) sizes_.push_back(sizes.at(name));
   take({});
+  std::map<std::string, std::size_t> part_by_code;
+  for (const std::string& code : code_by_part(generate(descriptor_, target_)))
+    first_equal_.push_back(part_by_code.try_emplace(code, first_equal_.size()).first->second);
+}
+
+void Candidates::settle(std::size_t part) {
+  settled_.insert(first_equal_.at(part));
 }
 
 std::optional<std::size_t> Candidates::code_hash(const Wishes& wishes) const {
@@ -115,18 +124,20 @@ std::vector<Schedule> Candidates::steps_from(const Schedule& wish, const Schedul
 std::vector<Wishes> Candidates::take_around(const Wishes& centre, std::size_t most) {
   const Wishes schedules = schedules_of(centre);
   Wishes start = centre;
-  start.resize(schedules.size());
+  start.resize(std::max(schedules.size(), first_equal_.size()));
   std::vector<std::vector<Schedule>> steps;
   std::size_t ranks = 0;
-  for (std::size_t part = 0; part < schedules.size(); ++part)
+  for (std::size_t part = 0; part < std::min(schedules.size(), first_equal_.size()); ++part)
     ranks = std::max(ranks, steps.emplace_back(steps_from(start[part], schedules[part])).size());
 
   std::vector<Wishes> taken;
   for (std::size_t rank = 0; rank < ranks; ++rank) {
     for (std::size_t part = 0; part < steps.size() && taken.size() < most; ++part) {
-      if (rank >= steps[part].size()) continue;
+      if (rank >= steps[part].size() || first_equal_.at(part) != part || settled_.contains(part)) continue;
       Wishes wishes = start;
-      wishes[part] = steps[part][rank];
+      for (std::size_t other = part; other < first_equal_.size(); ++other) {
+        if (first_equal_[other] == part) wishes[other] = steps[part][rank];
+      }
       if (take(wishes)) taken.push_back(std::move(wishes));
     }
   }

@@ -14,7 +14,8 @@ namespace kiln {
 /// A wish for each part of an op, in order. Parts past the end are left to the rules.
 using Wishes = std::vector<Schedule>;
 
-/// Offers each kernel of an op once, however many wishes lead to it.
+/// Offers each kernel of an op once, however many wishes lead to it. Parts that are equal regions, as in
+/// equal layers, change together.
 class Candidates {
  public:
   /// The default kernel counts as offered. `sizes` are those at which the kernels will be timed.
@@ -24,6 +25,8 @@ class Candidates {
   bool take(const Wishes& wishes);
   /// Takes up to `most` new ones that differ from `centre` in one choice, the likeliest gains first.
   std::vector<Wishes> take_around(const Wishes& centre, std::size_t most);
+  /// From now on, take_around changes neither this part nor those equal to it.
+  void settle(std::size_t part);
   /// Wishes for the same kernel that leave as little as they can to rules, which may change.
   Wishes spelled_out(const Wishes& wishes) const;
 
@@ -38,6 +41,9 @@ class Candidates {
   Target target_;
   std::vector<std::int64_t> sizes_;
   bool may_stream_;
+  /// For each part, the first that is equal to it.
+  std::vector<std::size_t> first_equal_;
+  std::set<std::size_t> settled_;
   std::set<std::string> asked_;
   std::set<std::size_t> offered_;
 };

@@ -52,6 +52,7 @@ generator_sources = files(
   'fuse/tracer.cpp',
   'fuse/twigs.cpp',
   'generate.cpp',
+  'part_code.cpp',
   'ir/analysis.cpp',
   'ir/builder.cpp',
   'ir/edits.cpp',

@@ -57,6 +57,7 @@ opencl_sources = files(
   'caching/cache_key.cpp',
   'caching/cache_layers.cpp',
   'caching/disk_cache.cpp',
+  'caching/region_tunings.cpp',
   'caching/tuning_record.cpp',
   'opencl/backend.cpp',
   'opencl/bound_kernel.cpp',
@@ -126,9 +127,26 @@ runtime_lib = static_library('kiln-runtime', runtime_sources,
   override_options: [unity_size_for[runtime_sources.length()]] + (get_option('optimization') == '2' ? ['optimization=3'] : []),
   kwargs: library_part)
 
+# A part of its own, so that a static link takes it and the reference only for a program that tunes.
+tuning_sources = files('tuning/batch_timer.cpp', 'tuning/sizes.cpp')
+tuning_sources += not opencl.found() ? files('tuning/absent.cpp') : files(
+  'tuning/build_requests.cpp',
+  'tuning/search.cpp',
+  'tuning/session.cpp',
+  'tuning/trial.cpp',
+  'tuning/trial_compiler.cpp',
+  'tuning/tune.cpp',
+)
+tuning_lib = static_library('kiln-tuning', tuning_sources,
+  include_directories: runtime_includes,
+  link_with: [runtime_lib, reference_lib],
+  dependencies: runtime_uses,
+  override_options: unity_size_for[tuning_sources.length()],
+  kwargs: library_part)
+
 # The project's own programs and tests also use headers that are not installed.
 runtime_dep = declare_dependency(
-  link_with: runtime_lib,
+  link_with: [tuning_lib, runtime_lib],
   include_directories: runtime_includes,
   dependencies: runtime_uses)
 
@@ -137,5 +155,5 @@ install_subdir('include/kiln', install_dir: get_option('includedir'))
 subdir('bindings/c')
 
 # What libkiln is made of.
-library_parts = [c_api_lib, runtime_lib, generator_lib, templates_lib] + (opencl.found() ? [cache_lib] : [])
+library_parts = [c_api_lib, c_tuning_lib, tuning_lib, reference_lib, runtime_lib, generator_lib, templates_lib] + (opencl.found() ? [cache_lib] : [])
 subdir('package')

@@ -133,7 +133,7 @@ if opencl.found() and get_option('gen_kernel')
     link_whole: [common_tests, graph_tests],
     cpp_args: ['-DKILN_FORMAT_1_FOLDER="@0@"'.format(meson.current_source_dir() / 'cache/format_1'),
       has_remote ? '-DKILN_HAS_REMOTE' : []],
-    dependencies: [test_support_dep, runtime_dep, opencl, kernel_commands_dep],
+    dependencies: [test_support_dep, runtime_dep, opencl],
     override_options: unoptimized)
   shared_module('fault-layer', 'cache/fault_layer.cpp', dependencies: [opencl, dependency('dl')], override_options: unoptimized)
   subdir('opencl')

@@ -2,8 +2,7 @@ subdir('shell')
 
 tools_common_dep = declare_dependency(
   link_with: static_library('kiln-tools-common',
-    files('common/files.cpp', 'common/messages.cpp', 'common/npy.cpp', 'common/output_files.cpp', 'common/program.cpp',
-      'common/sample_sizes.cpp'),
+    files('common/files.cpp', 'common/messages.cpp', 'common/npy.cpp', 'common/output_files.cpp', 'common/program.cpp'),
     link_with: reference_lib,
     dependencies: generator_dep),
   dependencies: generator_dep)
@@ -73,23 +72,19 @@ if opencl.found()
     fleet_sources,
     dependencies: [tools_common_dep, runtime_dep, importer_dep, fleet_uses],
     override_options: ['optimization=1', 'unity_size=32'])
-  tuning_lib = static_library('kiln-tuning',
+  trials_lib = static_library('kiln-trials',
     files(
-      'tuning/orders.cpp',
-      'tuning/search.cpp',
       'tuning/selftest.cpp',
       'tuning/sized_ops.cpp',
       'tuning/supervised_work.cpp',
-      'tuning/trial.cpp',
+      'tuning/supervision.cpp',
       'tuning/tune.cpp',
-      'tuning/watched.cpp',
-      'tuning/workshop.cpp',
     ),
     link_with: [deploy_lib, skeleton_cases_lib],
-    dependencies: [tools_common_dep, runtime_dep, bench_dep],
+    dependencies: [tools_common_dep, runtime_dep],
     override_options: ['optimization=0'])
   kernel_flags = files('cli/fleet_flags.cpp', 'cli/kernel_flags.cpp', 'cli/tuning_flags.cpp')
-  kernel_commands_dep = declare_dependency(link_with: [deploy_lib, tuning_lib])
+  kernel_commands_dep = declare_dependency(link_with: [deploy_lib, trials_lib])
   executable('time-start', 'bench/time_start.cpp', dependencies: kiln_dep)
 endif
 

@@ -57,7 +57,7 @@ std::optional<std::pair<std::string, TuningRecord>> CacheLayers::find_tuned(cons
       const std::optional<cache::PlanEntry> entry = layer->find_plan(key);
       const std::optional<TuningRecord> record = entry ? tuning_in(entry->plan) : std::nullopt;
       if (!record || !holds(*layer, key)) continue;
-      if (!record->wishes.empty()) return std::pair(layer->name(), *record);
+      if (!record->hints.empty()) return std::pair(layer->name(), *record);
       if (!first) first.emplace(layer->name(), *record);
     } catch (const cache::CacheError&) {
       // A layer that cannot be read has no tuning to offer.

@@ -87,6 +87,12 @@ bool DiskCache::has_several_layers() {
   return layers_.all.size() > 1;
 }
 
+std::optional<TuningRecord> DiskCache::find_tuned(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = layers_.find_tuned(key);
+  return found ? std::optional(found->second) : std::nullopt;
+}
+
 std::optional<TuningRecord> DiskCache::earlier_tuning(cache::PlanEntry entry) {
   std::optional<TuningRecord> record;
   const auto is_tuned = [&](const std::string& device) {

@@ -28,6 +28,8 @@ class DiskCache {
   /// In the writable cache.
   std::optional<cache::Blob> find_blob(const std::string& key);
   bool has_several_layers();
+  /// As CacheLayers::find_tuned.
+  std::optional<TuningRecord> find_tuned(const std::string& key);
   /// What tuning found for this op, device and driver, even under an earlier kernel ABI or with its binary
   /// lost.
   std::optional<TuningRecord> earlier_tuning(cache::PlanEntry entry);

@@ -1,6 +1,7 @@
-// What `kiln tune` found. It lies inside the op's stored plan, so it goes wherever that goes.
+// What tuning found. It lies inside the op's stored plan, so it goes wherever that goes.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,12 +11,15 @@
 namespace kiln::detail {
 
 struct TuningRecord {
-  std::vector<Schedule> wishes;  ///< For each part of the op. Empty if the default was the best.
+  std::vector<Schedule> hints;  ///< For each part of the op. Empty if the default was the best.
   double default_us = 0;
   double us = 0;
   std::string dims = {};  ///< The values of named extents at which it was timed, such as `batch=64`.
 
   bool is_finished = false;  ///< The search ran out of candidates, not of time.
+  /// The same hints by the keys of their regions, for other ops that have such a region. A region that kept
+  /// its default has an empty one.
+  std::map<std::string, Schedule> regions = {};
 
   double gain() const { return us > 0 ? default_us / us : 1; }
 };

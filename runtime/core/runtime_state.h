@@ -15,12 +15,14 @@ namespace kiln {
 struct detail::RuntimeState {
   /// Takes resolved options.
   RuntimeState(std::unique_ptr<detail::Backend> chosen, const RuntimeOptions& options)
-      : backend(std::move(chosen)),
+      : settings(options),
+        backend(std::move(chosen)),
         service(std::make_unique<detail::CompileService>(*backend, plans, options)),
         tiers(std::make_unique<detail::Tiers>(*backend, *service, plans, options)) {}
 
   static constexpr std::size_t remembered_plans = 4096;
 
+  const RuntimeOptions settings;
   const detail::ProcessBound<detail::Backend> backend;
   detail::PlanMemo plans{remembered_plans};
   const detail::ProcessBound<detail::CompileService> service;

@@ -10,6 +10,7 @@
 #include "generator/batch.h"
 #include "generator/emit/text.h"
 #include "runtime/caching/cache_key.h"
+#include "runtime/caching/region_tunings.h"
 #include "runtime/core/stopwatch.h"
 #include "runtime/opencl/device_target.h"
 #include "runtime/opencl/executable.h"
@@ -130,9 +131,30 @@ class Compiler::SourceBatch final : public detail::Batch {
       compiler_.on_log_({kind, job.build->descriptor, kernels, seconds, job.build->in_background});
   }
 
-  void generate_code(Job& job) const {
-    job.generated = generate(job.build->descriptor, job.target, job.build->tuning.wish,
-                             job.tuned ? job.tuned->wishes : job.build->tuning.by_part);
+  /// Without hints of its own, an op takes what tuning found for it, or else for regions equal to its own.
+  Generated generate_with_hints(Job& job) {
+    const Build& build = *job.build;
+    Generated plain = generate(build.descriptor, job.target, build.tuning.wish, build.tuning.by_part);
+    if (!job.entry.variant.empty()) return plain;
+    if (job.tuned) {
+      Generated tuned = generate(build.descriptor, job.target, {}, job.tuned->hints);
+      // The record may come from another version of Kiln, whose regions had other keys.
+      job.tuned->regions = detail::hints_by_region(plain, tuned, job.tuned->hints);
+      return tuned;
+    }
+    if (!region_tunings_) region_tunings_.emplace(compiler_.disk_, compiler_.fingerprint_);
+    const std::vector<Schedule> hints = region_tunings_->hints_for(plain);
+    try {
+      if (!hints.empty()) return generate(build.descriptor, job.target, {}, hints);
+    } catch (const Error& error) {
+      // Another op's hint must not cost this one its kernel.
+      if (error.code() != ErrorCode::unsupported) throw;
+    }
+    return plain;
+  }
+
+  void generate_code(Job& job) {
+    job.generated = generate_with_hints(job);
     job.entry.code_key =
         cache::digest({emit::without_comments(job.generated.source), build_options, compiler_.fingerprint_});
     // Named after their code, kernels can be found in whichever program they were compiled.
@@ -328,6 +350,8 @@ class Compiler::SourceBatch final : public detail::Batch {
   std::list<Job> jobs_;
   std::vector<Job> to_fetch_;
   std::optional<cache::Leases> leases_;
+  /// Read at the batch's first miss.
+  std::optional<detail::RegionTunings> region_tunings_;
 };
 
 Compiler::Compiler(std::shared_ptr<Session> session, const DeviceInfo& device, const RuntimeOptions& options)
@@ -351,10 +375,11 @@ bool Compiler::is_cached(const Descriptor& descriptor) {
 
 std::vector<Descriptor> Compiler::stored_with_names(const std::string& type) {
   std::vector<Descriptor> found;
+  const std::string start = fmt::format(R"({{"type":"{}")", type);
   disk_.search([&](cache::Reader& layer) {
     // A stored descriptor's first name is always n0.
-    for (const cache::PlanEntry& entry : layer.find_containing(
-             fingerprint_, kernel_abi_version, fmt::format(R"({{"type":"{}")", type), "\"n0")) {
+    for (const cache::PlanEntry& entry :
+         layer.find_containing(fingerprint_, kernel_abi_version, {{start, "\"n0"}})) {
       try {
         found.push_back(Descriptor::parse(entry.descriptor));
       } catch (const Error&) {

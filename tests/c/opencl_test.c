@@ -136,7 +136,41 @@ static void prewarmed_ops_need_no_compile(const char* exporter) {
   CHECK(system("rm app.kiln kernels.db*") == 0 && chdir("/") == 0 && rmdir(folder) == 0);
 }
 
+static bool is_set(void* flag) {
+  return *(bool*)flag;
+}
+
+static void tuning_stores_its_result(void) {
+  char folder[] = "/tmp/kiln-c-XXXXXX";
+  CHECK(mkdtemp(folder) != NULL && chdir(folder) == 0);
+  kiln_descriptor* descriptor = parse("{\"type\": \"relu\", \"dtype\": \"f32\", \"dims\": [0]}");
+  kiln_options* options = options_with("cache", "kernels.db");
+  kiln_runtime* runtime;
+  OK(kiln_runtime_create(options, &runtime));
+  bool is_cancelled = true;
+  const kiln_tune_options how = {.struct_size = sizeof how, .is_cancelled = is_set, .user = &is_cancelled};
+  kiln_tuning* tuning;
+  FAILS(kiln_runtime_tune(runtime, &descriptor, 1, &how, &tuning), KILN_ERROR_CANCELLED, "cancelled");
+  CHECK(tuning == NULL);
+
+  is_cancelled = false;
+  OK(kiln_runtime_tune(runtime, &descriptor, 1, &how, &tuning));
+  const kiln_tune_result* result = kiln_tuning_at(tuning, 0);
+  CHECK(result->status == KILN_TUNE_DEFAULT && result->is_finished && is_text(result->error, ""));
+  CHECK(kiln_tuning_at(tuning, 1) == NULL);
+  kiln_tuning_release(tuning);
+  OK(kiln_runtime_tune(runtime, &descriptor, 1, NULL, &tuning));
+  CHECK(kiln_tuning_at(tuning, 0)->status == KILN_TUNE_KEPT);
+
+  kiln_tuning_release(tuning);
+  kiln_runtime_release(runtime);
+  kiln_options_release(options);
+  kiln_descriptor_release(descriptor);
+  CHECK(system("rm kernels.db*") == 0 && chdir("/") == 0 && rmdir(folder) == 0);
+}
+
 void test_opencl(kiln_runtime* runtime) {
   a_plan_uses_the_callers_objects(runtime);
   prewarmed_ops_need_no_compile(KILN_PROGRAM);
+  tuning_stores_its_result();
 }

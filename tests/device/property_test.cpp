@@ -1,22 +1,24 @@
 #include "runtime/core/runtime_state.h"
+#include "runtime/tuning/build_requests.h"
 #include "tests/device/graph_harness.h"
-#include "tools/tuning/orders.h"
 #include "tools/tuning/skeleton_cases.h"
 
 namespace kiln::test {
 namespace {
 
-void expect_matches(const tools::Order& order, const tools::Product& product, Dice& dice) {
-  SCOPED_TRACE(order.descriptor.json() + " " + to_string(order.tuning.wish) + " for " +
-               order.tuning.target.value_or(Target{"the device"}).name);
-  ASSERT_TRUE(product.plan) << product.error;
-  EXPECT_TRUE(matches_reference(product.plan.value(), dice, false));
-  EXPECT_TRUE(matches_reference(product.plan.value(), dice, true)) << "at misaligned offsets";
+void expect_matches(const kiln::tuning::BuildRequest& request, const kiln::tuning::BuildResult& built,
+                    Dice& dice) {
+  SCOPED_TRACE(request.descriptor.json() + " " + to_string(request.tuning.wish) + " for " +
+               request.tuning.target.value_or(Target{"the device"}).name);
+  ASSERT_TRUE(built.plan) << built.error;
+  EXPECT_TRUE(matches_reference(built.plan.value(), dice, false));
+  EXPECT_TRUE(matches_reference(built.plan.value(), dice, true)) << "at misaligned offsets";
 }
 
 void expect_matches(const Descriptor& descriptor, const detail::Tuning& tuning, Dice& dice) {
-  expect_matches(tools::Order{descriptor, tuning},
-                 tools::Product{detail::compile_tuned(shared_runtime(), descriptor, tuning)}, dice);
+  expect_matches(kiln::tuning::BuildRequest{descriptor, tuning},
+                 kiln::tuning::BuildResult{detail::compile_tuned(shared_runtime(), descriptor, tuning)},
+                 dice);
 }
 
 template <typename Tune>
@@ -26,15 +28,16 @@ void sweep(int stream, Tune tune) {
   const int end = setting("KILN_TEST_SEED", 0) + setting("KILN_TEST_CASES", 50);
   for (int first = setting("KILN_TEST_SEED", 0); first < end; first += together) {
     std::vector<Dice> dice;
-    std::vector<tools::Order> orders;
+    std::vector<kiln::tuning::BuildRequest> requests;
     for (int seed = first; seed < std::min(first + together, end); ++seed) {
       Dice& own = dice.emplace_back(3 * static_cast<std::uint64_t>(seed) + stream);
-      orders.push_back({own.descriptor(), tune(own)});
+      requests.push_back({own.descriptor(), tune(own)});
     }
-    const std::vector<tools::Product> products = tools::compile_together(shared_runtime(), orders);
-    for (std::size_t i = 0; i < orders.size(); ++i) {
+    const std::vector<kiln::tuning::BuildResult> builds =
+        kiln::tuning::compile_together(shared_runtime(), requests);
+    for (std::size_t i = 0; i < requests.size(); ++i) {
       SCOPED_TRACE("KILN_TEST_SEED=" + std::to_string(first + i));
-      EXPECT_NO_THROW(expect_matches(orders[i], products[i], dice[i]));
+      EXPECT_NO_THROW(expect_matches(requests[i], builds[i], dice[i]));
     }
   }
 }
@@ -46,15 +49,16 @@ const Target& any_target(Dice& dice) {
 
 TEST(Skeletons, EveryPathMatchesTheReference) {
   const std::vector<tools::SkeletonCase> paths = tools::skeleton_cases();
-  std::vector<tools::Order> orders;
-  orders.reserve(paths.size());
+  std::vector<kiln::tuning::BuildRequest> requests;
+  requests.reserve(paths.size());
   for (const tools::SkeletonCase& path : paths)
-    orders.push_back({path.descriptor, {parse_schedule(path.wish), find_target(path.target)}});
-  const std::vector<tools::Product> products = tools::compile_together(shared_runtime(), orders);
+    requests.push_back({path.descriptor, {parse_schedule(path.wish), find_target(path.target)}});
+  const std::vector<kiln::tuning::BuildResult> builds =
+      kiln::tuning::compile_together(shared_runtime(), requests);
   Dice dice(1);
   for (std::size_t i = 0; i < paths.size(); ++i) {
     SCOPED_TRACE(paths[i].name);
-    expect_matches(orders[i], products[i], dice);
+    expect_matches(requests[i], builds[i], dice);
   }
 }
 

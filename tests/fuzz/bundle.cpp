@@ -177,7 +177,7 @@ std::string mutate_bundle(const std::string& image, Mutator& mutator) {
 
 void check_stored_plan(const std::string& text) {
   if (const auto tuning = detail::tuning_in(text)) {
-    const std::string wishes = to_string(tuning->wishes);
+    const std::string wishes = to_string(tuning->hints);
     require(to_string(parse_schedules(wishes)) == wishes, "wishes come back as they were written");
   }
   const std::optional<LaunchPlan> plan = parse_launch_plan(text);
@@ -194,7 +194,7 @@ void check_stored_plan(const std::string& text) {
 void check_look_ups(Bundle& bundle, const PlanEntry& entry) {
   const std::optional<PlanEntry> found = bundle.find_plan(entry.key);
   require(!found || found->key == entry.key, "a key finds only its own plan");
-  bundle.find_containing(entry.device, entry.abi, "type", "dims");
+  bundle.find_containing(entry.device, entry.abi, {{"type", "dims"}});
   for (const std::string& key : bundle.find_code(entry.code_key)) {
     const std::optional<Blob> blob = bundle.find_blob(key);
     require(!blob || (blob->key == key && blob->is_sound()), "a key finds only its own binary");

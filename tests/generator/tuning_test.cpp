@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "generator/candidates.h"
-#include "tools/tuning/verdict.h"
+#include "runtime/tuning/verdict.h"
 
 namespace kiln::test {
 namespace {
@@ -31,12 +31,32 @@ TEST(Candidates, AreAllDifferentAndCoverEachPart) {
   }
 }
 
+TEST(Candidates, ChangeEqualRegionsTogetherAndLeaveSettledOnes) {
+  const Descriptor two_layers = Descriptor::parse(R"({"type": "graph",
+      "inputs": [{"name": "x", "dtype": "f32", "dims": [64, 256]}],
+      "nodes": [{"type": "softmax", "axis": 0, "in": ["x"], "out": ["a"]},
+                {"type": "softmax", "axis": 1, "in": ["a"], "out": ["b"]},
+                {"type": "softmax", "axis": 0, "in": ["b"], "out": ["c"]},
+                {"type": "softmax", "axis": 1, "in": ["c"], "out": ["d"]}],
+      "outputs": ["d"]})");
+  const Target& target = find_target("nvidia");
+  Candidates candidates(two_layers, target);
+  const std::vector<Wishes> first = candidates.take_around({}, 4);
+  ASSERT_EQ(first.size(), 4);
+  for (const Wishes& wishes : first)
+    EXPECT_EQ(generate(two_layers, target, {}, wishes).kernels.size(), 2) << to_string(wishes);
+  candidates.settle(2);
+  const std::vector<Wishes> rest = candidates.take_around({}, 100);
+  ASSERT_FALSE(rest.empty());
+  for (const Wishes& wishes : rest) EXPECT_EQ(wishes.at(0), Schedule{}) << to_string(wishes);
+}
+
 TEST(Verdict, AWinnerMustWinMostRoundsAndByEnough) {
-  const std::vector<double> standard(tools::confirming_rounds, 100);
+  const std::vector<double> standard(tuning::confirming_rounds, 100);
   const auto verdict = [&](int wins, double time) {
     std::vector<double> times(standard.size(), 101);
     std::fill_n(times.begin(), wins, time);
-    return tools::is_faster_beyond_noise(times, standard);
+    return tuning::is_faster_beyond_noise(times, standard);
   };
   EXPECT_TRUE(verdict(16, 98));
   EXPECT_FALSE(verdict(15, 50));

@@ -8,12 +8,12 @@
 #include "generator/base/names.h"
 #include "generator/descriptor/state.h"
 #include "generator/json/fields.h"
+#include "runtime/tuning/sizes.h"
 #include "tools/bench/baselines.h"
 #include "tools/bench/bench_case.h"
 #include "tools/bench/named_batch.h"
 #include "tools/common/files.h"
 #include "tools/common/messages.h"
-#include "tools/common/sample_sizes.h"
 
 namespace kiln::tools {
 namespace {
@@ -50,7 +50,7 @@ std::vector<BenchCase> read_cases(std::string_view text, const BenchArguments& a
   });
   for (BenchCase& bench_case : cases)
     bench_case.sizes =
-        with_context(bench_case.name, [&] { return sample_sizes(bench_case.descriptor, all); });
+        with_context(bench_case.name, [&] { return tuning::sample_sizes(bench_case.descriptor, all); });
   if (cases.empty()) refuse("no case matches the --group, --size and --name given");
   for (const std::string& name : arguments.names) {
     if (std::ranges::count(cases, name, &BenchCase::name) == 0) refuse("no case named \"{}\" matches", name);

@@ -70,7 +70,7 @@ class Explanation {
       : layers_(options),
         type_(descriptor.type()),
         wanted_(detail::keyed_entry(descriptor, detail::fingerprint_of(device))) {
-    if (const auto found = layers_.find_tuned(wanted_.key); found && !found->second.wishes.empty()) {
+    if (const auto found = layers_.find_tuned(wanted_.key); found && !found->second.hints.empty()) {
       std::tie(source, tuned) = *found;
       return;
     }

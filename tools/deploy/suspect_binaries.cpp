@@ -8,6 +8,7 @@
 #include "generator/schedule/launch.h"
 #include "runtime/caching/cache_key.h"
 #include "runtime/core/stopwatch.h"
+#include "runtime/tuning/trial_compiler.h"
 #include "tools/common/child_messages.h"
 #include "tools/common/messages.h"
 #include "tools/deploy/chosen_device.h"
@@ -21,11 +22,8 @@ bool load_alone(RuntimeOptions options, std::vector<cache::PlanEntry> plans, con
   const auto device = std::ranges::find(all, plans[0].device, detail::fingerprint_of);
   std::erase_if(plans, [](const cache::PlanEntry& entry) { return entry.abi != kernel_abi_version; });
   if (device == all.end() || plans.empty()) return false;
+  options = tuning::without_caches(std::move(options));
   options.device = device->id;
-  options.use_disk_cache = false;
-  options.bundles.emplace();
-  options.trust_keys.emplace();
-  options.remote.url = "";
   options.may_compile = false;
   options.on_warning = [](std::string_view /*message*/) {};
   for (cache::PlanEntry& entry : plans) {

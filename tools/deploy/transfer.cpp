@@ -69,7 +69,7 @@ class Gathering {
   void copy(cache::Reader& layer, std::vector<cache::PlanEntry> plans) {
     std::erase_if(plans, [&](const cache::PlanEntry& entry) {
       const auto tuned = layers_.find_tuned(entry.key);
-      const bool is_outdone = tuned && !tuned->second.wishes.empty() && !detail::is_winner(entry.plan);
+      const bool is_outdone = tuned && !tuned->second.hints.empty() && !detail::is_winner(entry.plan);
       return is_outdone || summary_.plans.contains(entry.key);
     });
     const auto take = [&](const std::vector<cache::PlanEntry>& users, const cache::Blob* blob) {

@@ -21,7 +21,7 @@ std::string device_text(const std::string& fingerprint) {
 
 Json tuning_json(const std::optional<detail::TuningRecord>& record) {
   if (!record) return {};
-  return {{"schedule", to_string(record->wishes)},
+  return {{"schedule", to_string(record->hints)},
           {"default_us", record->default_us},
           {"us", record->us},
           {"gain", record->gain()},
@@ -32,9 +32,9 @@ Json tuning_json(const std::optional<detail::TuningRecord>& record) {
 std::string tuning_text(const std::optional<detail::TuningRecord>& record) {
   if (!record) return "";
   const std::string tuned = record->dims.empty() ? "tuned" : "tuned at " + record->dims;
-  if (record->wishes.empty()) return tuned + ": nothing beat the default";
+  if (record->hints.empty()) return tuned + ": nothing beat the default";
   return fmt::format("{}: {:.2f} times as fast as the default, with {}", tuned, record->gain(),
-                     to_string(record->wishes));
+                     to_string(record->hints));
 }
 
 std::string size_text(std::uint64_t bytes) {

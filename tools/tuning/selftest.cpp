@@ -1,18 +1,25 @@
 // `kiln selftest`.
 #include "generator/base/fail.h"
 #include "runtime/core/settings.h"
+#include "runtime/tuning/sizes.h"
+#include "runtime/tuning/trial.h"
 #include "tools/common/messages.h"
 #include "tools/common/program.h"
 #include "tools/tuning/commands.h"
 #include "tools/tuning/device_cases.h"
 #include "tools/tuning/sized_ops.h"
 #include "tools/tuning/supervised_work.h"
-#include "tools/tuning/trial.h"
 
 namespace kiln::tools {
 namespace {
 
-/// A risk's step is a list of the numbers of cases.
+using tuning::BuildRequest;
+using tuning::BuildResult;
+using tuning::StoredBuild;
+using tuning::Supervisor;
+using tuning::TrialCompiler;
+
+/// An attempt's step is a list of the numbers of cases.
 class Selftest final : SupervisedWork {
  public:
   Selftest(const CommonArguments& common, const SelftestArguments& arguments)
@@ -82,72 +89,73 @@ class Selftest final : SupervisedWork {
 
   // These four run in the child.
 
-  void work(Workshop& workshop, const Watcher& watcher) override {
+  void work(TrialCompiler& compiler, const Supervisor& supervisor) override {
     for (std::vector<std::size_t> batch; !(batch = next_batch()).empty();) {
-      std::vector<StoredProduct> products;
-      watcher.risk(batch, [&] { products = build(workshop, batch); });
+      std::vector<StoredBuild> builds;
+      supervisor.attempt(batch, [&] { builds = build(compiler, batch); });
       for (std::size_t i = 0; i < batch.size(); ++i) {
-        watcher.tell({{"start", batch[i]}});
+        supervisor.report({{"start", batch[i]}});
         const std::string& fault =
-            checks_[batch[i]].fault.emplace(fault_of(workshop, watcher, batch[i], products[i]));
-        watcher.tell({{"check", batch[i]}, {"fault", fault}});
+            checks_[batch[i]].fault.emplace(fault_of(compiler, supervisor, batch[i], builds[i]));
+        supervisor.report({{"check", batch[i]}, {"fault", fault}});
       }
     }
   }
 
-  std::vector<StoredProduct> build(Workshop& workshop, const std::vector<std::size_t>& batch) const {
-    std::vector<Order> orders;
+  std::vector<StoredBuild> build(TrialCompiler& compiler, const std::vector<std::size_t>& batch) const {
+    std::vector<BuildRequest> requests;
     for (const std::size_t i : batch) {
       const SkeletonCase& path = checks_[i].path;
-      Order& order = orders.emplace_back(Order{path.descriptor, {parse_schedule(path.wish)}});
+      BuildRequest& request =
+          requests.emplace_back(BuildRequest{path.descriptor, {parse_schedule(path.wish)}});
       if (!path.target.empty())
-        order.tuning.target = within_limits(find_target(path.target), workshop.target());
+        request.tuning.target = within_limits(find_target(path.target), compiler.target());
     }
-    if (arguments_.manifests.empty()) return workshop.store_and_load(orders);
+    if (arguments_.manifests.empty()) return compiler.store_and_load(requests);
     // The user's ops come as the application would get them, from the cache and the bundles if they are
     // there.
-    std::vector<StoredProduct> products;
-    for (const Product& product :
-         compile_together(Runtime(workshop.runtime().native_queue(), options_), orders))
-      products.push_back({product, product});
-    return products;
+    std::vector<StoredBuild> builds;
+    for (const BuildResult& built :
+         tuning::compile_together(Runtime(compiler.runtime().native_queue(), options_), requests))
+      builds.push_back({built, built});
+    return builds;
   }
 
-  std::string fault_of(Workshop& workshop, const Watcher& watcher, std::size_t number,
-                       const StoredProduct& product) const {
-    if (!product.compiled.plan || !product.loaded.plan) return product.loaded.error;
+  std::string fault_of(TrialCompiler& compiler, const Supervisor& supervisor, std::size_t number,
+                       const StoredBuild& built) const {
+    if (!built.compiled.plan || !built.loaded.plan) return built.loaded.error;
     const Check& check = checks_[number];
-    std::vector<Sizes> all = awkward_sizes(check.path.descriptor, check.sizes);
+    std::vector<Sizes> all = tuning::awkward_sizes(check.path.descriptor, check.sizes);
     all.push_back(check.sizes);
     for (const Sizes& sizes : all) {
-      const std::string fault = fault_at(sizes, workshop, watcher, number, product);
-      if (!fault.empty()) return sizes.empty() ? fault : fault + ", at " + sizes_text(sizes);
+      const std::string fault = fault_at(sizes, compiler, supervisor, number, built);
+      if (!fault.empty()) return sizes.empty() ? fault : fault + ", at " + tuning::sizes_text(sizes);
     }
     return "";
   }
 
-  std::string fault_at(const Sizes& sizes, Workshop& workshop, const Watcher& watcher, std::size_t number,
-                       const StoredProduct& product) const {
-    const Json step = Json::array({number});
+  std::string fault_at(const Sizes& sizes, TrialCompiler& compiler, const Supervisor& supervisor,
+                       std::size_t number, const StoredBuild& built) const {
+    const tuning::Step step = tuning::Step::array({number});
     try {
       const Descriptor sized = checks_[number].path.descriptor.bind(sizes);
-      Trial trial(workshop.runtime(), sized);
+      tuning::Trial trial(compiler.runtime(), sized);
       for (const std::uint64_t seed : {0, 1}) {
-        Sample sample(workshop.cpu(), sized, seed);
+        tuning::Sample sample(compiler.cpu(), sized, seed);
         for (const bool is_aligned : {true, false}) {
-          const auto fault_with = [&](const Product& kernel) {
-            const Outcome* outcome = nullptr;
-            watcher.risk(step, [&] {
+          const auto fault_with = [&](const BuildResult& kernel) {
+            const tuning::Outcome* outcome = nullptr;
+            supervisor.attempt(step, [&] {
               trial.load(sample, is_aligned);
               outcome = &trial.run(kernel.plan.value());
             });
             const std::optional<std::string> fault = sample.fault_in(*outcome);
-            if (fault && outcome->wrote_outside) watcher.give_up(step, *fault);
+            if (fault && outcome->wrote_outside) supervisor.give_up(step, *fault);
             return fault ? *fault + (is_aligned ? "" : ", off alignment") : "";
           };
-          if (std::string fault = fault_with(product.compiled); !fault.empty()) return fault;
+          if (std::string fault = fault_with(built.compiled); !fault.empty()) return fault;
           if (!arguments_.manifests.empty()) continue;
-          if (const std::string fault = fault_with(product.loaded); !fault.empty())
+          if (const std::string fault = fault_with(built.loaded); !fault.empty())
             return fault + ", from its stored binary";
         }
       }
@@ -157,17 +165,17 @@ class Selftest final : SupervisedWork {
     return "";
   }
 
-  void hear(const Json& message) override {
+  void take_report(const tuning::Report& message) override {
     if (message.contains("start")) current_ = message["start"];
     if (message.contains("check")) finish(message["check"], message["fault"]);
   }
 
-  bool blame(const Death& death) override {
-    if (death.step.is_null() && !current_) return false;
-    if (death.step.size() > 1) {
-      for (const std::size_t i : death.step) checks_[i].is_suspect = true;
+  bool blame(const tuning::TrialFailure& failure) override {
+    if (failure.step.is_null() && !current_) return false;
+    if (failure.step.size() > 1) {
+      for (const std::size_t i : failure.step) checks_[i].is_suspect = true;
     } else {
-      finish(death.step.is_null() ? current_.value() : death.step[0].get<std::size_t>(), death.reason);
+      finish(failure.step.is_null() ? current_.value() : failure.step[0].get<std::size_t>(), failure.reason);
     }
     return true;
   }

@@ -18,17 +18,4 @@ enum class OpenNames { all, only_of_forms };
 std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths,
                                     const std::vector<std::string>& dims, OpenNames open_names);
 
-/// For example `batch=64,seq=128`.
-std::string sizes_text(const Sizes& sizes);
-
-/// Small values that suit the op, 0 and 1 among them, for checking a kernel that must serve all.
-/// None if it has no names.
-std::vector<Sizes> awkward_sizes(const Descriptor& descriptor, const Sizes& usual);
-
-/// Of all its inputs and outputs. It must have no names.
-std::int64_t tensor_bytes(const Descriptor& descriptor);
-
-/// Values far from the usual ones: larger, unless that takes too much memory. Nothing if none suit the op.
-std::optional<Sizes> distant_sizes(const Descriptor& descriptor, const Sizes& usual);
-
 }  // namespace kiln::tools

@@ -2,26 +2,32 @@
 
 #include "generator/base/fail.h"
 #include "tools/common/device_json.h"
+#include "tools/deploy/chosen_device.h"
+#include "tools/tuning/supervision.h"
 
 namespace kiln::tools {
 
 void SupervisedWork::supervise(const RuntimeOptions& options, std::string_view purpose, double timeout) {
-  const Json opening = "opening";
-  const TemporaryFolder folder;
-  const auto be_child = [&](const Watcher& watcher) {
-    std::optional<Workshop> workshop;
-    watcher.risk(opening, [&] { workshop.emplace(options, folder, purpose); });
-    watcher.tell({{"device", workshop.value().runtime().device()}});
-    work(workshop.value(), watcher);
+  const tuning::Step opening = "opening";
+  const auto run_child = [&](const tuning::Supervisor& supervisor) {
+    std::optional<tuning::TrialCompiler> compiler;
+    supervisor.attempt(opening, [&] {
+      const Runtime runtime = open_for_deployment(tuning::without_caches(options), purpose);
+      if (runtime.native_queue() == nullptr)
+        refuse("the CPU back end has no kernels to {}; choose an OpenCL device", purpose);
+      compiler.emplace(runtime);
+    });
+    supervisor.report({{"device", compiler.value().runtime().device()}});
+    work(compiler.value(), supervisor);
   };
-  const auto on_message = [&](const Json& message) {
-    if (!message.contains("device")) return hear(message);
-    device_ = message["device"];
+  const auto on_report = [&](const tuning::Report& report) {
+    if (!report.contains("device")) return take_report(report);
+    device_ = report["device"];
   };
   while (!is_done()) {
-    const std::optional<Death> death = run_watched(timeout, be_child, on_message);
-    if (death && (death->step == opening || !blame(*death)))
-      fail(ErrorCode::device, "cannot open the device: {}", death->reason);
+    const std::optional<tuning::TrialFailure> failure = run_supervised(timeout, run_child, on_report);
+    if (failure && (failure->step == opening || !blame(*failure)))
+      fail(ErrorCode::device, "cannot open the device: {}", failure->reason);
   }
 }
 

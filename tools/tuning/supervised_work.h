@@ -1,12 +1,12 @@
 #pragma once
 
-#include "tools/tuning/watched.h"
-#include "tools/tuning/workshop.h"
+#include "runtime/tuning/supervisor.h"
+#include "runtime/tuning/trial_compiler.h"
 
 namespace kiln::tools {
 
 /// Work on a device in a child process, which is replaced whenever it dies. The child works on its own copy
-/// of this object, and tells the parent what the next child must know.
+/// of this object, and reports to the parent what the next child must know.
 class SupervisedWork {
  public:
   SupervisedWork(const SupervisedWork&) = delete;
@@ -16,7 +16,8 @@ class SupervisedWork {
   SupervisedWork() = default;
   ~SupervisedWork() = default;
 
-  /// Returns once the work is done. `timeout` is as for run_watched, and the others as for Workshop.
+  /// Returns once the work is done. It takes resolved options. `purpose` is a verb, for the error if they
+  /// choose no OpenCL device, and `timeout` is as for run_supervised.
   void supervise(const RuntimeOptions& options, std::string_view purpose, double timeout);
   /// Empty until a child has opened it.
   const DeviceInfo& device() const { return device_; }
@@ -24,10 +25,10 @@ class SupervisedWork {
  private:
   virtual bool is_done() const = 0;
   /// Runs in the child.
-  virtual void work(Workshop& workshop, const Watcher& watcher) = 0;
-  virtual void hear(const Json& message) = 0;
+  virtual void work(tuning::TrialCompiler& compiler, const tuning::Supervisor& supervisor) = 0;
+  virtual void take_report(const tuning::Report& report) = 0;
   /// Returns false if no piece of the work was under way.
-  virtual bool blame(const Death& death) = 0;
+  virtual bool blame(const tuning::TrialFailure& failure) = 0;
 
   DeviceInfo device_;
 };

@@ -14,3 +14,8 @@ c_api_lib = static_library('kiln-c-api', c_api_sources,
   dependencies: generator_dep.partial_dependency(compile_args: true, includes: true),
   override_options: unity_size_for[c_api_sources.length()],
   kwargs: library_part)
+# Apart from the rest, so that a static link takes the tuner only for a program that calls it.
+c_tuning_lib = static_library('kiln-c-tuning', 'tuning.cpp',
+  include_directories: runtime_includes,
+  dependencies: generator_dep.partial_dependency(compile_args: true, includes: true),
+  kwargs: library_part)

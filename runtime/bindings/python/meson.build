@@ -28,5 +28,6 @@ core_module_sources = files(
   'core/plans.cpp',
   'core/runtime_object.cpp',
   'core/tensor_object.cpp',
+  'core/tuning.cpp',
 )
 subdir('kiln')

@@ -12,6 +12,7 @@
 #include <kiln/replay.h>
 #include <kiln/runtime.h>
 #include <kiln/tensor.h>
+#include <kiln/tuning.h>
 #include <kiln/types.h>
 #include <kiln/version.h>
 

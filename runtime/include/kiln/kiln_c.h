@@ -39,6 +39,7 @@ typedef struct kiln_plan kiln_plan;
 typedef struct kiln_replay kiln_replay;
 typedef struct kiln_runtime kiln_runtime;
 typedef struct kiln_tensor kiln_tensor;
+typedef struct kiln_tuning kiln_tuning;
 
 /// The version of the library that is running, which may be later than KILN_VERSION.
 KILN_API const char* kiln_version(void);
@@ -56,7 +57,7 @@ enum {
   KILN_ERROR_IO = 6,
   KILN_ERROR_INTERNAL = 7,
   KILN_ERROR_NOT_CACHED = 8,  ///< The op needs a compile, and compiling is turned off.
-  KILN_ERROR_CANCELLED = 9,   ///< The runtime went before a background compile had its turn.
+  KILN_ERROR_CANCELLED = 9,   ///< The runtime went before a compile's turn, or tuning was cancelled.
   KILN_ERROR_OUT_OF_MEMORY = 10
 };
 
@@ -297,6 +298,47 @@ KILN_API kiln_status kiln_runtime_add_bundle(kiln_runtime* runtime, const void* 
 /// Whether the cache or a bundle holds the op. Always true on the CPU back end.
 KILN_API kiln_status kiln_runtime_is_cached(kiln_runtime* runtime, const kiln_descriptor* descriptor,
                                             bool* is_cached);
+
+// Tuning
+
+typedef struct kiln_tune_options {
+  size_t struct_size;
+  double budget_seconds;   ///< For all the ops together. 0 gives each 10.
+  const kiln_size* sizes;  ///< The values at which to time named extents.
+  size_t size_count;
+  /// May be NULL. It is asked on the calling thread, and true ends the call with KILN_ERROR_CANCELLED.
+  bool (*is_cancelled)(void* user);
+  void* user;
+  int64_t again;  ///< Unless 0, it searches again where an earlier search has finished.
+} kiln_tune_options;
+
+typedef int32_t kiln_tune_status;
+enum {
+  KILN_TUNE_TUNED = 0,    ///< A winner is stored.
+  KILN_TUNE_DEFAULT = 1,  ///< Nothing beat the default, so that is stored.
+  KILN_TUNE_KEPT = 2,     ///< Its search had finished before.
+  KILN_TUNE_SKIPPED = 3,  ///< The budget ran out before its turn.
+  KILN_TUNE_FAILED = 4    ///< `error` says why.
+};
+
+/// Only Kiln makes one, and a later version may add to its end.
+typedef struct kiln_tune_result {
+  kiln_tune_status status;
+  bool is_finished;  ///< The search ran out of candidates, not of time.
+  double default_us;
+  double us;
+  const char* schedule;  ///< Empty for the default.
+  size_t candidates;
+  const char* rejected;  ///< A line for each candidate that was wrong or failed, with the reason.
+  const char* error;
+} kiln_tune_result;
+
+/// Searches for faster kernels in this process, and pins the best in the cache. `options` may be NULL.
+KILN_API kiln_status kiln_runtime_tune(kiln_runtime* runtime, kiln_descriptor* const* descriptors,
+                                       size_t count, const kiln_tune_options* options, kiln_tuning** tuning);
+/// The result for a descriptor. NULL past the last.
+KILN_API const kiln_tune_result* kiln_tuning_at(const kiln_tuning* tuning, size_t index);
+KILN_API void kiln_tuning_release(kiln_tuning* tuning);
 
 // Buffers and tensors
 

@@ -191,6 +191,37 @@ def test_a_named_op_is_tuned_at_the_sizes_given_and_serves_others(app):
     assert run(app, KILN_NO_COMPILE=1)["cache_hits"] > 0
 
 
+def test_an_equal_region_of_another_graph_shares_the_tuning(app):
+    (winner,) = tune(app, ONE_IS_FAST)["results"]
+    app.kiln("cache", "export", "app.kiln")
+    graph = {
+        "type": "graph",
+        "inputs": [piece | {"name": name} for piece, name in zip(OP["inputs"], "ab", strict=True)]
+        + [{"name": "c", "dtype": "u8", "dims": [5, 3]}],
+        "nodes": [
+            {"type": "reduce_max", "axis": 1, "in": ["c"], "out": ["z"]},
+            {"type": "concat", "axis": 1, "in": ["a", "b"], "out": ["y"]},
+        ],
+        "outputs": ["z", "y"],
+    }
+    other_shape = OP | {"inputs": [{"dtype": "f32", "dims": [128, 512]}] * 2}
+    for op, shares in [(graph, True), (other_shape, False)]:
+        app.kiln("prewarm", write("op.json", op), KILN_CACHE=f"{shares}.db", KILN_SYSTEM_CACHE="app.kiln")
+        ((plan,),) = app.sql("SELECT plan FROM plans", f"{shares}.db")
+        assert (winner["schedule"] in plan) == shares
+
+
+def test_a_region_that_was_searched_to_the_end_is_not_searched_again(app):
+    ops = [{"type": "reduce_max", "dims": dims, "dtype": "u8"} for dims in ([], [1], [1, 1])]
+    first, second = app.kiln("tune", write("ops.json", *ops[:2]), "--budget", 1000, FAULT_KERNELS="")[
+        "results"
+    ]
+    assert first["finished"] and second["finished"]
+    assert first["candidates"] > 1 >= second["candidates"]
+    (again,) = tune(app, "", "--again", ops=ops[2:])["results"]
+    assert again["candidates"] > 1
+
+
 def test_a_recorded_form_runs_at_the_largest_shape_that_was_recorded(app):
     ops = [{"type": "relu", "dtype": "f32", "dims": [rows, 4]} for rows in (9, 3, "n0")]
     ops += [
@@ -247,9 +278,17 @@ def test_a_kernel_that_does_nothing_never_passes(app):
 
 def test_an_interruption_leaves_nothing_behind(app):
     Path("tmp").mkdir()
-    process = app.start("tune", write("op.json", OP), "--timeout", 1e6, FAULT_KERNELS="hang:", TMPDIR="tmp")
-    while not list(Path("tmp").glob("kiln-*/trial.db")) and process.poll() is None:
+    process = app.start(
+        "tune",
+        write("op.json", OP),
+        "--timeout",
+        1e6,
+        FAULT_KERNELS="hang:",
+        FAULT_SOURCES="sources.cl",
+        TMPDIR="tmp",
+    )
+    while not Path("sources.cl").exists() and process.poll() is None:
         time.sleep(0.02)
     process.send_signal(signal.SIGTERM)
     assert "interrupted" in app.finish(process, status=1)["stderr"]
-    assert not list(Path("tmp").glob("kiln-*"))
+    assert not list(Path("tmp").glob("kiln-*")) and stored(app) == []

@@ -10,5 +10,6 @@ void bind_apply(nanobind::module_& module);
 void bind_descriptors(nanobind::module_& module);
 /// Plans, their futures, events and replays.
 void bind_plans(nanobind::module_& module);
+void bind_tuning(nanobind::module_& module);
 
 }  // namespace kiln::python

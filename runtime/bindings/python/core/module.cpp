@@ -23,4 +23,5 @@ NB_MODULE(_core, module) {
   bind_tensor(module);
   bind_runtime(module);
   bind_apply(module);
+  bind_tuning(module);
 }

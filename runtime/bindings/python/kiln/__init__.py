@@ -28,7 +28,7 @@ from ._event import Event
 from ._graph import Graph, Value
 from ._op_functions import *  # noqa: F403
 from ._plan import Plan, PlanFuture, Replay
-from ._records import Counters, DeviceInfo, LogEntry, Remote
+from ._records import Counters, DeviceInfo, LogEntry, Remote, TuneResult
 from ._runtime import Runtime, devices
 from ._tensor import Tensor
 from ._types import Quantization, TensorType
@@ -58,6 +58,7 @@ __all__ = [
     "StorageError",
     "Tensor",
     "TensorType",
+    "TuneResult",
     "UnsupportedError",
     "Value",
     "default_runtime",

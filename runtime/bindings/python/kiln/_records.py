@@ -57,6 +57,21 @@ class LogEntry:
 
 
 @dataclass(frozen=True, slots=True)
+class TuneResult:
+    """What `Runtime.tune` made of one op."""
+
+    status: Literal["tuned", "default", "kept", "skipped", "failed"]
+    default_us: float  # A call under the default schedule.
+    us: float  # A call under the stored one.
+    gain: float
+    schedule: str  # Empty for the default.
+    is_finished: bool  # The search ran out of candidates, not of time.
+    candidates: int
+    rejected: dict[str, str]  # The schedules that were wrong or failed, with the reasons.
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
 class Remote:
     """A store or a `kiln serve` to ask before compiling.
 

@@ -2,8 +2,9 @@
 
 import functools
 import os
+import threading
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -12,10 +13,10 @@ from . import _core, _opencl
 from ._descriptor import DescriptorLike, as_descriptor, as_descriptors, descriptor_on
 from ._errors import Error, InvalidArgumentError, KilnWarning, UnsupportedError
 from ._plan import Plan, PlanFuture
-from ._records import Counters, DeviceInfo, LogEntry, PathLike, Remote
+from ._records import Counters, DeviceInfo, LogEntry, PathLike, Remote, TuneResult
 from ._sharing import await_array, share
 from ._tensor import Tensor, host_array
-from ._types import DTypeLike, Quantization, TensorType, as_type, dtype_name
+from ._types import DTypeLike, Quantization, TensorType, as_type, dtype_name, whole_sizes
 
 _Priority: TypeAlias = Literal["background", "normal", "urgent"]
 _PRIORITIES = ("background", "normal", "urgent")
@@ -163,6 +164,27 @@ class Runtime(_core.Runtime):
                 self._prewarm(ops)
         finally:
             self._deliver_notices()
+
+    def tune(
+        self,
+        descriptors: Iterable[DescriptorLike],
+        *,
+        budget: float = 0,
+        sizes: Mapping[str, int] | None = None,
+        again: bool = False,
+    ) -> list[TuneResult]:
+        """Searches for faster kernels, and pins the best in the cache. Call it before the ops first run.
+
+        `budget` is in seconds for all ops together, and 0 gives each 10. `sizes` are the values at which to
+        time named extents. `again` also takes the ops whose search has finished.
+        """
+        ops = [op._handle for op in as_descriptors(descriptors)]
+        is_main_thread = threading.current_thread() is threading.main_thread()
+        try:
+            rows = _core.tune(self, ops, budget, whole_sizes(sizes or {}), bool(again), is_main_thread)
+        finally:
+            self._deliver_notices()
+        return [TuneResult(*row) for row in rows]
 
     def is_cached(self, descriptor: DescriptorLike) -> bool:
         """Whether the cache or a bundle holds the op for this device. Always true on the CPU back end."""

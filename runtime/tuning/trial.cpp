@@ -1,4 +1,4 @@
-#include "tools/tuning/trial.h"
+#include "runtime/tuning/trial.h"
 
 #include <cstring>
 
@@ -7,7 +7,7 @@
 #include "runtime/core/stopwatch.h"
 #include "runtime/reference/random_inputs.h"
 
-namespace kiln::tools {
+namespace kiln::tuning {
 namespace {
 
 /// A multiple of any alignment that a kernel cares for.
@@ -133,4 +133,4 @@ const Outcome& Trial::run(const Plan& plan) {
   return outcome_;
 }
 
-}  // namespace kiln::tools
+}  // namespace kiln::tuning

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "tools/bench/timing.h"
+#include "runtime/tuning/batch_timer.h"
 
-namespace kiln::tools {
+namespace kiln::tuning {
 
 /// A smaller gain is not worth leaving the default for.
 inline constexpr double least_gain = 1.01;
@@ -22,4 +22,4 @@ inline bool is_faster_beyond_noise(const std::vector<double>& times,
   return wins >= least_wins && median(times) * least_gain <= median(default_times);
 }
 
-}  // namespace kiln::tools
+}  // namespace kiln::tuning

@@ -9,7 +9,7 @@
 
 #include "runtime/reference/reference.h"
 
-namespace kiln::tools {
+namespace kiln::tuning {
 
 /// What a run has left behind.
 struct Outcome {
@@ -59,4 +59,4 @@ class Trial {
   Outcome outcome_;
 };
 
-}  // namespace kiln::tools
+}  // namespace kiln::tuning

@@ -1,4 +1,4 @@
-#include "tools/tuning/watched.h"
+#include "tools/tuning/supervision.h"
 
 #include <unistd.h>
 
@@ -9,6 +9,7 @@
 
 #include "generator/base/fail.h"
 #include "runtime/core/stopwatch.h"
+#include "tools/common/child_messages.h"
 
 namespace kiln::tools {
 
@@ -44,7 +45,7 @@ void fail_if_interrupted() {
 
 /// Adds up the gaps between frequent looks. A long gap means that this process was suspended or held up,
 /// which is no fault of its child's, so it counts as a short one.
-class WakingTime {
+class AwakeTime {
  public:
   double look(double timeout) {
     const double longest_gap = std::min(1.0, timeout / 8);
@@ -56,60 +57,71 @@ class WakingTime {
   double seconds_ = 0;
 };
 
+/// Runs in the child, and tells the parent which step is under way.
+class ParentSupervisor final : public tuning::Supervisor {
+ public:
+  explicit ParentSupervisor(const Send& send) : send_(send) {}
+
+  void report(const tuning::Report& progress) const override { send_({{"report", progress}}); }
+
+  void attempt(const tuning::Step& step, const std::function<void()>& action) const override {
+    send_({{"step", step}});
+    try {
+      action();
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::device) give_up(step, error.what());
+      send_({{"step", nullptr}});
+      throw;
+    }
+    send_({{"step", nullptr}});
+  }
+
+  void give_up(const tuning::Step& step, const std::string& reason) const override {
+    send_({{"step", step}, {"reason", reason}});
+    _exit(1);
+  }
+
+ private:
+  const Send& send_;
+};
+
 }  // namespace
 
-void Watcher::risk(const Json& step, const std::function<void()>& action) const {
-  send_({{"step", step}});
-  try {
-    action();
-  } catch (const Error& error) {
-    // After a bad launch, some drivers fail every later call in the context.
-    if (error.code() == ErrorCode::device) give_up(step, error.what());
-    send_({{"step", nullptr}});
-    throw;
-  }
-  send_({{"step", nullptr}});
-}
-
-void Watcher::give_up(const Json& step, const std::string& reason) const {
-  send_({{"step", step}, {"reason", reason}});
-  _exit(1);
-}
-
-std::optional<Death> run_watched(double timeout, const std::function<void(const Watcher&)>& body,
-                                 const std::function<void(const Json&)>& on_message) {
-  Death death;
+std::optional<tuning::TrialFailure> run_supervised(
+    double timeout, const std::function<void(const tuning::Supervisor&)>& body,
+    const std::function<void(const tuning::Report&)>& on_report) {
+  tuning::TrialFailure death;
   std::optional<Error> failure;
   detail::Stopwatch watch;
-  WakingTime waited;
+  AwakeTime waited;
   bool is_overdue = false;
   const DeferredInterrupts interrupts;
-  const auto be_watched = [&](const Send& send) {
+  const auto run_body = [&](const Send& send) {
     interrupts.restore();
     try {
-      body(Watcher(send));
+      body(ParentSupervisor(send));
     } catch (const Error& error) {
       send(error_message(error));
     } catch (const std::exception& error) {
       const bool lacks_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-      Watcher(send).give_up(nullptr, lacks_memory ? "out of memory" : error.what());
+      ParentSupervisor(send).give_up(nullptr, lacks_memory ? "out of memory" : error.what());
     }
   };
-  const auto hear = [&](std::size_t /*child*/, const Json& line) {
+  const auto on_message = [&](std::size_t /*child*/, const Json& line) {
     // The blame is for the overdue step, so what the child went on to just before the kill is void.
     if (is_overdue) return;
-    if (line.contains("message")) return on_message(line["message"]);
+    if (line.contains("report")) return on_report(line["report"]);
     failure = error_in(line);
     if (failure) return;
     death = {line["step"], line.value("reason", "")};
     watch = {};
     waited = {};
   };
-  const auto bury = [&](std::size_t /*child*/, const std::string& how) {
+  const auto on_end = [&](std::size_t /*child*/, const std::string& how) {
     if (death.reason.empty() && !how.empty()) death.reason = "the process died: " + how;
     death.seconds = death.step.is_null() ? 0 : watch.seconds();
   };
-  run_children(1, be_watched, hear, bury, [&] {
+  run_children(1, run_body, on_message, on_end, [&] {
     fail_if_interrupted();
     if (death.step.is_null() || waited.look(timeout) < timeout) return false;
     is_overdue = true;

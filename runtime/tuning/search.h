@@ -1,0 +1,51 @@
+// The search for one op's fastest schedule.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "runtime/caching/tuning_record.h"
+#include "runtime/tuning/supervisor.h"
+#include "runtime/tuning/trial_compiler.h"
+
+namespace kiln::tuning {
+
+/// What a search needs to go on after a candidate has crashed it. A candidate is named by the text of its
+/// schedule hints, which is empty for the default. An attempt's step is a list of such names.
+struct SearchState {
+  std::vector<std::string> waiting;  ///< To try before any other.
+  std::vector<std::string> tried;
+  std::map<std::string, std::string> rejected;  ///< With the reasons.
+  std::vector<std::string> leaders;             ///< Each was faster than the one before.
+  std::string incumbent;                        ///< What earlier searches found for the op or its regions.
+  bool compiles_alone = false;  ///< A batch has crashed, so those waiting are compiled one by one.
+
+  /// Returns false if the search cannot go on, because no candidate is to blame.
+  bool blame(const TrialFailure& failure);
+};
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SearchState, waiting, tried, rejected, leaders, incumbent, compiles_alone)
+
+struct SearchTask {
+  Descriptor descriptor;
+  Sizes sizes;                          ///< Of its named extents.
+  std::set<std::size_t> settled_parts;  ///< Their regions need no search, as another op's has finished.
+  SearchState state;
+  std::function<void(const SearchState&)> on_state;
+  /// A few candidates are tried even if none are left.
+  std::function<double()> seconds_left;
+};
+
+struct SearchResult {
+  detail::TuningRecord record;
+  StoredBuild kernel;
+};
+
+/// Finds the fastest kernel that is right and beats the default beyond noise, or else the default.
+/// Throws if the default cannot be built or is wrong.
+SearchResult find_best_kernel(TrialCompiler& compiler, const Supervisor& supervisor, SearchTask task);
+
+}  // namespace kiln::tuning
