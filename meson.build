@@ -15,17 +15,10 @@ if meson.is_subproject() and get_option('cpp_std') not in ['c++20', 'gnu++20', '
 endif
 # For each part of libkiln.
 library_part = {'gnu_symbol_visibility': 'inlineshidden', 'pic': true}
-# Meson 1.0 cannot put a part into libkiln.a if the unity size divides its count of sources.
-# For each count, this has the option with the nearest size that does not.
-unity_size_for = ['']
-foreach count : range(1, 256)
-  foreach size : range(get_option('unity_size'), get_option('unity_size') + 256)
-    if count % size != 0
-      unity_size_for += f'unity_size=@size@'
-      break
-    endif
-  endforeach
-endforeach
+# Meson 1.0 cannot put a part into libkiln.a if the unity size divides its count of sources. Each part looks up
+# that remainder here, and so gets one more source if it is 0.
+unity_size = get_option('unity_size')
+unity_padding = [files('runtime/package/empty.cpp')]
 
 # g++ raises these falsely: in fmt's code, and wherever a look-up by a temporary name returns a reference.
 add_project_arguments('-Wno-stringop-overflow', '-Wno-dangling-reference', language: 'cpp')

@@ -33,9 +33,9 @@ cache_sources = files(
   'store.cpp',
 ) + remote_sources
 cache_lib = static_library('kiln-cache', cache_sources,
+  unity_padding.get(cache_sources.length() % unity_size, []),
   include_directories: root_includes,
   cpp_args: '-DKILN_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [dependency('sqlite3'), xxhash, dependency('libzstd'), threads, remote_uses],
-  override_options: unity_size_for[cache_sources.length()],
   kwargs: library_part)
 cache_dep = declare_dependency(link_with: cache_lib, include_directories: root_includes)

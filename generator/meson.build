@@ -108,9 +108,9 @@ generator_sources = files(
 rapidjson = dependency('RapidJSON', include_type: 'system')
 generator_includes = include_directories('include')
 generator_lib = static_library('kiln-generator', generator_sources,
+  unity_padding.get(generator_sources.length() % unity_size, []),
   include_directories: generator_includes,
   dependencies: [templates_dep, fmt, json, rapidjson],
-  override_options: unity_size_for[generator_sources.length()],
   kwargs: library_part)
 generator_dep = declare_dependency(
   link_with: generator_lib,

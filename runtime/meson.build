@@ -84,17 +84,18 @@ opencl_sources += has_remote ? files('remote/credentials.cpp', 'remote/tier.cpp'
 # Only these files may use AVX2.
 avx2_sources = files('cpu/avx2/kernels.cpp', 'cpu/avx2/microkernels.cpp')
 avx2_args = host_machine.cpu_family() == 'x86_64' ? ['-mavx2', '-mfma', '-mf16c'] : []
-avx2_lib = static_library('kiln-avx2', avx2_sources, cpp_args: avx2_args,
+avx2_lib = static_library('kiln-avx2', avx2_sources,
+  unity_padding.get(avx2_sources.length() % unity_size, []),
+  cpp_args: avx2_args,
   include_directories: [root_includes, generator_includes],
-  override_options: unity_size_for[avx2_sources.length()],
   kwargs: library_part)
 
 # These are unrolled by hand, so more optimization would only make them slower to build.
 microkernel_sources = files('cpu/compute/plain.cpp', 'cpu/neon/microkernels.cpp', 'cpu/scalar/microkernels.cpp')
 microkernel_lib = static_library('kiln-microkernels', microkernel_sources,
+  unity_padding.get(microkernel_sources.length() % unity_size, []),
   include_directories: runtime_includes,
   dependencies: generator_dep.partial_dependency(compile_args: true, includes: true),
-  override_options: unity_size_for[microkernel_sources.length()],
   kwargs: library_part)
 
 # Computes each op plainly. The tuner and the tests judge kernels by it.
@@ -111,8 +112,8 @@ reference_sources = files(
   'reference/reference.cpp',
 )
 reference_lib = static_library('kiln-reference', reference_sources,
+  unity_padding.get(reference_sources.length() % unity_size, []),
   dependencies: generator_dep,
-  override_options: unity_size_for[reference_sources.length()],
   kwargs: library_part)
 
 # OpenCL is loaded at run time.
@@ -120,11 +121,12 @@ opencl_uses = [opencl.partial_dependency(compile_args: true, includes: true), de
 runtime_uses = [generator_dep, threads, xxhash.partial_dependency(compile_args: true)] + (opencl.found() ? [cache_dep, opencl_uses] : [])
 runtime_sources = core_sources + (opencl.found() ? opencl_sources : no_opencl_sources)
 runtime_lib = static_library('kiln-runtime', runtime_sources,
+  unity_padding.get(runtime_sources.length() % unity_size, []),
   include_directories: runtime_includes,
   cpp_args: '-fno-semantic-interposition',
   link_whole: [avx2_lib, microkernel_lib],
   dependencies: runtime_uses,
-  override_options: [unity_size_for[runtime_sources.length()]] + (get_option('optimization') == '2' ? ['optimization=3'] : []),
+  override_options: get_option('optimization') == '2' ? ['optimization=3'] : [],
   kwargs: library_part)
 
 # A part of its own, so that a static link takes it and the reference only for a program that tunes.
@@ -138,10 +140,10 @@ tuning_sources += not opencl.found() ? files('tuning/absent.cpp') : files(
   'tuning/tune.cpp',
 )
 tuning_lib = static_library('kiln-tuning', tuning_sources,
+  unity_padding.get(tuning_sources.length() % unity_size, []),
   include_directories: runtime_includes,
   link_with: [runtime_lib, reference_lib],
   dependencies: runtime_uses,
-  override_options: unity_size_for[tuning_sources.length()],
   kwargs: library_part)
 
 # The project's own programs and tests also use headers that are not installed.

@@ -10,9 +10,9 @@ c_api_sources = files(
   'types.cpp',
 )
 c_api_lib = static_library('kiln-c-api', c_api_sources,
+  unity_padding.get(c_api_sources.length() % unity_size, []),
   include_directories: runtime_includes,
   dependencies: generator_dep.partial_dependency(compile_args: true, includes: true),
-  override_options: unity_size_for[c_api_sources.length()],
   kwargs: library_part)
 # Apart from the rest, so that a static link takes the tuner only for a program that calls it.
 c_tuning_lib = static_library('kiln-c-tuning', 'tuning.cpp',

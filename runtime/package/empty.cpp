@@ -1,0 +1,1 @@
+// Pads a list of sources; see unity_padding in the top meson.build.
