@@ -141,7 +141,7 @@ Event join_checks(const Event& first, const Event& second) {
 }
 
 Event with_checks(const Event& launch, const Event& checks) {
-  if (covers(launch, checks)) return launch;
+  if (has_bad_index(launch) || covers(launch, checks)) return launch;
   // A launch without an event has ended, and so have those that it depends on.
   if (launch.is_empty() && !completion_of(checks)->is_set) return checks;
   IndexChecks& dependent = IndexChecksPool::instance().take();

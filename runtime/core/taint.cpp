@@ -46,6 +46,12 @@ Event TaintMap::checks_of(const TensorView& view) {
 void TaintMap::overwrite(const TensorView& view, const Event& checks) {
   if ((is_empty() && checks.is_empty()) || view.begin == view.end) return;
   const std::lock_guard lock(mutex_);
+  // A loop overwrites the same result again and again.
+  if (regions_.size() == 1 && !checks.is_empty() && !view.type_with_gaps && view.begin <= regions_[0].begin &&
+      regions_[0].end <= view.end) {
+    regions_[0] = {view.begin, view.end, checks};
+    return;
+  }
   if (view.type_with_gaps) {
     for (Region& region : regions_) cut_out_strided(region, view);
   } else {

@@ -14,8 +14,19 @@ using detail::unflushed_native;
 
 /// One mutex for all buffers costs a launch less than one for each. Nobody waits for a device under it.
 struct UseClock {
+  /// Call it under the mutex, for each use that is noted. `queue` is null unless it is in order.
+  std::uint64_t tick(cl_command_queue queue) {
+    const std::uint64_t next = now.load(std::memory_order_relaxed) + 1;
+    if (next == 1 || queue != only_queue.load(std::memory_order_relaxed))
+      only_queue = next == 1 ? queue : nullptr;
+    now.store(next, std::memory_order_release);
+    return next;
+  }
+
   std::mutex mutex;
-  std::uint64_t now = 0;
+  std::atomic<std::uint64_t> now = 0;
+  /// The in-order queue that all launches of the process have gone to, if there is one.
+  std::atomic<cl_command_queue> only_queue = nullptr;
 };
 
 UseClock& use_clock() {
@@ -66,8 +77,9 @@ void for_each_operand(const Operands& operands, const Visit& visit) {
 
 void CommandOrder::add_waits(const Operands& operands, WaitList& waits) {
   UseClock& clock = use_clock();
-  const std::lock_guard lock(clock.mutex);
   began_at_ = clock.now;
+  if (clock.only_queue == queue_) return;
+  const std::lock_guard lock(clock.mutex);
   for_each_operand(operands,
                    [&](const TensorView& view, bool writes) { await_conflicts(view, writes, waits); });
 }
@@ -96,7 +108,7 @@ void CommandOrder::note_launch(const Operands& operands, const Event& launch) co
   const Event& event = unflushed_native(launch) != nullptr ? launch : none;
   UseClock& clock = use_clock();
   const std::lock_guard lock(clock.mutex);
-  const std::uint64_t now = ++clock.now;
+  const std::uint64_t now = clock.tick(is_in_order_ ? queue_ : nullptr);
   for_each_operand(operands,
                    [&](const TensorView& view, bool writes) { note_use(view, writes, event, now); });
 }
@@ -161,7 +173,7 @@ void add_foreign_write(EventPool& events, const TensorView& view, const Event& w
   if (unflushed_native(write) == nullptr || write.done()) return;
   UseClock& clock = use_clock();
   const std::lock_guard lock(clock.mutex);
-  append_use(uses_of(view), {{}, true, view.begin, view.end, write, ++clock.now}, events);
+  append_use(uses_of(view), {{}, true, view.begin, view.end, write, clock.tick(nullptr)}, events);
 }
 
 }  // namespace kiln::opencl

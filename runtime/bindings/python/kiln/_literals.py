@@ -12,6 +12,8 @@ from ._types import dtype_name
 _FIRST_PEER = {"where": 1, "one_hot": 1, "gather": 1, "gather_elements": 1, "gather_nd": 1}
 # A float among the operands of these does not make the integers and bools float32.
 _KEEP_INTEGERS = ("and", "or", "quantize", "dequantize")
+_FLOATS = (float, np.floating)
+_LISTS = (list, tuple)
 _FLOAT_DTYPES = {"bfloat16": 8, "float16": 11, "float32": 24, "float64": 53}  # With their significant bits.
 
 
@@ -42,9 +44,9 @@ def is_whole(operand: Any) -> bool:
 
 def is_float_literal(value: object) -> bool:
     """A float of Python's or NumPy's, or a list that holds one."""
-    if isinstance(value, (float, np.floating)):
-        return True
-    return type(value) in (list, tuple) and natural_dtype(value) in _FLOAT_DTYPES
+    if type(value) in _LISTS:
+        return natural_dtype(value) in _FLOAT_DTYPES
+    return isinstance(value, _FLOATS)
 
 
 def typed_by_peers(op: Mapping[str, Any], operands: Sequence[object]) -> tuple[list[object], tuple[int, ...]]:
