@@ -58,6 +58,9 @@ class Compiles {
     if (renewer_.joinable()) renewer_.join();
   }
 
+  /// A fork holds this, or else the child could find the C library's list of handlers locked for good.
+  std::mutex& mutex() { return mutex_; }
+
  private:
   bool is_exiting() const { return exiting_thread_ != std::thread::id(); }
 
@@ -70,9 +73,7 @@ class Compiles {
     for (std::size_t renewals = 1;; ++renewals) {
       changed_.wait(lock, [this] { return is_exiting() || !threads_.empty(); });
       if (changed_.wait_for(lock, pause, [this] { return is_exiting(); })) return;
-      lock.unlock();
       std::atexit(before_exit);
-      lock.lock();
       if (renewals % renewals_a_doubling == 0) pause *= 2;
     }
   }
@@ -95,7 +96,9 @@ struct ExitState {
 /// It is never destroyed, as hooks may outlive static objects. A forked child starts afresh.
 ExitState& exit_state() {
   static auto* state = new ExitState;
-  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { state = new ExitState; });
+  [[maybe_unused]] static const int once =
+      pthread_atfork([] { state->compiles.mutex().lock(); }, [] { state->compiles.mutex().unlock(); },
+                     [] { state = new ExitState; });
   return *state;
 }
 
