@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "generator/descriptor/free_extents.h"
+#include "runtime/core/lru_map.h"
 #include "runtime/plans/compile_service.h"
-#include "runtime/plans/recent_map.h"
 
 namespace kiln::detail {
 
@@ -53,10 +53,10 @@ class FormFinder {
   PlanMemo& plans_;
   const std::function<void(std::string_view)> on_warning_;
   std::mutex mutex_;
-  RecentMap<std::size_t, Family> families_{1024};
+  LruMap<std::size_t, Family> families_{1024};
   std::deque<Descriptor> offered_;
   /// By a hash of the text without its digits, so that varying strides count together too.
-  RecentMap<std::size_t, std::size_t> bakes_{1024};
+  LruMap<std::size_t, std::size_t> bakes_{1024};
 };
 
 }  // namespace kiln::detail

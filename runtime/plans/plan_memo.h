@@ -1,14 +1,13 @@
 #pragma once
 
 #include <future>
-#include <list>
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 #include <kiln/plan.h>
 
+#include "runtime/core/lru_map.h"
 #include "runtime/process/fork_guard.h"
 
 namespace kiln::detail {
@@ -16,7 +15,7 @@ namespace kiln::detail {
 /// The memory tier: the most recently used plans, by the text of their descriptors.
 class PlanMemo {
  public:
-  explicit PlanMemo(std::size_t capacity) : capacity_(capacity) {}
+  explicit PlanMemo(std::size_t capacity) : plans_(capacity) {}
 
   struct Claim {
     std::shared_future<Plan> plan;
@@ -29,18 +28,9 @@ class PlanMemo {
   bool holds(std::string_view key);
 
  private:
-  struct Entry {
-    std::string key;
-    std::shared_future<Plan> plan;
-  };
-
-  void erase(std::string_view key);
-
-  std::size_t capacity_;
   ForkGuard process_;
   std::mutex mutex_;
-  std::list<Entry> by_recency_;
-  std::unordered_map<std::string_view, std::list<Entry>::iterator> by_key_;
+  LruMap<std::string, std::shared_future<Plan>> plans_;
 };
 
 }  // namespace kiln::detail

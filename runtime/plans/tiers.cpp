@@ -10,8 +10,8 @@ namespace kiln::detail {
 namespace {
 
 constexpr std::uint64_t most_hot_calls = 8192;
-constexpr std::size_t most_guests = 1024;
-constexpr std::size_t most_guest_text = std::size_t{4} << 20U;
+constexpr std::size_t most_dynamic_shapes = 1024;
+constexpr std::size_t most_dynamic_text = std::size_t{4} << 20U;
 
 /// The most that a plan keeps alive. Drivers do not say what a kernel takes, so that is an allowance.
 std::size_t bytes_held(const Backend& backend, const Plan& plan) {
@@ -47,16 +47,15 @@ Tiers::Choice Tiers::choose(const Op& op, const std::vector<TensorType>& inputs)
 std::optional<Tiers::Choice> Tiers::recall(std::string_view text) {
   std::unique_lock lock(mutex_);
   if (!orders_.empty()) swap_in_finished();
-  const auto found = by_text_.find(text);
-  if (found == by_text_.end()) return std::nullopt;
-  Shape& shape = *found->second;
-  std::list<Shape>& shapes = shelf_of(shape).shapes;
-  shapes.splice(shapes.begin(), shapes, found->second);
+  Shape* found = variants_.shapes.use(text);
+  if (found == nullptr) found = dynamic_.shapes.use(text);
+  if (found == nullptr) return std::nullopt;
+  Shape& shape = *found;
   shape.last_call = ++now_;
   ++backend_.counters().memory_hits;
   Choice choice = shape.choice;
   if (choice.types && has_turned_hot(shape)) {
-    const auto order = orders_.insert(orders_.end(), {shape.text, shape.family, choice});
+    const auto order = orders_.insert(orders_.end(), {std::string(text), shape.family, choice});
     lock.unlock();
     place_order(order);
   }
@@ -66,7 +65,7 @@ std::optional<Tiers::Choice> Tiers::recall(std::string_view text) {
 Tiers::Load Tiers::load() {
   const std::lock_guard lock(mutex_);
   swap_in_finished();
-  return {variants_.shapes.size(), variants_.bytes, guests_.shapes.size()};
+  return {variants_.shapes.size(), variants_.bytes, dynamic_.shapes.size()};
 }
 
 Tiers::Choice Tiers::meet(std::string_view text, const Descriptor& baked) {
@@ -76,83 +75,78 @@ Tiers::Choice Tiers::meet(std::string_view text, const Descriptor& baked) {
                        : Choice{service_.compile_now(baked)};
 
   const std::lock_guard lock(mutex_);
-  if (by_text_.contains(text)) return choice;
+  if (variants_.shapes.peek(text) != nullptr || dynamic_.shapes.peek(text) != nullptr) return choice;
   ++now_;
-  insert({std::string(text), choice, shape.family, form ? text.size() : bytes_held(backend_, choice.plan),
-          now_, now_, 1});
+  insert(text, {choice, shape.family, form ? text.size() : bytes_held(backend_, choice.plan), now_, now_, 1});
   // The newest of each stays, whatever its size.
-  const auto trim = [this](Shelf& shelf, std::size_t most, std::uint64_t most_bytes) {
-    while (shelf.shapes.size() > 1 && (shelf.shapes.size() > most || shelf.bytes > most_bytes))
-      evict(std::prev(shelf.shapes.end()));
+  const auto trim = [this](Tier& tier, std::size_t most, std::uint64_t most_bytes) {
+    while (tier.shapes.size() > 1 && (tier.shapes.size() > most || tier.bytes > most_bytes))
+      evict(tier, tier.shapes.oldest().first);
   };
-  trim(guests_, most_guests, most_guest_text);
+  trim(dynamic_, most_dynamic_shapes, most_dynamic_text);
   trim(variants_, max_variants_, max_variant_bytes_);
   return choice;
 }
 
-void Tiers::insert(Shape shape) {
-  Shelf& shelf = shelf_of(shape);
-  shelf.bytes += shape.bytes;
-  shelf.shapes.push_front(std::move(shape));
-  by_text_.emplace(shelf.shapes.front().text, shelf.shapes.begin());
+void Tiers::insert(std::string_view text, Shape shape) {
+  Tier& tier = shape.choice.types ? dynamic_ : variants_;
+  tier.bytes += shape.bytes;
+  tier.shapes.insert(text, std::move(shape));
 }
 
-void Tiers::evict(Place place) {
-  if (!place->choice.types) plans_.forget(place->choice.plan.descriptor().json());
-  Shelf& shelf = shelf_of(*place);
-  shelf.bytes -= place->bytes;
-  by_text_.erase(place->text);
-  shelf.shapes.erase(place);
+void Tiers::evict(Tier& tier, std::string_view text) {
+  const Shape& shape = *tier.shapes.peek(text);
+  if (!shape.choice.types) plans_.forget(shape.choice.plan.descriptor().json());
+  tier.bytes -= shape.bytes;
+  tier.shapes.erase(text);
 }
 
-bool Tiers::has_turned_hot(Shape& guest) {
-  if (guest.has_asked || ++guest.calls < hot_calls || orders_.size() >= default_batch_size) return false;
-  Pace& pace = paces_[guest.family];
-  if (guest.calls < pace.calls) return false;
-  if (!victims_for(guest, orders_.size() + 1) || !make_room_in_family(guest)) {
-    guest.cool(now_);
+bool Tiers::has_turned_hot(Shape& dynamic) {
+  if (dynamic.has_asked || ++dynamic.calls < hot_calls || orders_.size() >= default_batch_size) return false;
+  Pace& pace = paces_[dynamic.family];
+  if (dynamic.calls < pace.calls) return false;
+  if (!victims_for(dynamic, orders_.size() + 1) || !make_room_in_family(dynamic)) {
+    dynamic.cool(now_);
     return false;
   }
   // Where each hot shape gives way to the next, as a decoder's lengths do, a variant comes too late.
-  if (pace.last_asked != 0 && guest.heating_since > pace.last_asked)
+  if (pace.last_asked != 0 && dynamic.heating_since > pace.last_asked)
     pace.calls = std::min(2 * pace.calls, most_hot_calls);
   pace.last_asked = now_;
-  guest.has_asked = true;
+  dynamic.has_asked = true;
   return true;
 }
 
-std::optional<std::size_t> Tiers::victims_for(const Shape& guest, std::size_t new_variants) const {
+std::optional<std::size_t> Tiers::victims_for(const Shape& dynamic, std::size_t new_variants) const {
   std::size_t victims = 0;
-  std::uint64_t bytes = variants_.bytes + guest.variant_bytes;
-  for (auto victim = variants_.shapes.rbegin();
+  std::uint64_t bytes = variants_.bytes + dynamic.variant_bytes;
+  for (auto victim = variants_.shapes.begin();
        variants_.shapes.size() - victims + new_variants > max_variants_ || bytes > max_variant_bytes_;
        ++victim) {
-    if (victim == variants_.shapes.rend() || victim->last_call > guest.heating_since) return std::nullopt;
+    if (victim == variants_.shapes.end() || victim->second.last_call > dynamic.heating_since)
+      return std::nullopt;
     ++victims;
-    bytes -= victim->bytes;
+    bytes -= victim->second.bytes;
   }
   return victims;
 }
 
-bool Tiers::make_room_in_family(const Shape& guest) {
-  std::size_t count = std::ranges::count(orders_, guest.family, &Order::family);
-  auto oldest = variants_.shapes.end();
-  for (auto place = variants_.shapes.begin(); place != variants_.shapes.end(); ++place) {
-    if (place->family != guest.family) continue;
-    ++count;
-    oldest = place;
-  }
+bool Tiers::make_room_in_family(const Shape& dynamic) {
+  const auto is_related = [&](const auto& entry) { return entry.second.family == dynamic.family; };
+  const std::size_t count = std::ranges::count(orders_, dynamic.family, &Order::family) +
+                            std::ranges::count_if(variants_.shapes, is_related);
   if (count < variants_a_family) return true;
-  if (oldest == variants_.shapes.end() || oldest->last_call > guest.heating_since) return false;
-  evict(oldest);
+  const auto oldest = std::ranges::find_if(variants_.shapes, is_related);
+  if (oldest == variants_.shapes.end() || oldest->second.last_call > dynamic.heating_since) return false;
+  evict(variants_, oldest->first);
   return true;
 }
 
 void Tiers::place_order(std::list<Order>::iterator order) {
   std::shared_future<Plan> plan;
   try {
-    const Descriptor& form = order->guest.plan.descriptor();
-    const Descriptor baked = form.bind(form.sizes_of(order->guest.types->inputs));
+    const Descriptor& form = order->dynamic.plan.descriptor();
+    const Descriptor baked = form.bind(form.sizes_of(order->dynamic.types->inputs));
     if (may_compile_ || backend_.is_cached(baked))
       plan = service_.submit({baked}, Priority::background).front();
   } catch (const std::exception&) {
@@ -174,26 +168,26 @@ void Tiers::swap_in_finished() {
     try {
       swap_in(order.text, order.plan.get());
     } catch (const std::exception&) {
-      // The guest stays on a plan that works.
+      // The shape stays on a plan that works.
     }
   }
 }
 
 void Tiers::swap_in(const std::string& text, const Plan& plan) {
-  const auto found = by_text_.find(text);
-  if (found != by_text_.end() && !found->second->choice.types) return;
-  if (found == by_text_.end()) return plans_.forget(plan.descriptor().json());
-  Shape& guest = *found->second;
-  guest.variant_bytes = bytes_held(backend_, plan);
-  const std::optional<std::size_t> victims = victims_for(guest, 1);
+  if (variants_.shapes.peek(text) != nullptr) return;
+  Shape* found = dynamic_.shapes.peek(text);
+  if (found == nullptr) return plans_.forget(plan.descriptor().json());
+  Shape& dynamic = *found;
+  dynamic.variant_bytes = bytes_held(backend_, plan);
+  const std::optional<std::size_t> victims = victims_for(dynamic, 1);
   if (!victims) {
-    guest.cool(now_);
+    dynamic.cool(now_);
     return plans_.forget(plan.descriptor().json());
   }
-  Shape variant{text, {plan}, guest.family, guest.variant_bytes, now_};
-  evict(found->second);
-  for (std::size_t i = 0; i < *victims; ++i) evict(std::prev(variants_.shapes.end()));
-  insert(std::move(variant));
+  Shape variant{{plan}, dynamic.family, dynamic.variant_bytes, now_};
+  evict(dynamic_, text);
+  for (std::size_t i = 0; i < *victims; ++i) evict(variants_, variants_.shapes.oldest().first);
+  insert(text, std::move(variant));
 }
 
 }  // namespace kiln::detail

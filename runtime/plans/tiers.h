@@ -3,14 +3,14 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 
+#include "runtime/core/lru_map.h"
 #include "runtime/plans/form_finder.h"
 
 namespace kiln::detail {
 
-/// Gives each shape of a self-compiling op its plan: a *variant*, which has the shape baked in, or else a
-/// plan with names, on which the shape is a *guest*. Hot guests get variants in the background. Thread-safe.
+/// Gives each shape of a self-compiling op its plan. A *variant* has a plan with the shape baked in, and a
+/// *dynamic* shape runs on a plan with names. Hot dynamic shapes get variants in the background. Thread-safe.
 class Tiers {
  public:
   /// Takes resolved options.
@@ -31,26 +31,25 @@ class Tiers {
   Choice choose(const Op& op, const std::vector<TensorType>& inputs);
   void offer(const Descriptor& descriptor) { forms_.offer(descriptor); }
 
-  /// The calls that make a guest hot, at first.
+  /// The calls that make a dynamic shape hot, at first.
   static constexpr std::uint64_t hot_calls = 128;
   static constexpr std::size_t variants_a_family = 32;
 
   struct Load {
     std::size_t variants = 0;
     std::size_t variant_bytes = 0;
-    std::size_t guests = 0;
+    std::size_t dynamic_shapes = 0;
   };
   Load load();
 
  private:
   /// Times are counts of calls.
   struct Shape {
-    std::string text;
     Choice choice;
     std::size_t family = 0;
     std::size_t bytes = 0;
     std::uint64_t last_call = 0;
-    // For guests.
+    // These are for dynamic shapes.
     std::uint64_t heating_since = 0;
     std::uint64_t calls = 0;
     bool has_asked = false;
@@ -62,13 +61,11 @@ class Tiers {
       has_asked = false;
     }
   };
-  /// The latest used is in front.
-  struct Shelf {
-    std::list<Shape> shapes;
+  struct Tier {
+    LruMap<std::string, Shape> shapes;  ///< By the text of their calls.
     std::size_t bytes = 0;
   };
-  using Place = std::list<Shape>::iterator;
-  /// How readily a family's guests count as hot.
+  /// How readily a family's dynamic shapes count as hot.
   struct Pace {
     std::uint64_t calls = hot_calls;
     std::uint64_t last_asked = 0;
@@ -76,7 +73,7 @@ class Tiers {
   struct Order {
     std::string text;
     std::size_t family;
-    Choice guest;
+    Choice dynamic;
     /// Not valid until the service has it.
     std::shared_future<Plan> plan = {};
   };
@@ -87,14 +84,13 @@ class Tiers {
   void place_order(std::list<Order>::iterator order);
 
   // These need the mutex.
-  Shelf& shelf_of(const Shape& shape) { return shape.choice.types ? guests_ : variants_; }
-  void insert(Shape shape);
-  void evict(Place place);
-  bool has_turned_hot(Shape& guest);
-  /// How many variants must go to make room, if that many lay idle while the guest grew hot. So busy ones do
+  void insert(std::string_view text, Shape shape);
+  void evict(Tier& tier, std::string_view text);
+  bool has_turned_hot(Shape& dynamic);
+  /// How many variants must go to make room, if that many lay idle while the shape grew hot. So busy ones do
   /// not displace each other.
-  std::optional<std::size_t> victims_for(const Shape& guest, std::size_t new_variants) const;
-  bool make_room_in_family(const Shape& guest);
+  std::optional<std::size_t> victims_for(const Shape& dynamic, std::size_t new_variants) const;
+  bool make_room_in_family(const Shape& dynamic);
   void swap_in_finished();
   void swap_in(const std::string& text, const Plan& plan);
 
@@ -109,10 +105,9 @@ class Tiers {
 
   std::mutex mutex_;
   std::uint64_t now_ = 0;
-  Shelf variants_;
-  Shelf guests_;
-  std::unordered_map<std::string_view, Place> by_text_;
-  RecentMap<std::size_t, Pace> paces_{1024};
+  Tier variants_;
+  Tier dynamic_;
+  LruMap<std::size_t, Pace> paces_{1024};
   std::list<Order> orders_;
 };
 

@@ -60,7 +60,7 @@ TEST_F(Tiered, FreesOnlyWhatVariesAndRemembersABoundedNumberOfShapes) {
     const std::vector<TensorType> inputs{{DType::i32, {2, length}}};
     state_of(rt).tiers->choose(op::reduce_sum(), inputs);
   }
-  EXPECT_EQ(load().guests, 1024);
+  EXPECT_EQ(load().dynamic_shapes, 1024);
   EXPECT_THAT(planned(), testing::ElementsAre("i32[1, 0]", "i32[1, 1]", "i32[1, n0]", "i32[n0, n1]"));
 }
 
@@ -230,10 +230,10 @@ TEST_F(Tiered, AHotShapeDisplacesOnlyAnIdleVariant) {
   for (std::uint64_t call = 0; call < 3 * Tiers::hot_calls; ++call) {
     for (const int length : {1, 2, 3}) sum(length);
   }
-  EXPECT_EQ(load().guests, 1);
+  EXPECT_EQ(load().dynamic_shapes, 1);
   EXPECT_EQ(planned().size(), 3);
   sum(3, 2 * Tiers::hot_calls);
-  EXPECT_EQ(load().guests, 0);
+  EXPECT_EQ(load().dynamic_shapes, 0);
   EXPECT_EQ(load().variants, 2);
   EXPECT_EQ(planned().back(), "i32[1, 3]");
 }
@@ -248,9 +248,9 @@ TEST_F(Tiered, AVariantThatFoundNoMemoryIsTriedAgainWhenOthersAreIdle) {
   for (std::uint64_t call = 0; call < Tiers::hot_calls + 1; ++call) {
     for (const Descriptor& op : ops) state_of(rt).tiers->choose(op);
   }
-  EXPECT_EQ(load().guests, 1);
+  EXPECT_EQ(load().dynamic_shapes, 1);
   for (std::uint64_t call = 0; call < 3 * Tiers::hot_calls; ++call) state_of(rt).tiers->choose(ops[2]);
-  EXPECT_EQ(load().guests, 0);
+  EXPECT_EQ(load().dynamic_shapes, 0);
   EXPECT_LE(load().variant_bytes, room);
 }
 
