@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "generator/base/fail.h"
-#include "generator/base/lasting.h"
 #include "generator/base/names.h"
+#include "generator/base/never_destroyed.h"
 
 namespace kiln {
 namespace {
@@ -44,7 +44,7 @@ std::vector<std::string> names_in(const std::vector<ValueType>& inputs) {
 }
 
 std::span<const std::string> anonymous_names() {
-  static const auto& names = lasting([] {
+  static const auto& names = never_destroyed([] {
     std::array<std::string, max_names> result;
     for (std::size_t i = 0; i < max_names; ++i) result[i] = fmt::format("n{}", i);
     return result;

@@ -1,7 +1,7 @@
 #include "generator/fuse/survey.h"
 
 #include "generator/base/arithmetic.h"
-#include "generator/base/lasting.h"
+#include "generator/base/never_destroyed.h"
 #include "generator/fuse/row_ends.h"
 
 namespace kiln::fuse {
@@ -35,7 +35,7 @@ Survey::Survey(const flow::Flow& surveyed)
 }
 
 const std::vector<std::int64_t>& Survey::strides(ValueId id) const {
-  static const auto& dense = lasting(std::vector<std::int64_t>());
+  static const auto& dense = never_destroyed(std::vector<std::int64_t>());
   if (flow.values[id].kind == flow::Kind::input) return flow.inputs[flow.values[id].axis].strides;
   return outputs[id] == flow::none ? dense : flow.outputs[outputs[id]].strides;
 }

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "generator/base/dtype.h"
-#include "generator/base/lasting.h"
 #include "generator/base/names.h"
+#include "generator/base/never_destroyed.h"
 #include "generator/json/wiring.h"
 
 namespace kiln {
@@ -191,12 +191,12 @@ GraphSpec read_graph_spec(const Json& object) {
 
 const std::vector<std::string_view>& tensor_keys() {
   static const auto& keys =
-      lasting(std::vector<std::string_view>{"dtype", "dims", "strides", "scale", "zero_point"});
+      never_destroyed(std::vector<std::string_view>{"dtype", "dims", "strides", "scale", "zero_point"});
   return keys;
 }
 
 const std::vector<std::string_view>& op_keys() {
-  static const auto& all = lasting([] {
+  static const auto& all = never_destroyed([] {
     std::vector<std::string_view> keys = tensor_keys();
     for (const OpDefinition* op : all_ops()) {
       for (const Attribute& attribute : op->attributes) {

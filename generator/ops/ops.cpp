@@ -4,8 +4,8 @@
 #include <unordered_map>
 
 #include "generator/base/fail.h"
-#include "generator/base/lasting.h"
 #include "generator/base/names.h"
+#include "generator/base/never_destroyed.h"
 
 namespace kiln {
 namespace {
@@ -19,7 +19,7 @@ OpGroup group_of(std::string_view title, std::initializer_list<OpList> files) {
 }  // namespace
 
 const std::vector<OpGroup>& op_groups() {
-  static const auto& groups = lasting(std::vector{
+  static const auto& groups = never_destroyed(std::vector{
       group_of("Indexing", {gather_ops(), one_hot_ops()}),
       group_of("Movement", {concat_ops(), split_ops(), slice_ops(), movement_ops(), pad_ops()}),
       group_of("Reductions", {reduction_ops()}), group_of("Normalizations", {normalization_ops()}),
@@ -29,7 +29,7 @@ const std::vector<OpGroup>& op_groups() {
 }
 
 const std::vector<const OpDefinition*>& all_ops() {
-  static const auto& all = lasting([] {
+  static const auto& all = never_destroyed([] {
     std::vector<const OpDefinition*> ops;
     for (const OpGroup& group : op_groups()) {
       for (const OpDefinition& op : group.ops) ops.push_back(&op);
@@ -40,7 +40,7 @@ const std::vector<const OpDefinition*>& all_ops() {
 }
 
 const OpDefinition& find_op(std::string_view name, OpPlace place) {
-  static const auto& by_name = lasting([] {
+  static const auto& by_name = never_destroyed([] {
     std::unordered_map<std::string, const OpDefinition*> names;
     for (const OpDefinition* op : all_ops()) {
       names[fold_name(op->name)] = op;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "generator/base/lasting.h"
 #include "generator/base/names.h"
+#include "generator/base/never_destroyed.h"
 
 namespace kiln {
 
@@ -14,7 +14,7 @@ const std::vector<Target>& named_targets() {
     change(target);
     return target;
   };
-  static const auto& targets = lasting(std::vector<Target>{
+  static const auto& targets = never_destroyed(std::vector<Target>{
       {"generic", 16, 256, 32 * kib, 1024},
       with({"nvidia", 132, 1024, 48 * kib, 4352}, [](Target& gpu) { gpu.takes_ptx = true; }),
       with({"amd", 32, 256, 32 * kib, 1024},

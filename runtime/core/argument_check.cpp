@@ -26,8 +26,8 @@ ArgumentCheck::ArgumentCheck(const Descriptor& descriptor, const void* domain, s
       has_names_(!descriptor.names().empty()) {
   for (const TensorType& type : descriptor.inputs()) layouts_.push_back(layout_key(type));
   for (const TensorType& type : descriptor.outputs()) layouts_.push_back(layout_key(type));
-  if (layouts_.size() >= few) many_.resize(layouts_.size() + 1);
-  accepted_.reserve(many_.size());
+  if (layouts_.size() >= max_on_stack) heap_arguments_.resize(layouts_.size() + 1);
+  accepted_places_.reserve(heap_arguments_.size());
 }
 
 void ArgumentCheck::check_counts(List<Tensor> inputs, List<Tensor> outputs) const {
@@ -61,23 +61,24 @@ void ArgumentCheck::check_places(List<Tensor> inputs, List<Tensor> outputs, cons
   check_counts(inputs, outputs);
   if (workspace_bytes == 0) workspace = nullptr;
   if (workspace != nullptr) check_workspace(view_of(*workspace), workspace_bytes);
-  if (many_.empty()) {
-    std::array<Argument, few> room;
-    return refuse_overlaps(collect(room, inputs, outputs, workspace));
+  if (heap_arguments_.empty()) {
+    std::array<Argument, max_on_stack> scratch;
+    return refuse_overlaps(collect(scratch, inputs, outputs, workspace));
   }
   const std::lock_guard lock(mutex_);
-  const std::span<Argument> arguments = collect(many_, inputs, outputs, workspace);
+  const std::span<Argument> arguments = collect(heap_arguments_, inputs, outputs, workspace);
   const auto place = [](const Argument& argument) {
     return std::pair(argument.view->storage.root, argument.view->begin);
   };
-  if (workspace == nullptr && !has_names_ && std::ranges::equal(arguments, accepted_, {}, place)) return;
-  accepted_.clear();
+  if (workspace == nullptr && !has_names_ && std::ranges::equal(arguments, accepted_places_, {}, place))
+    return;
+  accepted_places_.clear();
   refuse_overlaps(arguments);
   std::ranges::sort(arguments, {}, &Argument::slot);
-  for (const Argument& argument : arguments) accepted_.push_back(place(argument));
+  for (const Argument& argument : arguments) accepted_places_.push_back(place(argument));
 }
 
-std::span<ArgumentCheck::Argument> ArgumentCheck::collect(std::span<Argument> room, List<Tensor> inputs,
+std::span<ArgumentCheck::Argument> ArgumentCheck::collect(std::span<Argument> scratch, List<Tensor> inputs,
                                                           List<Tensor> outputs,
                                                           const Tensor* workspace) const {
   std::size_t count = 0;
@@ -87,7 +88,7 @@ std::span<ArgumentCheck::Argument> ArgumentCheck::collect(std::span<Argument> ro
     if (storage.domain != domain_ || (reads && !storage.kernels_may_read) ||
         (writes && !storage.kernels_may_write))
       refuse_storage(argument);
-    room[count++] = argument;
+    scratch[count++] = argument;
   };
   for (std::size_t slot = 0; slot < layouts_.size(); ++slot) {
     const bool is_input = slot < input_count_;
@@ -99,7 +100,7 @@ std::span<ArgumentCheck::Argument> ArgumentCheck::collect(std::span<Argument> ro
     add({&view, slot}, is_input || state_of(descriptor_).reads_outputs, !is_input);
   }
   if (workspace != nullptr) add({&view_of(*workspace), layouts_.size()}, true, true);
-  return room.first(count);
+  return scratch.first(count);
 }
 
 void ArgumentCheck::check_workspace(const TensorView& workspace, std::size_t bytes) const {
@@ -113,8 +114,8 @@ void ArgumentCheck::check_workspace(const TensorView& workspace, std::size_t byt
 }
 
 void ArgumentCheck::refuse_overlaps(std::span<Argument> arguments) const {
-  // In the order of their addresses, each has only its next few neighbours to fear.
-  const bool is_sorted = arguments.size() > few;
+  // Once they are sorted by address, an argument can overlap only those that directly follow it.
+  const bool is_sorted = arguments.size() > max_on_stack;
   if (is_sorted) {
     std::ranges::sort(arguments, {}, [](const Argument& argument) {
       return std::pair(reinterpret_cast<std::uintptr_t>(argument.view->storage.root), argument.view->begin);

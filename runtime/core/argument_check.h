@@ -19,14 +19,16 @@ namespace kiln::detail {
 /// Refuses tensors that do not suit a plan. Thread-safe, and allocates only to report.
 class ArgumentCheck {
  public:
+  /// `domain` is the back end's, as in Storage.
   ArgumentCheck(const Descriptor& descriptor, const void* domain, std::size_t workspace_bytes);
 
   void operator()(List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace) {
-    if (workspace != nullptr || !is_plainly_right(inputs, outputs))
+    if (workspace != nullptr || !passes_quick_check(inputs, outputs))
       check_places(inputs, outputs, workspace, workspace_bytes_);
   }
 
-  /// With named extents, these two take its place. The first checks the types and returns the names' values.
+  /// A plan with named extents calls these two instead. `bind` checks the types and returns the names'
+  /// values.
   SizeArray bind(List<Tensor> inputs, List<Tensor> outputs) const;
   void check_places(List<Tensor> inputs, List<Tensor> outputs, const Tensor* workspace,
                     std::size_t workspace_bytes);
@@ -38,11 +40,12 @@ class ArgumentCheck {
     std::size_t slot;
   };
 
-  static constexpr std::size_t few = 8;
+  static constexpr std::size_t max_on_stack = 8;
 
-  /// The usual case in few instructions: matching tensors in ranges of their own.
-  bool is_plainly_right(List<Tensor> inputs, List<Tensor> outputs) const {
-    if (inputs.size() != input_count_ || input_count_ + outputs.size() != layouts_.size() || !many_.empty())
+  /// The usual case in few instructions: the tensors have the plan's types, and no two ranges meet.
+  bool passes_quick_check(List<Tensor> inputs, List<Tensor> outputs) const {
+    if (inputs.size() != input_count_ || input_count_ + outputs.size() != layouts_.size() ||
+        !heap_arguments_.empty())
       return false;
     const std::uint64_t* layout = layouts_.data();
     const auto suits = [&](const TensorView& view) {
@@ -66,7 +69,7 @@ class ArgumentCheck {
 
   void check_counts(List<Tensor> inputs, List<Tensor> outputs) const;
   /// Checks each argument by itself, and returns those that have bytes.
-  std::span<Argument> collect(std::span<Argument> room, List<Tensor> inputs, List<Tensor> outputs,
+  std::span<Argument> collect(std::span<Argument> scratch, List<Tensor> inputs, List<Tensor> outputs,
                               const Tensor* workspace) const;
   void check_workspace(const TensorView& workspace, std::size_t bytes) const;
   void refuse_overlaps(std::span<Argument> arguments) const;
@@ -81,11 +84,11 @@ class ArgumentCheck {
   std::size_t input_count_;
   bool has_names_;
   std::vector<std::uint64_t> layouts_;
-  /// Room for more than a few arguments.
+  /// Guards the two vectors, which only a plan with many arguments uses.
   std::mutex mutex_;
-  std::vector<Argument> many_;
-  /// Where those last lay without overlapping. Interleaved views take a search for each pair.
-  std::vector<std::pair<const void*, std::uintptr_t>> accepted_;
+  std::vector<Argument> heap_arguments_;
+  /// Where the arguments lay when they last passed. It spares interleaved views a search for each pair.
+  std::vector<std::pair<const void*, std::uintptr_t>> accepted_places_;
 };
 
 }  // namespace kiln::detail

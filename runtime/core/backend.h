@@ -39,6 +39,7 @@ struct AtomicCounters {
   std::atomic<std::uint64_t> remote_hits;
 };
 
+/// What a Buffer points to.
 class Storage {
  public:
   Storage() = default;
@@ -49,9 +50,9 @@ class Storage {
   std::size_t size = 0;
   cl_mem native = nullptr;
   void* host = nullptr;
-  /// Never used twice, unlike a handle.
+  /// Identifies the storage. A driver may reuse a cl_mem's address, but a serial is never reused.
   std::uint64_t serial = 0;
-  /// Storage works with any back end of the same domain.
+  /// The OpenCL context, or one address for all host memory. Any back end of that domain can use the storage.
   const void* domain = nullptr;
   /// Where the bytes really are, to find overlaps between different handles: `origin` bytes into `root`,
   /// or at the address `origin` if `root` is null.
@@ -69,6 +70,7 @@ class Storage {
 /// The values of a descriptor's names, in their order.
 using SizeList = std::span<const std::int64_t>;
 
+/// A back end's part of a Plan.
 class Executable {
  public:
   Executable() = default;
@@ -108,7 +110,7 @@ class Backend {
   virtual std::vector<Descriptor> stored_with_names(const std::string& /*type*/) { return {}; }
   virtual void add_bundle(std::string_view /*image*/) {}
 
-  /// The steps share `workspace`, which suits each.
+  /// The steps share `workspace`, which is large enough for each.
   virtual std::unique_ptr<Recording> record(List<ReplayStep> steps, const Tensor& workspace,
                                             const ReplayOptions& options) = 0;
 
@@ -127,7 +129,7 @@ class Backend {
   /// Makes later uses of the view wait for the caller's own command.
   virtual void add_pending_write(const TensorView& /*view*/, const Event& write) { write.wait(); }
 
-  /// Makes later work in the back end's own queue wait for earlier work.
+  /// Makes later work in the back end's own queue wait for earlier work, if that queue is out of order.
   virtual void keep_order() = 0;
   virtual void wait_for_queue() = 0;
   virtual void check() = 0;

@@ -17,7 +17,7 @@ Plan PlanFuture::get() const {
 
 bool PlanFuture::wait_for(std::chrono::nanoseconds timeout) const {
   state_->process.check();
-  // A longer one could overflow the clock.
+  // A longer timeout could overflow the clock.
   constexpr std::chrono::nanoseconds century = std::chrono::years(100);
   return state_->plan.wait_for(std::min(timeout, century)) == std::future_status::ready;
 }
@@ -48,8 +48,8 @@ std::vector<PlanFuture> Runtime::compile_all(List<Descriptor> descriptors, Prior
 
 void Runtime::prewarm(List<Descriptor> descriptors) {
   std::vector<std::exception_ptr> errors(descriptors.size());
-  // If the cache turns out to be damaged half-way and is set aside, the second pass restores what went with
-  // it.
+  // A cache that turns out to be damaged is replaced by an empty one. The second pass then stores the ops
+  // that the first had put in the old one.
   for (const bool is_first : {true, false}) {
     std::size_t taken = 0;
     const auto next = [&](bool /*starts_batch*/) -> std::shared_ptr<detail::Build> {

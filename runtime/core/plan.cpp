@@ -39,7 +39,7 @@ Event detail::PlanState::launch(List<Tensor> inputs, List<Tensor> outputs, const
                       wants_event);
 }
 
-// Not inlined, so that other plans do not pay for its frame.
+// It is not inlined, so that plans without names do not pay for its stack frame.
 [[gnu::noinline]] Event detail::PlanState::launch_named(List<Tensor> inputs, List<Tensor> outputs,
                                                         const RunOptions& options, bool wants_event) {
   const SizeArray values = check.bind(inputs, outputs);

@@ -14,7 +14,7 @@ struct detail::PlanState {
   PlanState(detail::Backend& backend, Descriptor op, std::unique_ptr<detail::Executable> built);
 
   Event launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options, bool wants_event);
-  /// For any plan, what `check` does for one without names. Returns their values.
+  /// Checks the tensors as a launch would, and returns the values of the named extents, if there are any.
   std::vector<std::int64_t> checked_sizes(List<Tensor> inputs, List<Tensor> outputs);
   Event launch_named(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options, bool wants_event);
 
@@ -23,7 +23,7 @@ struct detail::PlanState {
   const std::unique_ptr<detail::Executable> executable;
   detail::ArgumentCheck check;
   const detail::ForkGuard process;
-  /// Tells runtimes apart, as their counters live as long as their plans.
+  /// Identifies the plan's runtime. The counters can do that, because they live as long as any of its plans.
   const detail::AtomicCounters* const owner;
 };
 

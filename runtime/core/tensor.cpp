@@ -14,7 +14,7 @@
 namespace kiln {
 namespace {
 
-/// For make_shared, which saves an allocation but cannot make an aggregate under every compiler.
+/// make_shared saves an allocation, but some compilers let it make only classes that have a constructor.
 struct SharedView : detail::TensorView {
   template <typename... Members>
   explicit SharedView(Members&&... members) : TensorView{std::forward<Members>(members)...} {}

@@ -9,7 +9,7 @@
 
 namespace kiln {
 
-/// Worked out once, so that a launch compares a few words.
+/// What a Tensor points to. Its keys are computed once, so that a launch need only compare a few words.
 struct detail::TensorView {
   /// Whether their ranges overlap. Their bytes still may not.
   bool meets(const TensorView& other) const {
@@ -19,12 +19,13 @@ struct detail::TensorView {
   Buffer buffer;
   TensorType type;
   std::size_t offset;
-  std::uint64_t layout;
+  std::uint64_t layout;  ///< From layout_key.
   /// The storage's origin plus the offset: on the CPU, the address.
   std::uintptr_t begin;
   std::uintptr_t end;
   const detail::Storage& storage;
-  /// The storage's domain; null if it limits access or the type is quantized, which take a closer look.
+  /// The storage's domain, or null to make a launch check it in full: if kernels may not both read and write
+  /// it, or the type is quantized.
   const void* unrestricted_domain;
   detail::TaintMap& taint;  ///< The storage's.
   /// A copy of the type that can outlive the view. Null if the view fills its range.

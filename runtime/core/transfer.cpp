@@ -37,7 +37,7 @@ Event pending_on(detail::Backend& backend, const Tensor& tensor, bool with_reade
 }  // namespace
 
 void Runtime::check_element(DType dtype, std::size_t bytes, bool is_floating) {
-  // Bytes stand for anything, and 16-bit floats have no standard C++ type.
+  // A vector of bytes suits any dtype, and 16-bit floats have no standard C++ type.
   if (bytes == 1 || (bytes == size_of(dtype) && (is_floating == is_float(dtype) || bytes == 2))) return;
   refuse("wrong dtype: the tensor is {}, and the vector holds {}-bit {}", name_of(dtype), 8 * bytes,
          is_floating ? "floats" : "integers");

@@ -43,7 +43,7 @@ bool BoundKernel::set_buffer(std::size_t position, const detail::Storage& storag
   return ((storage.origin | offset * argument.element_bytes) & (argument.alignment - 1)) == 0;
 }
 
-void BoundKernel::set_rest(bool aligned, const PooledEvent* faults) {
+void BoundKernel::set_flag_and_faults(bool aligned, const PooledEvent* faults) {
   const cl_uint flag = aligned ? 1 : 0;
   if (launch_.takes_aligned) set(flag_index(), flag, flag);
   if (launch_.reports_faults) set_faults(faults);
@@ -74,9 +74,10 @@ cl_int BoundKernel::dry_launch(const cl::CommandQueue& queue) {
   const detail::Storage nothing;
   for (std::size_t position = 0; position < launch_.buffers.size(); ++position)
     set_buffer(position, nothing, 0);
-  set_rest(false, nullptr);
+  set_flag_and_faults(false, nullptr);
   set_size_arguments(std::vector<std::int64_t>(launch_.sizes, -1));
-  // PoCL compiles apart for grids past 65,534, and no driver is known to tell larger ones apart.
+  // PoCL compiles a second variant for grids of over 65,534 work-items, so a dry launch must reach that size
+  // if a real one can. No driver is known to have a variant for larger grids.
   const auto local = static_cast<std::size_t>(launch_.group_size);
   const std::size_t large = 65535 / local + 1;
   const auto start = [&](std::size_t groups) {
@@ -84,7 +85,7 @@ cl_int BoundKernel::dry_launch(const cl::CommandQueue& queue) {
     return clEnqueueNDRangeKernel(queue(), kernel_(), 1, nullptr, &global, &local, 0, nullptr, nullptr);
   };
   cl_int status = start(launch_.groups.is_fixed() ? std::min<std::size_t>(groups_, large) : 1);
-  // So many groups of one take gigabytes, beside which a late compile does not matter.
+  // With groups of one, so large a grid means gigabytes of data, beside which a late compile does not matter.
   if (status == CL_SUCCESS && !launch_.groups.is_fixed() && local > 1) status = start(large);
   return status == CL_SUCCESS ? queue.finish() : status;
 }

@@ -28,17 +28,17 @@ class BoundKernel {
 
   const Launch& launch() const { return launch_; }
   cl_kernel native() const { return kernel_(); }
-  /// What enqueue starts.
+  /// The work sizes that `enqueue` passes to the driver.
   Grid grid() const;
 
-  /// For a launch with named extents, this comes first.
+  /// For a launch with named extents, call this before the other setters.
   void set_sizes(detail::SizeList sizes);
   /// Whether the sizes leave it any work. If not, it must not be started.
   bool is_needed() const { return groups_ > 0; }
   /// Sets one of the launch's buffers. Returns whether its address is as aligned as the kernel likes.
   bool set_buffer(std::size_t position, const detail::Storage& storage, std::size_t offset_bytes);
-  /// Sets whichever of these the kernel takes.
-  void set_rest(bool aligned, const PooledEvent* faults);
+  /// Sets the `aligned` flag and the fault record, if the kernel takes them.
+  void set_flag_and_faults(bool aligned, const PooledEvent* faults);
   /// Only for a kernel that reports faults.
   void set_faults(const PooledEvent* faults);
   cl_int enqueue(cl_command_queue queue, const WaitList& after, cl_event* done) const;
@@ -58,7 +58,7 @@ class BoundKernel {
   std::size_t sizes_index() const { return faults_index() + (launch_.reports_faults ? 3 : 0); }
 
   Launch launch_;
-  /// What the launch's formulas come to.
+  /// The values of the launch's formulas at the current sizes.
   std::int64_t groups_;
   std::vector<std::int64_t> offsets_;
   cl::Kernel kernel_;

@@ -134,14 +134,14 @@ std::shared_ptr<const CommandBufferCalls> CommandBufferSupport::calls() const {
   return has_all ? calls : nullptr;
 }
 
-bool CommandBufferSupport::pays(const BoundKernel& sample) {
+bool CommandBufferSupport::is_faster(const BoundKernel& sample) {
   std::call_once(is_tried_, [&] {
     const std::shared_ptr<const CommandBufferCalls> found = calls();
     if (!found) return;
     BoundKernel idle = sample.blank_copy();
-    pays_ = idle.dry_launch(session_.side_queue) == CL_SUCCESS && wins_trial(found, session_, idle);
+    is_faster_ = idle.dry_launch(session_.side_queue) == CL_SUCCESS && wins_trial(found, session_, idle);
   });
-  return pays_;
+  return is_faster_;
 }
 
 }  // namespace kiln::opencl

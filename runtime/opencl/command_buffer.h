@@ -35,14 +35,14 @@ class CommandBufferSupport {
 
   /// Null if the device lacks a version that Kiln knows.
   std::shared_ptr<const CommandBufferCalls> calls() const;
-  /// Whether they run, and cost less than the launches themselves. The first call finds out, by
+  /// Whether command buffers work, and cost less than separate launches. The first call finds out, by
   /// launching a copy of `sample` with no buffers.
-  bool pays(const BoundKernel& sample);
+  bool is_faster(const BoundKernel& sample);
 
  private:
   const Session& session_;
   std::once_flag is_tried_;
-  bool pays_ = false;
+  bool is_faster_ = false;
 };
 
 }  // namespace kiln::opencl

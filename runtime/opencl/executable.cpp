@@ -37,6 +37,7 @@ class DeviceExecutable final : public detail::Executable {
     const std::size_t count = sizes.empty() ? plan_.kernels.size() : resize(sizes);
     cl_command_queue queue = options.queue != nullptr ? options.queue : session_->queue();
     const bool in_order = session_->runs_in_order(queue);
+    // In the runtime's own in-order queue, launches need no events to share a workspace.
     const bool is_home = in_order && queue == session_->queue();
     waits_.clear();
     for (const Event& event : options.after) waits_.add(queue, event);
@@ -54,7 +55,7 @@ class DeviceExecutable final : public detail::Executable {
     if (takes_turns && shared->last_launch() != nullptr && status_of(shared->last_launch()) > CL_COMPLETE)
       waits_.add(queue, shared->last_launch());
 
-    // In any other queue, only its event tells when a launch's verdict can be read.
+    // Outside that queue, only its event tells when a launch's verdict can be read.
     const bool needs_event = wants_event || !in_order || (checks_indices_ && !is_home);
     PooledEvent* pooled = needs_event || checks_indices_ ? &session_->events->take() : nullptr;
     Event event = make_handle<Event>(pooled);
@@ -149,7 +150,7 @@ class DeviceExecutable final : public detail::Executable {
         aligned &= kernel.set_buffer(i, storage_of(tensor.buffer()), tensor.offset());
       }
     }
-    kernel.set_rest(aligned, faults);
+    kernel.set_flag_and_faults(aligned, faults);
   }
 
   std::shared_ptr<Session> session_;
@@ -158,7 +159,7 @@ class DeviceExecutable final : public detail::Executable {
   detail::WorkspacePool<Workspace>::Claim claim_;
   const detail::Storage no_storage_;
   bool checks_indices_;
-  WaitList waits_ = WaitList::with_room();
+  WaitList waits_ = WaitList::preallocated();
 };
 
 }  // namespace

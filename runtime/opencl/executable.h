@@ -9,8 +9,8 @@ namespace kiln::opencl {
 
 std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session, LoadedPlan plan);
 
-/// What one launch of an executable from above would enqueue: new kernels, with all arguments set but the
-/// fault record.
+/// New copies of the kernels that one launch would enqueue, with all arguments set but the fault record.
+/// `executable` must be from make_executable.
 std::vector<BoundKernel> bound_copies(detail::Executable& executable, List<Tensor> inputs,
                                       List<Tensor> outputs, detail::SizeList sizes, const Tensor& workspace);
 

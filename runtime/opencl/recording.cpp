@@ -63,7 +63,7 @@ class DeviceRecording final : public detail::Recording {
     CommandOrder order(*session_->events, queue_(), in_order_);
     order.add_waits(operands, waits_);
 
-    // In any other queue, only its event tells when a launch's verdict can be read.
+    // Outside the runtime's own queue, only its event tells when a launch's verdict can be read.
     const bool needs_event = wants_event || !in_order_ || (checks_indices_ && queue_() != session_->queue());
     PooledEvent* pooled = needs_event || checks_indices_ ? &session_->events->take() : nullptr;
     Event event = make_handle<Event>(pooled);
@@ -85,7 +85,7 @@ class DeviceRecording final : public detail::Recording {
   }
 
  private:
-  /// One call of the driver: a kernel, or a buffer of several that starts with it.
+  /// One call of the driver: a kernel, or a command buffer whose first kernel it is.
   struct Command {
     BoundKernel* kernel;
     std::optional<CommandBuffer> buffer = {};
@@ -94,18 +94,18 @@ class DeviceRecording final : public detail::Recording {
   /// A kernel that reports faults stays out of the buffers, as each run gives it a record of its own.
   void cut_into_commands(CommandBufferSupport& support, std::optional<bool> uses_buffers) {
     const auto calls = uses_buffers != false ? support.calls() : nullptr;
-    const auto pays = [&] {
+    const auto is_faster = [&] {
       const auto groups = [](const BoundKernel& kernel) {
         return kernel.grid().global / kernel.grid().local;
       };
-      return support.pays(*std::ranges::min_element(kernels_, {}, groups));
+      return support.is_faster(*std::ranges::min_element(kernels_, {}, groups));
     };
     for (auto first = kernels_.begin(); first != kernels_.end();) {
       const auto end = std::max(first + 1, std::find_if(first, kernels_.end(), reports_faults));
       std::vector<const BoundKernel*> stretch;
       for (auto kernel = first; kernel != end; ++kernel) stretch.push_back(&*kernel);
       std::optional<CommandBuffer> buffer;
-      if (calls && stretch.size() > 1 && (uses_buffers.has_value() || pays()))
+      if (calls && stretch.size() > 1 && (uses_buffers.has_value() || is_faster()))
         buffer = CommandBuffer::record(calls, queue_(), stretch);
       if (buffer) commands_.push_back({&*std::exchange(first, end), std::move(buffer)});
       for (; first != end; ++first) commands_.push_back({&*first});
@@ -130,7 +130,7 @@ class DeviceRecording final : public detail::Recording {
   bool checks_indices_ = false;
   /// The latest launch that has an event. Out of order, each has one, and the next waits for it.
   cl::Event last_;
-  WaitList waits_ = WaitList::with_room();
+  WaitList waits_ = WaitList::preallocated();
 };
 
 }  // namespace

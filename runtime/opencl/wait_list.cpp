@@ -18,7 +18,7 @@ cl_int status_of(cl_event event) {
   return status;
 }
 
-WaitList WaitList::with_room() {
+WaitList WaitList::preallocated() {
   constexpr std::size_t usual_length = 64;
   WaitList list;
   list.events_.reserve(usual_length);

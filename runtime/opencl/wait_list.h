@@ -13,11 +13,11 @@ cl_int flush_unless_on(cl_command_queue queue, cl_event event) noexcept;
 /// CL_COMPLETE, or less if the command failed, or more if it has not ended.
 cl_int status_of(cl_event event);
 
-/// The events that the next command waits for. It keeps its room between uses.
+/// The events that the next command waits for. It keeps its capacity between uses.
 class WaitList {
  public:
-  /// With room for the usual list, so that launches need not allocate.
-  static WaitList with_room();
+  /// It has capacity for the usual list, so that launches need not allocate.
+  static WaitList preallocated();
 
   /// `queue` is that of the next command. It ignores a null event, and the caller keeps any other alive.
   void add(cl_command_queue queue, cl_event event);
@@ -30,7 +30,7 @@ class WaitList {
   }
 
   bool empty() const { return events_.empty(); }
-  /// As OpenCL takes them: an empty list must be null.
+  /// These are OpenCL's two arguments, in which an empty list must be null.
   cl_uint size() const { return static_cast<cl_uint>(events_.size()); }
   const cl_event* data() const { return empty() ? nullptr : events_.data(); }
 

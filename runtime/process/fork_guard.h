@@ -6,8 +6,8 @@
 
 namespace kiln::detail {
 
-/// Remembers its process. A forked child has neither Kiln's threads nor the driver's, and would hang without
-/// them.
+/// Tells whether the process has forked since this was made. A forked child has neither Kiln's threads nor
+/// the driver's, and would hang without them.
 class ForkGuard {
  public:
   ForkGuard();
@@ -24,7 +24,7 @@ class ForkGuard {
   unsigned forks_;
 };
 
-/// As make_shared, but a forked child leaves the object be, as its destructor might wait for threads.
+/// As make_shared, but a forked child never destroys the object, as its destructor might wait for threads.
 template <typename Object, typename... Args>
 std::shared_ptr<Object> make_shared_until_fork(Args&&... args) {
   return {new Object(std::forward<Args>(args)...), [process = ForkGuard()](Object* object) {
@@ -43,7 +43,7 @@ class ProcessBound {
     return *object_;
   }
   Object* operator->() const { return &**this; }
-  /// For plain data.
+  /// For data that is safe to read in a child too.
   Object& unchecked() const noexcept { return *object_; }
 
  private:

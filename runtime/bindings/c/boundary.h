@@ -14,7 +14,7 @@
 
 namespace kiln::c {
 
-/// Makes the exception in hand the thread's last error.
+/// Stores the current exception as the thread's last error.
 kiln_status note_failure() noexcept;
 
 template <typename Action>
@@ -30,7 +30,7 @@ kiln_status guarded(Action&& action) noexcept {
 [[noreturn]] void refuse_null(const char* name);
 [[noreturn]] void refuse_null(const char* name, std::size_t index);
 
-/// `name` is the parameter's, here and below.
+/// Here and below, `name` is the parameter's name, for messages.
 template <typename Object>
 Object& required(Object* pointer, const char* name) {
   if (pointer == nullptr) refuse_null(name);
@@ -40,7 +40,7 @@ Object& required(Object* pointer, const char* name) {
 template <typename Item>
 std::span<Item> array_of(Item* items, std::size_t count, const char* name) {
   if (items == nullptr && count > 0) refuse_null(name);
-  // Such as a negative number, or the -1 of a call that failed.
+  // So large a count is a negative number, such as the -1 of a call that failed.
   // NOLINTNEXTLINE(bugprone-sizeof-expression): the items may be handles.
   if (count > PTRDIFF_MAX / sizeof(Item)) refuse("{} cannot have a length of {}", name, count);
   return {items, count};
@@ -85,7 +85,7 @@ kiln_status give_all(Handle** results, std::size_t count, const char* name, Make
     check_room(name, count, values.size());
     for (auto& value : values) handles.push_back(new_handle<Handle>(std::move(value)));
   });
-  // Only now, since the caller's inputs may lie in the same array.
+  // The array is written only now, since the caller's inputs may lie in it too.
   for (std::size_t i = 0; i < slots.size(); ++i)
     slots[i] = status == KILN_OK ? handles[i].release() : nullptr;
   return status;
@@ -104,8 +104,8 @@ kiln_status give(Handle** result, const char* name, Make make) noexcept {
 /// Refuses a `struct_size` that no version of the struct has.
 void check_struct_size(std::size_t given, std::size_t first_size, const char* name);
 
-/// A struct of the caller's, which may be null or come from another version's header. One that has grown
-/// gives the size that it first had.
+/// Reads a struct of the caller's, which may be null or come from another version's header. For a struct
+/// that has gained members, pass the size of its first version.
 template <typename Struct, std::size_t first_size = sizeof(Struct)>
 Struct read_struct(const Struct* given, const char* name) {
   if (given == nullptr) return {};

@@ -11,7 +11,7 @@
 
 namespace kiln::c {
 
-/// It points into `device`.
+/// The result points into `device`.
 inline kiln_device_info view_of(const DeviceInfo& device) {
   return {device.id.c_str(),           device.name.c_str(),    device.kind.c_str(),   device.vendor.c_str(),
           device.platform.c_str(),     device.version.c_str(), device.driver.c_str(), device.compute_units,
@@ -20,14 +20,14 @@ inline kiln_device_info view_of(const DeviceInfo& device) {
 }
 
 /// Up to this many tensors, a run copies them to the stack.
-inline constexpr std::size_t few_tensors = 32;
+inline constexpr std::size_t max_tensors_on_stack = 32;
 
-/// Empty, with room for the tensors of a run if the stack has too little.
-inline std::vector<Tensor> room_for_tensors(const Descriptor& descriptor) {
+/// An empty vector with capacity for the tensors of a run, if they do not fit the stack.
+inline std::vector<Tensor> scratch_for_tensors(const Descriptor& descriptor) {
   const std::size_t count = descriptor.inputs().size() + descriptor.outputs().size();
-  std::vector<Tensor> room;
-  room.reserve(count > few_tensors ? count : 0);
-  return room;
+  std::vector<Tensor> scratch;
+  scratch.reserve(count > max_tensors_on_stack ? count : 0);
+  return scratch;
 }
 
 }  // namespace kiln::c
@@ -66,6 +66,6 @@ struct kiln_event {
 struct kiln_plan {
   kiln::Plan value;
   kiln_descriptor descriptor{value.descriptor()};
-  mutable std::atomic<bool> is_room_taken = false;
-  mutable std::vector<kiln::Tensor> room = kiln::c::room_for_tensors(value.descriptor());
+  mutable std::atomic<bool> is_scratch_taken = false;
+  mutable std::vector<kiln::Tensor> scratch = kiln::c::scratch_for_tensors(value.descriptor());
 };

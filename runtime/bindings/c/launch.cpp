@@ -7,45 +7,47 @@
 namespace kiln::c {
 namespace {
 
-/// The tensors of one run side by side, as a plan takes them. Many go to the plan's own room, and allocate
-/// only while another run has that.
+/// The tensors of one run side by side, as a plan takes them. If they do not fit the stack they go to the
+/// plan's scratch vector, so a run allocates only while another run is using that.
 class RunTensors {
  public:
   RunTensors(const kiln_plan& plan, std::size_t count) : plan_(plan) {
-    if (count > few_tensors) many_ = plan.is_room_taken.exchange(true) ? &own_room_ : &plan.room;
+    if (count > max_tensors_on_stack)
+      on_heap_ = plan.is_scratch_taken.exchange(true) ? &own_scratch_ : &plan.scratch;
   }
   RunTensors(const RunTensors&) = delete;
   RunTensors& operator=(const RunTensors&) = delete;
   ~RunTensors() {
-    if (many_ == &plan_.room) {
-      many_->clear();
-      plan_.is_room_taken = false;
+    if (on_heap_ == &plan_.scratch) {
+      on_heap_->clear();
+      plan_.is_scratch_taken = false;
     }
-    std::destroy_n(few_.items, few_count_);
+    std::destroy_n(on_stack_.items, stack_count_);
   }
 
   void push_back(const Tensor& tensor) {
-    if (many_ != nullptr) return many_->push_back(tensor);
-    std::construct_at(&few_.items[few_count_++], tensor);
+    if (on_heap_ != nullptr) return on_heap_->push_back(tensor);
+    std::construct_at(&on_stack_.items[stack_count_++], tensor);
   }
 
   std::span<const Tensor> all() const {
-    return many_ != nullptr ? std::span<const Tensor>(*many_) : std::span(few_.items, few_count_);
+    return on_heap_ != nullptr ? std::span<const Tensor>(*on_heap_)
+                               : std::span(on_stack_.items, stack_count_);
   }
 
  private:
-  /// A Tensor has no empty state.
-  union Few {
-    Few() {}
-    ~Few() {}
-    Tensor items[few_tensors];
+  /// A union leaves the items unconstructed, as a Tensor has no default constructor.
+  union StackArray {
+    StackArray() {}
+    ~StackArray() {}
+    Tensor items[max_tensors_on_stack];
   };
 
   const kiln_plan& plan_;
-  Few few_;
-  std::size_t few_count_ = 0;
-  std::vector<Tensor> own_room_;
-  std::vector<Tensor>* many_ = nullptr;
+  StackArray on_stack_;
+  std::size_t stack_count_ = 0;
+  std::vector<Tensor> own_scratch_;
+  std::vector<Tensor>* on_heap_ = nullptr;
 };
 
 EventList events_of(kiln_event* const* events, std::size_t count) {
@@ -119,7 +121,7 @@ kiln_status kiln_plan_run(const kiln_plan* plan, kiln_tensor* const* inputs, siz
                           kiln_event* done) {
   return guarded([&] {
     RunTensors tensors(required(plan, "plan"), input_count + output_count);
-    // The lengths come first, so that their sum has not wrapped.
+    // Both counts are checked before anything is appended, in case their sum has overflowed.
     array_of(outputs, output_count, "outputs");
     append_values(tensors, inputs, input_count, "inputs");
     append_values(tensors, outputs, output_count, "outputs");

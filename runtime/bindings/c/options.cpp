@@ -89,7 +89,7 @@ void call_warning(kiln_warning_callback callback, void* user, std::string_view m
   callback(user, std::string(message).c_str());
 }
 
-/// What a task throws goes around the caller's pool, not through it.
+/// A task's exception is kept and thrown afterwards, as it must not unwind through the caller's C code.
 void call_parallel_for(kiln_parallel_for_callback callback, void* user, std::size_t count,
                        const std::function<void(std::size_t)>& task) {
   struct Tasks {

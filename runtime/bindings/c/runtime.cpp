@@ -71,7 +71,7 @@ kiln_status kiln_runtime_counters(const kiln_runtime* runtime, kiln_counters* co
     const kiln::Counters now = required(runtime, "runtime").value.counters();
     const size_t size = required(counters, "counters").struct_size;
     check_struct_size(size, sizeof(kiln_counters), "counters");
-    // Those of a later header read 0.
+    // Counters that only a later header has read as 0.
     std::memset(counters, 0, size);
     *counters = {size,
                  now.compiled,

@@ -17,7 +17,7 @@ bool is_dtype(kiln_dtype dtype) {
   return dtype >= KILN_BOOL && dtype <= KILN_F64;
 }
 
-/// Else a forgotten `rank`, `has_strides` or `is_quantized` would quietly give another tensor.
+/// Without this check, a forgotten `rank`, `has_strides` or `is_quantized` would quietly give another tensor.
 void check_unused_members(const kiln_type& type) {
   for (int axis = 0; axis < KILN_MAX_RANK; ++axis) {
     const bool is_used = axis < type.rank;

@@ -156,7 +156,8 @@ class OpCall {
             numpy_has_bf16());
   }
 
-  /// Those cost less from an ordinary allocator. Large ones gain from the runtime's alignment and huge pages.
+  /// Small results cost less from an ordinary allocator. Large ones gain from the runtime's alignment and
+  /// huge pages.
   bool has_small_results(const Descriptor& descriptor) const {
     constexpr std::size_t page = 4096;
     return !returns_tensors_ && descriptor.names().empty() &&

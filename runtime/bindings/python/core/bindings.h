@@ -1,4 +1,4 @@
-// The parts of the module that nothing else in it uses.
+// The bind functions of the files that have no header of their own.
 #pragma once
 
 #include <nanobind/nanobind.h>

@@ -68,7 +68,7 @@ void* first_element(const nb::dlpack::dltensor& tensor) {
   return tensor.data == nullptr ? nullptr : static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
 }
 
-/// A plain view has no flags. It may leave an error set.
+/// `view_object` gives no flags, so this asks for a managed tensor. It may leave a Python error set.
 bool may_write(const Exchange& exchange, nb::handle object) {
   ManagedTensor* managed = nullptr;
   if (exchange.share_object(object.ptr(), &managed) != 0) return false;
@@ -77,12 +77,12 @@ bool may_write(const Exchange& exchange, nb::handle object) {
   return result;
 }
 
-/// A NumPy array and its true dtype. The capsule is not marked as used, so it frees the tensor when the array
-/// lets go of it.
+/// Returns a NumPy array and the tensor's dtype, which differ for bf16. The capsule is not marked as used, so
+/// it frees the tensor when the array lets go of it.
 nb::tuple open_capsule(const nb::capsule& capsule) {
   constexpr const char* versioned = "dltensor_versioned";
   const nb::dlpack::dltensor* tensor = nullptr;
-  bool is_writable = false;  // Capsules without a version cannot say.
+  bool is_writable = false;  // A capsule without a version has no flag for this.
   if (PyCapsule_IsValid(capsule.ptr(), versioned) != 0) {
     const auto& managed = *static_cast<const ManagedTensor*>(capsule.data(versioned));
     if (managed.version.major != 1)
@@ -162,28 +162,30 @@ std::optional<HostView> view_exchanged(const Exchange& exchange, nb::handle obje
 }
 
 nb::object hand_over(const Exchange& exchange, void* data, const TensorType& type, MemoryOwner owner) {
-  struct Gift {
+  struct ExportedTensor {
     MemoryOwner owner;
     ManagedTensor managed = {};
     std::array<std::int64_t, max_rank> dims = {};
     std::array<std::int64_t, max_rank> strides = {};
   };
-  auto* gift = new Gift{std::move(owner)};
+  auto* exported = new ExportedTensor{std::move(owner)};
   std::int64_t step = 1;
   for (std::size_t axis = type.dims.size(); axis-- > 0; step *= std::max<std::int64_t>(type.dims[axis], 1)) {
-    gift->dims[axis] = type.dims[axis];
-    gift->strides[axis] = type.strides.empty() ? step : type.strides[axis];
+    exported->dims[axis] = type.dims[axis];
+    exported->strides[axis] = type.strides.empty() ? step : type.strides[axis];
   }
-  gift->managed.context = gift;
-  gift->managed.deleter = [](ManagedTensor* managed) { delete static_cast<Gift*>(managed->context); };
-  gift->managed.tensor = {data,
-                          {nb::device::cpu::value, 0},
-                          static_cast<std::int32_t>(type.dims.size()),
-                          dlpack_dtype(type.dtype),
-                          gift->dims.data(),
-                          gift->strides.data()};
+  exported->managed.context = exported;
+  exported->managed.deleter = [](ManagedTensor* managed) {
+    delete static_cast<ExportedTensor*>(managed->context);
+  };
+  exported->managed.tensor = {data,
+                              {nb::device::cpu::value, 0},
+                              static_cast<std::int32_t>(type.dims.size()),
+                              dlpack_dtype(type.dtype),
+                              exported->dims.data(),
+                              exported->strides.data()};
   void* object = nullptr;
-  if (exchange.make_object(&gift->managed, &object) != 0) throw nb::python_error();
+  if (exchange.make_object(&exported->managed, &object) != 0) throw nb::python_error();
   return nb::steal(static_cast<PyObject*>(object));
 }
 

@@ -21,7 +21,7 @@ const Exchange* exchange_of(nb::handle object);
 /// Nothing if the tensor is not simply in host memory. The view lasts as long as the object is left alone.
 std::optional<HostView> view_exchanged(const Exchange& exchange, nb::handle object, bool is_written);
 using MemoryOwner = std::variant<Buffer, std::unique_ptr<std::byte[]>>;
-/// A tensor of that class on memory that it takes over.
+/// Makes a tensor of the exchange's class, which takes over the memory.
 nb::object hand_over(const Exchange& exchange, void* data, const TensorType& type, MemoryOwner owner);
 
 void bind_dlpack(nb::module_& module);

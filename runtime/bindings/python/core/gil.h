@@ -12,7 +12,7 @@ namespace nb = nanobind;
 /// Releases the GIL while it lives.
 class WithoutGil {
  public:
-  /// An exiting process lets work end first, as that may be in a driver's compiler, but abandons a wait.
+  /// An exiting process waits for `work`, which may be in a driver's compiler, but not for a `wait`.
   enum Purpose { work, wait };
 
   explicit WithoutGil(Purpose purpose = work) noexcept;

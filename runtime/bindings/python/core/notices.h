@@ -12,7 +12,7 @@
 
 namespace kiln::python {
 
-/// A runtime's warnings and log, kept until a Python thread collects them. Kiln's threads so never need the
+/// A runtime's warnings and log, kept until a Python thread collects them. So Kiln's threads never need the
 /// GIL, which an exiting interpreter would not give them.
 class Notices {
  public:

@@ -132,7 +132,8 @@ Descriptor describe_op(const Op& op, List<Tensor> inputs, List<Tensor> outputs,
   return types == descriptor.outputs() ? descriptor : descriptor.with_outputs(types);
 }
 
-/// The GIL guards it. It starts afresh when full, as a miss costs only a parse.
+/// Descriptors by the op and the operands' types. The GIL guards it. It starts afresh when full, as a miss
+/// costs only a parse.
 class KnownOps {
  public:
   const Descriptor* find(const std::string& key) const {
@@ -178,7 +179,7 @@ Op op_from_python(const nb::dict& op) {
 std::optional<Descriptor> descriptor_for(nb::handle op, List<Tensor> inputs, List<Tensor> outputs,
                                          List<std::size_t> float_casts) {
   static KnownOps known;
-  static std::string key;  // It keeps its room. Nothing lets go of the GIL while it is in use.
+  static std::string key;  // It is static to keep its capacity. The GIL is held while it is in use.
   key.clear();
   if (!append_key(key, op.ptr())) return std::nullopt;
   append_types(key, inputs);

@@ -18,7 +18,7 @@ class OptionReader {
     if (!given_.contains(key) || given_[key].is_none()) return false;
     const nb::object value = given_[key];
     if (nb::try_cast(value, option)) return true;
-    // Not the value itself, which may be a secret.
+    // The message leaves out the value, which may be a secret.
     const std::string message = std::string(key) + " cannot be this " + nb::inst_name(value).c_str();
     throw nb::type_error(message.c_str());
   }

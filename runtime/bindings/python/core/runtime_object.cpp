@@ -77,9 +77,9 @@ RuntimeObject::RuntimeObject(const nb::dict& options, std::uintptr_t queue) {
 
 RuntimeObject::~RuntimeObject() {
   const WithoutGil released;
-  for (const Held& held : held_) {
+  for (const BorrowedMemory& memory : borrowed_) {
     try {
-      held.launch.wait();
+      memory.launch.wait();
     } catch (const Error&) {
       // It has ended all the same, or else this is a forked child, in which nothing runs.
     }
@@ -95,14 +95,14 @@ Tensor RuntimeObject::wrap(void* data, const TensorType& type) {
 }
 
 void RuntimeObject::hold(const Event& launch, const Buffer& buffer, nb::object owner) {
-  if (!is_cpu_ && owner) held_.push_back({launch, std::move(owner), buffer});
+  if (!is_cpu_ && owner) borrowed_.push_back({launch, std::move(owner), buffer});
 }
 
 void RuntimeObject::release_finished() {
-  while (!held_.empty() && held_.front().launch.done()) {
+  while (!borrowed_.empty() && borrowed_.front().launch.done()) {
     // Its destructor may run Python, and so come back here.
-    const Held finished = std::move(held_.front());
-    held_.pop_front();
+    const BorrowedMemory finished = std::move(borrowed_.front());
+    borrowed_.pop_front();
   }
 }
 

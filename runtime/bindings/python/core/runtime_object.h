@@ -34,7 +34,7 @@ class RuntimeObject {
   void release_finished();
 
  private:
-  struct Held {
+  struct BorrowedMemory {
     Event launch;
     nb::object owner;
     Buffer buffer;
@@ -43,8 +43,9 @@ class RuntimeObject {
   std::shared_ptr<Notices> notices_ = std::make_shared<Notices>();
   std::optional<Runtime> runtime_;
   bool is_cpu_ = false;
-  std::deque<Held> held_;
-  /// By address, as a loop meets the same weights and temporaries again. They own no memory.
+  std::deque<BorrowedMemory> borrowed_;
+  /// A cache of wrappers by address, as a loop meets the same weights and temporaries again. They own no
+  /// memory.
   std::array<std::optional<Tensor>, 61> wrapped_;
 };
 

@@ -35,5 +35,5 @@ def _runtime_on(queue: _opencl.ClQueue) -> Runtime:
     return Runtime(queue)
 
 
-# The parent's is of no use to a child, which can open the CPU back end anew.
+# A forked child cannot use its parent's runtime, but can open the CPU back end anew.
 os.register_at_fork(after_in_child=lambda: set_default_runtime(None))

@@ -13,7 +13,7 @@ from . import _core
 from ._errors import InvalidArgumentError, UnsupportedError
 from ._types import dtype_name
 
-# What has no dtype of its own.
+# Python's numbers and sequences, which have no dtype of their own.
 LITERALS = (float, int, list, tuple, range)
 
 _NATURAL_DTYPES = {"b": "bool", "i": "int64", "u": "uint64", "f": "float32"}
@@ -51,7 +51,7 @@ def numpy_dtype(dtype: str) -> np.dtype[Any]:
 
 
 def natural_dtype(value: object) -> str:
-    """For a literal that has nothing to go by. An empty list is most often of indices."""
+    """The dtype of a literal with no typed peer. An empty list most often holds indices."""
     if isinstance(value, np.float64):  # It is a float too.
         return "float64"
     array = _numbers(value)
@@ -97,7 +97,7 @@ def to_host(value: Any, literal_dtype: str | None = None) -> HostArray:
             raise InvalidArgumentError("DLPack would lose this tensor's sign; call resolve_neg() first")
         try:
             capsule = value.__dlpack__(max_version=(1, 0))
-        except TypeError:  # From before versions.
+        except TypeError:  # The library predates DLPack 1.
             capsule = value.__dlpack__()
         return HostArray(*_core.open_capsule(capsule))
     if isinstance(value, np.ndarray) and hasattr(value, "mask"):

@@ -208,7 +208,7 @@ class Runtime(_core.Runtime):
         return f"<kiln.Runtime on {self.device.name}>"
 
     def _prewarm_in_steps(self, ops: list[_core.Descriptor]) -> bool:
-        """Ctrl-C and `on_log` are heard between the steps. False if anything is amiss."""
+        """Ctrl-C and `on_log` are heard between the steps. It returns whether all ops are now cached."""
         for first in range(0, len(ops), _PREWARM_STEP):
             try:
                 self._prewarm(ops[first : first + _PREWARM_STEP])

@@ -12,7 +12,7 @@ from ._tensor import Tensor, host_array
 
 
 def as_operands(values: Sequence[object], what: str) -> tuple[Any, ...]:
-    """An array is a sequence too, and would be taken apart."""
+    """Refuses a bare array, which is a sequence too and would be taken for its rows."""
     if not isinstance(values, (list, tuple)):
         raise TypeError(f"{what} must be a list or a tuple, not a {type(values).__name__}")
     return tuple(values)
