@@ -55,6 +55,7 @@ int cache_import(const CommonArguments& common, const std::string& file) {
   with_file("read", *bundle, [&] {
     cache::Listing listing = bundle->list_all();
     std::vector<cache::PlanEntry> all;
+    all.reserve(listing.sound.size());
     for (cache::ListedPlan& plan : listing.sound) all.push_back(std::move(plan.entry));
     bool was_set_aside = false;
     const auto take = [&](const std::vector<cache::PlanEntry>& plans, const cache::Blob* blob) {
