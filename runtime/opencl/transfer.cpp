@@ -35,7 +35,7 @@ Rectangles::Rectangles(const detail::TensorView& view) : width(view.end - view.b
   if (type.strides.empty()) return;
   std::vector<std::size_t> axes(type.dims.size());
   std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::stable_sort(axes, {}, [&](std::size_t axis) { return type.strides[axis]; });
+  std::ranges::sort(axes, {}, [&](std::size_t axis) { return type.strides[axis]; });
 
   // From the shortest stride up, an axis lengthens the row, continues the last loop or starts another.
   struct Loop {
@@ -59,7 +59,7 @@ Rectangles::Rectangles(const detail::TensorView& view) : width(view.end - view.b
     }
   }
   // The longest loop gives the rows, so that the driver gets the fewest calls.
-  std::ranges::stable_sort(loops, std::greater(), &Loop::count);
+  std::ranges::sort(loops, std::greater(), &Loop::count);
 
   const std::size_t size = size_of(type.dtype);
   width = row * size;
