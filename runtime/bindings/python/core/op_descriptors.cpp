@@ -111,6 +111,7 @@ Descriptor with_float_casts(const Op& op, const std::vector<TensorType>& types,
                             List<std::size_t> float_casts) {
   Graph graph;
   std::vector<Graph::Value> values;
+  values.reserve(types.size());
   for (const TensorType& type : types) values.push_back(graph.input(type));
   for (const std::size_t place : float_casts)
     values[place] = graph.apply(op::cast(DType::f32), {values[place]});
