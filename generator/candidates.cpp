@@ -20,13 +20,11 @@ bool has_output_past_the_caches(const Descriptor& descriptor) {
 
 std::vector<Schedule> other_skeletons(const Target& target) {
   using enum Skeleton;
-  if (!target.is_cpu) return {{map}, {tile}, {broadcast}, {general_map}};
-  return {{serial_map},
+  if (!target.is_cpu) return {{map}, {tile}};
+  return {{map},
           {.skeleton = tile, .group = 1, .lanes = 1, .stage = 2},
           {.skeleton = tile, .group = 1, .lanes = 1, .stage = 1},
-          {general_map},
-          {.skeleton = map, .group = 64},
-          {.skeleton = broadcast, .group = 64}};
+          {.skeleton = map, .group = 64}};
 }
 
 }  // namespace
@@ -46,9 +44,9 @@ void Candidates::settle(std::size_t part) {
   settled_.insert(first_equal_.at(part));
 }
 
-std::optional<std::size_t> Candidates::code_hash(const Wishes& wishes) const {
+std::optional<std::size_t> Candidates::code_hash(const Hints& hints) const {
   try {
-    const Generated generated = generate(descriptor_, target_, {}, wishes);
+    const Generated generated = generate(descriptor_, target_, {}, hints);
     std::string code = emit::without_comments(generated.source);
     for (const Launch& launch : generated.plan.launches) code += " " + to_string(launch.groups);
     return std::hash<std::string>()(code);
@@ -58,15 +56,15 @@ std::optional<std::size_t> Candidates::code_hash(const Wishes& wishes) const {
   }
 }
 
-bool Candidates::take(const Wishes& wishes) {
-  if (!asked_.insert(to_string(wishes)).second) return false;
-  const std::optional<std::size_t> hash = code_hash(wishes);
+bool Candidates::take(const Hints& hints) {
+  if (!asked_.insert(to_string(hints)).second) return false;
+  const std::optional<std::size_t> hash = code_hash(hints);
   return hash && offered_.insert(*hash).second;
 }
 
-Wishes Candidates::schedules_of(const Wishes& wishes) const {
-  const Generated generated = generate(descriptor_, target_, {}, wishes);
-  Wishes schedules;
+Hints Candidates::schedules_of(const Hints& hints) const {
+  const Generated generated = generate(descriptor_, target_, {}, hints);
+  Hints schedules;
   for (std::size_t i = 0; i < generated.parts.size(); ++i) {
     const Launch& launch = generated.plan.launches[i];
     if (generated.parts[i] < std::ssize(schedules) ||
@@ -78,12 +76,12 @@ Wishes Candidates::schedules_of(const Wishes& wishes) const {
   return schedules;
 }
 
-Wishes Candidates::spelled_out(const Wishes& wishes) const {
-  const Wishes schedules = schedules_of(wishes);
-  return code_hash(schedules) == code_hash(wishes) ? schedules : wishes;
+Hints Candidates::spelled_out(const Hints& hints) const {
+  const Hints schedules = schedules_of(hints);
+  return code_hash(schedules) == code_hash(hints) ? schedules : hints;
 }
 
-std::vector<Schedule> Candidates::steps_from(const Schedule& wish, const Schedule& schedule) const {
+std::vector<Schedule> Candidates::steps_from(const Schedule& hint, const Schedule& schedule) const {
   using Number = std::int64_t Schedule::*;
   constexpr std::int64_t largest = 1 << 24;
   const bool is_serial = schedule.is_serial();
@@ -91,7 +89,7 @@ std::vector<Schedule> Candidates::steps_from(const Schedule& wish, const Schedul
   // On a GPU the other numbers follow by the rules. A serial schedule's have little to do with each other.
   const auto set = [&](Number number, std::int64_t value) {
     if (value >= 1 && value <= largest && value != schedule.*number)
-      steps.emplace_back(is_serial ? schedule : wish).*number = value;
+      steps.emplace_back(is_serial ? schedule : hint).*number = value;
   };
   const auto scale = [&](Number number, std::int64_t factor) {
     if (number == &Schedule::group && is_serial) return;
@@ -104,10 +102,10 @@ std::vector<Schedule> Candidates::steps_from(const Schedule& wish, const Schedul
   for (const Number number : {&Schedule::group, &Schedule::lanes, &Schedule::vector}) {
     if (number != &Schedule::lanes || !is_serial) scale(number, 2);
   }
-  scale(&Schedule::split, schedule.split == 1 ? 4 : 2);
+  if (schedule.span > 0) set(&Schedule::span, schedule.span == 1 ? 2 : 1);
   for (Schedule other : other_skeletons(target_)) {
-    if (other.skeleton == schedule.skeleton) continue;
-    other.stream = wish.stream;
+    if (other.skeleton == schedule.skeleton && other.group <= 1) continue;
+    other.stream = hint.stream;
     steps.push_back(other);
   }
   // A group of one would hold a tile's staged inputs in thousands of registers.
@@ -121,24 +119,24 @@ std::vector<Schedule> Candidates::steps_from(const Schedule& wish, const Schedul
   return steps;
 }
 
-std::vector<Wishes> Candidates::take_around(const Wishes& centre, std::size_t most) {
-  const Wishes schedules = schedules_of(centre);
-  Wishes start = centre;
+std::vector<Hints> Candidates::take_around(const Hints& centre, std::size_t most) {
+  const Hints schedules = schedules_of(centre);
+  Hints start = centre;
   start.resize(std::max(schedules.size(), first_equal_.size()));
   std::vector<std::vector<Schedule>> steps;
   std::size_t ranks = 0;
   for (std::size_t part = 0; part < std::min(schedules.size(), first_equal_.size()); ++part)
     ranks = std::max(ranks, steps.emplace_back(steps_from(start[part], schedules[part])).size());
 
-  std::vector<Wishes> taken;
+  std::vector<Hints> taken;
   for (std::size_t rank = 0; rank < ranks; ++rank) {
     for (std::size_t part = 0; part < steps.size() && taken.size() < most; ++part) {
       if (rank >= steps[part].size() || first_equal_.at(part) != part || settled_.contains(part)) continue;
-      Wishes wishes = start;
+      Hints hints = start;
       for (std::size_t other = part; other < first_equal_.size(); ++other) {
-        if (first_equal_[other] == part) wishes[other] = steps[part][rank];
+        if (first_equal_[other] == part) hints[other] = steps[part][rank];
       }
-      if (take(wishes)) taken.push_back(std::move(wishes));
+      if (take(hints)) taken.push_back(std::move(hints));
     }
   }
   return taken;

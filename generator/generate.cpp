@@ -16,15 +16,8 @@ namespace {
 std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
   switch (kernel.schedule().skeleton) {
     case Skeleton::map: return emit::map(kernel, family);
-    case Skeleton::broadcast: return emit::broadcast(kernel, family);
     case Skeleton::tile: return emit::tile(kernel, family);
-    case Skeleton::row_reduce: return emit::row_reduce(kernel, family);
-    case Skeleton::column_reduce: return emit::column_reduce(kernel, family);
-    case Skeleton::serial_map: return emit::serial_map(kernel, family);
-    case Skeleton::serial_row_reduce: return emit::serial_row_reduce(kernel, family);
-    case Skeleton::serial_column_reduce: return emit::serial_column_reduce(kernel, family);
-    case Skeleton::general_map: return emit::general_map(kernel, family);
-    case Skeleton::general_reduce: return emit::general_reduce(kernel, family);
+    case Skeleton::reduce: return emit::reduce(kernel, family);
     case Skeleton::any: break;
   }
   fail(ErrorCode::internal, "a pass has no skeleton");
@@ -33,8 +26,7 @@ std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
 std::pair<std::string, Launch> emit_pass(emit::Kernel kernel, const Pass& pass) {
   std::string body = pass.family ? skeleton_body(kernel, *pass.family) : "";
   // Checks name their loops and values as the body does.
-  if (pass.family && pass.family->pieces.front().is_general && !pass.checks.empty())
-    body = "{\n" + body + "}\n";
+  if (pass.family && !pass.checks.empty()) body = "{\n" + body + "}\n";
   if (!pass.family) kernel.set_groups(ceil_div(work_of(pass), 16 * pass.schedule.group));
   for (int number = 0; number < count_of(pass.checks); ++number)
     body += emit::check(kernel, pass.checks[number], number);
@@ -51,12 +43,12 @@ std::string legend(const Descriptor& descriptor) {
 
 }  // namespace
 
-Generated generate(const Descriptor& descriptor, const Target& target, const Schedule& wish,
+Generated generate(const Descriptor& descriptor, const Target& target, const Schedule& hint,
                    const std::vector<Schedule>& by_part) {
   const int sizes = count_of(descriptor.names());
   Target room = target;
   room.argument_bytes -= Launch::bytes_a_size * sizes;
-  const Passes passes = plan_passes(state_of(anonymous(descriptor)).program(), room, wish, by_part);
+  const Passes passes = plan_passes(state_of(anonymous(descriptor)).program(), room, hint, by_part);
   Generated result;
   result.plan.workspace_bytes = passes.workspace_bytes;
   emit::Helpers helpers;

@@ -26,7 +26,7 @@ struct Generated {
 };
 
 /// A pure function of its arguments.
-Generated generate(const Descriptor& descriptor, const Target& target, const Schedule& wish = {},
+Generated generate(const Descriptor& descriptor, const Target& target, const Schedule& hint = {},
                    const std::vector<Schedule>& by_part = {});
 
 }  // namespace kiln

@@ -2,7 +2,7 @@
 //$if step
 const uint piece = min(${column} / ${step}, (${index})(${pieces} - 1));
 //$else
-uint piece = 0;
+uint piece __attribute__((unused)) = 0;
 #pragma unroll
 //$if scan
 for (uint later = 1; later < ${pieces}; ++later) piece += ${column} >= ${later_start};

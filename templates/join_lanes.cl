@@ -1,23 +1,26 @@
-//$ Gives every lane of an output the same totals. The lanes are SPACING work-items apart.
+//$ Brings the lanes of an output together. They are SPACING work-items apart.
 //$if shuffles
 #ifdef __NV_CL_C_VERSION
 #pragma unroll
 for (uint gap = ${warp} / 2; gap > 0; gap /= 2) {
+  if (gap >= LANES) continue;
   ${shuffles}
 }
 //$if many_warps
-if (lane % ${warp} == 0) {
-  ${publish}
-}
-barrier(CLK_LOCAL_MEM_FENCE);
-${reset}
-if (lane % ${warp} < LANES / ${warp}) {
-  const uint other = worker - lane + lane % ${warp} * ${warp};
-  ${join}
-}
-#pragma unroll
-for (uint gap = ${warp} / 2; gap > 0; gap /= 2) {
-  ${shuffles}
+if (LANES > ${warp}) {
+  if (lane % ${warp} == 0) {
+    ${publish}
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  ${reset}
+  if (lane % ${warp} < LANES / ${warp}) {
+    const uint other = worker - lane + lane % ${warp} * ${warp};
+    ${join}
+  }
+  #pragma unroll
+  for (uint gap = ${warp} / 2; gap > 0; gap /= 2) {
+    ${shuffles}
+  }
 }
 //$end
 #else
@@ -35,7 +38,11 @@ if (lane < LEADERS) {
 barrier(CLK_LOCAL_MEM_FENCE);
 //$end
 ${reset}
-for (uint peer = 0; peer < LEADERS; ++peer) {
+//$if in_all
+for (uint peer = 0; peer < LEADERS && peer < LANES; ++peer) {
+//$else
+for (uint peer = 0; peer < LEADERS && peer < LANES && lane == 0; ++peer) {
+//$end
   const uint other = worker + (peer - lane) * SPACING;
   ${join}
 }

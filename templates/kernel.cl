@@ -4,15 +4,18 @@
 __kernel __attribute__((reqd_work_group_size(${group}, 1, 1)))
 void ${name}(
     ${signature}) {
-  //$if is_general
   // A value must not depend on what is fused with it.
   #pragma OPENCL FP_CONTRACT OFF
-  //$end
   ${constants}
 
   if (${is_dry}) return;  // A dry launch, which makes the driver finish compiling.
   ${pointers}
+  //$if backwards
+  // The end of the input, which an earlier launch read last, is still in the cache.
+  const ${index} group = get_num_groups(0) - 1 - get_group_id(0);
+  //$else
   const ${index} group = get_group_id(0);
+  //$end
   const uint worker = get_local_id(0);
   ${prologue}
 

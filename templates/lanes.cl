@@ -1,8 +1,19 @@
-//$ The lanes of a vector in a general region.
+//$ The lanes of a vector.
+//$if before
+{
+${before}
+//$end
 //$if unroll
 #pragma unroll
 //$end
-for (uint v = 0; v < ${lanes}; ++v) {
-  const ${index} ${inner} = start + v;
+//$if width
+#pragma clang loop vectorize_width(${width}) unroll(disable)
+//$end
+for (${type} v = 0; v < ${lanes}; ++v) {
+  ${indices}
   ${body}
+  ${advance}
 }
+//$if before
+}
+//$end

@@ -1,5 +1,5 @@
 //$ One lane's elements for all the items of a transposing map, which lie side by side.
 ${element} run[ITEMS];
-vstore${items}(${load}, 0, run);
+${unpack}
 #pragma unroll
 for (uint each = 0; each < ITEMS; ++each) ${target} = ${value};

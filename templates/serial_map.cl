@@ -9,7 +9,6 @@ for (uint piece = 0; piece < ${pieces}; ++piece) {
   const ${index} last_unit = min((group + 1) * ${share}, ${units});
   for (${index} unit = group * ${share}; unit < last_unit; ++unit) {
     ${locate}
-    ${per_line}
     //$if segments
     const ${index} begin = segment * SEGMENT;
     const ${index} end = segment + 1 < ${segments} ? begin + SEGMENT : ${extent};
@@ -17,24 +16,15 @@ for (uint piece = 0; piece < ${pieces}; ++piece) {
     const ${index} begin = 0;
     const ${index} end = ${extent};
     //$end
-    //$if both
-    if (end >= VECTOR) {
+    ${index} start = begin;
+    //$if vector_step
+    for (; start + VECTOR <= end; start += VECTOR) {
+      ${vector_step}
+    }
     //$end
-      //$if has_vectors
-      for (${index} at = begin; at < end; at += VECTOR) {
-        const ${index} ${inner} = ${start};
-        ${vector_step}
-      }
-      //$end
-    //$if both
-    } else {
-    //$end
-      //$if has_scalars
-      for (${index} ${inner} = begin; ${inner} < end; ++${inner}) {
-        ${scalar_step}
-      }
-      //$end
-    //$if both
+    //$if scalar_step
+    for (${index} ${inner} = start; ${inner} < end; ++${inner}) {
+      ${scalar_step}
     }
     //$end
   }

@@ -11,7 +11,7 @@ namespace kiln::emit {
 std::string check(Kernel& kernel, const ir::Family& family, int number) {
   const std::string prefix = fmt::format("CHECK{}_", number);
   const Nest nest(kernel, family, prefix);
-  const Scalars scalars(kernel, nest.region());
+  const Scalars scalars(nest);
   std::string body = nest.split("checked", nest.digits(0, nest.loop_count()));
   const ir::NodeId report = ir::last_node(nest.region());
   for (ir::NodeId id = 0; id < report; ++id) body += scalars.declare(id, scalars.expression(id));

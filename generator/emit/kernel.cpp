@@ -35,7 +35,6 @@ Kernel::Kernel(const Pass& pass, const std::vector<ir::Buffer>& buffers, Helpers
   size("GROUP", pass.schedule.group);
   size("VECTOR", pass.schedule.vector);
   size("ITEMS", pass.schedule.items);
-  size("LANES", pass.schedule.lanes);
 }
 
 void Kernel::add_parameters(const ir::Family& family, const std::vector<ir::Buffer>& buffers) {
@@ -82,14 +81,6 @@ std::string Kernel::atom(const Extent::Atom& atom) {
 std::string Kernel::formula(const Extent& value) {
   return spell_terms(
       value, [this](const Extent::Atom& each) { return atom(each); }, " * ");
-}
-
-std::string Kernel::has_elements(const ir::Access& access) {
-  std::vector<std::string> conditions;
-  for (const ir::Indirect& term : access.indirect) {
-    if (!surely_below(0, term.extent)) conditions.push_back(formula(term.extent) + " > 0");
-  }
-  return all_hold(conditions);
 }
 
 std::string Kernel::constant(const std::string& name, const Extent& value) {
@@ -178,13 +169,13 @@ std::pair<std::string, Launch> Kernel::finish(const std::string& body) && {
   const std::string source =
       fill("kernel", {{"name", std::string(name_placeholder)},
                       {"schedule", launch_.schedule},
-                      {"is_general", when(pass_.family && pass_.family->pieces.front().is_general)},
                       {"group", fmt::to_string(launch_.group_size)},
                       {"groups", fmt::to_string(launch_.groups)},
                       {"signature", fmt::to_string(fmt::join(signature, ",\n"))},
                       {"constants", constants_ + piece_table(tidy(body))},
                       {"is_dry", launch_.sizes > 0 ? anonymous_names()[0] + " < 0" : "!" + first_buffer},
                       {"pointers", pointers},
+                      {"backwards", when(pass_.runs_backwards)},
                       {"index", index_type_},
                       {"prologue", prologue_},
                       {"has_barriers", when(mentions(prologue_ + body, "barrier"))},

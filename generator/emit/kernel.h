@@ -31,8 +31,6 @@ class Kernel {
   std::string by_piece(const std::string& name, const Extents& values, const std::string& piece = "piece");
   /// An expression of type `long`, or a literal.
   std::string formula(const Extent& value);
-  /// What must hold for a load to have anything to read; empty if nothing.
-  std::string has_elements(const ir::Access& access);
 
   /// The pointer to a buffer's first element.
   const std::string& pointer(int buffer) const;

@@ -29,6 +29,10 @@ std::string Nest::index(int loop) {
   return fmt::format("i{}", loop);
 }
 
+std::string Nest::declare(const std::string& name, const std::string& value) const {
+  return fmt::format("const {} {} = {};\n", kernel_.index_type(), name, value);
+}
+
 std::string Nest::extent(int loop) const {
   return by_piece(fmt::format("EXTENT{}", loop),
                   [loop](const ir::Region& piece) { return piece.loops[loop].extent; });
@@ -56,27 +60,6 @@ Extent Nest::trips_with(int first, int end, int loop, const Extent& steps) const
   return ir::trips_without(region(), first, end, loop) * steps;
 }
 
-Extent Nest::walk_count(int walked, const Extent& vectors) const {
-  const Extent runs = ceil_div(region().loops[walked].extent, kernel_.schedule().items);
-  return trips_with(0, loop_count() - 1, walked, runs) * vectors;
-}
-
-std::string Nest::locate_walk(int walked, const Extent& vectors) const {
-  std::vector<Digit> places = digits(0, loop_count() - 1);
-  places[walked] = {
-      "run", kernel_.constant("RUNS", ceil_div(region().loops[walked].extent, kernel_.schedule().items))};
-  places.push_back({"vector", kernel_.constant("VECTORS", vectors)});
-  return split("slot", places);
-}
-
-bool Nest::searches_pieces(const PieceNumber& width) const {
-  const Extent first_width = width(region());
-  const auto is_alike = [&](const ir::Region& piece) { return width(piece) == first_width; };
-  // When only the last piece differs, the starts are still multiples of the first width.
-  return !std::all_of(family_.pieces.begin(), family_.pieces.end() - 1, is_alike) ||
-         !(is_alike(family_.pieces.back()) || surely_below(0, first_width));
-}
-
 std::string Nest::find_piece(const std::string& column, const PieceNumber& width) const {
   constexpr int most_to_scan = 6;
   const int count = count_of(family_.pieces);
@@ -86,6 +69,10 @@ std::string Nest::find_piece(const std::string& column, const PieceNumber& width
     return fmt::format("const uint piece = {1} / {2};\nconst {0} place = {1} % {2};\n", type, column,
                        kernel_.constant(prefix_ + "PIECE_WIDTH", first_width));
   }
+  // When only the last piece differs, the starts are still multiples of the first width.
+  const auto is_alike = [&](const ir::Region& piece) { return width(piece) == first_width; };
+  const bool divides =
+      std::all_of(family_.pieces.begin(), family_.pieces.end() - 1, is_alike) && surely_below(0, first_width);
   Extents starts{0};
   for (int piece = 1; piece < count; ++piece)
     starts.push_back(starts.back() + width(family_.pieces[piece - 1]));
@@ -95,97 +82,133 @@ std::string Nest::find_piece(const std::string& column, const PieceNumber& width
                              {"pieces", kernel_.size("PIECES", count)},
                              {"start", start},
                              {"later_start", kernel_.by_piece(prefix_ + "START", starts, "later")},
-                             {"step", searches_pieces(width) ? "" : prefix_ + "START_STEP"},
+                             {"step", divides ? prefix_ + "START_STEP" : ""},
                              {"scan", when(count <= most_to_scan)},
                              {"first_jump", fmt::to_string(floor_pow2(count - 1))}});
 }
 
-std::string Nest::stem(ir::NodeId node) const {
-  const ir::Node& access = family_.body()[node];
-  if (access.op == ir::Op::position) return access.name;
-  if (ir::has_common_buffer(family_, node)) return kernel_.pointer(access.access.buffer);
-  return access.op == ir::Op::store ? "target" : "source";
+std::string Nest::name(ir::NodeId id) const {
+  return fmt::format("{}_{}", node(id).name, id);
 }
 
-std::string Nest::constant_stem(ir::NodeId node) const {
-  std::string name = stem(node);
-  for (char& letter : name)
-    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  return name;
+std::string Nest::pointer(ir::NodeId id) const {
+  if (ir::has_common_buffer(family_, id))
+    return kernel_.pointer(node(id).access.buffer) + (is_staged(id) ? "_tile" : "");
+  return fmt::format("{}_{}", node(id).op == ir::Op::store ? "target" : "source", id);
 }
 
-std::string Nest::select_pointer(ir::NodeId node) const {
-  if (ir::has_common_buffer(family_, node)) return "";
-  const ir::Node& access = family_.body()[node];
+std::string Nest::select_pointer(ir::NodeId id) const {
+  if (ir::has_common_buffer(family_, id)) return "";
   // Were the offset added in each case, compilers would hoist every sum and run out of registers.
   std::string code =
       fmt::format("{0}__global {1}* {2};\nulong {2}_offset;\nswitch (piece) {{\n",
-                  access.op == ir::Op::store ? "" : "const ", cl_type(access.type), stem(node));
+                  node(id).op == ir::Op::store ? "" : "const ", cl_type(node(id).type), pointer(id));
   for (int piece = 0; piece < count_of(family_.pieces); ++piece) {
     code += fmt::format("{0}: {1} = {2}_base; {1}_offset = {2}_offset; break;\n",
                         piece + 1 < count_of(family_.pieces) ? fmt::format("case {}", piece) : "default",
-                        stem(node), kernel_.pointer(family_.pieces[piece].body[node].access.buffer));
+                        pointer(id), kernel_.pointer(family_.pieces[piece].body[id].access.buffer));
   }
-  return code + fmt::format("}}\n{0} += {0}_offset;\n", stem(node));
+  return code + fmt::format("}}\n{0} += {0}_offset;\n", pointer(id));
 }
 
-std::string Nest::select_sources() const {
+std::string Nest::select_pointers() const {
   std::string code;
-  for (const ir::NodeId node : ir::memory_nodes(region())) {
-    if (family_.body()[node].op == ir::Op::load) code += select_pointer(node);
-  }
+  for (const ir::NodeId id : ir::memory_nodes(region())) code += select_pointer(id);
   return code;
 }
 
-std::string Nest::pointer(ir::NodeId node) const {
-  return stem(node) + (staged_.contains(family_.body()[node].access.buffer) ? "_tile" : "");
+std::string Nest::with_pointers(const std::string& before, const std::string& code) const {
+  std::string declarations;
+  for (const ir::NodeId id : ir::memory_nodes(region())) {
+    if (mentions(code, pointer(id)) && !mentions(before, pointer(id))) declarations += select_pointer(id);
+  }
+  return before + declarations + code;
 }
 
-std::string Nest::stride(ir::NodeId node, int loop) const {
-  return by_piece(fmt::format("{}_STRIDE{}", constant_stem(node), loop),
-                  [&](const ir::Region& piece) { return piece.body[node].access.strides[loop]; });
+std::string Nest::type_of_address(ir::NodeId id) const {
+  // A position is not bounded by any buffer's size.
+  return node(id).op == ir::Op::position && bytes_of(node(id).type) == 8 ? "ulong" : kernel_.index_type();
 }
 
-void Nest::add_term(std::vector<std::string>& terms, const std::string& factor, ir::NodeId node,
-                    int loop) const {
-  const auto always = [&](std::int64_t value) {
-    return family_.all_pieces(
-        [&](const ir::Region& piece) { return piece.body[node].access.strides[loop] == value; });
-  };
-  if (!always(0)) terms.push_back(always(1) ? factor : factor + " * " + stride(node, loop));
+void Nest::add_term(std::string& sum, ir::NodeId id, const std::string& factor, const std::string& label,
+                    const std::function<Extent(const ir::Access&)>& number) const {
+  const Extent first = number(node(id).access);
+  const auto of_piece = [&](const ir::Region& piece) { return number(piece.body[id].access); };
+  const bool is_common =
+      family_.all_pieces([&](const ir::Region& piece) { return of_piece(piece) == first; });
+  if (is_common && first == 0) return;
+  const bool subtracts = is_common && first.is_negative();
+  const Extent size = subtracts ? -first : first;
+  const std::string text = !is_common ? by_piece(fmt::format("NODE{}_{}", id, label), of_piece)
+                           : size.is_fixed()
+                               ? to_string(size)
+                               : fmt::format("({})({})", type_of_address(id), kernel_.formula(size));
+  sum += sum.empty() ? (subtracts ? "-" : "") : (subtracts ? " - " : " + ");
+  sum += factor.empty() ? text : text == "1" ? factor : fmt::format("{} * {}", factor, text);
 }
 
-std::vector<std::string> Nest::loop_terms(ir::NodeId node, int first, int end) const {
-  std::vector<std::string> terms;
-  for (int loop = first; loop < end; ++loop) add_term(terms, index(loop), node, loop);
+void Nest::add_loop_term(std::string& sum, ir::NodeId id, const std::string& factor, int loop) const {
+  const std::string cast = type_of_address(id) == kernel_.index_type() ? "" : "(ulong)";
+  add_term(sum, id, cast + factor, fmt::format("STRIDE{}", loop),
+           [loop](const ir::Access& access) { return access.strides[loop]; });
+}
+
+Nest::Terms Nest::terms(ir::NodeId id, const std::optional<Step>& step) const {
+  const ir::Access& access = node(id).access;
+  const auto staged = staged_.find(access.buffer);
+  const Staged tile = staged == staged_.end() ? Staged{-1, 0} : staged->second;
+  // Compilers fold the steps of an unrolled loop into their instructions only if nothing that might wrap
+  // around is added to them. So the part of an address that those loops change is a subscript of its own.
+  Terms terms;
+  const bool is_whole =
+      tile.row_loop >= 0 || node(id).op == ir::Op::position || ir::has_negative_terms(node(id));
+  std::string& rest = is_whole ? terms.base : terms.rest;
+
+  add_term(terms.base, id, "", "OFFSET", [&](const ir::Access& own) { return own.offset - tile.offset; });
+  for (int loop = std::max(tile.row_loop, 0); loop < loop_count(); ++loop) {
+    if (step && loop >= step->line.first && loop < step->line.last) continue;
+    const std::string at = step && loop == step->line.last ? step->start : index(loop);
+    if (at.empty()) continue;
+    add_loop_term(family_.loops()[loop].reduces ? rest : terms.base, id,
+                  loop == tile.row_loop ? fmt::format("({} - first_row)", at) : at, loop);
+  }
+  for (const ir::Indirect& term : access.indirect) {
+    const std::string cast =
+        cl_type(node(term.index).type) == type_of_address(id) ? "" : "(" + type_of_address(id) + ")";
+    add_term(terms.base, id, cast + name(term.index), "", [&](const ir::Access&) { return term.stride; });
+  }
+  if (step && !step->lane.empty())
+    add_loop_term(rest, id, (kernel_.index_type() == "uint" ? "" : "(ulong)") + step->lane, step->line.last);
   return terms;
 }
 
-std::string Nest::address(ir::NodeId node, const std::function<std::string(ir::NodeId)>& value_of,
-                          int without_loop) const {
-  const ir::Access& access = family_.body()[node].access;
-  std::vector<std::string> terms;
-  const auto offset = [node](const ir::Region& piece) { return piece.body[node].access.offset; };
-  if (!family_.all_pieces([&](const ir::Region& piece) { return offset(piece) == 0; })) {
-    terms.push_back(by_piece(constant_stem(node) + "_OFFSET", offset));
-  }
-  int loop = 0;
-  if (const auto staged = staged_.find(access.buffer); staged != staged_.end()) {
-    add_term(terms, "row", node, staged->second);
-    loop = staged->second + 1;
-  }
-  for (; loop < loop_count(); ++loop) {
-    if (loop != without_loop) add_term(terms, index(loop), node, loop);
-  }
-  for (const ir::Indirect& term : access.indirect) {
-    const bool has_type = cl_type(family_.body()[term.index].type) == kernel_.index_type();
-    std::string text = (has_type ? "" : "(" + kernel_.index_type() + ")") + value_of(term.index);
-    if (term.stride != 1) {
-      text += " * " + kernel_.constant(fmt::format("{}{}_STEP", prefix_, constant_stem(node)), term.stride);
-    }
-    terms.push_back(text);
-  }
-  return sum_of(terms);
+std::string Nest::address(ir::NodeId id, const std::optional<Step>& step) const {
+  const auto [base, rest] = terms(id, step);
+  if (base.empty() && rest.empty()) return "0";
+  return base.empty() || rest.empty() ? base + rest : base + " + " + rest;
+}
+
+std::string Nest::subscript(ir::NodeId id, const std::optional<Step>& step) const {
+  // NVIDIA's compiler takes constants out of an unsigned subscript even where the rest of it is below 0.
+  if (!ir::has_negative_terms(node(id))) return address(id, step);
+  return fmt::format("({})({})", kernel_.index_type().substr(1), address(id, step));
+}
+
+std::string Nest::element(ir::NodeId id, const std::optional<Step>& step) const {
+  const auto [base, rest] = terms(id, step);
+  if (base.empty() || rest.empty()) return fmt::format("{}[{}]", pointer(id), subscript(id, step));
+  return fmt::format("(&{}[{}])[{}]", pointer(id), base, rest);
+}
+
+std::string Nest::line_start(ir::NodeId id, Line line) const {
+  return fmt::format("({})((size_t){} / {} + ({}))", kernel_.index_type(), pointer(id),
+                     bytes_of(node(id).type), address(id, {{line, ""}}));
+}
+
+std::string Nest::outer_address(ir::NodeId id, int end) const {
+  std::string sum;
+  for (int loop = 0; loop < end; ++loop) add_loop_term(sum, id, index(loop), loop);
+  return sum;
 }
 
 }  // namespace kiln::emit

@@ -26,7 +26,7 @@ std::string table_rows(const std::vector<ir::ByteTable>& tables) {
   return text;
 }
 
-std::string by_table(const Nest& nest, ir::NodeId id, const std::string& value, std::int64_t lanes) {
+std::string by_table(const Nest& nest, ir::NodeId id, const std::string& value) {
   const DType type = nest.region().body[id].type;
   std::vector<ir::ByteTable> tables;
   const auto table_number = [&](const ir::Region& piece) -> std::int64_t {
@@ -41,21 +41,11 @@ std::string by_table(const Nest& nest, ir::NodeId id, const std::string& value, 
   const bool is_local = !kernel.schedule().is_serial();
   kernel.size("TABLE_COUNT", count_of(tables));
   kernel.add_prologue(fill("tables", {{"rows", table_rows(tables)}, {"local", when(is_local)}}));
-  const std::string table = fmt::format("{}[{}]", is_local ? "tables" : "TABLES", number);
-  if (lanes == 1) return fmt::format("{}[(uchar){}]", table, value);
-
-  const std::string space = is_local ? "local" : "constant";
-  const std::string bytes = cl_type(DType::u8, lanes);
-  const std::string result =
-      cl_vector(bytes, lanes, [](std::int64_t lane) { return "table[" + cl_lane("bytes", lane) + "]"; });
-  const Values values{{"space", space}, {"type", cl_type(type, lanes)}, {"bytes", bytes}, {"result", result}};
-  return fmt::format(
-      "{}({}, {})",
-      kernel.helpers().define(fmt::format("look_up_{}_{}", space, cl_type(type, lanes)), "look_up", values),
-      table, value);
+  return fmt::format("{}[{}][(uchar){}]", is_local ? "tables" : "TABLES", number, value);
 }
 
-std::string by_formula(const Nest& nest, ir::NodeId id, const std::string& value) {
+std::string by_formula(const Scalars& scalars, ir::NodeId id, const std::string& value) {
+  const Nest& nest = scalars.nest();
   const ir::Node& node = nest.region().body[id];
   const auto& [from, to, rounding] = node.requantization;
   const auto bits = [&](const std::string& name, auto Quantization::*member) {
@@ -63,12 +53,10 @@ std::string by_formula(const Nest& nest, ir::NodeId id, const std::string& value
       return std::bit_cast<std::uint32_t>(piece.body[id].requantization.from.*member);
     });
   };
-  const Values serial{{"serial", when(nest.kernel().schedule().is_serial())}};
-  const std::string quotient = nest.kernel().helpers().define("real_quotient", "real_quotient", serial);
   const std::string function =
       nest.kernel().helpers().define("rescale", "rescale",
                                      {{"round", rounding == Rounding::half_even ? "rint" : "round"},
-                                      {"real_quotient", quotient},
+                                      {"real_quotient", scalars.helper("real_quotient")},
                                       {"to_scale", fmt::format("{:a}f", to.scale)}});
   return fmt::format("convert_{}_sat({}((long){} - (int)({}), as_float((uint)({}))) + {})",
                      cl_type(node.type), function, value, bits("FROM_ZERO_POINT", &Quantization::zero_point),
@@ -77,9 +65,10 @@ std::string by_formula(const Nest& nest, ir::NodeId id, const std::string& value
 
 }  // namespace
 
-std::string requantize(const Nest& nest, ir::NodeId id, const std::string& value, std::int64_t lanes) {
-  return bytes_of(nest.region().body[id].type) == 1 ? by_table(nest, id, value, lanes)
-                                                    : by_formula(nest, id, value);
+std::string requantize(const Scalars& scalars, ir::NodeId id) {
+  const Nest& nest = scalars.nest();
+  const std::string value = nest.name(nest.node(id).operands[0]);
+  return bytes_of(nest.node(id).type) == 1 ? by_table(nest, id, value) : by_formula(scalars, id, value);
 }
 
 }  // namespace kiln::emit

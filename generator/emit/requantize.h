@@ -1,13 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
-#include "generator/emit/nest.h"
+#include "generator/emit/scalar.h"
 
 namespace kiln::emit {
 
-/// The expression for a requantize node, given its operand's value.
-std::string requantize(const Nest& nest, ir::NodeId id, const std::string& value, std::int64_t lanes);
+/// The expression for a requantize node. A kernel may have only one that looks up tables.
+std::string requantize(const Scalars& scalars, ir::NodeId id);
 
 }  // namespace kiln::emit

@@ -7,6 +7,7 @@
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
 #include "generator/emit/nest.h"
+#include "generator/emit/requantize.h"
 #include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
 
@@ -23,16 +24,20 @@ std::string scalar_literal(DType dtype, std::uint64_t bits) {
                                             : fmt::format("as_float({:#x}u)", bits);
 }
 
-}  // namespace
+/// Whether no base but 0 and 1 has an exact power with this exponent, and its size keeps errors small. One
+/// that is meant as a root, such as a third, still gets the accurate power, so that a cube's root is not too
+/// low.
+bool is_plain_fraction(const ir::Node& exponent) {
+  if (exponent.op != Op::constant || exponent.type != DType::f32) return false;
+  const auto value = std::bit_cast<float>(static_cast<std::uint32_t>(exponent.bits));
+  const auto distance_to_whole = [](float number) { return std::abs(number - std::round(number)); };
+  return std::abs(value) <= 3 && distance_to_whole(128 * value) > 0 && distance_to_whole(1 / value) > 1e-3F;
+}
 
-Scalars::Scalars(Kernel& kernel, const ir::Region& region) : kernel_(kernel), region_(region) {}
+}  // namespace
 
 std::string Scalars::type(DType dtype) {
   return dtype == DType::f32 ? "float" : cl_type(dtype);
-}
-
-std::string Scalars::name(NodeId id) const {
-  return fmt::format("{}_{}", node(id).name, id);
 }
 
 std::string Scalars::declare(NodeId id, const std::string& value) const {
@@ -45,67 +50,27 @@ std::string Scalars::helper(const std::string& name) const {
   return kernel_.helpers().define(name, name, std::move(values));
 }
 
-void Scalars::add_term(std::string& sum, const std::string& factor, const Extent& stride,
-                       const std::string& type) const {
-  if (stride == 0) return;
-  sum += sum.empty() ? (stride.is_negative() ? "-" : "") : (stride.is_negative() ? " - " : " + ");
-  sum += stride.magnitude() == 1 ? factor : fmt::format("{} * {}", factor, number(stride.magnitude(), type));
-}
-
-std::string Scalars::number(const Extent& value, const std::string& type) const {
-  return value.is_fixed() ? to_string(value) : fmt::format("({})({})", type, kernel_.formula(value));
-}
-
-std::string Scalars::sum_of_terms(NodeId id, int first, int end, bool with_rest) const {
-  const ir::Access& access = node(id).access;
-  // A position is not bounded by any buffer's size.
-  const bool is_long = node(id).op == Op::position && bytes_of(node(id).type) == 8;
-  const std::string index_type = is_long ? "ulong" : kernel_.index_type();
-  const auto as_index = [&](const std::string& given_type, const std::string& value) {
-    return given_type == index_type ? value : fmt::format("({}){}", index_type, value);
-  };
-  std::string sum = access.offset == 0 || !with_rest ? "" : number(access.offset, index_type);
-  for (int loop = first; loop < end; ++loop)
-    add_term(sum, as_index(kernel_.index_type(), Nest::index(loop)), access.strides[loop], index_type);
-  for (const ir::Indirect& term : access.indirect) {
-    if (with_rest)
-      add_term(sum, as_index(type(node(term.index).type), name(term.index)), term.stride, index_type);
+std::string Scalars::condition(NodeId id) const {
+  std::vector<std::string> conditions;
+  if (const std::optional<NodeId> guard = ir::guard_of(node(id))) conditions.push_back(name(*guard));
+  for (const ir::Indirect& term : node(id).access.indirect) {
+    if (!surely_below(0, term.extent)) conditions.push_back(kernel_.formula(term.extent) + " > 0");
   }
-  return sum;
+  return all_hold(conditions);
 }
 
-std::string Scalars::element(NodeId id, bool in_lanes) const {
-  // Compilers fold the steps of an unrolled loop into their instructions only if nothing that might wrap
-  // around is added to them. So the part of an address that those loops change is a subscript of its own.
-  const Extents& strides = node(id).access.strides;
-  const int loops = count_of(strides);
-  int split = ir::parallel_loop_count(region_);
-  const bool is_by_lane =
-      in_lanes && split == loops && surely_at_most(0, strides.back()) && strides.back() != 0;
-  if (is_by_lane) --split;
-  if (std::any_of(strides.begin() + split, strides.end(),
-                  [](const Extent& stride) { return stride.is_negative(); }))
-    split = loops;
-  std::string base = sum_of_terms(id, 0, split, true);
-  std::string subscript = is_by_lane ? "" : sum_of_terms(id, split, loops, false);
-  if (is_by_lane) {
-    add_term(base, "start", strides.back(), kernel_.index_type());
-    add_term(subscript, kernel_.index_type() == "uint" ? "v" : "(ulong)v", strides.back(),
-             kernel_.index_type());
-  }
-  const std::string& pointer = kernel_.pointer(node(id).access.buffer);
-  if (base.empty() || subscript.empty())
-    return fmt::format("{}[{}]", pointer, base.empty() && subscript.empty() ? "0" : base + subscript);
-  return fmt::format("(&{}[{}])[{}]", pointer, base, subscript);
+std::string Scalars::load(NodeId id, const std::string& element) const {
+  const std::string guard = condition(id);
+  return guard.empty() ? from_stored(id, element)
+                       : fmt::format("{} ? {} : 0", guard, from_stored(id, element));
 }
 
 std::string Scalars::from_stored(NodeId id, const std::string& bits) const {
   return node(id).type == DType::f32 ? fmt::format("as_float({})", bits) : bits;
 }
 
-std::string Scalars::to_store(NodeId store) const {
-  const std::string value = name(node(store).operands[0]);
-  return node(store).type == DType::f32 ? fmt::format("as_uint({})", value) : value;
+std::string Scalars::to_stored(NodeId id) const {
+  return node(id).type == DType::f32 ? fmt::format("as_uint({})", name(id)) : name(id);
 }
 
 std::string Scalars::report(NodeId id) const {
@@ -184,24 +149,22 @@ std::string Scalars::function(Op op, const std::string& value) const {
   }
 }
 
-std::string Scalars::expression(NodeId id, bool in_lanes) const {
+std::string Scalars::expression(NodeId id) const {
   const ir::Node& current = node(id);
   const std::vector<NodeId>& operands = current.operands;
   switch (current.op) {
     case Op::constant: return scalar_literal(current.type, current.bits);
-    case Op::position: {
-      const std::string sum = sum_of_terms(id, 0, count_of(region_.loops), true);
-      return fmt::format("({})({})", type(current.type), sum.empty() ? "0" : sum);
-    }
+    case Op::position: return fmt::format("({})({})", type(current.type), nest_.address(id));
     case Op::exp:
       return fmt::format("{}({})", helper(current.bits == ir::rough_exp ? "decay" : "exponential"),
                          name(operands[0]));
-    case Op::extent: return number(current.amount, type(current.type));
-    case Op::load: {
-      const std::string condition = kernel_.has_elements(current.access);
-      const std::string value = from_stored(id, element(id, in_lanes));
-      return condition.empty() ? value : fmt::format("{} ? {} : 0", condition, value);
-    }
+    case Op::extent: return fmt::format("({})({})", type(current.type), kernel_.formula(current.amount));
+    case Op::pow:
+      if (!is_serial() && is_plain_fraction(node(operands[1])))
+        return fmt::format("{}({}, {})", helper("fractional_power"), name(operands[0]), name(operands[1]));
+      return binary(Op::pow, current.type, name(operands[0]), name(operands[1]));
+    case Op::load: return load(id, nest_.element(id));
+    case Op::requantize: return requantize(*this, id);
     case Op::cast: return cast(current.type, node(operands[0]).type, name(operands[0]));
     case Op::select:
       return fmt::format("{} ? {} : {}", name(operands[0]), name(operands[1]), name(operands[2]));

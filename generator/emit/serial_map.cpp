@@ -1,33 +1,17 @@
+#include <fmt/format.h>
+
 #include "generator/base/arithmetic.h"
-#include "generator/emit/body.h"
+#include "generator/emit/block.h"
 #include "generator/emit/skeletons.h"
-#include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
-#include "generator/schedule/geometry.h"
-#include "generator/schedule/rules.h"
 
 namespace kiln::emit {
-
-namespace {
-
-std::string store_vector(const Nest& nest, const Body& body) {
-  Kernel& kernel = nest.kernel();
-  if (kernel.schedule().stream != 3) return body.store(body.result());
-  const Extent is_large = outgrows_caches(nest.family());
-  const std::string pays = all_hold(
-      {is_large.is_fixed() ? "" : kernel.constant("IS_LARGE", is_large),
-       fmt::format("(size_t){} % {} == 0", nest.pointer(ir::last_node(nest.region())), cpu_line_bytes)});
-  return fmt::format("if ({}) {}else {}", pays, body.store(body.result(), true),
-                     body.store(body.result(), false));
-}
-
-}  // namespace
 
 std::string serial_map(Kernel& kernel, const ir::Family& family) {
   constexpr int most_to_unroll = 4;
   const Schedule& schedule = kernel.schedule();
   const Nest nest(kernel, family);
-  const Body scalar(nest);
+  const Scalars scalars(nest);
   const int inner = nest.loop_count() - 1;
 
   // A long line is cut into segments. The last takes the remainder too, so none is shorter than a vector.
@@ -54,34 +38,29 @@ std::string serial_map(Kernel& kernel, const ir::Family& family) {
   std::vector<Digit> digits = nest.digits(0, inner);
   const std::string segment_count = nest.by_piece("SEGMENTS", segments);
   if (is_segmented) digits.push_back({"segment", segment_count});
-  const Body vector(nest, inner, schedule.vector, Placement::tolerated);
-  const bool has_vectors = schedule.vector > 1;
-  const bool has_scalars = !has_vectors || narrowest_extent(family, inner) < schedule.vector;
-  const bool has_tails = !family.all_pieces(
-      [&](const ir::Region& piece) { return piece.loops[inner].extent.is_multiple_of(schedule.vector); });
   const auto share_of = [&](const ir::Region& piece) { return ceil_div(units(piece), groups); };
   const std::string share = groups.is_fixed()
                                 ? nest.by_piece("SHARE", share_of)
                                 : fmt::format("(({} + GROUPS - 1) / {})", nest.by_piece("UNITS", units),
                                               kernel.constant("GROUPS", groups));
+
+  const Block scalar(scalars);
+  const Block vector(scalars, {inner, inner}, schedule.vector, Placement::tolerated);
+  const bool has_vectors = schedule.vector > 1;
+  const bool has_scalars = !has_vectors || !has_whole_vectors(family, {inner, inner}, schedule.vector);
   return fill("serial_map",
               {{"index", kernel.index_type()},
                {"pieces", family.pieces.size() > 1 ? kernel.size("PIECES", count_of(family.pieces)) : ""},
                {"unroll_pieces", when(family.pieces.size() <= most_to_unroll)},
-               {"per_piece", nest.select_sources() + nest.select_pointer(ir::last_node(nest.region()))},
+               {"per_piece", nest.select_pointers()},
                {"units", nest.by_piece("UNITS", units)},
                {"share", share},
                {"locate", nest.split("unit", digits)},
-               {"per_line", scalar.evaluate_invariant(inner, inner + 1)},
                {"segments", is_segmented ? segment_count : ""},
                {"extent", nest.extent(inner)},
                {"inner", Nest::index(inner)},
-               {"has_vectors", when(has_vectors)},
-               {"has_scalars", when(has_scalars)},
-               {"both", when(has_vectors && has_scalars)},
-               {"start", has_tails ? "min(at, end - VECTOR)" : "at"},
-               {"vector_step", vector.evaluate_varying(inner, inner + 1) + store_vector(nest, vector)},
-               {"scalar_step", scalar.evaluate_varying(inner, inner + 1) + scalar.store(scalar.result())}});
+               {"vector_step", has_vectors ? vector.with_vectors(vector.whole_body()) : ""},
+               {"scalar_step", has_scalars ? scalar.lane_by_lane(scalar.whole_body()) : ""}});
 }
 
 }  // namespace kiln::emit

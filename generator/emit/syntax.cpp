@@ -38,10 +38,6 @@ std::string cl_splat(DType dtype, std::int64_t lanes, const std::string& scalar)
   return lanes > 1 ? fmt::format("({})({})", cl_type(dtype, lanes), scalar) : scalar;
 }
 
-std::string sum_of(const std::vector<std::string>& terms) {
-  return terms.empty() ? "0" : fmt::to_string(fmt::join(terms, " + "));
-}
-
 std::string all_hold(std::vector<std::string> conditions) {
   std::erase(conditions, "");
   return fmt::to_string(fmt::join(conditions, " && "));
@@ -51,14 +47,6 @@ std::string guarded(const std::string& condition, const std::string& code) {
   if (condition.empty() || code.empty()) return code;
   const bool is_one_line = code.find('\n') + 1 == code.size();
   return fmt::format(fmt::runtime(is_one_line ? "if ({}) {}" : "if ({}) {{\n{}}}\n"), condition, code);
-}
-
-bool tests_widened_sign(const ir::Region& region, const ir::Node& less) {
-  if (less.op != ir::Op::less) return false;
-  const ir::Node& left = region.body[less.operands[0]];
-  const ir::Node& right = region.body[less.operands[1]];
-  return left.op == ir::Op::cast && left.type == DType::i64 && right.op == ir::Op::constant &&
-         right.bits == 0;
 }
 
 }  // namespace kiln::emit

@@ -35,14 +35,9 @@ std::string cl_vector(const std::string& type, std::int64_t lanes, Item item) {
   return text + ")";
 }
 
-std::string sum_of(const std::vector<std::string>& terms);
 /// The conditions that are not empty, as one.
 std::string all_hold(std::vector<std::string> conditions);
 /// `code` if the condition holds, or always if that is empty.
 std::string guarded(const std::string& condition, const std::string& code);
-
-/// Whether a comparison is `widened < 0` in 64 bits. Mesa 22 gets that wrong, but not a shift of the sign
-/// bit.
-bool tests_widened_sign(const ir::Region& region, const ir::Node& less);
 
 }  // namespace kiln::emit

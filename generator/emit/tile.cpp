@@ -1,12 +1,15 @@
+// The skeleton that takes blocks of rows through local memory.
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
-#include "generator/emit/accumulator.h"
 #include "generator/emit/skeletons.h"
+#include "generator/emit/sweeps.h"
 #include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
-#include "generator/schedule/geometry.h"
+#include "generator/schedule/tiles.h"
 
 namespace kiln::emit {
 namespace {
@@ -17,29 +20,32 @@ struct Staging {
   std::string copy_out;
 };
 
-void add_block(Staging& staging, const Nest& nest, ir::NodeId id, int row_loop) {
+std::string words_of(const Nest& nest, ir::NodeId id) {
+  return nest.kernel().pointer(nest.node(id).access.buffer) + "_word_count";
+}
+
+void add_block(Staging& staging, const Nest& nest, const TileBlock& block, int row_loop) {
   Kernel& kernel = nest.kernel();
   const Schedule& schedule = kernel.schedule();
-  const ir::Node& node = nest.region().body[id];
+  const ir::Node& node = nest.node(block.node);
   const bool is_output = node.op == ir::Op::store;
-  const std::int64_t bytes =
-      schedule.lanes * schedule.items * node.access.strides[row_loop].number() * bytes_of(node.type);
-  const std::string stem = nest.constant_stem(id);
-  std::vector<std::string> start = nest.loop_terms(id, 0, row_loop);
-  start.push_back("first_row * " + nest.stride(id, row_loop));
+  const std::int64_t bytes = tile_rows(schedule) * block.row_length * bytes_of(node.type);
+  const std::string outer = nest.outer_address(block.node, row_loop);
+  kernel.add_prologue(fmt::format("__local uint4 {}_words[{}];\n", nest.pointer(block.node),
+                                  kernel.size(words_of(nest, block.node), ceil_div(bytes, word_bytes) + 1)));
   const Values values{
-      {"name", nest.pointer(id)},
+      {"name", nest.pointer(block.node)},
       {"element", cl_type(node.type)},
       {"output", when(is_output)},
       {"stream", is_output && schedule.streams() ? stream_function(kernel.helpers()) : ""},
       {"const", is_output ? "" : "const "},
       {"per_word", fmt::to_string(word_bytes / bytes_of(node.type))},
-      {"words", kernel.size(stem + "_WORDS", ceil_div(bytes, word_bytes) + 1)},
-      {"turns", kernel.size(stem + "_TURNS", ceil_div(bytes, word_bytes * schedule.group))},
+      {"turns", fmt::to_string(ceil_div(bytes, word_bytes * schedule.group))},
       // A group of one takes hundreds of turns, and unrolling them all would take seconds to compile.
       {"unroll", bytes > 16 * word_bytes * schedule.group ? "4" : ""},
-      {"row_length", nest.stride(id, row_loop)},
-      {"start", sum_of(start)}};
+      {"row_length", fmt::to_string(block.row_length)},
+      {"start", fmt::format("{}first_row * {}{}", outer.empty() ? "" : outer + " + ", block.row_length,
+                            block.offset == 0 ? "" : fmt::format(" + {}", block.offset))}};
   staging.declarations += fill("tile_block", values);
   (is_output ? staging.copy_out : staging.copy_in) += fill("tile_copy", values);
 }
@@ -47,50 +53,107 @@ void add_block(Staging& staging, const Nest& nest, ir::NodeId id, int row_loop) 
 std::string fill_output(Kernel& kernel, const ir::Region& region) {
   const ir::Family family{{region}};
   const Nest nest(kernel, family);
-  const Body body(nest);
+  const Scalars scalars(nest);
   const ir::NodeId store = ir::last_node(region);
   const DType type = region.body[store].type;
-  return fill("tile_fill", {{"evaluate", body.evaluate()},
+  Block::Work work = Block(scalars).whole_body();
+  work.nodes.pop_back();
+  const std::string value = scalars.to_stored(region.body[store].operands[0]);
+  return fill("tile_fill", {{"evaluate", Block(scalars).lane_by_lane(work)},
                             {"name", nest.pointer(store)},
-                            {"words", nest.constant_stem(store) + "_WORDS"},
-                            {"word", cl_splat(type, word_bytes / bytes_of(type), body.result())}});
+                            {"words", words_of(nest, store)},
+                            {"word", cl_splat(type, word_bytes / bytes_of(type), value)}});
 }
 
-std::int64_t strand_count(const Nest& nest, int row_loop) {
-  return nest.kernel().schedule().lanes *
-         ir::trip_count(nest.family(), row_loop + 1, ir::parallel_loop_count(nest.region())).number();
+/// One work-item does all of a row's sweeps, or those of a vector of rows.
+std::string sweep_row(const Scalars& scalars, int row_loop) {
+  constexpr std::int64_t most_held = 32;
+  const std::int64_t vector = scalars.nest().kernel().schedule().vector;
+  const bool holds = ir::reducing_trips(scalars.nest().region()).number() * vector <= most_held;
+  return Sweeps(scalars, {row_loop, vector, 1, holds, 16 / vector}).code();
 }
 
-/// Declares the piece, the column indices and the first row (`phase`) of `strand`.
-std::string locate_strand(const Nest& nest, int row_loop) {
+/// A strand keeps its column and walks down every LANES-th row, so its index arithmetic is done once.
+std::string in_strands(const Scalars& scalars, int row_loop, bool has_short_tile, bool may_batch) {
+  const Nest& nest = scalars.nest();
+  Kernel& kernel = nest.kernel();
+  const Schedule& schedule = kernel.schedule();
   const int parallel = ir::parallel_loop_count(nest.region());
-  const std::int64_t lanes = nest.kernel().schedule().lanes;
+  const std::int64_t strands =
+      schedule.lanes * ir::trip_count(nest.family(), row_loop + 1, parallel).number();
+  kernel.size("STRANDS", strands);
+
   std::vector<Digit> digits = nest.digits(row_loop + 1, parallel);
   digits.insert(digits.begin(), {"phase", "LANES"});
-  nest.kernel().size("STRANDS", strand_count(nest, row_loop));
-  if (nest.family().pieces.size() == 1) return nest.split("strand", digits);
-  return nest.find_piece(
-             "strand",
-             [&](const ir::Region& piece) { return lanes * ir::trip_count(piece, row_loop + 1, parallel); }) +
-         nest.split("place", digits) + nest.select_sources() +
-         nest.select_pointer(ir::last_node(nest.region()));
+  const auto width = [&](const ir::Region& piece) {
+    return schedule.lanes * ir::trip_count(piece, row_loop + 1, parallel);
+  };
+  const std::string locate = nest.family().pieces.size() == 1
+                                 ? nest.split("strand", digits)
+                                 : nest.find_piece("strand", width) + nest.split("place", digits);
+
+  std::int64_t batch = std::min<std::int64_t>({schedule.items, 16, most_copies(nest.region(), 1)});
+  while (schedule.items % batch != 0) --batch;
+  const bool reduces = ir::is_reduction(nest.region());
+  const bool batched = may_batch && !reduces && batch > 1;
+  const Block block(scalars);
+  // What is the same in every row is computed ahead of them.
+  const std::vector<bool> by_row = ir::varying_nodes(nest.family(), row_loop, row_loop + 1);
+  Block::Work per_column;
+  Block::Work per_row;
+  for (const ir::NodeId id : block.whole_body().nodes)
+    (by_row[id] ? per_row : per_column).nodes.push_back(id);
+
+  const std::string row = nest.declare(Nest::index(row_loop), "first_row + phase + (done + item) * LANES");
+  return fill("tile_strands",
+              {{"index", kernel.index_type()},
+               {"many_strands", when(strands > schedule.group)},
+               {"locate", locate + nest.select_pointers()},
+               {"per_column", reduces ? "" : block.lane_by_lane(per_column)},
+               {"batch", batched ? block.batch(per_row, kernel.size("BATCH", batch), row, true) : ""},
+               {"plain", when(!batched || has_short_tile)},
+               {"both", when(batched && has_short_tile)},
+               {"row_index", Nest::index(row_loop)},
+               {"row", reduces ? sweep_row(scalars, row_loop) : block.lane_by_lane(per_row)}});
 }
 
-std::string reduce_row(const Nest& nest, const Body& body) {
+/// Neighbours take neighbouring vectors of rows, for the accesses that are dense from one row to the next.
+std::string across_rows(const Scalars& scalars, int row_loop) {
+  const Nest& nest = scalars.nest();
+  Kernel& kernel = nest.kernel();
+  const Schedule& schedule = kernel.schedule();
   const int parallel = ir::parallel_loop_count(nest.region());
-  const Accumulator accumulator(nest, true);
-  nest.kernel().constant("STEPS", ir::reducing_trips(nest.region()));
-  return fill("tile_reduce", {{"type", accumulator.type()},
-                              {"identity", accumulator.identity()},
-                              {"step", nest.split("step", nest.digits(parallel, nest.loop_count())) +
-                                           body.evaluate() + accumulator.take("best", body)},
-                              {"store", body.store(accumulator.result("best"))}});
-}
+  const std::int64_t slots =
+      schedule.lanes * schedule.items * ir::trip_count(nest.family(), row_loop + 1, parallel).number();
+  kernel.size("SLOTS", slots);
 
-std::int64_t batch_size(std::int64_t items) {
-  std::int64_t batch = std::min<std::int64_t>(items, 16);
-  while (items % batch != 0) --batch;
-  return batch;
+  std::vector<Digit> digits = nest.digits(row_loop + 1, parallel);
+  digits.push_back({"wanted", "(LANES * ITEMS)"});
+  const std::string locate =
+      nest.split("slot", digits) +
+      nest.declare(schedule.vector > 1 ? "start" : Nest::index(row_loop),
+                   fmt::format("first_row + min(wanted * VECTOR, ({})rows - VECTOR)", kernel.index_type()));
+  const Block block(scalars, {row_loop, row_loop}, schedule.vector);
+  const auto one_by_one = [&](const std::string& body) {
+    return fill("tile_slots", {{"index", kernel.index_type()}, {"locate", locate}, {"body", body}});
+  };
+  if (ir::is_reduction(nest.region())) return one_by_one(sweep_row(scalars, row_loop));
+
+  const std::int64_t turns = ceil_div(slots, schedule.group);
+  const std::int64_t batch = ceil_div(
+      turns, ceil_div(turns, std::min<std::int64_t>(8, most_copies(nest.region(), schedule.vector))));
+  Block::Work work = block.whole_body();
+  const std::string slot = "first_slot + item * GROUP";
+  const bool overshoots = slots % (batch * schedule.group) != 0;
+  work.store_condition = all_hold({overshoots ? slot + " < SLOTS" : "", "wanted * VECTOR < rows"});
+  const std::string each =
+      nest.declare("slot", overshoots ? fmt::format("min({}, SLOTS - 1u)", slot) : slot) + locate;
+  std::string quick = fmt::format(
+      "for (uint first_slot = worker; first_slot < SLOTS; first_slot += BATCH * GROUP) {{\n{}}}\n",
+      block.batch(work, kernel.size("BATCH", batch), each));
+  if (!block.needs_alignment(work)) return quick;
+  return fill("by_alignment",
+              {{"aligned", quick}, {"unaligned", one_by_one(block.lane_by_lane(block.whole_body()))}});
 }
 
 }  // namespace
@@ -99,51 +162,37 @@ std::string tile(Kernel& kernel, const ir::Family& family) {
   const Schedule& schedule = kernel.schedule();
   const TileShape shape = tile_shape(family).value();
   const int row_loop = shape.row_loop;
-  const std::int64_t tile_rows = schedule.lanes * schedule.items;
   const Extent& all_rows = family.loops()[row_loop].extent;
-  const Extent tiles = ceil_div(all_rows, tile_rows);
+  const Extent tiles = ceil_div(all_rows, tile_rows(schedule));
   kernel.set_groups(tiles * ir::trip_count(family.pieces.front(), 0, row_loop));
-  kernel.size("TILE_ROWS", tile_rows);
-  kernel.size("BATCH", batch_size(schedule.items));
+  kernel.size("LANES", schedule.lanes);
+  kernel.size("TILE_ROWS", tile_rows(schedule));
 
   const std::optional<ir::Scatter> scatter = tile_scatter(family, shape, schedule.stage);
   const ir::Family computed = scatter ? ir::Family{{scatter->marks}} : family;
   const Nest whole(kernel, family);
   Nest nest(kernel, computed, scatter ? "MARK_" : "");
+
   Staging staging;
-  for (const ir::NodeId id : staged_nodes(family, shape, schedule.stage)) {
-    add_block(staging, whole, id, row_loop);
-    nest.stage(family.body()[id].access.buffer, row_loop);
+  for (const TileBlock& block : staged_blocks(family, shape, schedule.stage)) {
+    add_block(staging, whole, block, row_loop);
+    nest.stage(whole.node(block.node).access.buffer, row_loop, block.offset);
   }
   if (scatter) staging.copy_in += fill_output(kernel, scatter->fill);
 
   std::vector<Digit> outer = whole.digits(0, row_loop);
   outer.push_back({"tile", kernel.constant("TILES", tiles)});
-  const Body body(nest);
-  const bool reduces = ir::is_reduction(nest.region());
-  const bool batched = !reduces && !scatter && batch_size(schedule.items) > 1;
-  const bool has_short_tile = !all_rows.is_multiple_of(tile_rows);
-  const std::string per_row = reduces ? "" : body.evaluate_varying(row_loop, row_loop + 1);
-  return fill("tile",
-              {{"index", kernel.index_type()},
-               {"locate_tile", whole.split("group", outer)},
-               {"row_index", Nest::index(row_loop)},
-               {"row_extent", whole.extent(row_loop)},
-               {"has_short_tile", when(has_short_tile)},
-               {"blocks", staging.declarations},
-               {"copy_in", staging.copy_in},
-               {"copy_out", staging.copy_out},
-               {"many_strands", when(strand_count(nest, row_loop) > schedule.group)},
-               {"locate_strand", locate_strand(nest, row_loop)},
-               {"per_column", reduces ? "" : body.evaluate_invariant(row_loop, row_loop + 1)},
-               {"batched", when(batched)},
-               {"plain", when(!batched || has_short_tile)},
-               {"both", when(batched && has_short_tile)},
-               {"per_row", per_row},
-               {"type", body.result_type()},
-               {"result", body.result()},
-               {"store_batch", body.store("results[item]")},
-               {"whole_row", reduces ? reduce_row(nest, body) : per_row + body.store(body.result())}});
+  const Scalars scalars(nest);
+  const bool has_short_tile = !all_rows.is_multiple_of(tile_rows(schedule));
+  return fill("tile", {{"index", kernel.index_type()},
+                       {"locate_tile", whole.split("group", outer)},
+                       {"row_extent", whole.extent(row_loop)},
+                       {"has_short_tile", when(has_short_tile)},
+                       {"blocks", staging.declarations},
+                       {"copy_in", staging.copy_in},
+                       {"copy_out", staging.copy_out},
+                       {"body", shape.transposes ? across_rows(scalars, row_loop)
+                                                 : in_strands(scalars, row_loop, has_short_tile, !scatter)}});
 }
 
 }  // namespace kiln::emit

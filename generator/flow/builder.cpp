@@ -199,6 +199,16 @@ ValueId Builder::slice(ValueId value, int axis, const Extent& first, const Exten
   return view(value, std::move(result), std::move(sources));
 }
 
+ValueId Builder::bounded_view(ValueId value, Dims dims, std::vector<Source> sources, std::uint64_t fill) {
+  if (product_of(this->dims(value)) == 0) return constant("fill", type(value), fill, std::move(dims));
+  return append({.kind = Kind::view,
+                 .type = type(value),
+                 .dims = std::move(dims),
+                 .operands = {value},
+                 .bits = fill,
+                 .sources = std::move(sources)});
+}
+
 ValueId Builder::tile(ValueId value, const Dims& repeats) {
   Dims result = dims(value);
   Dims apart;
@@ -279,11 +289,6 @@ ValueId Builder::reduce(std::string_view name, ir::Op op, ValueId value, std::ve
 ValueId Builder::pin(ValueId value) {
   if ((*this)[value].kind == Kind::constant) value = copy(value);
   flow_.values[value].is_pinned = true;
-  return value;
-}
-
-ValueId Builder::mark_idiom(ValueId value) {
-  flow_.values[value].is_idiom = true;
   return value;
 }
 

@@ -47,6 +47,8 @@ class Builder {
   ValueId conform(ValueId value, const Dims& dims);
   ValueId transpose(ValueId value, const std::vector<int>& order);
   ValueId slice(ValueId value, int axis, const Extent& first, const Extent& count, std::int64_t step = 1);
+  /// A view with bounded sources, which has `fill` wherever one of them lies outside the value.
+  ValueId bounded_view(ValueId value, Dims dims, std::vector<Source> sources, std::uint64_t fill);
   ValueId tile(ValueId value, const Dims& repeats);
   ValueId concat(const std::vector<ValueId>& pieces, int axis);
 
@@ -65,7 +67,6 @@ class Builder {
   ValueId reduce(std::string_view name, ir::Op op, ValueId value, std::vector<int> axes);
 
   ValueId pin(ValueId value);
-  ValueId mark_idiom(ValueId value);
   void add_check(const Check& check) { flow_.checks.push_back(check); }
 
   Flow finish(const std::vector<ValueId>& results, std::vector<ValueType> outputs) &&;

@@ -38,6 +38,11 @@ struct Source {
   Extent offset = 0;
   std::int64_t step = 1;
   int index = none;
+  /// A window also moves by `dilation` with each step along this axis of the view.
+  int window = none;
+  std::int64_t dilation = 1;
+  /// The place may lie outside the operand, and the view then has its `bits` there.
+  bool is_bounded = false;
 };
 
 struct Value {
@@ -56,10 +61,8 @@ struct Value {
   Extent amount = {};
   /// A rounding to f16 or bf16 that a consumer in the same kernel may skip.
   bool is_optional = false;
-  /// Always written to memory, because only a plain region can make or read it.
+  /// It is always written to memory.
   bool is_pinned = false;
-  /// The result of an op that back ends know by heart, when nothing is fused with it.
-  bool is_idiom = false;
   int origin = none;  ///< The graph node that made it, if one did.
 };
 

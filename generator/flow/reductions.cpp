@@ -27,7 +27,8 @@ std::int64_t wanted_parts(const Dims& dims, const std::vector<int>& axes, Length
   const std::int64_t side_by_side = product_of({dims.begin() + axes.back() + 1, dims.end()}).typical();
   const std::int64_t groups =
       ceil_div(results.number(), std::clamp<std::int64_t>(side_by_side, 1, neighbours));
-  if (groups == 0 || groups >= enough_groups) return 1;
+  // Results side by side make for large groups, of which half as many will do.
+  if (groups == 0 || groups >= (side_by_side < neighbours ? enough_groups : enough_groups / 2)) return 1;
   const std::int64_t work =
       product_of(dims).typical(static_cast<std::int64_t>(groups == 1 ? length : Length::row)) / groups;
   return work < worth_a_pass ? 1 : std::min(8 * enough_groups / groups, work / least_part);
@@ -101,6 +102,25 @@ ValueId join_reduced_axes(Builder& flow, ValueId value, std::vector<int>& axes) 
   return flow.reshape(value, joined);
 }
 
+/// A named extent may hold no whole part. Their total then has no element, so only the remainder is launched.
+ValueId total_with_remainder(Builder& flow, std::string_view name, Op op,
+                             const std::vector<ValueId>& partials, int axis) {
+  Dims dims = flow.dims(partials[0]);
+  dims.insert(dims.begin(), any_of(dims[axis]));
+  std::vector<Source> sources = same_axes(dims.size() - 1);
+  for (Source& source : sources) ++source.axis;
+  const ValueId totals = reduce_at_once(flow, name, op, flow.view(partials[0], dims, sources), {axis + 1});
+
+  const DType type = flow.type(totals);
+  sources = same_axes(dims.size() - 1);
+  sources.insert(sources.begin(), {.is_bounded = true});
+  const std::uint64_t identity = flow[identity_of(flow, op, type, {})].bits;
+  const ValueId whole = flow.bounded_view(totals, flow.dims(partials[1]), sources, identity);
+  if (op == Op::reduce_sum || op == Op::reduce_prod)
+    return flow.apply(name, op == Op::reduce_sum ? Op::add : Op::mul, {whole, partials[1]});
+  return flow.apply(name, Op::max, {whole, partials[1]});
+}
+
 /// The first element of each reduced row. Where a named row may be empty, it is read through an index, since
 /// such a load is guarded.
 ValueId first_along(Builder& flow, ValueId value, const std::vector<int>& axes) {
@@ -116,16 +136,6 @@ ValueId first_along(Builder& flow, ValueId value, const std::vector<int>& axes) 
   return flow.view(value, with_unit_axes(dims, axes), std::move(sources), indices);
 }
 
-/// The schedules of a plain maximum cut it into parts by themselves, to suit the device.
-bool will_be_plain(const Builder& flow, Op op, ValueId value) {
-  if (op != Op::reduce_max) return false;
-  if (flow[value].op == Op::cast) {
-    const ValueId given = flow[value].operands[0];
-    if (flow.type(value) == arithmetic_type(flow.type(given))) value = given;
-  }
-  return flow[value].kind == Kind::input || flow.type(value) == DType::f64;
-}
-
 }  // namespace
 
 Extent reduced_count(const Dims& dims, const std::vector<int>& axes) {
@@ -138,7 +148,7 @@ ValueId reduce_keeping(Builder& flow, std::string_view name, Op op, ValueId valu
                        const std::vector<int>& axes, Length length) {
   if (axes.empty()) return value;
   const std::int64_t parts = wanted_parts(flow.dims(value), axes, length);
-  if (parts == 1 || will_be_plain(flow, op, value)) return reduce_at_once(flow, name, op, value, axes);
+  if (parts == 1) return reduce_at_once(flow, name, op, value, axes);
 
   std::vector<int> joined_axes = axes;
   const ValueId joined = join_reduced_axes(flow, value, joined_axes);
@@ -149,8 +159,44 @@ ValueId reduce_keeping(Builder& flow, std::string_view name, Op op, ValueId valu
       cut_into_parts(flow, joined, longest, part_length(dims, joined_axes, longest, parts));
   for (int& axis : joined_axes) axis += axis >= longest ? 1 : 0;
   for (ValueId& partial : partials) partial = reduce_at_once(flow, name, op, partial, joined_axes);
-  const ValueId total = reduce_at_once(flow, name, op, flow.concat(partials, longest), {longest});
+  // Only a reduction orders signed zeros and denormals alike on every device.
+  const bool must_reduce = op == Op::reduce_max && is_float(flow.type(value));
+  const ValueId total = dims[longest].is_fixed() || partials.size() == 1 || must_reduce
+                            ? reduce_at_once(flow, name, op, flow.concat(partials, longest), {longest})
+                            : total_with_remainder(flow, name, op, partials, longest);
   return flow.reshape(total, with_unit_axes(flow.dims(value), axes));
+}
+
+std::optional<RowWeights> weigh_in_parts(Builder& flow, ValueId value, int axis) {
+  const Dims dims = flow.dims(value);
+  const std::int64_t parts = wanted_parts(dims, {axis}, Length::row);
+  if (parts == 1) return std::nullopt;
+
+  const auto weights_below = [&](ValueId terms, ValueId peak) {
+    return flow.apply("weight", Op::exp, {flow.apply("shifted", Op::sub, {terms, peak})}, ir::rough_exp);
+  };
+  // The peaks and the totals are stored as one value, so that a single region computes both.
+  const auto stored_together = [&](ValueId peak, ValueId total) {
+    const ValueId both = flow.pin(flow.concat({peak, total}, axis + 1));
+    return RowWeights{flow.slice(both, axis + 1, 0, 1), flow.slice(both, axis + 1, 1, 1)};
+  };
+  std::vector<ValueId> peaks;
+  std::vector<ValueId> totals;
+  for (const ValueId run : cut_into_parts(flow, value, axis, part_length(dims, {axis}, axis, parts))) {
+    // A part that is masked whole must weigh 0, and not NaN.
+    const ValueId lowest = flow.number(DType::f32, double{std::numeric_limits<float>::lowest()});
+    peaks.push_back(flow.apply("peak", Op::max,
+                               {reduce_at_once(flow, "peak", Op::reduce_peak, run, {axis + 1}), lowest}));
+    totals.push_back(
+        reduce_at_once(flow, "total", Op::reduce_sum, weights_below(run, peaks.back()), {axis + 1}));
+  }
+  const RowWeights own = stored_together(flow.concat(peaks, axis), flow.concat(totals, axis));
+  const ValueId peak = reduce_at_once(flow, "peak", Op::reduce_peak, own.peak, {axis});
+  const ValueId rescaled = flow.apply("total", Op::mul, {own.total, weights_below(own.peak, peak)});
+  const RowWeights row =
+      stored_together(peak, reduce_at_once(flow, "total", Op::reduce_sum, rescaled, {axis}));
+  const Dims kept = with_unit_axes(dims, {axis});
+  return RowWeights{flow.reshape(row.peak, kept), flow.reshape(row.total, kept)};
 }
 
 ValueId plain_mean(Builder& flow, ValueId value, const std::vector<int>& axes, Length length) {

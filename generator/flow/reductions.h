@@ -26,6 +26,16 @@ ValueId arg_max_keeping(Builder& flow, ValueId value, int axis);
 /// A value that sorts the other way round. Doing it twice gives the value back.
 ValueId reverse_order(Builder& flow, ValueId value);
 
+/// What a softmax needs of each row: its maximum, and the sum of its weights.
+struct RowWeights {
+  ValueId peak;
+  ValueId total;
+};
+
+/// A weight is the exponential of an element less the peak. Nothing if the rows are many enough to keep a
+/// device busy. Otherwise each part of a row gets a peak of its own, so that both results take one pass.
+std::optional<RowWeights> weigh_in_parts(Builder& flow, ValueId value, int axis);
+
 /// The sum over the count. A long sum's rounding keeps it from giving back a constant row's own value.
 ValueId plain_mean(Builder& flow, ValueId value, const std::vector<int>& axes, Length length);
 

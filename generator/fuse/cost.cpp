@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <set>
+
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/flow/reductions.h"
@@ -16,8 +18,12 @@ using ir::Op;
 
 constexpr double cost_of_a_byte = 3;
 constexpr double cost_of_a_launch = 2e6;
-/// What a kernel can do for each element while it waits for memory anyway.
-constexpr double hidden_cost = 8;
+
+/// What a kernel can do for each element while it waits for memory anyway. Integers are mostly indices, which
+/// back ends compute once for many elements.
+double hidden_cost(const flow::Value& value) {
+  return is_float(value.type) ? 8 : 48;
+}
 
 double size_of_value(const flow::Value& value) {
   return static_cast<double>(product_of(value.dims).typical());
@@ -48,8 +54,8 @@ double operation_cost(Op op) {
 std::vector<double> count_repeats(const flow::Flow& flow, const std::vector<Draft>& drafts) {
   std::vector<double> repeats(flow.values.size());
   for (const Draft& draft : drafts) {
-    const ir::Region& region = draft.region;
-    if (!region.is_general) continue;
+    if (ir::is_copy(draft.region)) continue;
+    const ir::Region region = ir::normalized(draft.region);
     const ir::Family family{{region}};
     const int loops = count_of(region.loops);
     const int parallel = ir::parallel_loop_count(region);
@@ -85,38 +91,101 @@ std::vector<bool> find_ends_of_repeats(const Survey& survey, const std::vector<d
   return ends;
 }
 
+/// Whether each value is computed or loaded in more than one stage, apart from its own regions.
+std::vector<bool> find_uses_across_stages(const Survey& survey, const std::vector<Draft>& drafts,
+                                          const Storage& storage) {
+  std::vector<int> first_stage(survey.flow.values.size(), flow::none);
+  std::vector<bool> spans_stages(first_stage.size());
+  for (const Draft& draft : drafts) {
+    const auto use = [&](flow::ValueId id) {
+      if (first_stage[id] == flow::none) first_stage[id] = draft.region.stage;
+      if (first_stage[id] != draft.region.stage) spans_stages[id] = true;
+    };
+    for (const auto& [value, node] : draft.evaluations) {
+      if (!storage.is_stored(value)) use(value);
+    }
+    for (const ir::Node& node : draft.region.body) {
+      if (node.op == Op::load) use(node.access.buffer);
+    }
+  }
+  return spans_stages;
+}
+
 }  // namespace
 
+bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts, Storage& storage) {
+  using Reason = Storage::Reason;
+  const std::vector<flow::Value>& values = survey.flow.values;
+  const std::vector<bool> spans_stages = find_uses_across_stages(survey, drafts, storage);
+  std::vector<int> consumers(values.size());
+  for (flow::ValueId id = 0; id < count_of(values); ++id) {
+    if (!survey.live[id]) continue;
+    for (const flow::ValueId operand : std::set(values[id].operands.begin(), values[id].operands.end()))
+      ++consumers[operand];
+  }
+
+  // Up to two of the tensors that computing each value reads an element of.
+  std::vector<std::set<flow::ValueId>> sources(values.size());
+  bool stored_any = false;
+  for (flow::ValueId id = 0; id < count_of(values); ++id) {
+    const flow::Value& value = values[id];
+    for (const flow::ValueId operand : value.operands) {
+      if (size_of_value(values[operand]) < size_of_value(value)) continue;
+      for (const flow::ValueId source : sources[operand]) {
+        if (sources[id].size() < 2) sources[id].insert(source);
+      }
+    }
+    const bool is_free = storage.reason(id) == Reason::none || storage.reason(id) == Reason::spilled;
+    const bool shares = is_free && value.kind == Kind::scalar && consumers[id] > 1 && spans_stages[id] &&
+                        sources[id].size() > 1;
+    if (shares) storage.store(id, Reason::shared);
+    stored_any |= shares;
+    if (shares || !is_free || value.kind == Kind::reduce || value.kind == Kind::concat) sources[id] = {id};
+  }
+  return stored_any;
+}
+
 bool store_costly_repeats(const Survey& survey, const std::vector<Draft>& drafts, Storage& storage) {
+  constexpr int most_sources = 8;
   constexpr double most_cost = 1e12;  // Sums over a graph that forks and joins grow without bound.
   const flow::Flow& flow = survey.flow;
   const std::vector<double> repeats = count_repeats(flow, drafts);
   const std::vector<bool> ends = find_ends_of_repeats(survey, repeats);
-  std::vector<double> costs(flow.values.size());
+  // An element costs its operations, and a load from each of the stored values that those start from.
+  std::vector<double> operations(flow.values.size());
+  std::vector<std::set<flow::ValueId>> sources(flow.values.size());
   bool stored_any = false;
   for (flow::ValueId id = 0; id < count_of(flow.values); ++id) {
     const flow::Value& value = flow.values[id];
-    double cost = value.kind == Kind::scalar || value.kind == Kind::reduce ? operation_cost(value.op) : 0;
-    for (auto operand = value.operands.begin(); operand != value.operands.end(); ++operand) {
-      if (value.kind == Kind::concat) {
-        cost = std::max(cost, costs[*operand]);
-      } else if (std::find(value.operands.begin(), operand, *operand) == operand) {
-        cost += costs[*operand];
+    double work = value.kind == Kind::scalar || value.kind == Kind::reduce ? operation_cost(value.op) : 0;
+    for (const flow::ValueId operand : std::set(value.operands.begin(), value.operands.end())) {
+      // An element of a concat comes from only one piece.
+      if (value.kind == Kind::concat && !sources[id].empty() && operations[operand] <= work) continue;
+      if (value.kind == Kind::concat) sources[id].clear();
+      work = operations[operand] + (value.kind == Kind::concat ? 0 : work);
+      for (const flow::ValueId source : sources[operand]) {
+        if (count_of(sources[id]) < most_sources) sources[id].insert(source);
       }
     }
-    if (value.kind == Kind::reduce)
+    double cost = work;
+    for (const flow::ValueId source : sources[id]) cost += memory_cost(flow.values[source]);
+    if (value.kind == Kind::reduce) {
       cost *=
           static_cast<double>(flow::reduced_count(flow.values[value.operands[0]].dims, value.axes).typical());
+      work = cost;
+      sources[id].clear();
+    }
 
     const double size = size_of_value(value);
-    const double saved = (repeats[id] - 1) * size * (cost - memory_cost(value) - hidden_cost);
+    const double saved = (repeats[id] - 1) * size * (cost - memory_cost(value) - hidden_cost(value));
     const double trips_to_memory = survey.outputs[id] == flow::none ? 2 : 1;
     if (!storage.is_stored(id) && ends[id] && repeats[id] > 1 &&
         saved > trips_to_memory * size * memory_cost(value) + cost_of_a_launch) {
       storage.store(id);
       stored_any = true;
     }
-    costs[id] = storage.is_stored(id) ? memory_cost(value) : std::min(cost, most_cost);
+    operations[id] = storage.is_stored(id) ? 0 : std::min(work, most_cost);
+    if (storage.is_stored(id)) sources[id] = {id};
   }
   return stored_any;
 }

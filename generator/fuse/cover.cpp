@@ -80,7 +80,7 @@ std::vector<Draft> cover(const Survey& survey, Storage& storage, flow::ValueId r
       fail(ErrorCode::internal, "fusion met an obstacle that nothing explains");
     for (const flow::ValueId id : result.in_the_way) storage.store_obstacle(id, root);
     if (!result.in_the_way.empty()) continue;
-    for (const flow::ValueId id : result.spilled) storage.store(id);
+    for (const flow::ValueId id : result.spilled) storage.store(id, Storage::Reason::spilled);
     for (const auto& [concat, parts] : result.cuts) {
       if (concat != root) storage.note_parts(concat, parts);
     }

@@ -16,17 +16,10 @@ struct Draft {
   ir::Region region;
   /// Which node computes which value, to count repeated work.
   std::vector<std::pair<flow::ValueId, ir::NodeId>> evaluations = {};
-  /// The whole of one op that back ends know by heart, and nothing else.
-  bool is_idiom = false;
 };
 
 // As in ir/edits.h, and they keep the evaluations true.
 void drop_unused_nodes(Draft& draft);
 void share_equal_nodes(Draft& draft);
-
-bool can_be_plain(const Draft& draft);
-bool must_be_plain(const Draft& draft);
-/// Gives a region that can be plain the types and names of one.
-void make_plain(ir::Region& region);
 
 }  // namespace kiln::fuse

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "generator/base/arithmetic.h"
@@ -35,11 +36,6 @@ void each_access(const std::vector<Draft>& drafts, ir::Op op, Visit visit) {
   }
 }
 
-void settle(Draft& draft) {
-  if (!draft.region.is_general) return make_plain(draft.region);
-  draft.region = ir::normalized(std::move(draft.region));
-}
-
 Layout lay_out(const Survey& survey, Storage& storage) {
   const flow::Flow& flow = survey.flow;
   Layout layout;
@@ -67,26 +63,36 @@ Layout lay_out(const Survey& survey, Storage& storage) {
     layout.stages = std::max(layout.stages, stage + 1);
     return stage;
   };
-  std::map<int, std::vector<Draft>> stages;
+  std::set<ValueId> unread;
   for (auto& [id, drafts] : covers) {
-    const int stage = earliest_stage(drafts);
-    ready[id] = stage + 1;
-    for (Draft& draft : drafts) {
+    for (const Draft& draft : drafts) {
       for (const auto& [value, node] : draft.evaluations)
         layout.is_stale |= value != id && storage.is_stored(value);
-      draft.region.stage = stage;
-      stages[stage].push_back(std::move(draft));
     }
+    // The first region to read a shared value takes over its store, if it can.
+    std::set<ValueId> loaded;
+    each_access(drafts, ir::Op::load, [&](ValueId source, int /*stage*/) { loaded.insert(source); });
+    std::vector<ValueId> written{id};
+    for (const ValueId source : loaded) {
+      if (unread.erase(source) == 0 || drafts.size() > 1 || !absorb_producer(drafts[0], covers[source][0]))
+        continue;
+      covers[source].clear();
+      written.push_back(source);
+    }
+    const int stage = earliest_stage(drafts);
+    for (const ValueId value : written) ready[value] = stage + 1;
+    for (Draft& draft : drafts) draft.region.stage = stage;
+    if (storage.reason(id) == Storage::Reason::shared && drafts.size() == 1 && written.size() == 1)
+      unread.insert(id);
+  }
+  std::map<int, std::vector<Draft>> stages;
+  for (auto& [id, drafts] : covers) {
+    for (Draft& draft : drafts) stages[draft.region.stage].push_back(std::move(draft));
   }
   for (auto& [stage, drafts] : stages)
     std::ranges::move(merge_stage(std::move(drafts)), std::back_inserter(layout.regions));
-  for (Draft& check : layout.checks) {
-    check.region.stage = earliest_stage({check});
-    check.region.is_general = !can_be_plain(check);
-  }
+  for (Draft& check : layout.checks) check.region.stage = earliest_stage({check});
   std::ranges::stable_sort(layout.checks, {}, [](const Draft& check) { return check.region.stage; });
-  for (Draft& draft : layout.regions) settle(draft);
-  for (Draft& draft : layout.checks) settle(draft);
   return layout;
 }
 
@@ -148,12 +154,16 @@ std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> draf
 
 ir::Program lower(const flow::Flow& flow) {
   // Storing one value changes how often others repeat, but little is left to gain after a few rounds.
-  constexpr int most_rounds = 5;
+  constexpr int most_rounds = 6;
   const Survey survey(flow);
   Storage storage(survey);
   Layout layout = lay_out(survey, storage);
   for (int round = 1; round < most_rounds; ++round) {
-    if (!layout.is_stale && !store_costly_repeats(survey, layout.regions, storage)) break;
+    if (store_shared_values(survey, layout.regions, storage)) {
+      storage.keep_only_shared();
+    } else if (!layout.is_stale && !store_costly_repeats(survey, layout.regions, storage)) {
+      break;
+    }
     layout = lay_out(survey, storage);
   }
 

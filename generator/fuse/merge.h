@@ -7,7 +7,12 @@
 namespace kiln::fuse {
 
 /// Puts the regions of one stage that have the same loops into one body, where they share their loads and
-/// their work. Sets `is_general`.
+/// their work.
 std::vector<Draft> merge_stage(std::vector<Draft> drafts);
+
+/// Makes `consumer` compute and store what `producer` does, in place of loading that. Returns false, and
+/// changes nothing, unless each step of the consumer loads just the element that the same step of the
+/// producer stores.
+bool absorb_producer(Draft& consumer, const Draft& producer);
 
 }  // namespace kiln::fuse

@@ -2,10 +2,16 @@
 
 namespace kiln::fuse {
 
-Storage::Storage(const Survey& survey) : survey_(survey) {
-  is_stored_.reserve(survey.flow.values.size());
-  for (const flow::Value& value : survey.flow.values)
-    is_stored_.push_back(value.kind == flow::Kind::input || value.is_pinned);
+Storage::Storage(const Survey& survey) : survey_(survey), reasons_(survey.flow.values.size()) {
+  keep_only_shared();
+}
+
+void Storage::keep_only_shared() {
+  for (std::size_t id = 0; id < reasons_.size(); ++id) {
+    const flow::Value& value = survey_.flow.values[id];
+    if (reasons_[id] != Reason::shared)
+      reasons_[id] = value.kind == flow::Kind::input || value.is_pinned ? Reason::needed : Reason::none;
+  }
 }
 
 void Storage::store_obstacle(flow::ValueId id, flow::ValueId root) {

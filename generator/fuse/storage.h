@@ -12,8 +12,18 @@ class Storage {
  public:
   explicit Storage(const Survey& survey);
 
-  bool is_stored(flow::ValueId id) const { return is_stored_[id]; }
-  void store(flow::ValueId id) { is_stored_[id] = true; }
+  enum class Reason {
+    none,
+    needed,
+    spilled,  ///< It did not fit into a region, as the other values were then stored.
+    shared,   ///< Later stages read it, and the first region that needs it may store it on the side.
+  };
+
+  Reason reason(flow::ValueId id) const { return reasons_[id]; }
+  bool is_stored(flow::ValueId id) const { return reasons_[id] != Reason::none; }
+  void store(flow::ValueId id, Reason reason = Reason::needed) { reasons_[id] = reason; }
+  /// What else was stored may have been so only because those values were not.
+  void keep_only_shared();
   /// Stores a value that stands in the way of `root`, or another that clears the way at less cost.
   void store_obstacle(flow::ValueId id, flow::ValueId root);
 
@@ -23,7 +33,7 @@ class Storage {
 
  private:
   const Survey& survey_;
-  std::vector<bool> is_stored_;
+  std::vector<Reason> reasons_;
   std::map<flow::ValueId, std::size_t> parts_;
 };
 

@@ -29,7 +29,7 @@ Survey::Survey(const flow::Flow& surveyed)
       live(live_values(flow)),
       outputs(flow.values.size(), flow::none),
       row_ends(find_row_ends(flow, live)),
-      twigs(find_twigs(flow)) {
+      inline_budgets(find_inline_budgets(flow)) {
   for (int position = 0; position < count_of(flow.results); ++position)
     outputs[flow.results[position]] = position;
 }

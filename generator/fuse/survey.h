@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "generator/flow/flow.h"
-#include "generator/fuse/twigs.h"
+#include "generator/fuse/inline_budget.h"
 
 namespace kiln::fuse {
 
@@ -22,7 +22,7 @@ struct Survey {
   /// The output that the value is, or `none`. An output is written whether or not it is read back.
   std::vector<int> outputs;
   std::vector<flow::ValueId> row_ends;
-  std::vector<std::optional<Room>> twigs;
+  std::vector<std::optional<InlineBudget>> inline_budgets;
 };
 
 }  // namespace kiln::fuse

@@ -13,9 +13,9 @@ using flow::Kind;
 using flow::ValueId;
 using ir::NodeId;
 
-Extents key_of(ValueId id, const Place& place) {
+Extents key_of(ValueId id, const Place& place, NodeId guard) {
   Extents key = place.strides;
-  key.insert(key.end(), {id, place.offset});
+  key.insert(key.end(), {id, guard, place.offset});
   for (const ir::Indirect& term : place.indirect) key.insert(key.end(), {term.index, term.stride});
   return key;
 }
@@ -24,7 +24,9 @@ Extents key_of(ValueId id, const Place& place) {
 flow::Dims dims_that_matter(const flow::Value& view) {
   flow::Dims dims = view.dims;
   const auto matters = [&](int axis) {
-    return std::ranges::count(view.sources, axis, &flow::Source::axis) > 0;
+    return std::ranges::any_of(view.sources, [axis](const flow::Source& source) {
+      return source.axis == axis || source.window == axis;
+    });
   };
   for (int axis = 1; axis < count_of(dims); ++axis) {
     if (!matters(axis) && !matters(axis - 1)) dims[axis] *= std::exchange(dims[axis - 1], 1);
@@ -57,10 +59,8 @@ std::optional<Draft> Tracer::trace_store(ValueId root) & {
   const Path path = from_root(value.dims, true);
   const NodeId result = trace(root, domain_.result, path);
   if (std::optional<ir::Access> target = is_stopped_ ? std::nullopt : access(root, domain_.result, path))
-    append({ir::Op::store, value.type, "store", {result}, std::move(*target)}, value.origin);
-  return finish(value.is_idiom && std::ranges::equal(domain_.loops, value.dims, {}, &ir::Loop::extent)
-                    ? value.origin
-                    : flow::none);
+    append({ir::Op::store, value.type, "store", {result}, std::move(*target)});
+  return finish();
 }
 
 std::optional<Draft> Tracer::trace_check(const flow::Check& check) & {
@@ -69,20 +69,16 @@ std::optional<Draft> Tracer::trace_check(const flow::Check& check) & {
   std::vector<NodeId> operands;
   for (const ValueId id : {check.in_range, check.index}) operands.push_back(trace(id, domain_.result, path));
   operands.push_back(trace(check.bound, domain_.zero(), {}));
-  const int origin = flow_.values[check.in_range].origin;
-  if (!is_stopped_) append({ir::Op::report, flow_.values[check.index].type, "report", operands}, origin);
-  return finish(origin);
+  if (!is_stopped_) append({ir::Op::report, flow_.values[check.index].type, "report", operands});
+  return finish();
 }
 
 Tracer::Path Tracer::from_root(const flow::Dims& dims, bool only_moves) const {
   return {.only_moves = only_moves, .axes = domain_.axes.size() == dims.size() ? &domain_.axes : nullptr};
 }
 
-std::optional<Draft> Tracer::finish(int idiom_origin) {
+std::optional<Draft> Tracer::finish() {
   if (is_stopped_) return std::nullopt;
-  draft_.is_idiom = idiom_origin != flow::none;
-  for (NodeId id = 0; id < count_of(facts_); ++id)
-    draft_.is_idiom &= draft_.region.body[id].op == ir::Op::load || facts_[id].origin == idiom_origin;
   drop_unused_nodes(draft_);
   return std::move(draft_);
 }
@@ -100,10 +96,10 @@ Tracer::Loops Tracer::loops_of(const Place& place) const {
   return loops;
 }
 
-NodeId Tracer::append(ir::Node node, int origin) {
+NodeId Tracer::append(ir::Node node) {
   Loops loops = loops_of(node.access);
   for (const NodeId operand : node.operands) loops |= facts_[operand].loops;
-  facts_.push_back({loops, origin});
+  facts_.push_back({loops});
   draft_.region.body.push_back(std::move(node));
   return count_of(facts_) - 1;
 }
@@ -130,22 +126,53 @@ std::optional<ir::Access> Tracer::access(ValueId id, const Place& place, Path pa
   return access;
 }
 
+bool Tracer::is_surely_inside(ValueId id, const Place& place) const {
+  // An index is in its range only where the guard holds, and strides may leave gaps.
+  const auto [lowest, highest] = domain_.range(place);
+  return place.indirect.empty() && survey_.strides(id).empty() && surely_at_most(0, lowest) &&
+         surely_below(highest, product_of(flow_.values[id].dims));
+}
+
+NodeId Tracer::both(NodeId left, NodeId right) {
+  if (left == flow::none || right == flow::none) return std::max(left, right);
+  return append({ir::Op::min, DType::boolean, "inside", {left, right}});
+}
+
+NodeId Tracer::lies_within(const Place& index, const Extent& extent) {
+  const auto [lowest, highest] = domain_.range(index);
+  if (index.indirect.empty() && surely_at_most(0, lowest) && surely_below(highest, extent)) return flow::none;
+  // An index below 0 wraps around, so one comparison serves both ends.
+  constexpr std::int64_t far = 1 << 30;
+  const DType type =
+      surely_at_most(-far, lowest) && surely_at_most(highest, far) && surely_at_most(extent, far)
+          ? DType::u32
+          : DType::u64;
+  const NodeId position = append({ir::Op::position, type, "position", {}, index});
+  const NodeId bound =
+      extent.is_fixed()
+          ? append({ir::Op::constant, type, "bound", {}, {}, static_cast<std::uint64_t>(extent.number())})
+          : append({.op = ir::Op::extent, .type = type, .name = "bound", .amount = extent});
+  return append({ir::Op::less, DType::boolean, "inside", {position, bound}});
+}
+
 NodeId Tracer::load(ValueId id, const Place& place, Path path) {
   std::optional<ir::Access> source = access(id, place, path);
   if (!source) return flow::none;
   if (std::ranges::count(loaded_, id) == 0) loaded_.push_back(id);
-  return append({ir::Op::load, flow_.values[id].type, "loaded", {}, std::move(*source)}, flow::none);
+  std::vector<NodeId> guard;
+  if (guard_ != flow::none && !is_surely_inside(id, place)) guard.push_back(guard_);
+  return append({ir::Op::load, flow_.values[id].type, "loaded", guard, std::move(*source)});
 }
 
 bool Tracer::is_too_much(ValueId id) const {
   constexpr int deepest = 160;
   const flow::Value& value = flow_.values[id];
-  if (survey_.twigs[id]) return false;
+  if (survey_.inline_budgets[id]) return false;
   // Arithmetic is a better place to cut than a view, which may be a broadcast.
   if (depth_ > (value.kind == Kind::scalar ? deepest : deepest + 32)) return true;
   const auto is_variable = [&](ValueId operand) { return flow_.values[operand].kind != Kind::constant; };
   if (value.kind == Kind::concat || std::ranges::count_if(value.operands, is_variable) < 2) return false;
-  return count_of(loaded_) + pending_.buffers + 2 * largest_twig.buffers > most_buffers ||
+  return count_of(loaded_) + pending_.buffers + 2 * largest_inline_budget.buffers > most_buffers ||
          count_of(facts_) + pending_.nodes + depth_ > most_nodes;
 }
 
@@ -153,7 +180,7 @@ std::vector<NodeId> Tracer::trace_operands(const flow::Value& value, std::size_t
                                            Path path) {
   path.only_moves = false;
   const auto reserve = [&](ValueId operand, int times) {
-    const Room room = survey_.twigs[operand].value_or(Room{1, 1});
+    const InlineBudget room = survey_.inline_budgets[operand].value_or(InlineBudget{1, 1});
     pending_.buffers += times * room.buffers;
     pending_.nodes += times * room.nodes;
   };
@@ -170,7 +197,8 @@ std::vector<NodeId> Tracer::trace_operands(const flow::Value& value, std::size_t
 NodeId Tracer::trace(ValueId id, const Place& place, Path path) {
   if (is_stopped_) return flow::none;
   const flow::Value& value = flow_.values[id];
-  Extents key = key_of(id, value.kind == Kind::constant || value.kind == Kind::extent ? Place{} : place);
+  const bool is_uniform = value.kind == Kind::constant || value.kind == Kind::extent;
+  Extents key = is_uniform ? key_of(id, {}, flow::none) : key_of(id, place, guard_);
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
 
   NodeId node = flow::none;
@@ -196,17 +224,16 @@ NodeId Tracer::compute(ValueId id, const Place& place, Path path) {
   switch (value.kind) {
     case Kind::input: break;
     case Kind::constant:
-      return append({ir::Op::constant, value.type, std::string(value.name), {}, {}, value.bits},
-                    value.origin);
+      return append({ir::Op::constant, value.type, std::string(value.name), {}, {}, value.bits});
     case Kind::extent:
-      return append(
-          {.op = ir::Op::extent, .type = value.type, .name = std::string(value.name), .amount = value.amount},
-          value.origin);
+      return append({.op = ir::Op::extent,
+                     .type = value.type,
+                     .name = std::string(value.name),
+                     .amount = value.amount});
     case Kind::position: {
       const auto axes = digits(place, value.dims, path);
       if (!axes) return flow::none;
-      return append({ir::Op::position, value.type, std::string(value.name), {}, (*axes)[value.axis]},
-                    value.origin);
+      return append({ir::Op::position, value.type, std::string(value.name), {}, (*axes)[value.axis]});
     }
     case Kind::reshape: return trace_reshape(value, place, path);
     case Kind::view: return trace_view(value, place, path);
@@ -227,8 +254,9 @@ NodeId Tracer::trace_reshape(const flow::Value& value, const Place& place, Path 
 }
 
 NodeId Tracer::trace_element(ValueId id, const std::vector<Place>& axes, bool only_moves) {
-  return trace(id, combine(domain_, axes, dense_strides(flow_.values[id].dims)),
-               {.only_moves = only_moves, .axes = flow_.names.empty() ? nullptr : &axes});
+  return trace(
+      id, combine(domain_, axes, dense_strides(flow_.values[id].dims)),
+      {.only_moves = only_moves, .axes = flow_.names.empty() && guard_ == flow::none ? nullptr : &axes});
 }
 
 NodeId Tracer::trace_view(const flow::Value& view, const Place& place, Path path) {
@@ -237,16 +265,30 @@ NodeId Tracer::trace_view(const flow::Value& view, const Place& place, Path path
   const flow::Dims& dims = flow_.values[view.operands[0]].dims;
   const std::vector<NodeId> indices = trace_operands(view, 1, place, path);
   path.only_moves &= indices.empty();
+  if (is_stopped_) return flow::none;
+
   std::vector<Place> axes;
+  NodeId inside = flow::none;
   for (const flow::Source& source : view.sources) {
     Place index = domain_.zero();
     index.offset = source.offset;
     if (source.axis != flow::none) add_scaled(index, (*own)[source.axis], source.step);
+    if (source.window != flow::none) add_scaled(index, (*own)[source.window], source.dilation);
+    if (source.is_bounded) inside = both(inside, lies_within(index, dims[axes.size()]));
     if (source.index != flow::none)
       index.indirect.push_back({indices[source.index - 1], 1, dims[axes.size()]});
     axes.push_back(std::move(index));
   }
-  return trace_element(view.operands[0], axes, path.only_moves);
+  if (inside == flow::none) return trace_element(view.operands[0], axes, path.only_moves);
+
+  const NodeId outer = std::exchange(guard_, both(guard_, inside));
+  const NodeId value = trace_element(view.operands[0], axes, false);
+  const NodeId guard = std::exchange(guard_, outer);
+  if (is_stopped_) return flow::none;
+  const ir::Node& made = draft_.region.body[value];
+  if (view.bits == 0 && made.op == ir::Op::load && made.operands == std::vector{guard}) return value;
+  const NodeId fill = append({ir::Op::constant, view.type, "fill", {}, {}, view.bits});
+  return append({ir::Op::select, view.type, "padded", {inside, value, fill}});
 }
 
 NodeId Tracer::trace_concat(ValueId id, const Place& place, Path path) {
@@ -272,7 +314,7 @@ NodeId Tracer::trace_scalar(const flow::Value& value, const Place& place, Path p
   if (is_stopped_) return flow::none;
   if (value.op == ir::Op::cast && value.type == DType::f32 && facts_[node.operands[0]].is_optional)
     return draft_.region.body[node.operands[0]].operands[0];
-  const NodeId result = append(std::move(node), value.origin);
+  const NodeId result = append(std::move(node));
   facts_[result].is_optional = value.is_optional;
   return result;
 }
@@ -290,6 +332,8 @@ NodeId Tracer::trace_reduce(ValueId id, const Place& place, Path path) {
   const flow::Value& value = flow_.values[id];
   const flow::Dims& dims = flow_.values[value.operands[0]].dims;
   const Extent steps = flow::reduced_count(dims, value.axes);
+  // A guard may change along the loops that the reduction would sweep.
+  if (guard_ != flow::none) return stop({.culprit = id});
   auto axes = digits(place, value.dims, path);
   if (!axes) return flow::none;
   const Loops used = loops_of(place);
@@ -315,7 +359,7 @@ NodeId Tracer::trace_reduce(ValueId id, const Place& place, Path path) {
     axes->insert(axes->begin() + value.axes[i], (*reduced)[i]);
   const NodeId operand = trace_element(value.operands[0], *axes, false);
   if (is_stopped_) return flow::none;
-  const NodeId result = append({value.op, value.type, std::string(value.name), {operand}}, value.origin);
+  const NodeId result = append({value.op, value.type, std::string(value.name), {operand}});
   facts_[result].loops = used;
   return result;
 }

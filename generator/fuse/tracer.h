@@ -51,6 +51,10 @@ class Tracer {
   ir::NodeId trace(flow::ValueId id, const Place& place, Path path);
   ir::NodeId compute(flow::ValueId id, const Place& place, Path path);
   ir::NodeId load(flow::ValueId id, const Place& place, Path path);
+  bool is_surely_inside(flow::ValueId id, const Place& place) const;
+  /// These two give conditions, where `none` always holds.
+  ir::NodeId lies_within(const Place& index, const Extent& extent);
+  ir::NodeId both(ir::NodeId left, ir::NodeId right);
   std::vector<ir::NodeId> trace_operands(const flow::Value& value, std::size_t first, const Place& place,
                                          Path path);
   bool is_too_much(flow::ValueId id) const;
@@ -68,9 +72,9 @@ class Tracer {
   Path from_root(const flow::Dims& dims, bool only_moves) const;
   std::optional<ir::Access> access(flow::ValueId id, const Place& place, Path path);
   Loops loops_of(const Place& place) const;
-  ir::NodeId append(ir::Node node, int origin);
+  ir::NodeId append(ir::Node node);
   ir::NodeId stop(Obstacle obstacle);
-  std::optional<Draft> finish(int idiom_origin);
+  std::optional<Draft> finish();
 
   const Survey& survey_;
   const flow::Flow& flow_;
@@ -79,8 +83,10 @@ class Tracer {
   flow::ValueId root_ = flow::none;
   bool may_reduce_ = true;
   int depth_ = 0;
+  /// Under a bounded view, what must hold for the place in hand to exist.
+  ir::NodeId guard_ = flow::none;
   /// For the operands that the values on the way here have yet to trace.
-  Room pending_;
+  InlineBudget pending_;
   Draft draft_;
   bool is_stopped_ = false;
   Obstacle obstacle_;
@@ -90,7 +96,6 @@ class Tracer {
 
   struct Facts {
     Loops loops;
-    int origin;
     bool is_optional = false;
   };
   std::vector<Facts> facts_;

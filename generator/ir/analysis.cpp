@@ -60,8 +60,10 @@ std::int64_t footprint(const Region& region, NodeId node) {
     if (access.strides[loop] != 0) steps *= region.loops[loop].extent;
   }
   std::int64_t elements = steps.typical();
-  for (const Indirect& term : access.indirect)
+  for (const Indirect& term : access.indirect) {
+    if (region.body[term.index].op == Op::constant) continue;
     elements = term.extent.typical() > trips / elements ? trips : elements * term.extent.typical();
+  }
   return elements;
 }
 
@@ -156,24 +158,49 @@ bool has_varying_index(const Access& access, const std::vector<bool>& varying) {
                              [&](const Indirect& term) -> bool { return varying[term.index]; });
 }
 
-bool is_contiguous(const Family& family, NodeId node, int loop) {
-  return !has_varying_index(family.body()[node].access, varying_nodes(family, loop, loop + 1)) &&
-         family.all_pieces([&](const Region& piece) { return piece.body[node].access.strides[loop] == 1; });
-}
-
 bool has_common_buffer(const Family& family, NodeId node) {
   const int buffer = family.body()[node].access.buffer;
   return family.all_pieces([&](const Region& piece) { return piece.body[node].access.buffer == buffer; });
 }
 
-Extent reach(const Region& region, NodeId node, int first_loop) {
+AddressRange address_range(const Region& region, NodeId node, int first_loop) {
   const Access& access = region.body[node].access;
-  Extent elements = 1;
-  for (int loop = first_loop; loop < count_of(region.loops); ++loop) {
-    elements += (region.loops[loop].extent - 1) * access.strides[loop].magnitude();
-  }
-  for (const Indirect& term : access.indirect) elements += (term.extent - 1) * term.stride.magnitude();
-  return elements;
+  AddressRange range{access.offset, access.offset};
+  const auto add = [&range](const Extent& stride, const Extent& extent) {
+    if (stride != 0) (stride.is_negative() ? range.lowest : range.highest) += stride * (extent - 1);
+  };
+  for (int loop = first_loop; loop < count_of(region.loops); ++loop)
+    add(access.strides[loop], region.loops[loop].extent);
+  for (const Indirect& term : access.indirect) add(term.stride, term.extent);
+  return range;
+}
+
+bool depends_on_memory(const Region& region, NodeId node) {
+  std::vector<bool> depends;
+  for (const Node& each : region.body)
+    depends.push_back(each.op == Op::load || std::ranges::any_of(inputs_of(each), [&](NodeId input) -> bool {
+                        return depends[input];
+                      }));
+  return depends[node];
+}
+
+std::optional<NodeId> guard_of(const Node& node) {
+  const std::size_t place = node.op == Op::store ? 1 : 0;
+  const bool has_guard = (node.op == Op::load || node.op == Op::store) && node.operands.size() > place;
+  return has_guard ? std::optional(node.operands[place]) : std::nullopt;
+}
+
+bool has_negative_terms(const Node& node) {
+  const auto is_negative = [](const Extent& stride) { return stride.is_negative(); };
+  return (node.op == Op::load && guard_of(node)) || std::ranges::any_of(node.access.strides, is_negative) ||
+         std::ranges::any_of(node.access.indirect, is_negative, &Indirect::stride);
+}
+
+bool is_copy(const Region& region) {
+  const std::vector<Node>& body = region.body;
+  const bool is_chain = body.size() == 2 || (body.size() == 3 && body[1].op == Op::requantize);
+  return is_chain && (body[0].op == Op::load || body[0].op == Op::constant) && body.back().op == Op::store &&
+         !has_negative_terms(body[0]);
 }
 
 }  // namespace kiln::ir

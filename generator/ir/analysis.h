@@ -16,7 +16,7 @@ std::vector<NodeId> inputs_of(const Node& node);
 /// For each node, whether a store or a report depends on it.
 std::vector<bool> needed_nodes(const Region& region);
 std::optional<NodeId> find_node(const Region& region, Op op);
-/// The region's one store or report, which ends its body.
+/// The store or the report that ends the body.
 NodeId last_node(const Region& region);
 /// The nodes that read or write a buffer.
 std::vector<NodeId> memory_nodes(const Region& region);
@@ -26,7 +26,7 @@ std::set<int> buffers_of(const Region& region);
 std::optional<NodeId> largest_access(const Region& region, Op op);
 /// The distinct elements that an access typically touches, if no two steps that move it meet.
 std::int64_t footprint(const Region& region, NodeId node);
-/// The loop along which a general region's memory is densest: its innermost parallel or reducing one.
+/// The loop along which a normalized region's memory is densest: its innermost parallel or reducing one.
 int dense_loop(const Region& region);
 
 bool is_reduction(Op op);
@@ -50,11 +50,21 @@ Extent parallel_trips(const Family& family);
 std::vector<bool> varying_nodes(const Family& family, int first, int end);
 /// Whether one of the access's indices is among the `varying` nodes.
 bool has_varying_index(const Access& access, const std::vector<bool>& varying);
-/// Whether consecutive steps of the loop touch consecutive elements, in every piece.
-bool is_contiguous(const Family& family, NodeId node, int loop);
 bool has_common_buffer(const Family& family, NodeId node);
 
-/// The elements from the access's lowest to its highest, over the loops from `first_loop` on.
-Extent reach(const Region& region, NodeId node, int first_loop = 0);
+struct AddressRange {
+  Extent lowest;
+  Extent highest;
+};
+/// Over the loops from `first_loop` on, with the others at their first step.
+AddressRange address_range(const Region& region, NodeId node, int first_loop = 0);
+
+bool depends_on_memory(const Region& region, NodeId node);
+/// The condition of a load or a store that has one.
+std::optional<NodeId> guard_of(const Node& node);
+/// Whether a part of the node's address may be below 0.
+bool has_negative_terms(const Node& node);
+/// Whether the region only copies forwards or fills, perhaps with a requantization between.
+bool is_copy(const Region& region);
 
 }  // namespace kiln::ir

@@ -37,6 +37,9 @@ Extents identity_of(const Node& node) {
               node.amount,
               node.access.buffer,
               node.access.offset};
+  // Constants cost nothing. Sharing a data's zero with an index's would make the code depend on the data's
+  // type.
+  if (node.op == Op::constant) key.insert(key.end(), node.name.begin(), node.name.end());
   key.insert(key.end(), node.operands.begin(), node.operands.end());
   key.insert(key.end(), node.access.strides.begin(), node.access.strides.end());
   for (const Indirect& term : node.access.indirect)
@@ -70,13 +73,6 @@ std::vector<NodeId> share_equal_nodes(Region& region) {
     if (is_new) body.push_back(std::move(node));
     return entry->second;
   });
-}
-
-void make_names_unique(Region& region) {
-  std::map<std::string, int> uses;
-  for (Node& node : region.body) {
-    if (const int count = ++uses[node.name]; count > 1) node.name += std::to_string(count);
-  }
 }
 
 void add_outermost_loop(Region& region, const Loop& loop) {

@@ -17,9 +17,6 @@ std::vector<NodeId> drop_unused_nodes(Region& region);
 /// Keeps one of each set of equal nodes. The region must not requantize.
 std::vector<NodeId> share_equal_nodes(Region& region);
 
-/// Numbers the second and later nodes of each name.
-void make_names_unique(Region& region);
-
 /// No access moves with the new loop.
 void add_outermost_loop(Region& region, const Loop& loop = {});
 

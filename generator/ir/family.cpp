@@ -16,13 +16,27 @@ bool same_code(const Region& left, const Region& right) {
     return a.op == b.op && a.type == b.type && a.operands == b.operands && a.bits == b.bits &&
            a.amount == b.amount && a.access.indirect == b.access.indirect;
   };
-  return left.is_general == right.is_general &&
-         std::ranges::equal(left.loops, right.loops, {}, &Loop::reduces, &Loop::reduces) &&
+  return std::ranges::equal(left.loops, right.loops, {}, &Loop::reduces, &Loop::reduces) &&
          std::ranges::equal(left.body, right.body, same_node);
 }
 
-bool copies_or_fills(const Region& region) {
-  return !region.is_general && region.body.size() <= 3 && !is_reduction(region);
+bool can_be_a_piece(const Region& region) {
+  constexpr std::size_t most_nodes = 96;
+  // The tables of a family hold only numbers that fit its addresses.
+  return region.body.size() <= most_nodes && !is_reduction(region) &&
+         std::ranges::none_of(region.body, [](const Node& node) {
+           return node.op == Op::position || has_negative_terms(node);
+         });
+}
+
+/// Pieces with arithmetic gain only where they are parts of one tensor, and may else lose a better schedule.
+bool belong_together(const Region& left, const Region& right) {
+  const std::optional<NodeId> load = largest_access(left, Op::load);
+  const auto is_shared = [&](NodeId id) {
+    return left.body[id].access.buffer == right.body[id].access.buffer;
+  };
+  return same_code(left, right) &&
+         (is_copy(left) || is_shared(last_node(left)) || (load && is_shared(*load)));
 }
 
 template <typename Item>
@@ -49,38 +63,28 @@ const Region* piece_that_runs(const Family& family, int loop) {
   return found == family.pieces.end() ? nullptr : &*found;
 }
 
-/// Parallel loops follow the largest store, and reducing ones the largest load.
-void order_general_loops(Family& family) {
-  const Region& region = family.pieces.front();
-  const std::optional<NodeId> store = largest_access(region, Op::store);
-  // An arg-max counts steps, so their order must stay.
-  const std::optional<NodeId> load =
-      find_node(region, Op::reduce_arg_max) ? std::nullopt : largest_access(region, Op::load);
-  std::vector<int> order;
-  for (int loop = 0; loop < count_of(region.loops); ++loop) {
-    if (region.loops[loop].extent != 1) order.push_back(loop);
-  }
-  std::ranges::stable_sort(order, {}, [&](int loop) {
-    const std::optional<NodeId> guide = region.loops[loop].reduces ? load : store;
-    const std::int64_t stride = guide ? std::abs(region.body[*guide].access.strides[loop].typical()) : 0;
-    return std::tuple(region.loops[loop].reduces, stride != 0, -stride);
-  });
-  keep_loops(family, order);
-}
-
-void order_loops(Family& family) {
+/// Parallel loops follow the largest access of the `guide`, and reducing ones the largest load.
+void order_loops(Family& family, Op guide) {
   const Region& first = family.pieces.front();
-  if (first.is_general) return order_general_loops(family);
-  // A reduction or a check reads more than it writes, so its input sets the order.
-  const bool only_moves = first.body.back().op == Op::store && !is_reduction(first);
-  const NodeId guide = only_moves ? last_node(first) : memory_nodes(first).front();
+  const std::optional<NodeId> largest_load = largest_access(first, Op::load);
+  const std::optional<NodeId> largest_store =
+      guide == Op::store ? largest_access(first, guide) : std::nullopt;
+  // An arg-max counts steps, so their order must stay.
+  const std::optional<NodeId> reducing_guide =
+      find_node(first, Op::reduce_arg_max) ? std::nullopt : largest_load;
+
   std::vector<int> order;
   for (int loop = 0; loop < count_of(first.loops); ++loop) {
     if (piece_that_runs(family, loop) != nullptr) order.push_back(loop);
   }
   std::ranges::stable_sort(order, {}, [&](int loop) {
-    return std::pair(first.loops[loop].reduces,
-                     -piece_that_runs(family, loop)->body[guide].access.strides[loop].typical());
+    const bool reduces = first.loops[loop].reduces;
+    const std::optional<NodeId> node = reduces         ? reducing_guide
+                                       : largest_store ? largest_store
+                                                       : largest_load;
+    const std::int64_t stride =
+        node ? std::abs(piece_that_runs(family, loop)->body[*node].access.strides[loop].typical()) : 0;
+    return std::tuple(reduces, stride != 0, -stride);
   });
   keep_loops(family, order);
 }
@@ -146,27 +150,27 @@ std::vector<Family> group_into_families(const std::vector<Region>& regions) {
     const std::pair key(region.body.back().type, region.body.front().bits);
     const auto [first, end] = open.equal_range(key);
     const auto family = std::find_if(first, end, [&](const auto& entry) {
-      return same_code(families[entry.second].pieces.front(), region);
+      return belong_together(families[entry.second].pieces.front(), region);
     });
-    if (family != end) {
+    if (family != end && can_be_a_piece(region)) {
       families[family->second].pieces.push_back(region);
       continue;
     }
-    if (copies_or_fills(region)) open.emplace(key, families.size());
+    if (can_be_a_piece(region)) open.emplace(key, families.size());
     families.push_back({{region}});
   }
   return families;
 }
 
-void normalize(Family& family) {
-  order_loops(family);
+void normalize(Family& family, Op guide) {
+  order_loops(family, guide);
   for (int outer = count_of(family.loops()) - 2; outer >= 0; --outer) {
     if (!family.all_pieces([outer](const Region& piece) { return can_merge_with_next(piece, outer); }))
       continue;
     for (Region& piece : family.pieces) merge_with_next(piece, outer);
   }
   align_idle_strides(family);
-  if (family.loops().empty() || (family.pieces.front().is_general && family.loops().front().reduces)) {
+  if (family.loops().empty() || family.loops().front().reduces) {
     for (Region& piece : family.pieces) add_outermost_loop(piece);
   }
   family.shared_loops = 0;

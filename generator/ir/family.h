@@ -25,13 +25,13 @@ struct Family {
   }
 };
 
-/// Only the copies or the fills of one stage share a family. They come out as lowered, not yet normalized.
+/// Only regions of one stage without reductions share a family. They come out as lowered, not yet normalized.
 std::vector<Family> group_into_families(const std::vector<Region>& regions);
 
 /// Drops loops of extent 1, puts parallel loops before reducing ones with the widest strides
 /// outermost, and merges neighbours that are contiguous in every access of every piece.
-/// At least one loop remains.
-void normalize(Family& family);
+/// At least one parallel loop remains. The strides that count are those of the largest store, or load.
+void normalize(Family& family, Op guide = Op::store);
 Region normalized(Region region);
 
 }  // namespace kiln::ir

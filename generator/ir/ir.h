@@ -60,7 +60,8 @@ enum class Op {
   constant,
   extent,    ///< The named `amount`, converted to the type.
   position,  ///< The value of its access's address, with no buffer: a loop index.
-  load,
+  load,      ///< () or (condition). Where that is false, it reads nothing and gives 0, and its address may be
+             ///< any.
   /// Between integers (bool as u8), wrapping; from an integer to f32, rounding to even; from f32 to an
   /// integer, truncating and saturating, with 0 for NaN; between f32 and f16 or bf16, rounding to even.
   cast,
@@ -106,7 +107,7 @@ inline constexpr std::uint64_t rough_exp = 1;
 struct Node {
   Op op = Op::constant;
   DType type = DType::u32;
-  std::string name = {};  ///< Chosen by the op, never by a user. Unique in a plain region.
+  std::string name = {};  ///< Chosen by the op, never by a user.
   std::vector<NodeId> operands = {};
   Access access = {};
   std::uint64_t bits = 0;  ///< A constant's value.
@@ -114,18 +115,12 @@ struct Node {
   Extent amount = {};
 };
 
-/// A loop nest around a flat body, in which a node uses only earlier ones.
+/// A loop nest around a flat body, in which a node uses only earlier ones. It may have several stores, and
+/// reductions whose results feed later nodes. A node that does not change along the reducing loops, a store
+/// included, runs once for each step of the parallel loops.
 struct Region {
   std::vector<Loop> loops;
   std::vector<Node> body;
-  /// A plain region is a copy, a fill, or the whole of one gather, one-hot or maximum. It has one store,
-  /// no negative stride and no float arithmetic, and back ends know its body by heart.
-  ///
-  /// A general one may have any body without `requantize` and conditional stores: several stores, and
-  /// reductions whose results feed later nodes. A node that does not change along the reducing loops,
-  /// a store included, runs once for each step of the parallel loops. It comes normalized, with at least
-  /// one parallel loop, and reducing loops only if it has a reduction.
-  bool is_general = false;
   /// It reads only inputs and what earlier stages wrote.
   int stage = 0;
   std::vector<int> origins = {};  ///< The graph nodes that it has a part of, for drawings.

@@ -5,45 +5,54 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
-#include "generator/ir/builder.h"
 #include "generator/ir/edits.h"
-#include "generator/layout/value_type.h"
 
 namespace kiln::ir {
 namespace {
 
-Builder without_store(Region region) {
-  region.body.pop_back();
-  return Builder(std::move(region));
+NodeId append(Region& region, Node node) {
+  region.body.push_back(std::move(node));
+  return last_node(region);
 }
 
 }  // namespace
 
-TwoPasses split_reduction(const Region& region, std::int64_t parts, int workspace) {
-  const int parallel = parallel_loop_count(region);
-  const Node& store = region.body.back();
-  Extents extents{parts};
-  for (int loop = 0; loop < parallel; ++loop) extents.push_back(region.loops[loop].extent);
-  Access partials{.buffer = workspace, .strides = dense_strides(extents)};
-
-  Region total{{{parts, true}}, {}};
-  total.loops.insert(total.loops.end(), region.loops.begin(), region.loops.begin() + parallel);
-  Access target = store.access;
-  target.strides.resize(parallel);
-  target.strides.insert(target.strides.begin(), 0);
-  Builder body(std::move(total));
-  body.store(target, body.apply("maximum", Op::reduce_max, {body.load("value", store.type, partials)}));
-
-  Region partial = region;
-  add_outermost_loop(partial, {parts});
-  partials.strides.resize(partial.loops.size());
-  partial.body.back().access = partials;
-  const Extent bytes = parallel_trips(partial) * bytes_of(store.type);
-  return {std::move(partial), std::move(body).finish(), bytes};
+void move_as_words(Region& region) {
+  // The bits of a node are looked at if anything but a store or a choice between such nodes reads it.
+  std::vector<bool> is_looked_at(region.body.size());
+  for (NodeId id = last_node(region); id >= 0; --id) {
+    const Node& node = region.body[id];
+    const bool only_moves =
+        node.op == Op::store || node.op == Op::select || node.op == Op::load || node.op == Op::constant;
+    if (!only_moves && !is_looked_at[id]) return;
+    for (const NodeId input : inputs_of(node)) {
+      const bool is_moved = node.op == Op::store ? input == node.operands[0] && input != guard_of(node)
+                                                 : node.op == Op::select && input != node.operands[0];
+      if (is_looked_at[id] || !is_moved) is_looked_at[input] = true;
+    }
+  }
+  std::set<int> typed_buffers;
+  for (const NodeId id : memory_nodes(region)) {
+    if (is_looked_at[id]) typed_buffers.insert(region.body[id].access.buffer);
+  }
+  for (NodeId id = 0; id < count_of(region.body); ++id) {
+    const Node& node = region.body[id];
+    const auto is_typed = [&](NodeId input) {
+      return is_looked_at[input] && word_type(region.body[input].type) != region.body[input].type;
+    };
+    const auto first = node.operands.begin() + (node.op == Op::select ? 1 : 0);
+    if (is_looked_at[id]) continue;
+    if (typed_buffers.contains(node.access.buffer) ||
+        (node.op != Op::load && std::any_of(first, node.operands.end(), is_typed)))
+      return;
+  }
+  for (NodeId id = 0; id < count_of(region.body); ++id) {
+    if (!is_looked_at[id]) region.body[id].type = word_type(region.body[id].type);
+  }
 }
 
 Region in_lockstep(const Family& family) {
-  Region whole{family.loops(), {}, true, family.pieces.front().stage};
+  Region whole{family.loops(), {}, family.pieces.front().stage};
   for (const Region& piece : family.pieces) {
     append_nodes(whole, piece.body);
     whole.origins.insert(whole.origins.end(), piece.origins.begin(), piece.origins.end());
@@ -52,6 +61,7 @@ Region in_lockstep(const Family& family) {
 }
 
 std::optional<Scatter> as_scatter(const Region& region) {
+  if (is_reduction(region) || std::ranges::count(region.body, Op::store, &Node::op) != 1) return std::nullopt;
   const Node& store = region.body.back();
   const Node& choice = region.body[store.operands[0]];
   if (choice.op != Op::select || region.body[choice.operands[0]].op != Op::equal) return std::nullopt;
@@ -59,7 +69,9 @@ std::optional<Scatter> as_scatter(const Region& region) {
   const Node& position = region.body[compared[0]];
   const NodeId mark = choice.operands[1];
   const NodeId background = choice.operands[2];
-  if (position.op != Op::position) return std::nullopt;
+  if (position.op != Op::position || position.access.offset != 0 || !position.access.indirect.empty() ||
+      is_signed_integer(position.type) || !is_integer(position.type))
+    return std::nullopt;
 
   const Extents& steps = position.access.strides;
   const int loops = count_of(steps);
@@ -70,17 +82,25 @@ std::optional<Scatter> as_scatter(const Region& region) {
   const std::vector<bool> along = varying_nodes(family, loop, loop + 1);
   if (along[compared[1]] || along[mark] || varying_nodes(family, 0, loops)[background]) return std::nullopt;
 
-  Builder fill = without_store(region);
-  fill.store(store.access, background);
+  const Extent& extent = region.loops[loop].extent;
+  if (!extent.is_fixed() || static_cast<std::uint64_t>(extent.number()) > highest_integer(position.type))
+    return std::nullopt;
 
-  Region rows = region;
-  const std::int64_t extent = std::exchange(rows.loops[loop].extent, 1).number();
-  Access target = store.access;
-  target.indirect.push_back({compared[1], std::exchange(target.strides[loop], 0), extent});
-  Builder marks = without_store(std::move(rows));
-  const NodeId limit = marks.constant("limit", position.type, extent);
-  marks.store_if(marks.apply("is_marked", Op::less, {compared[1], limit}), target, mark);
-  return Scatter{std::move(fill).finish(), std::move(marks).finish()};
+  Scatter scatter{region, region};
+  scatter.fill.body.back().operands = {background};
+  Region& marks = scatter.marks;
+  marks.loops[loop].extent = 1;
+  marks.body.pop_back();
+  Node mark_store = store;
+  mark_store.access.indirect.push_back(
+      {compared[1], std::exchange(mark_store.access.strides[loop], 0), extent});
+  const NodeId limit = append(
+      marks, {.type = position.type, .name = "limit", .bits = static_cast<std::uint64_t>(extent.number())});
+  mark_store.operands = {mark, append(marks, {Op::less, DType::boolean, "is_marked", {compared[1], limit}})};
+  append(marks, std::move(mark_store));
+  drop_unused_nodes(scatter.fill);
+  drop_unused_nodes(marks);
+  return scatter;
 }
 
 }  // namespace kiln::ir

@@ -8,17 +8,10 @@
 
 namespace kiln::ir {
 
-struct TwoPasses {
-  /// Its new loop 0 numbers the parts. The skeleton gives each part a share of the reducing loops.
-  Region partial;
-  Region total;
-  Extent workspace_bytes = 0;
-};
+/// Data that only moves does so as unsigned words, so that ops on many types come to the same code.
+void move_as_words(Region& region);
 
-/// Reduces `parts` shares into the buffer `workspace`, and then reduces those.
-TwoPasses split_reduction(const Region& region, std::int64_t parts, int workspace);
-
-/// One general region that takes a step of every piece at each step. The pieces have the same loops.
+/// One region that takes a step of every piece at each step. The pieces have the same loops.
 Region in_lockstep(const Family& family);
 
 struct Scatter {

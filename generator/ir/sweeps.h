@@ -1,4 +1,4 @@
-// The order of work in a general region with reductions.
+// The order of work in a region with reductions.
 #pragma once
 
 #include <vector>

@@ -96,8 +96,7 @@ void lower_gather(OpContext& op) {
     lookup.sources[later].axis += count_of(index_dims) - 1;
     lookup.aligned_dims.push_back(1);
   }
-  const ValueId result = look_up(op, lookup);
-  op.add_result(data.element_count() == 0 ? result : op.flow().mark_idiom(result));
+  op.add_result(look_up(op, lookup));
 }
 
 void lower_gather_elements(OpContext& op) {

@@ -18,12 +18,15 @@ void lower_softmax(OpContext& op, bool takes_logarithm) {
   const std::vector axes{op.axis(data.dims.size())};
   op.set_moved_output(data.dims);
   // A NaN that the peak skips still reaches every result through the sum.
+  const std::optional<flow::RowWeights> parts = flow::weigh_in_parts(flow, value, axes[0]);
   const ValueId peak =
-      flow::reduce_keeping(flow, "peak", ir::Op::reduce_peak, value, axes, flow::Length::row);
+      parts ? parts->peak
+            : flow::reduce_keeping(flow, "peak", ir::Op::reduce_peak, value, axes, flow::Length::row);
   const ValueId shifted = flow.apply("shifted", ir::Op::sub, {value, peak});
   const ValueId weight = flow.apply("weight", ir::Op::exp, {shifted}, ir::rough_exp);
   const ValueId total =
-      flow::reduce_keeping(flow, "total", ir::Op::reduce_sum, weight, axes, flow::Length::row);
+      parts ? parts->total
+            : flow::reduce_keeping(flow, "total", ir::Op::reduce_sum, weight, axes, flow::Length::row);
   const ValueId result =
       takes_logarithm
           ? flow.apply("logit", ir::Op::sub, {shifted, flow.apply("log_total", ir::Op::log, {total})})

@@ -70,7 +70,7 @@ void lower_one_hot(OpContext& op) {
   const flow::ValueId is_hot = flow.apply("is_hot", ir::Op::equal, {label, flow.reshape(hot, column)});
   const flow::ValueId on = stored_or_baked(op, output.dtype, "on", 1, 1);
   const flow::ValueId off = stored_or_baked(op, output.dtype, "off", 2, zero_of(output));
-  op.add_result(flow.mark_idiom(flow.apply("value", ir::Op::select, {is_hot, on, off})));
+  op.add_result(flow.apply("value", ir::Op::select, {is_hot, on, off}));
 }
 
 }  // namespace

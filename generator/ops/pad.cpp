@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "generator/base/arithmetic.h"
+#include "generator/base/dtype.h"
 #include "generator/base/fail.h"
 #include "generator/ops/op_context.h"
 
@@ -13,54 +14,54 @@ using flow::ValueId;
 
 enum class PadMode { constant, edge, reflect, wrap };
 
-/// `count` elements of the endless repetition of `period` along an axis, from `first` on.
-ValueId repeated(flow::Builder& flow, ValueId period, int axis, std::int64_t first, std::int64_t count) {
-  const std::int64_t length = flow[period].dims[axis].number();
-  first = (first % length + length) % length;
-  Dims repeats(flow[period].dims.size(), 1);
-  repeats[axis] = ceil_div(first + count, length);
-  return flow.slice(flow.tile(period, repeats), axis, first, count);
-}
-
-/// A margin that repeats a named extent, as a look-up: only the launch knows how often the period fits.
-ValueId looked_up(flow::Builder& flow, ValueId value, int axis, const Dims& dims, bool is_before,
-                  PadMode mode) {
-  const auto number = [&](const Extent& amount) { return flow.amount("number", DType::u64, amount); };
+/// For each place along an axis of the padded `dims`, the place in an extent that it repeats.
+ValueId repeated_place(flow::Builder& flow, Dims dims, int axis, const Extent& extent, const Extent& before,
+                       PadMode mode) {
+  const DType type = surely_at_most(dims[axis], 1 << 29) ? DType::i32 : DType::i64;
+  const auto number = [&](const Extent& amount) { return flow.amount("number", type, amount); };
   const auto apply = [&](ir::Op op, ValueId left, ValueId right) {
     return flow.apply("place", op, {left, right});
   };
-  const Extent last = excess(flow[value].dims[axis] - 1);
-  const ValueId period = number(mode == PadMode::wrap ? last + 1 : larger(2 * last, 1));
-  const ValueId position = flow.position("position", DType::u64, dims, axis);
-  // Counted from the edge outwards, where a reflection starts with the second element.
-  const std::int64_t skipped = mode == PadMode::reflect ? 1 : 0;
-  const ValueId distance = is_before ? apply(ir::Op::sub, number(dims[axis] - 1 + skipped), position)
-                                     : apply(ir::Op::add, position, number(skipped));
-  ValueId place =
-      apply(ir::Op::sub, distance, apply(ir::Op::mul, apply(ir::Op::div, distance, period), period));
-  if (mode == PadMode::reflect) place = apply(ir::Op::min, place, apply(ir::Op::sub, period, place));
-  if (is_before == (mode == PadMode::wrap)) place = apply(ir::Op::sub, number(last), place);
-  std::vector<flow::Source> sources = flow::same_axes(dims.size());
-  sources[axis] = {.index = 1};
-  return flow.view(value, dims, std::move(sources), {place});
+  const Extent margin = larger(before, dims[axis] - extent - before);
+  for (int other = 0; other < count_of(dims); ++other) dims[other] = other == axis ? dims[axis] : 1;
+  ValueId place = apply(ir::Op::sub, flow.position("position", type, dims, axis), number(before));
+  const Extent last = excess(extent - 1);
+  if (mode == PadMode::edge) return apply(ir::Op::min, apply(ir::Op::max, place, number(0)), number(last));
+
+  // A reflection is the same on both sides of 0, and a wrap is the same after any number of periods.
+  const bool reflects = mode == PadMode::reflect;
+  const Extent period = reflects ? larger(2 * last, 1) : last + 1;
+  place = reflects ? apply(ir::Op::max, place, apply(ir::Op::sub, number(0), place))
+                   : apply(ir::Op::add, place, number(ceil_div(before, period) * period));
+  if (!reflects || !surely_below(margin, extent)) {
+    const ValueId count = flow.cast("place", word_type(type), place);
+    const ValueId length = flow.amount("period", word_type(type), period);
+    place =
+        flow.cast("place", type,
+                  apply(ir::Op::sub, count, apply(ir::Op::mul, apply(ir::Op::div, count, length), length)));
+  }
+  return reflects ? apply(ir::Op::min, place, apply(ir::Op::sub, number(period), place)) : place;
 }
 
-/// The `count` elements that go before or after `value` along an axis.
-ValueId margin(flow::Builder& flow, ValueId value, int axis, std::int64_t count, bool is_before, PadMode mode,
-               std::uint64_t filler) {
-  Dims dims = flow.dims(value);
-  const Extent extent = std::exchange(dims[axis], count);
-  if (mode == PadMode::constant || product_of(dims) == 0)
-    return flow.constant("filler", flow.type(value), filler, dims);
-  if (mode == PadMode::edge || extent == 1)
-    return flow.broadcast(flow.slice(value, axis, is_before ? 0 : extent - 1, 1), dims);
-  if (mode == PadMode::reflect && surely_below(count, extent))
-    return flow.slice(value, axis, is_before ? count : extent - 2, count, -1);
-  if (!extent.is_fixed()) return looked_up(flow, value, axis, dims, is_before, mode);
-  const ValueId period =
-      mode == PadMode::wrap ? value
-                            : flow.concat({value, flow.slice(value, axis, extent - 2, extent - 2, -1)}, axis);
-  return repeated(flow, period, axis, is_before ? -count : extent.number(), count);
+/// The value with the margins that make it as large as `dims`.
+ValueId padded(flow::Builder& flow, ValueId value, const Dims& dims, const std::vector<std::int64_t>& before,
+               PadMode mode, std::uint64_t filler) {
+  const Dims given = flow.dims(value);
+  if (given == dims) return value;
+  std::vector<flow::Source> sources = flow::same_axes(dims.size());
+  std::vector<ValueId> places;
+  const bool fills = mode == PadMode::constant || product_of(dims) == 0;
+  for (int axis = 0; axis < count_of(dims); ++axis) {
+    if (given[axis] == dims[axis]) continue;
+    if (fills) {
+      sources[axis] = {.axis = axis, .offset = -excess(before[axis]), .is_bounded = true};
+    } else {
+      places.push_back(repeated_place(flow, dims, axis, given[axis], excess(before[axis]), mode));
+      sources[axis] = {.index = count_of(places)};
+    }
+  }
+  return fills ? flow.bounded_view(value, dims, std::move(sources), filler)
+               : flow.view(value, dims, std::move(sources), places);
 }
 
 void lower_pad(OpContext& op) {
@@ -96,14 +97,7 @@ void lower_pad(OpContext& op) {
     value = flow.slice(value, axis, first, kept);
   }
   op.set_moved_output(dims);
-  for (int axis = count_of(dims) - 1; axis >= 0; --axis) {
-    std::vector pieces{value};
-    if (before[axis] > 0)
-      pieces.insert(pieces.begin(), margin(flow, value, axis, before[axis], true, mode, filler));
-    if (after[axis] > 0) pieces.push_back(margin(flow, value, axis, after[axis], false, mode, filler));
-    if (pieces.size() > 1) value = flow.concat(pieces, axis);
-  }
-  op.add_result(value);
+  op.add_result(padded(flow, value, dims, before, mode, filler));
 }
 
 }  // namespace

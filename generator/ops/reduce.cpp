@@ -59,7 +59,7 @@ void lower_extreme(OpContext& op, bool is_minimum) {
     return flow.constant("extreme", data.dtype, is_minimum ? highest : lowest_bits(data.dtype), dims);
   };
   if (count == 0) return op.add_result(of_nothing());
-  // Only a plain maximum takes f64, by comparing its bits.
+  // Only a maximum takes f64, by comparing its bits.
   const bool compares_bits = data.dtype == DType::f64 && !is_minimum;
   const ValueId value = compares_bits ? flow.pin(op.input(0)) : ordered_input(op, is_minimum);
   ValueId result = flow::reduce_keeping(flow, "maximum", ir::Op::reduce_max, value, axes, flow::Length::any);

@@ -7,120 +7,120 @@
 #include "generator/ir/analysis.h"
 
 namespace kiln {
-namespace {
 
-constexpr std::int64_t sector_bytes = 32;
+Line innermost_line(const ir::Family& family, std::int64_t span) {
+  const int last = count_of(family.loops()) - 1;
+  return {last - static_cast<int>(std::max<std::int64_t>(span, 1) - 1), last};
+}
 
-bool is_block(const ir::Family& family, ir::NodeId id, int row_loop) {
-  const ir::Region& first = family.pieces.front();
-  const ir::Node& node = first.body[id];
-  if (!ir::has_common_buffer(family, id) || !node.access.strides[row_loop].is_fixed()) return false;
-  const std::int64_t stride = node.access.strides[row_loop].number();
-  std::int64_t end = 0;
-  for (const ir::Region& piece : family.pieces) {
+std::vector<ir::NodeId> traffic_of(const ir::Region& region) {
+  std::vector<ir::NodeId> nodes = ir::memory_nodes(region);
+  std::int64_t largest = 0;
+  for (const ir::NodeId id : nodes) largest = std::max(largest, ir::footprint(region, id));
+  std::erase_if(nodes,
+                [&](ir::NodeId id) { return ir::footprint(region, id) < largest - (largest - 1) / 2; });
+  return nodes;
+}
+
+ir::NodeId main_store(const ir::Region& region) {
+  return ir::largest_access(region, ir::Op::store).value();
+}
+
+Extent outgrows_caches(const ir::Family& family) {
+  const Extent bytes =
+      ir::trip_count(family) * bytes_of(family.body()[main_store(family.pieces.front())].type);
+  return any_of(excess(bytes - (past_any_cache - 1)));
+}
+
+std::int64_t most_copies(const ir::Region& region, std::int64_t lanes) {
+  constexpr std::int64_t most_statements = 1024;
+  return floor_pow2(most_statements / (count_of(region.body) * lanes));
+}
+
+bool is_linear_along(const ir::Family& family, ir::NodeId id, Line line) {
+  return family.all_pieces([&](const ir::Region& piece) {
+    const Extents& strides = piece.body[id].access.strides;
+    for (int loop = line.first; loop < line.last; ++loop) {
+      if (strides[loop] != strides[loop + 1] * piece.loops[loop + 1].extent) return false;
+    }
+    return true;
+  });
+}
+
+bool is_dense_along(const ir::Family& family, ir::NodeId id, Line line, const std::vector<bool>& varies) {
+  const ir::Node& node = family.body()[id];
+  if (node.access.buffer < 0) return false;
+  const std::optional<ir::NodeId> guard = ir::guard_of(node);
+  const Extent step = node.op == ir::Op::load && node.access.strides[line.last] == -1 ? -1 : 1;
+  return !ir::has_varying_index(node.access, varies) && !(guard && varies[*guard]) &&
+         is_linear_along(family, id, line) && family.all_pieces([&](const ir::Region& piece) {
+           return piece.body[id].access.strides[line.last] == step;
+         });
+}
+
+bool is_dense_along(const ir::Family& family, ir::NodeId id, Line line) {
+  return is_dense_along(family, id, line, ir::varying_nodes(family, line.first, line.last + 1));
+}
+
+bool is_aligned(const ir::Family& family, ir::NodeId id, Line line, std::int64_t lanes) {
+  return family.all_pieces([&](const ir::Region& piece) {
     const ir::Access& access = piece.body[id].access;
-    if (!std::equal(access.strides.begin(), access.strides.begin() + row_loop + 1,
-                    node.access.strides.begin()))
-      return false;
-    const Extent reach = ir::reach(piece, id, row_loop + 1);
-    if (!access.offset.is_fixed() || !reach.is_fixed()) return false;
-    end = std::max(end, access.offset.number() + reach.number());
-  }
-  if (end != stride) return false;
-  if (node.op == ir::Op::store)
-    return ir::trip_count(family, row_loop + 1, ir::parallel_loop_count(first)) == stride;
-  // Copying a row is a waste if most of its sectors would never have been read.
-  const std::int64_t reads = ir::trip_count(family, row_loop + 1, count_of(first.loops)).number();
-  return reads >= stride * bytes_of(node.type) / sector_bytes;
+    bool aligned = (access.offset + (access.strides[line.last].is_negative() ? 1 : 0)).is_multiple_of(lanes);
+    for (int loop = 0; loop < count_of(access.strides); ++loop)
+      aligned &= (loop >= line.first && loop <= line.last) || access.strides[loop].is_multiple_of(lanes);
+    for (const ir::Indirect& term : access.indirect) aligned &= term.stride.is_multiple_of(lanes);
+    return aligned;
+  });
 }
 
-}  // namespace
-
-std::int64_t contiguous_bytes(const ir::Family& family, int loop) {
-  std::int64_t bytes = 0;
-  for (const ir::NodeId id : ir::memory_nodes(family.pieces.front())) {
-    if (ir::is_contiguous(family, id, loop))
-      bytes = std::max<std::int64_t>(bytes, bytes_of(family.body()[id].type));
-  }
-  return bytes;
+bool has_whole_vectors(const ir::Family& family, Line line, std::int64_t lanes) {
+  return family.all_pieces([&](const ir::Region& piece) {
+    return ir::trip_count(piece, line.first, line.last + 1).is_multiple_of(lanes);
+  });
 }
 
-bool is_aligned_access(const ir::Access& access, int loop, std::int64_t lanes) {
-  bool aligned = access.offset.is_multiple_of(lanes);
-  for (int other = 0; other < count_of(access.strides); ++other) {
-    aligned &= other == loop || access.strides[other].is_multiple_of(lanes);
-  }
-  for (const ir::Indirect& term : access.indirect) aligned &= term.stride.is_multiple_of(lanes);
-  return aligned;
+bool is_single_line(const ir::Family& family, Line line) {
+  return family.pieces.size() == 1 && line.first == 0 && line.last + 1 == count_of(family.loops());
 }
 
-bool is_aligned(const ir::Family& family, int loop, std::int64_t lanes, bool loads_only) {
-  bool aligned = family.all_pieces(
-      [&](const ir::Region& piece) { return piece.loops[loop].extent.is_multiple_of(lanes); });
-  for (const ir::NodeId id : ir::memory_nodes(family.pieces.front())) {
-    if (!ir::is_contiguous(family, id, loop) || (loads_only && family.body()[id].op == ir::Op::store))
-      continue;
-    aligned &= family.all_pieces(
-        [&](const ir::Region& piece) { return is_aligned_access(piece.body[id].access, loop, lanes); });
-  }
-  return aligned;
-}
-
-std::int64_t narrowest_extent(const ir::Family& family, int loop) {
-  const auto extent = [loop](const ir::Region& piece) { return piece.loops[loop].extent.least_above_zero(); };
-  return extent(*std::ranges::min_element(family.pieces, {}, extent));
-}
-
-std::int64_t widest_extent(const ir::Family& family, int loop) {
-  const auto extent = [loop](const ir::Region& piece) { return piece.loops[loop].extent.typical(); };
-  return extent(*std::ranges::max_element(family.pieces, {}, extent));
-}
-
-Extent work_bytes(const ir::Family& family) {
-  return ir::trip_count(family) * bytes_of(family.body().back().type);
-}
-
-bool can_vectorize_map(const ir::Family& family) {
-  const int inner = count_of(family.loops()) - 1;
-  const auto is_scalar_only = [](const ir::Node& node) {
-    return node.op == ir::Op::requantize && bytes_of(node.type) > 1;
+std::int64_t shortest_line(const ir::Family& family, Line line) {
+  const auto length = [line](const ir::Region& piece) {
+    return ir::trip_count(piece, line.first, line.last + 1).least_above_zero();
   };
-  return inner >= family.shared_loops && std::ranges::none_of(family.body(), is_scalar_only) &&
-         ir::is_contiguous(family, ir::last_node(family.pieces.front()), inner);
+  return length(*std::ranges::min_element(family.pieces, {}, length));
 }
 
-std::optional<int> broadcast_loop(const ir::Family& family, std::int64_t lanes) {
-  const int inner = count_of(family.loops()) - 1;
-  if (family.pieces.size() > 1 || !is_aligned(family, inner, lanes)) return std::nullopt;
-  const std::vector<ir::NodeId> accesses = ir::memory_nodes(family.pieces.front());
-  for (int loop = inner - 1; loop >= 0; --loop) {
-    const std::vector<bool> moves = ir::varying_nodes(family, loop, loop + 1);
-    if (std::none_of(accesses.begin(), accesses.end() - 1, [&](ir::NodeId id) -> bool { return moves[id]; }))
-      return loop;
-  }
-  return std::nullopt;
+bool can_be_ragged(const ir::Family& family, Line line, std::int64_t least_length) {
+  return line.first >= family.shared_loops && shortest_line(family, line) >= least_length &&
+         is_dense_along(family, main_store(family.pieces.front()), line);
 }
 
-bool reduces_along_rows(const ir::Region& region) {
-  const int parallel = ir::parallel_loop_count(region);
-  const Extents& strides = region.body[ir::memory_nodes(region).front()].access.strides;
-  return parallel == 0 || strides.back().typical() <= strides[parallel - 1].typical();
+bool must_be_ragged(const ir::Family& family, Line line, std::int64_t lanes) {
+  return lanes > 1 && can_be_ragged(family, line, lanes) &&
+         !((has_whole_vectors(family, line, lanes) || is_single_line(family, line)) &&
+           is_aligned(family, main_store(family.pieces.front()), line, lanes));
 }
 
-bool moves_in_vectors(const ir::Region& region, ir::NodeId node, const std::vector<bool>& varies, int loop,
-                      std::int64_t lanes) {
-  const ir::Access& access = region.body[node].access;
-  return access.buffer >= 0 && access.strides[loop] == 1 && !ir::has_varying_index(access, varies) &&
-         is_aligned_access(access, loop, lanes) && lanes * bytes_of(region.body[node].type) <= 2 * word_bytes;
+std::optional<ir::NodeId> load_to_peel(const ir::Family& family, std::int64_t lanes) {
+  const Line line = innermost_line(family);
+  const std::optional<ir::NodeId> load = ir::largest_access(family.pieces.front(), ir::Op::load);
+  if (lanes == 1 || !load) return std::nullopt;
+  const ir::Node& node = family.body()[*load];
+  const bool can_peel = ir::inputs_of(node).empty() && node.access.strides[line.last] == 1 &&
+                        lanes * bytes_of(node.type) <= 2 * word_bytes;
+  return can_peel && !(has_whole_vectors(family, line, lanes) && is_aligned(family, *load, line, lanes))
+             ? load
+             : std::nullopt;
 }
 
-std::optional<int> crossing_loop(const ir::Region& region) {
+std::optional<int> crossing_loop(const ir::Family& family) {
+  const ir::Region& region = family.pieces.front();
   const int inner = count_of(region.loops) - 1;
   std::optional<int> crossing;
   for (const ir::NodeId id : ir::memory_nodes(region)) {
     const Extents& strides = region.body[id].access.strides;
     const std::int64_t bytes = bytes_of(region.body[id].type);
-    if (crossing || std::abs(strides[inner].typical()) * bytes < sector_bytes ||
+    if (crossing || family.pieces.size() > 1 || std::abs(strides[inner].typical()) * bytes < sector_bytes ||
         region.loops[inner].extent.typical() * bytes < sector_bytes)
       continue;
     for (int loop = 0; loop < inner; ++loop) {
@@ -132,90 +132,40 @@ std::optional<int> crossing_loop(const ir::Region& region) {
   return crossing;
 }
 
-std::optional<int> repeating_loop(const ir::Region& region) {
+std::optional<int> repeating_loop(const ir::Family& family) {
+  const ir::Region& region = family.pieces.front();
   std::optional<int> best;
   std::ptrdiff_t most = 0;
-  for (int loop = count_of(region.loops) - 2; loop >= 0; --loop) {
-    const std::ptrdiff_t repeats = std::ranges::count_if(region.body, [loop](const ir::Node& node) {
+  for (int loop = count_of(region.loops) - 2; loop >= 0 && family.pieces.size() == 1; --loop) {
+    const std::ptrdiff_t repeats = std::ranges::count_if(region.body, [&](const ir::Node& node) {
       const ir::Access& access = node.access;
-      // A short look-up stays within the cache lines that its neighbours read.
-      const auto is_near = [&](const ir::Indirect& term) {
-        return (term.extent * term.stride.magnitude()).typical() * bytes_of(node.type) <= sector_bytes;
+      const auto is_near = [&](const Extent& extent, const Extent& stride) {
+        return extent.typical() <= sector_bytes &&
+               extent.typical() * std::abs(stride.typical()) * bytes_of(node.type) <= sector_bytes;
       };
-      return node.op == ir::Op::load && access.strides[loop] == 0 && access.strides.back() != 0 &&
-             std::ranges::all_of(access.indirect, is_near);
+      return node.op == ir::Op::load && access.strides.back() != 0 &&
+             (access.strides[loop] == 0 || is_near(region.loops[loop].extent, access.strides[loop])) &&
+             std::ranges::all_of(access.indirect,
+                                 [&](const ir::Indirect& term) { return is_near(term.extent, term.stride); });
     });
     if (repeats > std::exchange(most, std::max(most, repeats))) best = loop;
   }
   return best;
 }
 
-std::vector<ir::NodeId> loads_across(const ir::Region& region, int crossing, std::int64_t items) {
+std::vector<ir::NodeId> loads_across(const ir::Family& family, int crossing, std::int64_t items) {
   std::vector<ir::NodeId> loads;
-  if (items < 2 || items > 16 || items != floor_pow2(items)) return loads;
-  for (const ir::NodeId id : ir::memory_nodes(region)) {
-    const ir::Node& node = region.body[id];
-    if (node.op == ir::Op::load && node.access.indirect.empty() && node.access.strides.back() != 0 &&
-        moves_in_vectors(region, id, {}, crossing, items))
+  const Line line{crossing, crossing};
+  if (items < 2 || items > 16 || items != floor_pow2(items) || !has_whole_vectors(family, line, items))
+    return loads;
+  for (const ir::NodeId id : ir::memory_nodes(family.pieces.front())) {
+    const ir::Node& node = family.body()[id];
+    if (node.op == ir::Op::load && ir::inputs_of(node).empty() && node.access.strides.back() != 0 &&
+        node.access.strides[crossing] == 1 && is_aligned(family, id, line, items) &&
+        items * bytes_of(node.type) <= 2 * word_bytes)
       loads.push_back(id);
   }
   return loads;
-}
-
-std::optional<TileShape> tile_shape(const ir::Family& family) {
-  constexpr std::int64_t short_row_bytes = 4096;
-  const ir::Region& first = family.pieces.front();
-  const int loops = count_of(first.loops);
-  const int parallel = ir::parallel_loop_count(first);
-  TileShape shape;
-  shape.row_loop = family.pieces.size() > 1 ? family.shared_loops - 1 : std::min(parallel - 1, loops - 2);
-  if (shape.row_loop < 0 || !ir::trip_count(family, shape.row_loop + 1, loops).is_fixed())
-    return std::nullopt;
-  // A loop too short to fill tiles becomes part of the row.
-  const int bytes = bytes_of(first.body.back().type);
-  while (shape.row_loop > 0 &&
-         surely_at_most(ir::trip_count(family, shape.row_loop, loops) * bytes, short_row_bytes))
-    --shape.row_loop;
-  shape.columns = ir::trip_count(family, shape.row_loop + 1, parallel).number();
-
-  const std::vector<bool> by_row = ir::varying_nodes(family, shape.row_loop, shape.row_loop + 1);
-  for (const ir::NodeId id : ir::memory_nodes(first)) {
-    if (!ir::has_varying_index(first.body[id].access, by_row) && is_block(family, id, shape.row_loop))
-      shape.blocks.push_back(id);
-  }
-  return shape;
-}
-
-std::vector<ir::NodeId> staged_nodes(const ir::Family& family, const TileShape& shape, std::int64_t stage) {
-  std::vector<ir::NodeId> nodes;
-  for (const ir::NodeId id : shape.blocks) {
-    if (family.body()[id].op == ir::Op::store ? stage % 2 == 0 : stage >= 3) nodes.push_back(id);
-  }
-  return nodes;
-}
-
-std::int64_t row_bytes(const ir::Family& family, const TileShape& shape,
-                       const std::vector<ir::NodeId>& nodes) {
-  std::int64_t bytes = 0;
-  for (const ir::NodeId id : nodes) {
-    const ir::Node& node = family.body()[id];
-    bytes += node.access.strides[shape.row_loop].number() * bytes_of(node.type);
-  }
-  return bytes;
-}
-
-std::optional<ir::Scatter> tile_scatter(const ir::Family& family, const TileShape& shape,
-                                        std::int64_t stage) {
-  const ir::Region& region = family.pieces.front();
-  if (family.pieces.size() > 1 ||
-      std::ranges::count(staged_nodes(family, shape, stage), ir::last_node(region)) == 0) {
-    return std::nullopt;
-  }
-  std::optional<ir::Scatter> scatter = ir::as_scatter(region);
-  // The marked loop must lie within a row.
-  if (scatter && ir::trip_count(scatter->marks, shape.row_loop + 1, count_of(region.loops)) == shape.columns)
-    scatter.reset();
-  return scatter;
 }
 
 }  // namespace kiln

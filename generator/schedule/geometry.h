@@ -1,4 +1,4 @@
-// How a family lies in memory, as far as vectors and tiles care. Rules and emitters share it.
+// How a family lies in memory, as far as vectors care. Rules and emitters share it.
 #pragma once
 
 #include <cstdint>
@@ -6,60 +6,60 @@
 #include <vector>
 
 #include "generator/ir/family.h"
-#include "generator/ir/rewrites.h"
 
 namespace kiln {
 
 /// The widest access that GPUs serve in one instruction.
 inline constexpr std::int64_t word_bytes = 16;
+inline constexpr std::int64_t sector_bytes = 32;
+inline constexpr std::int64_t cpu_line_bytes = 64;
+inline constexpr std::int64_t past_any_cache = 48 << 20;
+inline constexpr std::int64_t warp = 32;
 
-/// The bytes of the largest element that is read or written contiguously along the loop; 0 if none is.
-std::int64_t contiguous_bytes(const ir::Family& family, int loop);
-/// Whether each line along the loop starts at a multiple of `lanes`.
-bool is_aligned_access(const ir::Access& access, int loop, std::int64_t lanes);
-/// Whether every run of `lanes` along the loop is whole and aligned, given aligned launch offsets.
-/// With `loads_only`, stores may lie anywhere.
-bool is_aligned(const ir::Family& family, int loop, std::int64_t lanes, bool loads_only = false);
-/// Of the pieces in which the loop runs at all, none has fewer steps.
-std::int64_t narrowest_extent(const ir::Family& family, int loop);
-/// Typically.
-std::int64_t widest_extent(const ir::Family& family, int loop);
-/// The bytes that the family's largest stream of elements visits.
-Extent work_bytes(const ir::Family& family);
-/// Whether the family may be evaluated on vectors along its innermost loop.
-bool can_vectorize_map(const ir::Family& family);
-/// An outer loop along which no load moves, if the family is one region of aligned vectors.
-std::optional<int> broadcast_loop(const ir::Family& family, std::int64_t lanes);
-/// Whether a reduction's input is densest along a reducing loop.
-bool reduces_along_rows(const ir::Region& region);
-
-/// Whether a general region's node loads or stores aligned vectors along the loop, given aligned launch
-/// offsets. `varies` is the loop's ir::varying_nodes.
-bool moves_in_vectors(const ir::Region& region, ir::NodeId node, const std::vector<bool>& varies, int loop,
-                      std::int64_t lanes);
-/// The outer loop along which one of a map's accesses is dense, if its innermost loop jumps between cache
-/// lines there.
-std::optional<int> crossing_loop(const ir::Region& region);
-/// The outer loop of a map along which the most loads repeat, among those that its innermost loop moves.
-std::optional<int> repeating_loop(const ir::Region& region);
-/// The loads that can take `items` steps of the crossing loop as one aligned vector.
-std::vector<ir::NodeId> loads_across(const ir::Region& region, int crossing, std::int64_t items);
-
-/// A tile is a run of one loop's steps, its rows. The loops inside that one are its columns, and have no
-/// names.
-struct TileShape {
-  int row_loop = 0;
-  std::int64_t columns = 0;  ///< Parallel steps a row, over all pieces.
-  /// Accesses whose rows follow one another with no gap, so that a tile of them is one block.
-  std::vector<ir::NodeId> blocks;
+/// The loops from `first` to `last` that vectors run through, as if they were one.
+struct Line {
+  int first = 0;
+  int last = 0;
 };
 
-std::optional<TileShape> tile_shape(const ir::Family& family);
-/// The blocks that a schedule's `stage` takes through local memory.
-std::vector<ir::NodeId> staged_nodes(const ir::Family& family, const TileShape& shape, std::int64_t stage);
-std::int64_t row_bytes(const ir::Family& family, const TileShape& shape,
-                       const std::vector<ir::NodeId>& nodes);
-/// The family as a fill and marks, if it is one and its output is staged.
-std::optional<ir::Scatter> tile_scatter(const ir::Family& family, const TileShape& shape, std::int64_t stage);
+/// The innermost `span` loops, and at least one.
+Line innermost_line(const ir::Family& family, std::int64_t span = 1);
+
+/// The accesses that touch most of the elements.
+std::vector<ir::NodeId> traffic_of(const ir::Region& region);
+ir::NodeId main_store(const ir::Region& region);
+/// 1 where what the family stores is past any cache, and else 0.
+Extent outgrows_caches(const ir::Family& family);
+/// Unrolling a long body gains nothing, and takes long to compile.
+std::int64_t most_copies(const ir::Region& region, std::int64_t lanes);
+
+/// Whether each step of the line moves the access by the same amount.
+bool is_linear_along(const ir::Family& family, ir::NodeId id, Line line);
+/// Whether a node loads or stores neighbouring elements along the line, all or none of them. A load may run
+/// backwards. `varies` is the line's ir::varying_nodes.
+bool is_dense_along(const ir::Family& family, ir::NodeId id, Line line, const std::vector<bool>& varies);
+bool is_dense_along(const ir::Family& family, ir::NodeId id, Line line);
+/// Whether such an access's vectors are aligned, given aligned offsets at launch.
+bool is_aligned(const ir::Family& family, ir::NodeId id, Line line, std::int64_t lanes);
+bool has_whole_vectors(const ir::Family& family, Line line, std::int64_t lanes);
+/// Whether the family is only that line, so that just its end can be less than a vector.
+bool is_single_line(const ir::Family& family, Line line);
+/// Of the pieces in which the line has any steps, none has fewer.
+std::int64_t shortest_line(const ir::Family& family, Line line);
+
+/// Whether vectors can be aligned to the main store's address, in lines of at least this length.
+bool can_be_ragged(const ir::Family& family, Line line, std::int64_t least_length);
+bool must_be_ragged(const ir::Family& family, Line line, std::int64_t lanes);
+/// The load of a reduced row to whose address vectors are aligned, if rows start or end inside a vector.
+std::optional<ir::NodeId> load_to_peel(const ir::Family& family, std::int64_t lanes);
+
+/// The outer loop along which one of a map's accesses is dense, if its innermost loop jumps between cache
+/// lines there.
+std::optional<int> crossing_loop(const ir::Family& family);
+/// The outer loop of a map along which the most loads stay in the same sectors, among those that its
+/// innermost loop moves.
+std::optional<int> repeating_loop(const ir::Family& family);
+/// The loads that can take `items` steps of the crossing loop as one aligned vector.
+std::vector<ir::NodeId> loads_across(const ir::Family& family, int crossing, std::int64_t items);
 
 }  // namespace kiln

@@ -20,13 +20,14 @@ void add_bounds(const ir::Family& family, Extents& bounds) {
   add(ir::parallel_trips(family));
   for (const ir::Region& piece : family.pieces) {
     for (const ir::NodeId id : ir::memory_nodes(piece))
-      add(positive_part(piece.body[id].access.offset + ir::reach(piece, id)));
+      add(positive_part(ir::address_range(piece, id).highest + 1));
   }
 }
 
 }  // namespace
 
 Extent needs_wide_indices(const Pass& pass) {
+  if (pass.is_wide) return *pass.is_wide ? 1 : 0;
   // A serial loop's addresses are strength-reduced only if its index cannot wrap.
   if (pass.schedule.is_serial()) return 1;
   Extents bounds;

@@ -7,8 +7,10 @@
 #include "generator/ir/analysis.h"
 #include "generator/ir/rewrites.h"
 #include "generator/schedule/geometry.h"
+#include "generator/schedule/index_width.h"
 #include "generator/schedule/launch.h"
 #include "generator/schedule/rules.h"
+#include "generator/schedule/variants.h"
 
 namespace kiln {
 namespace {
@@ -55,41 +57,49 @@ std::map<int, Extent> take_base_offsets(ir::Family& family) {
     Extent& base = bases.try_emplace(access.buffer, access.offset).first->second;
     if (!surely_at_most(base, access.offset)) base = surely_at_most(access.offset, base) ? access.offset : 0;
   });
+  // A lone piece keeps what decides its alignment.
+  for (auto& [buffer, base] : bases) {
+    if (family.pieces.size() == 1 && base.is_fixed()) base -= base.number() % cpu_line_bytes;
+  }
   each_access([&](ir::Access& access) { access.offset -= bases[access.buffer]; });
   return bases;
 }
 
-/// Whether a plain copy runs better as a general map.
-bool suits_general_map(const ir::Family& family, const Schedule& schedule, const Schedule& wish) {
+/// Copies with no buffer in common have no order of addresses to follow, and neighbours in it would drift
+/// apart.
+bool suits_lockstep(const ir::Family& family) {
   constexpr std::size_t most_in_lockstep = 4;
   const ir::Region& first = family.pieces.front();
-  const bool is_wished = wish.skeleton == Skeleton::general_map;
-  if (first.is_general || first.body.size() != 2 || (wish.skeleton != Skeleton::any && !is_wished))
-    return false;
-  // Only the general map transposes in tiles without local memory.
-  if (family.pieces.size() == 1)
-    return is_wished || ((schedule.skeleton == Skeleton::map || schedule.skeleton == Skeleton::serial_map) &&
-                         crossing_loop(first));
-  // Pieces with no buffer in common have no order of addresses to follow, and neighbours in it would drift
-  // apart.
   const auto is_alike = [&](const ir::Region& piece) {
     return std::ranges::equal(piece.loops, first.loops, {}, &ir::Loop::extent, &ir::Loop::extent);
   };
-  const bool is_scattered = !ir::has_common_buffer(family, 0) && !ir::has_common_buffer(family, 1);
-  return family.pieces.size() <= most_in_lockstep && family.all_pieces(is_alike) &&
-         (is_wished || (is_scattered && schedule.skeleton == Skeleton::map));
+  return first.body.size() == 2 && family.pieces.size() <= most_in_lockstep && family.all_pieces(is_alike) &&
+         !ir::has_common_buffer(family, 0) && !ir::has_common_buffer(family, 1);
 }
 
-Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& wish) {
+Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& hint) {
   Pass pass;
-  if (!family.pieces.front().is_general) {
-    pass.base_offsets = take_base_offsets(family);
-    ir::normalize(family);
-  }
-  pass.schedule = choose_schedule(family, target, wish);
-  if (suits_general_map(family, pass.schedule, wish)) {
+  if (ir::is_copy(family.pieces.front())) pass.base_offsets = take_base_offsets(family);
+  ir::normalize(family);
+  pass.schedule = choose_schedule(family, target, hint);
+  if (pass.schedule.skeleton == Skeleton::map && !pass.schedule.is_serial() && suits_lockstep(family)) {
     family = {{ir::in_lockstep(family)}};
-    pass.schedule = choose_schedule(family, target, wish);
+    pass.schedule = choose_schedule(family, target, hint);
+  }
+
+  // A transposing tile stages the side whose rows are shorter, which may be the one that is loaded.
+  if (family.pieces.size() == 1 && !pass.schedule.is_serial() && !ir::is_reduction(family.pieces.front())) {
+    ir::Family turned = family;
+    ir::normalize(turned, ir::Op::load);
+    if (transposed_columns(turned) < transposed_columns(family) &&
+        (hint.skeleton == Skeleton::tile ||
+         (hint.skeleton == Skeleton::any &&
+          !transposes_in_words(family, map_schedule(family, target, hint))))) {
+      if (const std::optional<Schedule> tile = tile_schedule(turned, target, hint)) {
+        family = std::move(turned);
+        pass.schedule = *tile;
+      }
+    }
   }
   pass.family = std::move(family);
   return pass;
@@ -101,15 +111,16 @@ std::set<int> buffers_in(const ir::Family& family, std::set<int> buffers = {}) {
 }
 
 /// Takes out the pieces that are too narrow for vectors, if they would hold back much wider ones.
-ir::Family take_narrow_pieces(ir::Family& family, const Target& target, const Schedule& wish) {
+ir::Family take_narrow_pieces(ir::Family& family, const Target& target, const Schedule& hint) {
   constexpr std::int64_t bytes_worth_a_pass = 4 << 20;
   ir::Family narrow;
-  if (family.pieces.size() == 1 || ample(work_bytes(family)) < bytes_worth_a_pass) return narrow;
-  const Pass pass = scheduled_pass(family, target, wish);
+  const std::int64_t bytes = bytes_of(family.body().back().type);
+  if (family.pieces.size() == 1 || ample(ir::trip_count(family) * bytes) < bytes_worth_a_pass) return narrow;
+  const Pass pass = scheduled_pass(family, target, hint);
   const ir::Family& normal = *pass.family;
-  const std::int64_t bytes = bytes_of(normal.body().back().type);
-  if (pass.schedule.skeleton != Skeleton::map || pass.schedule.vector * bytes >= 4 ||
-      !can_vectorize_map(normal))
+  if (pass.schedule.skeleton != Skeleton::map || pass.schedule.is_serial() ||
+      pass.schedule.vector * bytes >= 4 || normal.pieces.size() == 1 ||
+      !can_be_ragged(normal, innermost_line(normal), 1))
     return narrow;
 
   ir::Family wide;
@@ -122,44 +133,36 @@ ir::Family take_narrow_pieces(ir::Family& family, const Target& target, const Sc
   return narrow;
 }
 
-/// A stand-in for the region where its work is past `least_bytes`, and typically `usual_bytes`.
-ir::Region stretched(ir::Region region, std::int64_t least_bytes, std::int64_t usual_bytes) {
-  const Extent bytes = work_bytes({{region}});
-  Extent& extent = std::ranges::find(region.loops, false, [](const ir::Loop& loop) {
-                     return loop.extent.is_fixed();
-                   })->extent;
-  const Extent step_bytes = divide(bytes, extent).quotient;
-  const std::int64_t least = step_bytes.is_fixed() ? least_bytes / step_bytes.number() : 0;
-  extent = (extent - extent.constant_term()) * std::max<std::int64_t>(1, usual_bytes / bytes.typical()) +
-           std::max({extent.constant_term(), least, std::int64_t{1}});
-  return region;
+/// Large pieces that transpose need a schedule of their own, as a family's does not follow them.
+bool runs_better_apart(const ir::Family& family) {
+  constexpr std::int64_t elements_worth_a_pass = 256 * 1024;
+  return family.pieces.size() > 1 && family.all_pieces([](const ir::Region& piece) {
+    return ample(ir::trip_count(piece)) >= elements_worth_a_pass && crossing_loop({{ir::normalized(piece)}});
+  });
 }
 
 class Planner {
  public:
   Planner(const ir::Program& program, const Target& target)
-      : target_(target),
-        parts_offset_(program.workspace_bytes),
-        result_{program.buffers, {}, program.workspace_bytes} {}
+      : target_(target), result_{program.buffers, {}, program.workspace_bytes} {}
 
   /// Returns the number of the part that the next families belong to.
   int start_part() { return ++part_; }
 
-  void add_family(const ir::Family& family, const Schedule& wish) {
+  void add_family(const ir::Family& family, const Schedule& hint) {
     const std::int64_t count = count_of(family.pieces);
     if (count == 0) return;
-    const std::int64_t chunk = most_pieces(family, target_);
+    const std::int64_t chunk = runs_better_apart(family) ? 1 : most_pieces(family, target_);
     for (std::int64_t first = 0; first < count; first += chunk) {
       const auto pieces = family.pieces.begin();
-      Pass pass = scheduled_pass({{pieces + first, pieces + std::min(first + chunk, count)}}, target_, wish);
-      if (wish.split == 0) add_long_variant(pass, wish);
-      add_pass(std::move(pass));
+      add_variants(scheduled_pass({{pieces + first, pieces + std::min(first + chunk, count)}}, target_, hint),
+                   hint);
     }
   }
 
   /// A check rides on the last launch of its stage, if it can.
   void add_check(const ir::Region& region) {
-    const ir::Family check{{region.is_general ? region : ir::normalized(region)}};
+    const ir::Family check{{ir::normalized(region)}};
     Pass alone{
         {}, {check}, {.group = target_.is_cpu ? 1 : std::min<std::int64_t>(256, target_.max_group)}, {}};
     if (!result_.passes.empty() && has_room(result_.passes.back(), check)) {
@@ -191,48 +194,68 @@ class Planner {
     return count_of(buffers) <= most_buffers(target_);
   }
 
-  /// A maximum with few outputs and named steps gets a second schedule, in parts, for when those are many.
-  void add_long_variant(Pass& pass, const Schedule& wish) {
-    constexpr std::int64_t long_bytes = 256 << 20;
-    constexpr std::int64_t short_bytes = 1 << 20;
-    const ir::Region& region = pass.family->pieces.front();
-    const Extent bytes = work_bytes(*pass.family);
-    if (region.is_general || bytes.is_fixed() || !region.loops.back().reduces || most_parts(region) == 1)
-      return;
-    Pass longer = pass;
-    longer.schedule = choose_schedule({{stretched(region, short_bytes, long_bytes)}}, target_, wish);
-    if (longer.schedule.split <= 1) return;
-    longer.is_needed = any_of(excess(bytes - short_bytes));
-    Schedule wanted = wish;
-    wanted.split = 1;
-    pass.schedule = choose_schedule(*pass.family, target_, wanted);
-    pass.is_needed = 1 - longer.is_needed;
-    add_pass(std::move(longer));
+  /// Whether one of the last passes read the same large buffer from its start to its end.
+  bool reads_again(const Pass& pass) const {
+    constexpr std::int64_t least_bytes = past_any_cache / 3;
+    const auto large_input = [](const Pass& reader) {
+      const ir::Region& region = reader.leader().pieces.front();
+      const std::optional<ir::NodeId> load = ir::largest_access(region, ir::Op::load);
+      const bool is_large = load && ir::trip_count(region).is_fixed() &&
+                            ir::footprint(region, *load) >= least_bytes / bytes_of(region.body[*load].type);
+      return is_large ? std::optional(region.body[*load].access.buffer) : std::nullopt;
+    };
+    const std::optional<int> input = large_input(pass);
+    for (int back = 1; input && back <= std::min(count_of(result_.passes), 3); ++back) {
+      const Pass& earlier = result_.passes.end()[-back];
+      if (large_input(earlier) == input) return !earlier.runs_backwards;
+    }
+    return false;
   }
 
-  void add_pass(Pass pass) {
+  /// Adds the pass, after any that are faster at some of the sizes that its names may have.
+  void add_variants(Pass pass, const Schedule& hint) {
     pass.part = part_;
-    ir::Region& region = pass.family->pieces.front();
-    if (pass.schedule.split <= 1) {
-      result_.passes.push_back(std::move(pass));
-      return;
+    pass.runs_backwards = reads_again(pass);
+    if (pass.runs_backwards && hint.stream == 0 && target_.takes_ptx) pass.schedule.stream = 2;
+    Extent is_taken = 0;
+    const auto add = [&](Pass variant, Extent misfit) {
+      misfit +=
+          misfit_of_held_rows(*variant.family, variant.schedule).value_or(0) + needs_wide_indices(variant);
+      variant.is_needed = excess(1 - misfit - is_taken);
+      variant.is_wide = false;
+      is_taken += variant.is_needed;
+      result_.passes.push_back(std::move(variant));
+    };
+
+    const bool has_variants = pass.schedule.skeleton != Skeleton::tile && !pass.schedule.is_serial();
+    if (std::optional<Variant> whole = has_variants ? in_whole_words(*pass.family) : std::nullopt) {
+      Pass variant = pass;
+      variant.schedule = choose_schedule(whole->family, target_, hint);
+      variant.family = std::move(whole->family);
+      if (variant.schedule.vector > pass.schedule.vector || variant.schedule.span < pass.schedule.span)
+        add(std::move(variant), whole->misfit);
     }
-    ir::TwoPasses two = ir::split_reduction(region, pass.schedule.split, count_of(result_.buffers));
-    result_.buffers.push_back({ir::Role::workspace, 0, parts_offset_});
-    result_.workspace_bytes = larger(result_.workspace_bytes, parts_offset_ + two.workspace_bytes);
-    two.total.stage = region.stage;
-    two.total.origins = region.origins;
-    region = std::move(two.partial);
-    Pass total = scheduled_pass({{std::move(two.total)}}, target_, {.split = 1});
-    total.is_needed = pass.is_needed;
-    total.part = part_;
+    const bool holds = misfit_of_held_rows(*pass.family, pass.schedule).has_value();
+    Schedule unheld = hint;
+    unheld.stage = 1;
+    if (holds) {
+      add(pass, 0);
+      pass.schedule = choose_schedule(*pass.family, target_, unheld);
+    }
+    if (const std::optional<Extent> misfit =
+            has_variants ? misfit_of_long_rows(*pass.family) : std::nullopt) {
+      Pass variant = pass;
+      if (hint.lanes == 0) unheld.lanes = target_.usual_group * (holds ? 4 : 1);
+      variant.schedule = choose_schedule(*pass.family, target_, unheld);
+      // Where short rows are held, all that is left after the long ones needs 64 bits.
+      add(std::move(variant), holds ? 0 : *misfit);
+      if (holds) pass.is_wide = true;
+    }
+    pass.is_needed = 1 - is_taken;
     result_.passes.push_back(std::move(pass));
-    result_.passes.push_back(std::move(total));
   }
 
   const Target& target_;
-  /// The partial results of a split reduction lie after the program's own workspace.
-  Extent parts_offset_;
   Passes result_;
   int part_ = -1;
 };
@@ -243,15 +266,17 @@ Extent work_of(const Pass& pass) {
   return ir::parallel_trips(pass.leader());
 }
 
-Passes plan_passes(const ir::Program& program, const Target& target, const Schedule& wish,
+Passes plan_passes(const ir::Program& program, const Target& target, const Schedule& hint,
                    const std::vector<Schedule>& by_part) {
+  std::vector<ir::Region> regions = program.regions;
+  for (ir::Region& region : regions) ir::move_as_words(region);
   Planner planner(program, target);
   auto check = program.checks.begin();
-  for (ir::Family& family : ir::group_into_families(program.regions)) {
+  for (ir::Family& family : ir::group_into_families(regions)) {
     for (; check != program.checks.end() && check->stage < family.pieces.front().stage; ++check)
       planner.add_check(*check);
     const int part = planner.start_part();
-    const Schedule& own = part < count_of(by_part) ? by_part[part] : wish;
+    const Schedule& own = part < count_of(by_part) ? by_part[part] : hint;
     const ir::Family narrow = take_narrow_pieces(family, target, own);
     planner.add_family(family, own);
     planner.add_family(narrow, own);

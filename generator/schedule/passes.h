@@ -22,6 +22,9 @@ struct Pass {
   int part = -1;  ///< Which of the program's families it comes from, counted before they are cut.
   /// With named extents: 1 in the launches that need it, and else 0.
   Extent is_needed = 1;
+  /// Whether it needs 64-bit indices, if `is_needed` settles that.
+  std::optional<bool> is_wide = {};
+  bool runs_backwards = false;  ///< Its groups start at the end.
 
   const ir::Family& leader() const { return family ? *family : checks.front(); }
 };
@@ -36,8 +39,8 @@ struct Passes {
 Extent work_of(const Pass& pass);
 
 /// Normalizes and schedules a program, and cuts it into launches that fit the target.
-/// `wish` is for the parts that have none in `by_part`.
-Passes plan_passes(const ir::Program& program, const Target& target, const Schedule& wish,
+/// `hint` is for the parts that have none in `by_part`.
+Passes plan_passes(const ir::Program& program, const Target& target, const Schedule& hint,
                    const std::vector<Schedule>& by_part);
 
 }  // namespace kiln

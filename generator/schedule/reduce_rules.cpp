@@ -1,109 +1,166 @@
-// GPU rules for the row_reduce and column_reduce skeletons.
+// GPU rules for the reduce skeleton.
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
+#include "generator/ir/sweeps.h"
 #include "generator/schedule/geometry.h"
 #include "generator/schedule/rules.h"
 
 namespace kiln {
 namespace {
 
-/// A group of the usual size reads about this much in the time that a second launch takes.
-constexpr std::int64_t bytes_worth_a_pass = 256 * 1024;
+constexpr std::int64_t most_held_registers = 64;
 
-std::int64_t most_combining_group(const Target& target, std::int64_t accumulator_bytes) {
-  return std::min(target.max_group,
-                  floor_pow2((target.local_bytes - drivers_local_bytes) / accumulator_bytes));
-}
+/// What the rules need to know of a region.
+struct Reduction {
+  explicit Reduction(const ir::Family& given)
+      : family(given),
+        region(given.pieces.front()),
+        loop(ir::dense_loop(region)),
+        along_rows(loop >= ir::parallel_loop_count(region)),
+        // Named columns are taken to be few: needless lanes cost little, and missing ones leave the device
+        // idle.
+        outputs(along_rows ? ample(ir::parallel_trips(region)) : ir::parallel_trips(region).typical(64)),
+        steps(ir::reducing_trips(region).typical()),
+        has_named_steps(!ir::reducing_trips(region).is_fixed()) {
+    for (const ir::Sweep& sweep : ir::plan_sweeps(region, along_rows || !has_named_steps)) {
+      most_held = std::max<std::int64_t>(most_held, count_of(sweep.held));
+      for (const ir::NodeId id : sweep.reductions) {
+        const ir::Node& node = region.body[id];
+        running_bytes += std::max(4, bytes_of(region.body[node.operands[0]].type));
+        if (node.op == ir::Op::reduce_arg_max) running_bytes += bytes_of(node.type);
+      }
+    }
+  }
 
-struct Spread {
-  std::int64_t lanes;
-  std::int64_t parts;
+  /// The largest group whose running values fit in local memory.
+  std::int64_t most_group(const Target& target, std::int64_t outputs_each) const {
+    return floor_pow2(std::min(target.max_group,
+                               (target.local_bytes - drivers_local_bytes) / (running_bytes * outputs_each)));
+  }
+
+  const ir::Family& family;
+  const ir::Region& region;
+  int loop;
+  bool along_rows;
+  std::int64_t outputs;
+  std::int64_t steps;
+  bool has_named_steps;
+  std::int64_t most_held = 0;
+  std::int64_t running_bytes = 0;
 };
 
-/// Shares out a reduction whose outputs are too few to fill the device with groups of the usual size.
-/// Larger groups come first, since parts cost a second pass.
-Spread spread(const ir::Family& family, const Target& target, std::int64_t groups, std::int64_t lanes,
-              std::int64_t steps, std::int64_t most_group) {
-  const std::int64_t resident_groups = target.compute_units * target.resident_items / target.usual_group;
-  std::int64_t factor = 1;
-  while (groups * factor * 3 < resident_groups && factor * 2 * target.usual_group <= most_group &&
-         lanes * factor * 2 <= steps)
-    factor *= 2;
-  if (groups * factor * 3 >= resident_groups ||
-      work_bytes(family).typical() / groups <= bytes_worth_a_pass * factor)
-    return {lanes * factor, 1};
-  // Several waves of groups even out their ends.
-  return {lanes, std::min(4 * resident_groups / groups, ceil_div(steps, 8 * lanes))};
+/// The widest vector that divides the loop, and in which some of the traffic is aligned.
+std::int64_t aligned_vector(const Reduction& shape, std::int64_t widest, bool is_hinted) {
+  const Line line{shape.loop, shape.loop};
+  const std::vector<ir::NodeId> traffic = traffic_of(shape.region);
+  std::int64_t lanes = widest;
+  const auto moves = [&](ir::NodeId id) {
+    return is_dense_along(shape.family, id, line) && is_aligned(shape.family, id, line, lanes);
+  };
+  while (lanes > 1 && !(has_whole_vectors(shape.family, line, lanes) &&
+                        (is_hinted || std::ranges::any_of(traffic, moves))))
+    lanes /= 2;
+  return lanes;
+}
+
+void share_rows(const Reduction& shape, const Target& target, const Schedule& hint, Schedule& schedule) {
+  const std::int64_t steps = shape.steps / schedule.vector;
+  const std::int64_t room = shape.most_group(target, 1);
+  const std::int64_t most_group = floor_pow2(settle(hint.group, room, room));
+  // Lanes within a warp are cheap to bring together. Beyond one, each takes more elements instead.
+  std::int64_t lanes = std::min(ceil_pow2(ceil_div(shape.steps, 16)), warp);
+  if (shape.steps > 32 * warp)
+    lanes = std::min(round_up(ceil_div(shape.steps, 32), warp),
+                     shape.most_held > 0 ? most_group : target.usual_group);
+  // Half as many may leave none of them idle.
+  if (shape.most_held > 0 && lanes > 1 && lanes <= warp && steps % lanes != 0 && steps % (lanes / 2) == 0 &&
+      shape.steps <= 16 * lanes)
+    lanes /= 2;
+  // Neighbours load a sector together, and store two, since no cache gathers their stores.
+  const std::int64_t stored_bytes = traffic_bytes(shape.region, ir::Op::store);
+  const std::int64_t run = stored_bytes > 0
+                               ? 64 / stored_bytes
+                               : 16 / std::max<std::int64_t>(traffic_bytes(shape.region, ir::Op::load), 1);
+  while (lanes * schedule.vector < run && 2 * lanes < steps && lanes < warp) lanes *= 2;
+  while (lanes < steps && 4 * lanes * shape.outputs < target.compute_units * target.resident_items)
+    lanes *= 2;
+  lanes = settle(hint.lanes, lanes, most_group);
+  schedule.lanes = lanes < warp ? floor_pow2(lanes) : lanes / warp * warp;
+
+  const std::int64_t group =
+      std::min(target.usual_group / (shape.most_held > 0 || schedule.lanes <= warp ? 2 : 1),
+               ceil_pow2(std::max(target.wave, shape.outputs * schedule.lanes)));
+  schedule.group = schedule.lanes * floor_pow2(settle(hint.group, group, most_group) / schedule.lanes);
+}
+
+void share_columns(const Reduction& shape, const Target& target, const Schedule& hint, Schedule& schedule) {
+  constexpr std::int64_t least_columns = 8;
+  const std::int64_t slots = ceil_div(shape.outputs, schedule.vector);
+  const std::int64_t room = shape.most_group(target, schedule.vector);
+  const std::int64_t columns = std::min(least_columns, ceil_pow2(slots));
+  std::int64_t lanes =
+      std::min(floor_pow2(target.compute_units * target.resident_items / slots), floor_pow2(shape.steps / 4));
+  if (shape.most_held > 0)
+    lanes = std::max(lanes, std::min(ceil_pow2(ceil_div(shape.steps * schedule.vector, 32)), warp));
+  schedule.lanes = floor_pow2(settle(hint.lanes, std::min(lanes, room / columns), room));
+  const std::int64_t group =
+      std::min(std::max(target.usual_group, schedule.lanes * columns), schedule.lanes * ceil_pow2(slots));
+  schedule.group = std::max(
+      schedule.lanes, floor_pow2(settle(hint.group, group, schedule.lanes > 1 ? room : target.max_group)));
+}
+
+/// Sets all but `vector`, and returns whether values are held between sweeps.
+bool share_work(const Reduction& shape, const Target& target, const Schedule& hint, Schedule& schedule) {
+  const std::int64_t copies = most_copies(shape.region, schedule.vector);
+  (shape.along_rows ? share_rows : share_columns)(shape, target, hint, schedule);
+  const bool has_lines = shape.along_rows && shape.loop > ir::parallel_loop_count(shape.region);
+  schedule.items = settle(hint.items, std::min((has_lines ? 16 : 32) / schedule.vector, copies), 32);
+  std::int64_t turns = ceil_div(shape.steps / (shape.along_rows ? schedule.vector : 1), schedule.lanes);
+  if (shape.has_named_steps)
+    turns = settle(
+        hint.items,
+        std::min<std::int64_t>(32 / schedule.vector, 16) / std::max<std::int64_t>(shape.most_held, 1), 32);
+  const bool holds = shape.most_held > 0 && hint.stage != 1 &&
+                     shape.most_held * turns * schedule.vector <= most_held_registers && turns <= 4 * copies;
+  if (holds && shape.has_named_steps) {
+    schedule.items = turns;
+    schedule.lanes = schedule.group =
+        floor_pow2(settle(hint.group, target.usual_group, shape.most_group(target, 1)));
+  }
+  return holds;
 }
 
 }  // namespace
 
-Schedule row_reduce_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
-  const ir::Region& region = family.pieces.front();
-  const int inner = count_of(region.loops) - 1;
-  const std::int64_t bytes = contiguous_bytes(family, inner);
-  Schedule schedule{Skeleton::row_reduce};
-  // A row needs two vectors' length to hold an aligned one wherever it starts.
-  const std::int64_t extent = narrowest_extent(family, inner);
-  const std::int64_t widest = bytes == 0 ? 1 : std::min(word_bytes / bytes, extent / 2);
-  std::int64_t vector = floor_pow2(widest);
-  while (!is_aligned(family, inner, vector, true) && extent < 16 * vector) vector /= 2;
-  schedule.vector = floor_pow2(settle(wish.vector, vector, widest));
-
-  const Extent all_outputs = ir::parallel_trips(region);
-  const std::int64_t outputs = few(all_outputs);
-  const std::int64_t steps = ir::reducing_trips(region).typical() / schedule.vector;
-  // Neighbours read a cache line together if they can, and each takes a few vectors.
-  const std::int64_t line_lanes = std::min<std::int64_t>(floor_pow2(steps / 2), 8);
-  const std::int64_t usual_lanes = std::clamp(floor_pow2(steps / 4), line_lanes, target.usual_group);
-  const std::int64_t most_group = settle(wish.group, target.max_group, most_combining_group(target, 8));
-  // Named outputs may be many after all, and then each lane needs a few steps to pay for combining.
-  const std::int64_t shared_steps = all_outputs.is_fixed() ? steps : steps / 4;
-  const auto [lanes, parts] = spread(family, target, ceil_div(outputs * usual_lanes, target.usual_group),
-                                     usual_lanes, shared_steps, most_group);
-  schedule.lanes = settle(wish.lanes, lanes, most_group);
-  const std::int64_t group = settle(
-      wish.group, std::min(target.usual_group, round_up(outputs * schedule.lanes, target.wave)), most_group);
-  schedule.group = std::max<std::int64_t>(1, group / schedule.lanes) * schedule.lanes;
-  schedule.items = settle(wish.items, lanes > target.usual_group ? 8 : 4, 32);
-  schedule.split = settle(wish.split, parts, most_parts(region));
-  return schedule;
-}
-
-Schedule column_reduce_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
-  const ir::Region& region = family.pieces.front();
-  const int inner = ir::parallel_loop_count(region) - 1;
-  const Extent& extent = region.loops[inner].extent;
-  const std::int64_t bytes = bytes_of(region.body.back().type);
-  Schedule schedule{Skeleton::column_reduce};
-  const bool is_contiguous = ir::is_contiguous(family, ir::memory_nodes(region).front(), inner) &&
-                             ir::is_contiguous(family, ir::last_node(region), inner);
+Schedule reduce_schedule(const ir::Family& family, const Target& target, const Schedule& hint) {
+  const Reduction shape(family);
+  const Line line{shape.loop, shape.loop};
+  const Extent& extent = shape.region.loops[shape.loop].extent;
+  const std::int64_t lanes_a_word = lanes_of_a_word(family, shape.loop);
   const std::int64_t widest =
-      is_contiguous ? floor_pow2(std::min(word_bytes / bytes, extent.least_above_zero())) : 1;
-  std::int64_t aligned = widest;
-  while (!is_aligned(family, inner, aligned, true)) aligned /= 2;
-  schedule.vector = floor_pow2(settle(wish.vector, aligned * bytes >= 4 ? aligned : widest, widest));
+      floor_pow2(settle(hint.vector, lanes_a_word, std::min<std::int64_t>(extent.typical(), 16)));
+  Schedule schedule{Skeleton::reduce, aligned_vector(shape, widest, hint.vector > 0)};
+  const bool holds = share_work(shape, target, hint, schedule);
 
-  const std::int64_t row_slots = ceil_div(extent.typical(), schedule.vector);
-  const std::int64_t slots = few(ir::trip_count(region, 0, inner) * ceil_div(extent, schedule.vector));
-  const std::int64_t steps = ir::reducing_trips(region).typical();
-  const std::int64_t accumulator_bytes = schedule.vector * std::max<std::int64_t>(bytes, 4);
-  const std::int64_t most_group = most_combining_group(target, accumulator_bytes);
-  const std::int64_t filling_lanes = floor_pow2(target.compute_units * target.resident_items / slots);
-  // Neighbours read at least a cache line together, or a sector when there is too little to share out.
-  const bool is_small = work_bytes(family).typical() < target.compute_units * bytes_worth_a_pass / 8;
-  const std::int64_t columns =
-      std::min(row_slots, std::max<std::int64_t>(1, (is_small ? 32 : 128) / (schedule.vector * bytes)));
-  const std::int64_t usual_lanes = std::min(
-      {filling_lanes, floor_pow2(steps / 4), std::max<std::int64_t>(target.usual_group / columns, 1)});
-  const auto [lanes, parts] = spread(family, target, ceil_div(slots * usual_lanes, target.usual_group),
-                                     usual_lanes, steps / 2, most_group);
-  const std::int64_t group = settle(wish.group, std::max(target.usual_group, lanes * columns), most_group);
-  schedule.lanes = settle(wish.lanes, std::min(lanes, group / columns), group);
-  schedule.group = std::min(group / schedule.lanes, slots) * schedule.lanes;
-  schedule.items = settle(wish.items, 4, 32);
-  schedule.split = settle(wish.split, parts, most_parts(region));
+  // Long rows that are not held get their vectors by peeling, and narrow columns by shifting.
+  const bool is_hinted = hint.vector > 0;
+  const bool gains = shape.along_rows
+                         ? !holds && load_to_peel(family, widest) &&
+                               (is_hinted || extent.typical() >= (lanes_a_word > 4 ? 16 : 64) * widest)
+                         : shortest_line(family, line) >= (is_hinted ? 1 : 4) * widest &&
+                               (is_hinted || schedule.vector * (word_bytes / lanes_a_word) < 4);
+  if (schedule.vector < widest && gains) {
+    Schedule unheld = hint;
+    unheld.stage = shape.along_rows ? 1 : hint.stage;
+    schedule.vector = widest;
+    schedule.stage = share_work(shape, target, unheld, schedule) ? 2 : 1;
+  } else {
+    schedule.stage = holds ? 2 : 1;
+  }
+  if (shape.along_rows)
+    schedule.shuffle = schedule.group % warp == 0 ? settle(hint.shuffle, target.takes_ptx ? 2 : 1, 2) : 1;
+  schedule.stream = stream_choice(family, target, hint);
   return schedule;
 }
 

@@ -6,77 +6,59 @@
 #include "generator/schedule/geometry.h"
 
 namespace kiln {
-namespace {
 
-/// Below this, the ends of a row that is not made of aligned vectors cost more than a tile does.
-constexpr std::int64_t narrow_row_bytes = 512;
-
-bool is_serial(Skeleton skeleton) {
-  return skeleton == Skeleton::serial_map || skeleton == Skeleton::serial_row_reduce ||
-         skeleton == Skeleton::serial_column_reduce;
+std::int64_t settle(std::int64_t hinted, std::int64_t by_rule, std::int64_t most) {
+  return std::max<std::int64_t>(1, std::min(hinted > 0 ? hinted : by_rule, most));
 }
 
-bool reduction_prefers_tile(const ir::Family& family, const TileShape& shape) {
-  const ir::Region& region = family.pieces.front();
-  const ir::NodeId load = ir::memory_nodes(region).front();
-  if (std::ranges::count(shape.blocks, load) == 0 || row_bytes(family, shape, {load}) > narrow_row_bytes)
-    return false;
-  const int loop =
-      reduces_along_rows(region) ? count_of(region.loops) - 1 : ir::parallel_loop_count(region) - 1;
-  const std::int64_t bytes = region.loops[loop].extent.typical() * bytes_of(region.body[load].type);
-  return bytes < word_bytes || bytes % (word_bytes / 2) != 0;
+std::int64_t traffic_bytes(const ir::Region& region, ir::Op op) {
+  std::int64_t bytes = 0;
+  for (const ir::NodeId id : traffic_of(region))
+    bytes += region.body[id].op == op ? bytes_of(region.body[id].type) : 0;
+  return bytes;
 }
 
-bool move_prefers_tile(const ir::Family& family, const TileShape& shape) {
-  const int inner = count_of(family.loops()) - 1;
-  // Scattered reads within a row are far cheaper from local memory.
-  for (const ir::NodeId id : shape.blocks) {
-    if (!family.body()[id].access.indirect.empty() && !ir::is_contiguous(family, id, inner)) return true;
+std::int64_t lanes_of_a_word(const ir::Family& family, int loop) {
+  const std::vector<bool> varies = ir::varying_nodes(family, loop, loop + 1);
+  std::int64_t bytes = 0;
+  for (const ir::NodeId id : traffic_of(family.pieces.front())) {
+    if (is_dense_along(family, id, {loop, loop}, varies))
+      bytes = std::max<std::int64_t>(bytes, bytes_of(family.body()[id].type));
   }
-  if (!can_vectorize_map(family)) return !shape.blocks.empty() || family.pieces.size() > 1;
-  const std::int64_t bytes = contiguous_bytes(family, inner);
-  return !is_aligned(family, inner, word_bytes / bytes) &&
-         narrowest_extent(family, inner) * bytes < narrow_row_bytes;
+  return bytes == 0 ? 1 : word_bytes / bytes;
 }
 
-bool prefers_tile(const ir::Family& family) {
-  const std::optional<TileShape> shape = tile_shape(family);
-  if (!shape) return false;
-  return ir::is_reduction(family.pieces.front()) ? reduction_prefers_tile(family, *shape)
-                                                 : move_prefers_tile(family, *shape);
+std::int64_t stream_choice(const ir::Family& family, const Target& target, const Schedule& hint) {
+  constexpr std::int64_t stays_cached = 256 * 1024;
+  constexpr std::int64_t each_name = 1 << 20;
+  const ir::Region& first = family.pieces.front();
+  const std::int64_t elements = ir::trip_count(first).typical(each_name);
+  const std::vector<ir::NodeId> traffic = traffic_of(first);
+  const bool reads_again = std::ranges::any_of(ir::memory_nodes(first), [&](ir::NodeId id) {
+    const ir::Node& node = first.body[id];
+    if (node.op != ir::Op::load) return false;
+    if (!node.access.indirect.empty()) return std::ranges::count(traffic, id) > 0;
+    // Beside a large input, a small one stays in the cache anyway.
+    const auto [lowest, highest] = ir::address_range(first, id);
+    const std::int64_t reach = (highest - lowest + 1).typical(each_name);
+    return !ir::is_reduction(first) && reach <= elements / 2 &&
+           (traffic_bytes(first, ir::Op::load) == 0 ||
+            ir::footprint(first, id) >= stays_cached / bytes_of(node.type));
+  });
+  const bool is_large = ample(ir::trip_count(family) * traffic_bytes(first, ir::Op::store)) >= past_any_cache;
+  return settle(hint.stream, target.takes_ptx && reads_again && is_large ? 2 : 1, 2);
 }
 
-}  // namespace
-
-std::int64_t settle(std::int64_t wished, std::int64_t by_rule, std::int64_t most) {
-  return std::max<std::int64_t>(1, std::min(wished > 0 ? wished : by_rule, most));
-}
-
-Extent outgrows_caches(const ir::Family& family) {
-  return any_of(excess(work_bytes(family) - (past_any_cache - 1)));
-}
-
-std::int64_t most_parts(const ir::Region& region) {
-  // A plan holds its workspace twice, within 1% of its input or 1 MiB.
-  constexpr std::int64_t free_workspace_bytes = 1 << 19;
-  const Extent reduced = ir::reducing_trips(region);
-  const Extent part_bytes = ir::parallel_trips(region) * bytes_of(region.body.back().type);
-  if (!part_bytes.is_fixed()) return 1;
-  return std::min(reduced.typical(),
-                  std::max(reduced.constant_term() / 201, free_workspace_bytes / part_bytes.number()));
-}
-
-Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& wish) {
-  if (family.pieces.front().is_general) return general_schedule(family, target, wish);
-  const bool is_free = wish.skeleton == Skeleton::any;
-  if (is_free ? target.is_cpu : is_serial(wish.skeleton)) return serial_schedule(family, target, wish);
-  if (is_free ? prefers_tile(family) : wish.skeleton == Skeleton::tile) {
-    if (const std::optional<Schedule> tile = tile_schedule(family, target, wish)) return *tile;
-  }
-  const ir::Region& region = family.pieces.front();
-  if (!ir::is_reduction(region)) return map_schedule(family, target, wish);
-  return reduces_along_rows(region) ? row_reduce_schedule(family, target, wish)
-                                    : column_reduce_schedule(family, target, wish);
+Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& hint) {
+  if (hint.is_serial() || (target.is_cpu && hint.group == 0) || target.max_group == 1)
+    return serial_schedule(family, target, hint);
+  const Schedule direct =
+      (ir::is_reduction(family.pieces.front()) ? reduce_schedule : map_schedule)(family, target, hint);
+  const bool tiles =
+      hint.skeleton == Skeleton::any ? prefers_tile(family, direct) : hint.skeleton == Skeleton::tile;
+  const Schedule schedule = tiles ? tile_schedule(family, target, hint).value_or(direct) : direct;
+  // A group of one is how emitters know a serial schedule.
+  return schedule.is_serial() ? serial_schedule(family, target, hint) : schedule;
 }
 
 }  // namespace kiln

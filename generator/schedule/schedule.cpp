@@ -10,22 +10,28 @@
 namespace kiln {
 namespace {
 
-constexpr std::array<std::string_view, 11> skeleton_names{"any",
-                                                          "map",
-                                                          "broadcast",
-                                                          "tile",
-                                                          "row_reduce",
-                                                          "column_reduce",
-                                                          "serial_map",
-                                                          "serial_row_reduce",
-                                                          "serial_column_reduce",
-                                                          "general_map",
-                                                          "general_reduce"};
-constexpr std::array<std::string_view, 9> keys{"vector", "group",  "items",   "lanes",   "split",
+constexpr std::array<std::string_view, 4> skeleton_names{"any", "map", "tile", "reduce"};
+constexpr std::array<std::string_view, 9> keys{"vector", "group",  "items",   "lanes",   "span",
                                                "stage",  "stream", "shuffle", "skeleton"};
 // In the order of `keys`.
 constexpr std::array numbers{&Schedule::vector, &Schedule::group, &Schedule::items,  &Schedule::lanes,
-                             &Schedule::split,  &Schedule::stage, &Schedule::stream, &Schedule::shuffle};
+                             &Schedule::span,   &Schedule::stage, &Schedule::stream, &Schedule::shuffle};
+
+/// Tunings in caches of format 1 hold settings for skeletons that have since been joined.
+bool migrate_format_1(std::string_view setting, Schedule& schedule) {
+  if (setting == "skeleton=broadcast") schedule.stage = 2;
+  if (setting == "skeleton=broadcast" || setting == "skeleton=serial_map" ||
+      setting == "skeleton=general_map") {
+    schedule.skeleton = Skeleton::map;
+    return true;
+  }
+  for (const std::string_view old : {"row", "column", "serial_row", "serial_column", "general"}) {
+    if (setting != fmt::format("skeleton={}_reduce", old)) continue;
+    schedule.skeleton = Skeleton::reduce;
+    return true;
+  }
+  return setting.starts_with("split=");
+}
 
 }  // namespace
 
@@ -50,6 +56,7 @@ Schedule parse_schedule(std::string_view text) {
     const std::size_t equals = setting.find('=');
     if (equals == std::string_view::npos)
       refuse("schedule: expected key=value, found \"{}\"", excerpt(setting));
+    if (migrate_format_1(setting, schedule)) continue;
     const std::size_t key = find_name("schedule key", setting.substr(0, equals), {keys.begin(), keys.end()});
     const std::string_view value = setting.substr(equals + 1);
     if (key == numbers.size()) {

@@ -49,10 +49,10 @@ std::string plan_key(const cache::PlanEntry& entry) {
 }
 
 std::string variant_of(const Tuning& tuning, const std::string& target_name) {
-  if (!tuning.target && tuning.wish == Schedule{} && tuning.by_part.empty()) return "";
-  std::vector<Schedule> wishes = tuning.by_part;
-  wishes.push_back(tuning.wish);
-  return to_string(wishes) + " for " + target_name;
+  if (!tuning.target && tuning.hint == Schedule{} && tuning.by_part.empty()) return "";
+  std::vector<Schedule> hints = tuning.by_part;
+  hints.push_back(tuning.hint);
+  return to_string(hints) + " for " + target_name;
 }
 
 cache::PlanEntry keyed_entry(const Descriptor& descriptor, const std::string& fingerprint,

@@ -21,9 +21,9 @@ namespace kiln::detail {
 
 /// Overrides of the default schedules, for tuning, benchmarks and tests. They are cached apart.
 struct Tuning {
-  Schedule wish = {};
+  Schedule hint = {};
   std::optional<Target> target = {};
-  std::vector<Schedule> by_part = {};  ///< In place of `wish`, for the first parts of the op.
+  std::vector<Schedule> by_part = {};  ///< In place of `hint`, for the first parts of the op.
 };
 
 struct AtomicCounters {

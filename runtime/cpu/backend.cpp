@@ -58,9 +58,9 @@ class HostBackend final : public detail::Backend {
 
   std::unique_ptr<detail::Executable> build(const Descriptor& descriptor,
                                             const detail::Tuning& tuning) override {
-    if (tuning.wish != Schedule{.stream = tuning.wish.stream})
-      refuse("the only wish that the CPU back end takes is stream=2");
-    const bool always_streams = tuning.wish.stream == 2;
+    if (tuning.hint != Schedule{.stream = tuning.hint.stream})
+      refuse("the only hint that the CPU back end takes is stream=2");
+    const bool always_streams = tuning.hint.stream == 2;
     if (!descriptor.names().empty()) return make_named_executable(session_, descriptor, always_streams);
     return make_executable(session_, state_of(descriptor).program(), always_streams);
   }

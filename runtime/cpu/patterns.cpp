@@ -114,11 +114,6 @@ bool is_same_everywhere(const ir::Node& node) {
 
 }  // namespace
 
-bool is_copy(const ir::Region& region) {
-  return is_chain_of(region, {Op::load, Op::store}) || is_chain_of(region, {Op::constant, Op::store}) ||
-         is_chain_of(region, {Op::load, Op::requantize, Op::store});
-}
-
 bool is_lone_maximum(const ir::Region& region) {
   for (std::size_t loop = 0; loop < region.loops.size(); ++loop) {
     if (region.loops[loop].reduces && region.body.back().op == Op::store &&

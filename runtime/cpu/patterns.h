@@ -36,8 +36,6 @@ struct OneHotPattern {
   ir::NodeId background = 0;
 };
 
-/// Whether the body stores a constant, or what it loads, perhaps requantized.
-bool is_copy(const ir::Region& region);
 /// Whether it stores the maximum of what it loads.
 bool is_lone_maximum(const ir::Region& region);
 std::optional<GatherPattern> as_gather(const ir::Region& region);

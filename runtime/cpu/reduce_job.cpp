@@ -3,7 +3,6 @@
 
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
-#include "generator/schedule/geometry.h"
 #include "runtime/cpu/elements.h"
 #include "runtime/cpu/grid.h"
 #include "runtime/cpu/job.h"
@@ -27,7 +26,7 @@ class ReduceJob final : public Job {
         size_(bytes_of(load_.type)),
         order_(order_of(load_.type)),
         lowest_(repeated(lowest_bits(integer_type(bytes_of(load_.type), true)), size_)),
-        along_rows_(reduces_along_rows(region)),
+        along_rows_(ir::dense_loop(region) >= ir::parallel_loop_count(region)),
         grid_(take_reducing_axes(region, machine)),
         tile_bytes_(round_up(grid_[0].length * size_, 64)) {
     if (machine.threads > 1 && grid_.size() < 2LL * machine.threads) {

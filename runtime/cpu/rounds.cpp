@@ -6,7 +6,7 @@
 
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
-#include "generator/schedule/geometry.h"
+#include "generator/ir/bounds.h"
 #include "runtime/cpu/index_rule.h"
 
 namespace kiln::cpu {
@@ -28,7 +28,7 @@ ir::Family normalized_family(ir::Family family) {
 struct StageSize {
   void add(const ir::Region& region) {
     const auto steps = static_cast<double>(ir::trip_count(region).number());
-    if (is_copy(region) || is_lone_maximum(region) || as_gather(region) || as_one_hot(region)) {
+    if (ir::is_copy(region) || is_lone_maximum(region) || as_gather(region) || as_one_hot(region)) {
       work += steps * bytes_of(region.body.back().type);
       if (!ir::is_reduction(region)) stored += steps * bytes_of(region.body.back().type);
       return;
@@ -70,7 +70,7 @@ bool gathers_better_in_tiles(const ir::Region& region, const GatherPattern& gath
 std::unique_ptr<Job> job_for(const ir::Region& given, const Machine& machine) {
   const ir::Family single = normalized_family({{given}});
   const ir::Region& region = single.pieces.front();
-  if (is_copy(region) && !copies_better_in_tiles(region)) return copy_job(single, machine);
+  if (ir::is_copy(region) && !copies_better_in_tiles(region)) return copy_job(single, machine);
   if (is_lone_maximum(region)) return reduce_job(region, machine);
   if (const auto one_hot = as_one_hot(region)) return one_hot_job(region, *one_hot, machine);
   if (const auto gather = as_gather(region); gather && !gathers_better_in_tiles(region, *gather))
@@ -80,7 +80,9 @@ std::unique_ptr<Job> job_for(const ir::Region& given, const Machine& machine) {
 
 bool has_short_shared_rows(const ir::Family& family) {
   return family.shared_loops == 1 && family.loops().size() <= 2 &&
-         work_bytes(family).number() / family.loops()[0].extent.number() <= block_bytes;
+         ir::trip_count(family).number() * bytes_of(family.body().back().type) /
+                 family.loops()[0].extent.number() <=
+             block_bytes;
 }
 
 /// Makes one job of the pieces that share short rows of a buffer at `node`, and returns the others.
@@ -116,7 +118,7 @@ Jobs jobs_of_stage(Regions regions, Regions checks, const Machine& machine) {
   Jobs jobs;
   std::vector<ir::Region> copies;
   for (const ir::Region& region : regions)
-    is_copy(region) ? copies.push_back(region) : jobs.push_back(job_for(region, machine));
+    ir::is_copy(region) ? copies.push_back(region) : jobs.push_back(job_for(region, machine));
   for (ir::Family& family : ir::group_into_families(copies)) {
     const ir::NodeId store = ir::last_node(family.pieces.front());
     if (family.pieces.size() > 1)
@@ -127,9 +129,11 @@ Jobs jobs_of_stage(Regions regions, Regions checks, const Machine& machine) {
   return jobs;
 }
 
-Regions of_stage(const std::vector<ir::Region>& regions, int stage) {
-  return {std::ranges::lower_bound(regions, stage, {}, &ir::Region::stage),
-          std::ranges::upper_bound(regions, stage, {}, &ir::Region::stage)};
+std::vector<ir::Region> of_stage(const std::vector<ir::Region>& regions, int stage) {
+  std::vector<ir::Region> parts;
+  for (const ir::Region& region : std::ranges::equal_range(regions, stage, {}, &ir::Region::stage))
+    std::ranges::move(ir::cut_at_bounds(region), std::back_inserter(parts));
+  return parts;
 }
 
 }  // namespace
@@ -138,7 +142,7 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
                                bool always_streams) {
   std::vector<Round> rounds;
   for (int stage = 0; stage < program.stages; ++stage) {
-    const Regions regions = of_stage(program.regions, stage);
+    const std::vector<ir::Region> regions = of_stage(program.regions, stage);
     StageSize size;
     for (const ir::Region& region : regions) size.add(region);
     const bool is_parallel = threads > 1 && size.work >= parallel_bytes;

@@ -134,7 +134,7 @@ class Compiler::SourceBatch final : public detail::Batch {
   /// Without hints of its own, an op takes what tuning found for it, or else for regions equal to its own.
   Generated generate_with_hints(Job& job) {
     const Build& build = *job.build;
-    Generated plain = generate(build.descriptor, job.target, build.tuning.wish, build.tuning.by_part);
+    Generated plain = generate(build.descriptor, job.target, build.tuning.hint, build.tuning.by_part);
     if (!job.entry.variant.empty()) return plain;
     if (job.tuned) {
       Generated tuned = generate(build.descriptor, job.target, {}, job.tuned->hints);

@@ -111,20 +111,14 @@ class Transfer {
   cl_int enqueue_rectangle(const Rectangles& shape, std::size_t offset, Byte* packed) {
     cl_command_queue queue = session_.queue();
     cl_mem buffer = view_.storage.native;
-    if (shape.rows == 1) {
-      return enqueue([&](cl_event* done) {
-        return choose(clEnqueueWriteBuffer, clEnqueueReadBuffer)(queue, buffer, CL_FALSE, offset, shape.width,
-                                                                 packed, waits_.size(), waits_.data(), done);
-      });
-    }
     // Drivers built on 2D copies want each row to lie within one pitch, so one that crosses is cut in two.
     cl_int status = CL_SUCCESS;
-    for (std::size_t column = 0; column < shape.width && status == CL_SUCCESS;) {
+    for (std::size_t column = 0; shape.rows > 1 && column < shape.width && status == CL_SUCCESS;) {
       const std::array<std::size_t, 3> origin{(offset + column) % shape.pitch,
                                               (offset + column) / shape.pitch, 0};
       const std::array<std::size_t, 3> host_origin{column, 0, 0};
       const std::array<std::size_t, 3> region{std::min(shape.width - column, shape.pitch - origin[0]),
-                                              shape.rows, 1};
+                                              shape.rows - 1, 1};
       status = enqueue([&](cl_event* done) {
         return choose(clEnqueueWriteBufferRect, clEnqueueReadBufferRect)(
             queue, buffer, CL_FALSE, origin.data(), host_origin.data(), region.data(), shape.pitch, 0,
@@ -132,7 +126,14 @@ class Transfer {
       });
       column += region[0];
     }
-    return status;
+    if (status != CL_SUCCESS) return status;
+    // NVIDIA wants a whole pitch for each row of a rectangle, which the last may not have.
+    const std::size_t last = shape.rows - 1;
+    return enqueue([&](cl_event* done) {
+      return choose(clEnqueueWriteBuffer, clEnqueueReadBuffer)(
+          queue, buffer, CL_FALSE, offset + last * shape.pitch, shape.width, packed + last * shape.width,
+          waits_.size(), waits_.data(), done);
+    });
   }
 
   /// Each command follows the last, so that one event stands for them all.

@@ -248,9 +248,9 @@ class Search {
         const double affordable = (task_.seconds_left() - seconds_to_finish) / seconds_each;
         const double count =
             std::clamp(affordable, state_.tried.size() < 2 ? least_at_first : 0, most_at_once);
-        for (const Wishes& wishes :
+        for (const Hints& hints :
              candidates_.take_around(parse_schedules(leader.name), static_cast<std::size_t>(count)))
-          state_.waiting.push_back(to_string(wishes));
+          state_.waiting.push_back(to_string(hints));
         if (state_.waiting.empty()) return candidates_.take_around(parse_schedules(leader.name), 1).empty();
         state_.tried.insert(state_.tried.end(), state_.waiting.begin(), state_.waiting.end());
         state_.compiles_alone = false;

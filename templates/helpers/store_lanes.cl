@@ -1,12 +1,7 @@
 // Stores the lanes in [from, to), in one access where that is possible.
 static inline void ${name}(__global ${element}* target, ${word} value, uint from, uint to) {
-  //$if unaligned
-  if (from == 0 && to == ${lanes}) {
-    ((__global ${unaligned}*)target)->lanes = value;
-  //$else
   if (from == 0 && to == ${lanes} && (size_t)target % sizeof(value) == 0) {
     *(__global ${word}*)target = value;
-  //$end
     return;
   }
   ${element} lanes[${lanes}];

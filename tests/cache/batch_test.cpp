@@ -11,7 +11,7 @@ namespace {
 TEST(Batch, EveryPathParsesInOneProgram) {
   std::vector<Generated> all;
   for (const auto& path : tools::skeleton_cases()) {
-    all.push_back(generate(path.descriptor, find_target(path.target), parse_schedule(path.wish)));
+    all.push_back(generate(path.descriptor, find_target(path.target), parse_schedule(path.hint)));
     tag_kernels(all.back(), std::to_string(all.size()));
   }
   std::vector<const Generated*> parts;

@@ -1,6 +1,7 @@
 // Results that must be exact, because a floor, a cast or a norm would make much of their last bit.
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include <kiln/graph.h>
@@ -117,6 +118,38 @@ TEST(Exactness, OtherPowersAreClose) {
   for (std::size_t i = 0; i < pairs[0].size(); ++i)
     powers.push_back(static_cast<float>(std::pow(double{pairs[0][i]}, double{pairs[1][i]})));
   expect_elements(op::pow(), pairs, powers, 4);
+}
+
+TEST(Exactness, APowerByAConstantFractionIsClose) {
+  Floats bases = pairs_of_any_floats()[0];
+  std::erase_if(bases, [](float base) { return std::fpclassify(base) == FP_SUBNORMAL; });
+  for (const float exponent : {2.2F, 1 / 2.2F, -2.9F}) {
+    Graph graph;
+    graph.output(graph.apply(
+        op::pow(), {graph.input({DType::f32, {std::ssize(bases)}}), graph.constant(DType::f32, exponent)}));
+    for (const Floats& found : results_of(graph.descriptor(), {bases})) {
+      for (std::size_t i = 0; i < bases.size(); ++i) {
+        const auto power = static_cast<float>(std::pow(double{bases[i]}, double{exponent}));
+        ASSERT_TRUE(std::isnan(power) ? std::isnan(found[i])
+                                      : found[i] == power || (bases[i] != 1 && std::abs(found[i] - power) <=
+                                                                                   1e-6F * power + 0x1p-126F))
+            << bases[i] << ", " << exponent << " gave " << found[i];
+      }
+    }
+  }
+}
+
+TEST(Exactness, ALoadThatRunsBackwardsStaysInsideItsTensor) {
+  constexpr int width = 224;
+  Floats rows(std::size_t{41} * (width + 1));
+  std::iota(rows.begin(), rows.end(), 0.0F);
+  Graph graph;
+  const Graph::Value x = graph.input({DType::f32, {41, width + 1}});
+  graph.output(graph.apply(op::slice({{-2}, {-300}, {1}, {-1}}), {x}));
+  for (const Floats& found : results_of(graph.descriptor(), {rows})) {
+    for (int i = 0; i < std::ssize(found); ++i)
+      ASSERT_EQ(found[i], rows[i / width * (width + 1) + width - 1 - i % width]);
+  }
 }
 
 TEST(Exactness, AnOddExponentKeepsItsSignAtAnySize) {

@@ -118,8 +118,10 @@ TEST_F(Interop, ALateLaunchWithoutAHandleStillReportsItsBadIndex) {
 }
 
 TEST_F(Interop, AWorkspaceDoesNotWaitForUnrelatedWork) {
-  const Plan plan = detail::compile_tuned(rt, Descriptor::reduce_max(square), {{.split = 2}});
-  const Tensor input = rt.upload<float>(square, {1, 4, 3, 2});
+  const TensorType line{f32, {1 << 17}};
+  const Plan plan = rt.compile(Descriptor::reduce_max(line));
+  ASSERT_GT(plan.workspace_bytes(), 0);
+  const Tensor input = rt.upload(line, std::vector<float>(line.dims[0], 4));
   const Tensor output = rt.empty({f32, {}});
   const cl::CommandQueue first(context, device);
   plan.run({input}, {output}, {.queue = first()}).wait();
@@ -133,8 +135,9 @@ TEST_F(Interop, AWorkspaceDoesNotWaitForUnrelatedWork) {
 }
 
 TEST_F(Interop, QueuesTakeTurnsWithAPlansOwnWorkspace) {
-  const TensorType line{f32, {1 << 16}};
-  const Plan plan = detail::compile_tuned(rt, Descriptor::reduce_max(line), {{.split = 4}});
+  const TensorType line{f32, {1 << 17}};
+  const Plan plan = rt.compile(Descriptor::reduce_max(line));
+  ASSERT_GT(plan.workspace_bytes(), 0);
   const std::array queues{queue, cl::CommandQueue(context, device),
                           cl::CommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)};
   std::vector<Tensor> inputs;

@@ -8,7 +8,7 @@ namespace {
 
 void expect_matches(const kiln::tuning::BuildRequest& request, const kiln::tuning::BuildResult& built,
                     Dice& dice) {
-  SCOPED_TRACE(request.descriptor.json() + " " + to_string(request.tuning.wish) + " for " +
+  SCOPED_TRACE(request.descriptor.json() + " " + to_string(request.tuning.hint) + " for " +
                request.tuning.target.value_or(Target{"the device"}).name);
   ASSERT_TRUE(built.plan) << built.error;
   EXPECT_TRUE(matches_reference(built.plan.value(), dice, false));
@@ -52,7 +52,7 @@ TEST(Skeletons, EveryPathMatchesTheReference) {
   std::vector<kiln::tuning::BuildRequest> requests;
   requests.reserve(paths.size());
   for (const tools::SkeletonCase& path : paths)
-    requests.push_back({path.descriptor, {parse_schedule(path.wish), find_target(path.target)}});
+    requests.push_back({path.descriptor, {parse_schedule(path.hint), find_target(path.target)}});
   const std::vector<kiln::tuning::BuildResult> builds =
       kiln::tuning::compile_together(shared_runtime(), requests);
   Dice dice(1);
@@ -70,17 +70,17 @@ TEST(RandomOps, MatchUnderGpuRules) {
   sweep(1, [](Dice& dice) { return detail::Tuning{{}, any_target(dice)}; });
 }
 
-TEST(RandomOps, MatchUnderAnyWish) {
-  sweep(2, [](Dice& dice) { return detail::Tuning{dice.wish(), any_target(dice)}; });
+TEST(RandomOps, MatchUnderAnyHint) {
+  sweep(2, [](Dice& dice) { return detail::Tuning{dice.hint(), any_target(dice)}; });
 }
 
-void expect_matches_on_a_gpu_target(const RandomCase& drawn, const Schedule& wish, Dice& dice) {
+void expect_matches_on_a_gpu_target(const RandomCase& drawn, const Schedule& hint, Dice& dice) {
   const Target& target = any_target(dice);
   const auto compile = [&](const Descriptor& descriptor) {
-    return detail::compile_tuned(shared_runtime(), descriptor, {wish, target});
+    return detail::compile_tuned(shared_runtime(), descriptor, {hint, target});
   };
   EXPECT_TRUE(case_matches(drawn, compile, dice))
-      << "\nunder \"" << to_string(wish) << "\" for " << target.name;
+      << "\nunder \"" << to_string(hint) << "\" for " << target.name;
 }
 
 TEST(RandomWiderOps, MatchUnderGpuRules) {
@@ -91,16 +91,16 @@ TEST(RandomGraphs, MatchUnderGpuRules) {
   for_each_seed(4, [](Dice& dice) { expect_matches_on_a_gpu_target(random_graph(dice), {}, dice); });
 }
 
-TEST(RandomGraphs, MatchUnderAnyWish) {
+TEST(RandomGraphs, MatchUnderAnyHint) {
   for_each_seed(5, [](Dice& dice) {
-    const Schedule wish = dice.wish();
-    expect_matches_on_a_gpu_target(random_graph(dice), wish, dice);
+    const Schedule hint = dice.hint();
+    expect_matches_on_a_gpu_target(random_graph(dice), hint, dice);
   });
 }
 
 Plan compile_for_a_gpu(const Descriptor& descriptor, Dice& dice) {
-  const Schedule wish = dice.between(0, 2) == 0 ? dice.wish() : Schedule{};
-  return detail::compile_tuned(shared_runtime(), descriptor, {wish, any_target(dice)});
+  const Schedule hint = dice.between(0, 2) == 0 ? dice.hint() : Schedule{};
+  return detail::compile_tuned(shared_runtime(), descriptor, {hint, any_target(dice)});
 }
 
 TEST(RandomNamedOps, MatchUnderGpuRules) {

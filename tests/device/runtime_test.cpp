@@ -143,14 +143,16 @@ TEST_F(Launching, ThousandsOfLiveHandlesKeepTheirFaults) {
 }
 
 TEST_F(Launching, AWorkspaceIsCheckedAndUsed) {
-  const Tensor data = rt.upload<float>({f32, {8}}, {1, 7, 2, 3, 9, 4, 5, 6});
+  std::vector<float> values(1 << 17, 1);
+  values[70'000] = 9;
+  const Tensor data = rt.upload({f32, {std::ssize(values)}}, values);
   const Tensor result = rt.empty({f32, {}});
-  const Plan plan = detail::compile_tuned(rt, Descriptor::reduce_max(data.type()), {{.split = 2}});
-  ASSERT_EQ(plan.workspace_bytes(), 8);
-  const Tensor small = rt.empty({u8, {7}});
+  const Plan plan = rt.compile(Descriptor::reduce_max(data.type()));
+  ASSERT_EQ(plan.workspace_bytes(), 64);
+  const Tensor small = rt.empty({u8, {63}});
   EXPECT_ERROR(plan.run({data}, {result}, {.workspace = &small}), "workspace is too small");
   EXPECT_ERROR(plan.run({data}, {result}, {.workspace = &data}), "the workspace overlaps input 0");
-  const Tensor workspace = rt.upload<float>({f32, {2}}, {0, 0});
+  const Tensor workspace = rt.upload({f32, {16}}, std::vector<float>(16));
   plan.run({data}, {result}, {.workspace = &workspace}).wait();
   EXPECT_THAT(rt.download<float>(result), ElementsAre(9));
   EXPECT_THAT(rt.download<float>(workspace), testing::Contains(9));

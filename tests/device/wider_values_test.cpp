@@ -104,6 +104,19 @@ TEST(WiderValues, SoftmaxTakesLargeAndMaskedInputs) {
                     "f32[2,2] ~-1.3132617 ~0 ~-0.3132617 ~-200"));
 }
 
+TEST(WiderValues, ASoftmaxInPartsTakesPartsThatAreMaskedWhole) {
+  Runtime& rt = shared_runtime();
+  constexpr std::int64_t length = 140'003;
+  std::vector<float> rows(2 * length, -INFINITY);
+  for (const std::int64_t at : {std::int64_t{70'000}, length - 1}) rows[at] = 5e4F;
+  const std::vector<float> shares =
+      rt.download<float>(rt.apply(op::softmax(), {rt.upload({f32, {2, length}}, rows)}));
+  EXPECT_EQ(shares[70'000], 0.5F);
+  EXPECT_EQ(shares[length - 1], 0.5F);
+  EXPECT_EQ(std::ranges::count(shares, 0.0F), length - 2);
+  EXPECT_EQ(std::ranges::count_if(shares, [](float share) { return std::isnan(share); }), length);
+}
+
 TEST(WiderValues, NormsKeepASmallSpreadAroundALargeMean) {
   EXPECT_TRUE(gives(op::layer_norm({.epsilon = 0}),
                     {"f32[1,4] 9999 10001 9999 10001", "f16[4] 1 2 3 4", "f32[] 10"},

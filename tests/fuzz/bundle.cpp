@@ -177,8 +177,8 @@ std::string mutate_bundle(const std::string& image, Mutator& mutator) {
 
 void check_stored_plan(const std::string& text) {
   if (const auto tuning = detail::tuning_in(text)) {
-    const std::string wishes = to_string(tuning->hints);
-    require(to_string(parse_schedules(wishes)) == wishes, "wishes come back as they were written");
+    const std::string hints = to_string(tuning->hints);
+    require(to_string(parse_schedules(hints)) == hints, "hints come back as they were written");
   }
   const std::optional<LaunchPlan> plan = parse_launch_plan(text);
   if (!plan) return;

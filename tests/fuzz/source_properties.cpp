@@ -62,15 +62,15 @@ void check_through_source(const Descriptor& descriptor, std::uint64_t choice) {
 
   test::Dice dice(choice);
   const Target& target = named_targets()[choice % named_targets().size()];
-  const Schedule wish = dice.between(0, 2) == 0 ? dice.wish() : Schedule{};
+  const Schedule hint = dice.between(0, 2) == 0 ? dice.hint() : Schedule{};
   if (!descriptor.names().empty()) check_binding(descriptor, dice);
-  const auto generated = unless_refused([&] { return generate(descriptor, target, wish); });
+  const auto generated = unless_refused([&] { return generate(descriptor, target, hint); });
   if (!generated) return;
   check_source_text(generated->source);
   check_drawing(draw(descriptor, *generated));
   check_launches(*generated, target);
   if (dice.between(0, 3) > 0) return;
-  require(emit::without_comments(generate(canonical, target, wish).source) ==
+  require(emit::without_comments(generate(canonical, target, hint).source) ==
               emit::without_comments(generated->source),
           "descriptors with one key in the cache have the same code");
 }

@@ -5,7 +5,7 @@
 namespace kiln::fuzz {
 
 /// What must hold of any descriptor, from its canonical form to its source. `choice` picks the device, the
-/// wished schedule and the sizes.
+/// hinted schedule and the sizes.
 void check_through_source(const Descriptor& descriptor, std::uint64_t choice);
 
 }  // namespace kiln::fuzz

@@ -183,6 +183,48 @@ TEST(GraphBuilder, RefusesAtOnceAndChangesNothing) {
   EXPECT_EQ(graph.descriptor().json(), before);
 }
 
+/// A decoder's layers, with each matrix product written as a sum of products.
+Descriptor decoder(int layers, const Dim& tokens, DType type) {
+  Graph graph;
+  const auto product = [&](const Graph::Value& x, std::int64_t from, std::int64_t to) {
+    const Graph::Value rows = graph.apply(op::reshape({tokens, 1, from}), {x});
+    return graph.apply(op::reduce_sum({.axis = 2}),
+                       {graph.apply(op::mul(), {rows, graph.input({type, {to, from}})})});
+  };
+  const auto normalized = [&](const Graph::Value& x) {
+    return graph.apply(op::rms_norm(), {x, graph.input({type, {64}})});
+  };
+  Graph::Value x = graph.input(TensorType::named(type, {tokens, 64}));
+  for (int layer = 0; layer < layers; ++layer) {
+    const Graph::Value mixed = graph.apply(op::softmax(0), {product(normalized(x), 64, 96)});
+    x = graph.apply(op::add(), {x, product(mixed, 96, 64)});
+    const Graph::Value wide = graph.apply(op::gelu(), {product(normalized(x), 64, 256)});
+    x = graph.apply(op::add(), {x, product(wide, 256, 64)});
+  }
+  graph.output(normalized(x));
+  return graph.descriptor();
+}
+
+TEST(GraphPlans, EqualLayersShareTheirKernels) {
+  for (const auto& [tokens, type] : {std::pair<Dim, DType>{1, f32}, {16, f16}, {512, f32}, {"tokens", f16}}) {
+    const Generated two = for_a_gpu(decoder(2, tokens, type));
+    const Generated many = for_a_gpu(decoder(32, tokens, type));
+    EXPECT_LE(many.kernels.size(), two.kernels.size());
+    EXPECT_LE(many.plan.launches.size(), 16 * two.plan.launches.size());
+  }
+}
+
+TEST(GraphPlans, APadIsOneLaunchAndFuses) {
+  for (const Padding mode : {Padding::constant, Padding::edge, Padding::reflect, Padding::wrap}) {
+    Graph graph;
+    const Graph::Value x = graph.input({f32, {8, 16, 30, 30}});
+    const Graph::Value biased = graph.apply(op::add(), {x, graph.input({f32, {16, 1, 1}})});
+    const Graph::Value padded = graph.apply(op::pad({{0, 0, 1, 2}, {0, 0, 3, 1}, mode}), {biased});
+    graph.output(graph.apply(op::reduce_max({.axis = 3}), {graph.apply(op::tanh(), {padded})}));
+    EXPECT_EQ(for_a_gpu(graph.descriptor()).plan.launches.size(), 1) << graph.descriptor().json();
+  }
+}
+
 TEST(GraphPlans, TheCanonicalFormParsesToItselfAndGivesTheSameSource) {
   for (int seed = 0; seed < 300; ++seed) {
     Dice dice(seed);
@@ -196,22 +238,22 @@ TEST(GraphPlans, TheCanonicalFormParsesToItselfAndGivesTheSameSource) {
 
 /// Parsing is many times quicker than a driver's compile, so this reaches more paths than the device tests
 /// do.
-TEST(GraphPlans, RandomSourceParsesCleanlyUnderAnyWish) {
+TEST(GraphPlans, RandomSourceParsesCleanlyUnderAnyHint) {
   const int first = setting("KILN_TEST_SEED", 0);
   for (int seed = first; seed < first + 15 * setting("KILN_TEST_GRAPHS", 6); ++seed) {
     Dice dice(seed);
     const RandomCase drawn = random_graph(dice);
     const Target& target = named_targets()[dice.between(0, std::ssize(named_targets()) - 1)];
-    const Schedule wish = dice.between(0, 1) == 0 ? Schedule{} : dice.wish();
+    const Schedule hint = dice.between(0, 1) == 0 ? Schedule{} : dice.hint();
     std::string complaint;
     try {
-      const std::string source = generate(Descriptor::parse(drawn.json), target, wish).source;
+      const std::string source = generate(Descriptor::parse(drawn.json), target, hint).source;
       const std::vector<tools::Diagnostic> diagnostics = tools::check_source(source);
       if (!diagnostics.empty()) complaint = to_string(diagnostics[0], source);
     } catch (const Error& error) {
       complaint = error.what();
     }
-    EXPECT_EQ(complaint, "") << "KILN_TEST_SEED=" << seed << " under \"" << to_string(wish) << "\" for "
+    EXPECT_EQ(complaint, "") << "KILN_TEST_SEED=" << seed << " under \"" << to_string(hint) << "\" for "
                              << target.name << "\nin " << drawn.json;
   }
 }

@@ -184,7 +184,7 @@ TEST(NamedDescriptors, RandomOnesGenerateAndTheirPlansRoundTrip) {
       const Descriptor named = Descriptor::parse(naming.named_json());
       EXPECT_EQ(Descriptor::parse(named.json()).json(), named.json());
       const std::string plan = to_json(generate(named, find_target(dice.pick({"nvidia", "mali", "cpu"})),
-                                                dice.between(0, 1) == 0 ? dice.wish() : Schedule{})
+                                                dice.between(0, 1) == 0 ? dice.hint() : Schedule{})
                                            .plan);
       EXPECT_EQ(to_json(parse_launch_plan(plan).value()), plan);
       ++generated;

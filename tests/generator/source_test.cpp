@@ -19,7 +19,7 @@ namespace {
 using testing::HasSubstr;
 
 std::string source_of(const tools::SkeletonCase& path) {
-  return generate(path.descriptor, find_target(path.target), parse_schedule(path.wish)).source;
+  return generate(path.descriptor, find_target(path.target), parse_schedule(path.hint)).source;
 }
 
 /// Warnings count too, so an unused constant or function fails.
@@ -45,7 +45,7 @@ TEST(Source, EveryPathIsTakenAndParsesCleanly) {
     EXPECT_EQ(complaints_about(source), "") << path.name;
     all += source;
   }
-  for (int i = static_cast<int>(Skeleton::map); i <= static_cast<int>(Skeleton::general_reduce); ++i) {
+  for (int i = static_cast<int>(Skeleton::map); i <= static_cast<int>(Skeleton::reduce); ++i) {
     EXPECT_THAT(all, HasSubstr(fmt::format("skeleton={},", name_of(static_cast<Skeleton>(i)))));
   }
 }
@@ -55,9 +55,9 @@ TEST(Source, RandomOpsParseCleanlyAndKeepToTheirTargets) {
     Dice dice(seed);
     const Descriptor descriptor = dice.descriptor();
     const Target& target = named_targets()[seed % named_targets().size()];
-    const Schedule wish = seed % 3 == 0 ? Schedule{} : dice.wish();
-    SCOPED_TRACE(descriptor.json() + " " + to_string(wish) + " for " + target.name);
-    const Generated generated = generate(descriptor, target, wish);
+    const Schedule hint = seed % 3 == 0 ? Schedule{} : dice.hint();
+    SCOPED_TRACE(descriptor.json() + " " + to_string(hint) + " for " + target.name);
+    const Generated generated = generate(descriptor, target, hint);
     ASSERT_EQ(complaints_about(generated.source), "");
     for (const Launch& launch : generated.plan.launches) {
       EXPECT_LE(launch.group_size, target.max_group);
@@ -85,15 +85,14 @@ TEST(Source, TheHeaderNamesTheOpAndItsSchedule) {
   const Descriptor descriptor = Descriptor::reduce_max({DType::f32, {64}});
   const std::string source = generate(descriptor, find_target("mali")).source;
   EXPECT_THAT(source, HasSubstr(R"(// {"type":"reduce_max","axes":[0])"));
-  EXPECT_THAT(source, HasSubstr("// Schedule: skeleton=row_reduce"));
+  EXPECT_THAT(source, HasSubstr("// Schedule: skeleton=reduce"));
 }
 
 TEST(Source, WorkspaceStaysWithinAHundredthOrAMebibyte) {
   for (const Target& target : named_targets()) {
     for (const std::int64_t columns : {1, 3, 64, 4096, 100'000, 3'000'000}) {
       const TensorType data{DType::f32, {60'000'000 / columns, columns}};
-      const Generated generated =
-          generate(Descriptor::reduce_max(data, {.axis = 0}), target, {.split = 1 << 20});
+      const Generated generated = generate(Descriptor::reduce_max(data, {.axis = 0}), target);
       EXPECT_LE(2 * generated.plan.workspace_bytes.number(),
                 std::max<std::size_t>(data.span_bytes() / 100, 1 << 20));
     }

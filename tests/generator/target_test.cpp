@@ -67,7 +67,7 @@ TEST(Targets, ACpuPicksFromShortRowsOneRowAtATime) {
     return parse_schedule(only_launch(pixels, "cpu").schedule).skeleton;
   };
   EXPECT_EQ(skeleton(2), Skeleton::tile);
-  EXPECT_EQ(skeleton(3), Skeleton::serial_map);
+  EXPECT_EQ(skeleton(3), Skeleton::map);
 }
 
 }  // namespace

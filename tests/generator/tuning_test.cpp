@@ -19,12 +19,12 @@ TEST(Candidates, AreAllDifferentAndCoverEachPart) {
     Candidates candidates(two_parts, target);
     std::set<std::string> sources{generate(two_parts, target).source};
     std::array<int, 2> changes{};
-    for (const Wishes& wishes : candidates.take_around({}, 100)) {
-      const std::string source = generate(two_parts, target, {}, wishes).source;
-      EXPECT_TRUE(sources.insert(source).second) << to_string(wishes);
-      EXPECT_EQ(generate(two_parts, target, {}, parse_schedules(to_string(wishes))).source, source);
-      EXPECT_FALSE(candidates.take(candidates.spelled_out(wishes))) << "it is the same kernel";
-      ++changes.at(wishes.at(0) == Schedule{} ? 1 : 0);
+    for (const Hints& hints : candidates.take_around({}, 100)) {
+      const std::string source = generate(two_parts, target, {}, hints).source;
+      EXPECT_TRUE(sources.insert(source).second) << to_string(hints);
+      EXPECT_EQ(generate(two_parts, target, {}, parse_schedules(to_string(hints))).source, source);
+      EXPECT_FALSE(candidates.take(candidates.spelled_out(hints))) << "it is the same kernel";
+      ++changes.at(hints.at(0) == Schedule{} ? 1 : 0);
     }
     EXPECT_THAT(changes, testing::Each(testing::Ge(2))) << name;
     EXPECT_THAT(candidates.take_around({}, 100), testing::IsEmpty());
@@ -41,14 +41,14 @@ TEST(Candidates, ChangeEqualRegionsTogetherAndLeaveSettledOnes) {
       "outputs": ["d"]})");
   const Target& target = find_target("nvidia");
   Candidates candidates(two_layers, target);
-  const std::vector<Wishes> first = candidates.take_around({}, 4);
+  const std::vector<Hints> first = candidates.take_around({}, 4);
   ASSERT_EQ(first.size(), 4);
-  for (const Wishes& wishes : first)
-    EXPECT_EQ(generate(two_layers, target, {}, wishes).kernels.size(), 2) << to_string(wishes);
+  for (const Hints& hints : first)
+    EXPECT_EQ(generate(two_layers, target, {}, hints).kernels.size(), 2) << to_string(hints);
   candidates.settle(2);
-  const std::vector<Wishes> rest = candidates.take_around({}, 100);
+  const std::vector<Hints> rest = candidates.take_around({}, 100);
   ASSERT_FALSE(rest.empty());
-  for (const Wishes& wishes : rest) EXPECT_EQ(wishes.at(0), Schedule{}) << to_string(wishes);
+  for (const Hints& hints : rest) EXPECT_EQ(hints.at(0), Schedule{}) << to_string(hints);
 }
 
 TEST(Verdict, AWinnerMustWinMostRoundsAndByEnough) {
@@ -61,6 +61,15 @@ TEST(Verdict, AWinnerMustWinMostRoundsAndByEnough) {
   EXPECT_TRUE(verdict(16, 98));
   EXPECT_FALSE(verdict(15, 50));
   EXPECT_FALSE(verdict(21, 99.5));
+}
+
+TEST(Schedules, ThoseThatFormatOneStoredStillParse) {
+  const std::string stored =
+      "skeleton=broadcast,vector=4,group=128,items=21,stream=2;skeleton=row_reduce,vector=8,lanes=32,split=4;"
+      "skeleton=serial_map,group=1;skeleton=general_reduce,stage=2;skeleton=tile,stage=4";
+  EXPECT_EQ(to_string(parse_schedules(stored)),
+            "skeleton=map,vector=4,group=128,items=21,stage=2,stream=2;skeleton=reduce,vector=8,lanes=32;"
+            "skeleton=map,group=1;skeleton=reduce,stage=2;skeleton=tile,stage=4");
 }
 
 }  // namespace

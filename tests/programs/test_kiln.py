@@ -51,6 +51,25 @@ def test_pocl_generates_no_code_at_the_first_launch_of_a_cached_kernel(shell):
     assert not kernels_generated("second")
 
 
+def test_bench_times_a_graph_beside_its_nodes(shell):
+    graph = {
+        "type": "graph",
+        "inputs": [{"name": "x", "dtype": "f32", "dims": [8, 5]}],
+        "nodes": [
+            {"type": "constant", "dtype": "f32", "value": 3, "out": ["three"]},
+            {"type": "mul", "in": ["x", "three"], "out": ["scaled"]},
+            {"type": "reduce_max", "axis": 1, "in": ["scaled"], "out": ["y"]},
+        ],
+        "outputs": ["y"],
+    }
+    cases = [{"name": "graph", "descriptor": graph}, {"name": "op", "descriptor": MAXIMUM}]
+    fused, single = shell.json(
+        "kiln", "bench", shell.write("cases.json", cases), "--beside-unfused", "--device", "cpu"
+    )
+    assert fused["fused_us"] > 0 and fused["unfused_us"] > 0
+    assert "unfused_us" not in single
+
+
 def test_files_hold_logical_arrays_whatever_the_layout(shell, files):
     views = {"dims": [3, 4], "strides": [2, 7], "output": {"strides": [3]}, "dim_order": "innermost_first"}
     shell.json(

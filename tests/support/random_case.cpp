@@ -141,19 +141,19 @@ Descriptor Dice::descriptor() {
   return dense.with_outputs(outputs);
 }
 
-Schedule Dice::wish() {
+Schedule Dice::hint() {
   const auto maybe = [this](std::initializer_list<std::int64_t> values) {
     return between(0, 1) == 0 ? 0 : pick(values);
   };
-  return {pick({Skeleton::any, Skeleton::any, Skeleton::map, Skeleton::broadcast, Skeleton::tile,
-                Skeleton::serial_map}),
-          maybe({1, 2, 4, 8, 16}),
-          maybe({1, 7, 32, 96, 256}),
-          maybe({1, 2, 3, 8, 40}),
-          maybe({1, 2, 3, 16, 50}),
-          maybe({1, 2, 5}),
-          maybe({1, 2, 3, 4}),
-          maybe({1, 2})};
+  return {
+      pick({Skeleton::any, Skeleton::any, Skeleton::map, Skeleton::tile, Skeleton::tile, Skeleton::reduce}),
+      maybe({1, 2, 4, 8, 16}),
+      maybe({1, 7, 32, 96, 256}),
+      maybe({1, 2, 3, 8, 40}),
+      maybe({1, 2, 3, 16, 50}),
+      maybe({1, 2, 5}),
+      maybe({1, 2, 3, 4}),
+      maybe({1, 2})};
 }
 
 std::uint64_t Dice::data_bits(DType dtype, std::int64_t count) {

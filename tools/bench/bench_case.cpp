@@ -9,6 +9,7 @@
 #include "runtime/reference/network.h"
 #include "runtime/reference/random_inputs.h"
 #include "tools/bench/timing.h"
+#include "tools/bench/unfused_graph.h"
 
 namespace kiln::tools {
 namespace {
@@ -74,7 +75,7 @@ CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_
   expected_ = reference::evaluate(sized, std::move(arrays));
 }
 
-Measurement CaseRunner::measure(const Schedule& wish, const Action& empty, const PlainCopy& copy,
+Measurement CaseRunner::measure(const Schedule& hint, const Action& empty, const PlainCopy& copy,
                                 bool beside_default) {
   poison_outputs();
   Measurement result;
@@ -82,7 +83,7 @@ Measurement CaseRunner::measure(const Schedule& wish, const Action& empty, const
   const std::uint64_t compiled_before = runtime_.counters().compiled;
   result.first_ms =
       microseconds_of([&] {
-        compiled.emplace(detail::compile_tuned(runtime_, descriptor_, {wish})).run(inputs_, outputs_).wait();
+        compiled.emplace(detail::compile_tuned(runtime_, descriptor_, {hint})).run(inputs_, outputs_).wait();
       }) /
       1000;
   check_outputs();
@@ -91,7 +92,7 @@ Measurement CaseRunner::measure(const Schedule& wish, const Action& empty, const
   std::vector<Action> calls{[&] { plan.enqueue(inputs_, outputs_); }, [&] { plan.run(inputs_, outputs_); },
                             empty};
   if (beside_default) {
-    // Wishes, even empty ones, keep the look-up from finding what was tuned.
+    // Hints, even empty ones, keep the look-up from finding what was tuned.
     const Plan by_rules = detail::compile_tuned(runtime_, descriptor_, {.by_part = {Schedule{}}});
     poison_outputs();
     by_rules.run(inputs_, outputs_).wait();
@@ -115,15 +116,28 @@ Measurement CaseRunner::measure(const Schedule& wish, const Action& empty, const
   return result;
 }
 
-std::pair<double, double> CaseRunner::measure_beside(const Descriptor& named, const Schedule& wish) {
+std::pair<double, double> CaseRunner::measure_beside(const Descriptor& named, const Schedule& hint) {
   const Plan baked_plan = runtime_.compile(descriptor_.bind(sizes_));
-  const Plan named_plan = detail::compile_tuned(runtime_, named, {wish});
+  const Plan named_plan = detail::compile_tuned(runtime_, named, {hint});
   poison_outputs();
   named_plan.run(inputs_, outputs_).wait();
   check_outputs();
   const std::vector<double> times = microseconds_a_call(
       runtime_,
       {[&] { baked_plan.enqueue(inputs_, outputs_); }, [&] { named_plan.enqueue(inputs_, outputs_); }});
+  return {times[0], times[1]};
+}
+
+std::pair<double, double> CaseRunner::measure_beside_unfused() {
+  const Descriptor graph = descriptor_.bind(sizes_);
+  const Plan fused = runtime_.compile(graph);
+  const UnfusedGraph unfused(runtime_, graph, inputs_);
+  unfused.enqueue();
+  const std::vector<Tensor> own = std::exchange(outputs_, unfused.outputs());
+  check_outputs();
+  outputs_ = own;
+  const std::vector<double> times =
+      microseconds_a_call(runtime_, {[&] { fused.enqueue(inputs_, outputs_); }, [&] { unfused.enqueue(); }});
   return {times[0], times[1]};
 }
 

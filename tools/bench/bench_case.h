@@ -44,9 +44,12 @@ class CaseRunner {
   /// Each input read once and each output written once; of a table, only the wide slices that are named.
   std::int64_t traffic_bytes() const { return traffic_bytes_; }
   /// Checks the result before timing, and throws if it is wrong.
-  Measurement measure(const Schedule& wish, const Action& empty, const PlainCopy& copy, bool beside_default);
+  Measurement measure(const Schedule& hint, const Action& empty, const PlainCopy& copy, bool beside_default);
   /// The times of a call for the op and for `named`, a form of it with named extents, in turns.
-  std::pair<double, double> measure_beside(const Descriptor& named, const Schedule& wish);
+  std::pair<double, double> measure_beside(const Descriptor& named, const Schedule& hint);
+
+  /// The times of a call for a graph and for its nodes, run one by one, in turns.
+  std::pair<double, double> measure_beside_unfused();
 
  private:
   void poison_outputs();

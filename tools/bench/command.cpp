@@ -87,13 +87,15 @@ void print_table(const Json& rows) {
   }
 }
 
-void print_named_table(const Json& rows) {
-  fmt::print("\n{:<26} {:<6} {:>10} {:>10} {:>8}\n", "case", "size", "baked us", "named us", "ratio");
+/// Two times of each case that has them, and the second over the first.
+void print_pairs(const Json& rows, const std::string& first, const std::string& second) {
+  fmt::print("\n{:<26} {:<6} {:>10} {:>10} {:>8}\n", "case", "size", first + " us", second + " us", "ratio");
   for (const Json& row : rows) {
-    const double baked_us = row["baked_us"];
-    const double named_us = row["named_us"];
+    if (!row.contains(first + "_us")) continue;
+    const double first_us = row[first + "_us"];
+    const double second_us = row[second + "_us"];
     fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f}  {}\n", row["name"].get<std::string>(),
-               row["size"].get<std::string>(), baked_us, named_us, named_us / baked_us,
+               row["size"].get<std::string>(), first_us, second_us, second_us / first_us,
                row.value("schedule", ""));
   }
 }
@@ -133,6 +135,10 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
                         {"workspace_bytes", result.workspace_bytes}});
         if (arguments.beside_default) rows.back()["default_us"] = result.default_us;
         if (!schedule.empty()) rows.back()["schedule"] = schedule;
+        if (arguments.beside_unfused && bench_case.descriptor.type() == "graph") {
+          const auto [fused_us, unfused_us] = runner.measure_beside_unfused();
+          rows.back().update({{"fused_us", fused_us}, {"unfused_us", unfused_us}});
+        }
         if (!arguments.names_batch) continue;
         const auto [baked_us, named_us] = runner.measure_beside(
             with_named_batch(bench_case.descriptor.bind(bench_case.sizes)), parse_schedule(schedule));
@@ -142,7 +148,8 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
   }
 
   common.json ? print_json(rows) : print_table(rows);
-  if (arguments.names_batch && !common.json) print_named_table(rows);
+  if (arguments.names_batch && !common.json) print_pairs(rows, "baked", "named");
+  if (arguments.beside_unfused && !common.json) print_pairs(rows, "unfused", "fused");
   return 0;
 }
 

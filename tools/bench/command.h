@@ -17,6 +17,7 @@ struct BenchArguments {
   bool names_batch = false;
   std::size_t offset = 0;
   bool beside_default = false;
+  bool beside_unfused = false;
 };
 
 /// Returns an exit status.

@@ -55,12 +55,14 @@ void add_bench_command(CommandLine& line) {
   command.add_option("--group", arguments.group, "Only this group, such as core");
   command.add_option("--size", arguments.size, "Only this size")->type_name("large|edge");
   add_repeatable(command, "--name", "TEXT", arguments.names, "Only this case; may be repeated");
-  add_repeatable(command, "--schedule", "WISHES", arguments.schedules,
-                 "Wishes to time in place of the rules, such as group=128,items=4; may be repeated");
+  add_repeatable(command, "--schedule", "HINTS", arguments.schedules,
+                 "Hints to time in place of the rules, such as group=128,items=4; may be repeated");
   command.add_flag("--named-batch", arguments.names_batch,
                    "Also time each case with a name for its batch extent");
   command.add_flag("--beside-default", arguments.beside_default,
-                   "Also time the default schedule, in turn with the tuned or wished one");
+                   "Also time the default schedule, in turn with the tuned or hinted one");
+  command.add_flag("--beside-unfused", arguments.beside_unfused,
+                   "Also time each graph's nodes, run one by one");
   command.add_option("--offset", arguments.offset, "Start every tensor this many elements into its buffer")
       ->check(whole_number(0, 1 << 20))
       ->type_name("N");

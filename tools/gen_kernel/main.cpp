@@ -99,8 +99,8 @@ int run(int argc, char** argv) {
       ->type_name("TARGET")
       ->capture_default_str();
   app.add_option("--schedule", arguments.schedule,
-                 "Wishes that override the rules, such as skeleton=tile,group=128")
-      ->type_name("WISHES");
+                 "Hints that override the rules, such as skeleton=tile,group=128")
+      ->type_name("HINTS");
   app.add_flag("--check", arguments.check,
                "Also parse the source with libclang, and exit with 1 on an error");
   app.add_flag("--launch", arguments.launch, "Print the grids and arguments as JSON in place of the source");

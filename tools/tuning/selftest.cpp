@@ -107,7 +107,7 @@ class Selftest final : SupervisedWork {
     for (const std::size_t i : batch) {
       const SkeletonCase& path = checks_[i].path;
       BuildRequest& request =
-          requests.emplace_back(BuildRequest{path.descriptor, {parse_schedule(path.wish)}});
+          requests.emplace_back(BuildRequest{path.descriptor, {parse_schedule(path.hint)}});
       if (!path.target.empty())
         request.tuning.target = within_limits(find_target(path.target), compiler.target());
     }
@@ -196,7 +196,7 @@ class Selftest final : SupervisedWork {
       cases.back().update({{"error", fault.value_or("")},
                            {"descriptor", Json::parse(path.descriptor.json())},
                            {"target", path.target},
-                           {"schedule", path.wish}});
+                           {"schedule", path.hint}});
     }
     const std::size_t passed = checks_.size() - failed.size();
     if (common_.json) {

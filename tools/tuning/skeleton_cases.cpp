@@ -47,6 +47,28 @@ Descriptor centred_peak(const TensorType& data, int axis) {
   return graph.descriptor();
 }
 
+Descriptor transposed(const TensorType& data, const std::vector<int>& order) {
+  return Descriptor::of(op::transpose(order), {data});
+}
+
+Descriptor reversed_rows(const TensorType& data) {
+  return Descriptor::of(op::slice({{-1}, {-data.dims[1] - 1}, {1}, {-1}}), {data});
+}
+
+Descriptor padded(const TensorType& data, const std::vector<std::int64_t>& margins,
+                  Padding mode = Padding::constant) {
+  return Descriptor::of(op::pad({margins, margins, mode}), {data});
+}
+
+Descriptor rectified_concat(const std::vector<std::int64_t>& widths) {
+  Graph graph;
+  std::vector<Graph::Value> pieces;
+  pieces.reserve(widths.size());
+  for (const std::int64_t width : widths) pieces.push_back(graph.input({i16, {100, width}}));
+  graph.output(graph.apply(op::relu(), {graph.apply(op::concat({.axis = 1}), pieces)}));
+  return graph.descriptor();
+}
+
 Descriptor swapped_halves() {
   Graph graph;
   const Graph::Value x = graph.input({u16, {9, 2, 40}});
@@ -65,64 +87,71 @@ std::vector<SkeletonCase> skeleton_cases() {
        gather({f16, {3, 40, 64}}, {i64, {30}}, 1)},
       {"map_scalar", "mali", "", "skeleton=map,vector=1",
        gather({u8, {500}}, {i16, {300}, {3}}, 0).with_outputs({{u8, {300}, {2}}})},
-      {"map_lanes", "generic", "", "nearest.s3", gather({f32, {500}}, {i32, {400}}, 0)},
+      {"map_lanes", "generic", "", "_lanes[v]", gather({f32, {500}}, {i32, {400}}, 0)},
       {"map_equal_pieces", "generic", "items=2", "PIECE_WIDTH", split(f32, 9, {8, 8, 8})},
       {"map_last_piece_differs", "generic", "items=2", "START_STEP", concat(f16, 9, {16, 16, 8})},
       {"map_many_pieces", "generic", "items=2", "jump", concat(u64, 5, {2, 4, 2, 8, 6, 2, 4, 2, 2})},
-      {"map_ragged", "generic", "", "load_shifted_uchar", concat(u8, 3, {601, 523})},
+      {"map_computing_pieces", "generic", "items=2", "switch (piece)", rectified_concat({8, 24, 16})},
+      {"map_ragged", "generic", "items=2", "load_shifted_uchar", concat(u8, 3, {601, 523})},
       {"map_ragged_words", "generic", "skeleton=map,vector=4", "RAGGED_SLOTS", split(f32, 7, {5, 34, 9})},
-      {"map_tables", "generic", "items=2", "look_up_local_char16", concat(i8, 9, {32, 16, 48}, true)},
+      {"map_tables", "generic", "items=2", "__local uchar tables", concat(i8, 9, {32, 16, 48}, true)},
       {"map_rescale", "generic", "skeleton=map", "rescale", concat(i16, 9, {32, 5}, true)},
       {"map_chunks", "mali", "skeleton=map", "concat_1", concat(f32, 2, std::vector<std::int64_t>(130, 4))},
-      {"broadcast", "generic", "skeleton=broadcast,items=4", "skeleton=broadcast",
-       one_hot({i32, {2, 48}}, 7, 1, u8)},
+      {"map_tail", "generic", "items=2", "aligned ? SLOTS : 0",
+       Descriptor::of(op::add(), {{i16, {1003}}, {i16, {1003}}})},
+      {"map_across_lines", "generic", "items=2", "wraps_i2",
+       Descriptor::of(op::add(), {{i16, {5, 3, 7}}, {i16, {3, 1}}})},
+      {"map_backwards", "generic", "", "VECTOR - 1 - v", reversed_rows({f16, {9, 40}})},
+      {"map_guarded_words", "generic", "items=2", ": (uint4)(0)", padded({f16, {5, 6, 16}}, {1, 1, 0})},
+      {"map_guarded_lanes", "generic", "skeleton=map", "inside", padded({f32, {3, 9, 11}}, {0, 1, 2})},
+      {"map_reflects", "generic", "skeleton=map", "place", padded({f32, {7, 33}}, {0, 3}, Padding::reflect)},
+      {"map_broadcasts", "generic", "stage=2,items=4", "run * ITEMS", one_hot({i32, {2, 48}}, 7, 1, u8)},
+      {"map_repeats", "generic", "stage=2,items=2", "run * ITEMS",
+       Descriptor::of(op::mul(), {{u32, {7, 24}}, {u32, {24}}})},
+      {"map_blocks", "generic", "", "_across", transposed({f32, {44, 72}}, {1, 0})},
+      {"map_odd_rectangles", "generic", "skeleton=map,items=2", "down * ITEMS",
+       transposed({f32, {301, 37}}, {1, 0})},
+      {"map_lockstep", "generic", "", "loaded_2", swapped_halves()},
       {"check_alone", "generic", "", "report_bad_index", gather({f32, {5, 0}}, {i32, {5000}}, 0)},
       {"tile_both_staged", "generic", "items=4", "out0_tile", gather({u8, {700, 3}}, {i32, {3}}, 1)},
       {"tile_wide_rows", "generic", "", "strand += GROUP", gather({f32, {3, 300}}, {u32, {700}}, 1)},
       {"tile_scatter", "nvidia", "items=2,stream=2", "is_marked", one_hot({i64, {600}}, 21, -1, u8)},
       {"tile_concat", "generic", "items=3", "out0_tile", concat(f32, 100, {13, 1, 16, 2})},
+      {"tile_computing_pieces", "generic", "", "out0_tile", rectified_concat({3, 1, 5})},
       {"tile_split", "generic", "items=2", "in0_tile", split(f16, 100, {4, 1, 21})},
       {"tile_idle_workers", "generic", "", "in0_tile", split(i32, 257, {1, 1})},
       {"tile_direct", "generic", "stage=1,items=2", "skeleton=tile", concat(u8, 70, {3, 1, 5}, true)},
       {"tile_outer_loop", "generic", "items=2", "% TILES",
        gather({u8, {2, 1500, 3}, {4507, 3, 1}}, {i32, {3}}, 2)},
+      {"tile_guarded", "generic", "skeleton=tile", "inside", padded({u8, {300, 5, 3}}, {0, 1, 2})},
+      {"tile_to_pixels", "generic", "", "out0_tile", transposed({u8, {2, 3, 1000}}, {0, 2, 1})},
+      {"tile_to_planes", "generic", "", "in0_tile", transposed({f16, {2, 200, 7}}, {0, 2, 1})},
       {"tile_reduce", "generic", "", "skeleton=tile", maximum({f32, {300, 21}}, {1})},
-      {"row_reduce", "generic", "", "skeleton=row_reduce,vector=4", maximum({f32, {37, 80}}, {1})},
-      {"row_reduce_odd", "generic", "", "LEADERS", maximum({f16, {3, 2051}}, {1})},
-      {"row_reduce_lines", "generic", "", "skeleton=row_reduce", maximum({i8, {5, 3, 300}}, {0, 2})},
-      {"row_reduce_split", "generic", "split=5,lanes=32", "reduce_max_1", maximum({f64, {3001}}, {0})},
-      {"row_reduce_strided", "generic", "", "skeleton=row_reduce,vector=1",
-       maximum({bf16, {5, 90}, {200, 2}}, {1})},
-      {"column_reduce", "generic", "", "skeleton=column_reduce,vector=8", maximum({f16, {2, 70, 40}}, {1})},
-      {"column_reduce_one_round", "generic", "", "LEADERS = 8", maximum({u64, {32, 32}}, {0})},
-      {"column_reduce_odd", "generic", "", "load_shifted", maximum({u8, {50, 77}}, {0})},
-      {"column_reduce_split", "generic", "split=3", "reduce_max_1", maximum({f32, {700, 3}}, {0})},
-      {"general_map_tail", "generic", "items=2", "start + VECTOR",
-       Descriptor::of(op::add(), {{i16, {1003}}, {i16, {1003}}})},
-      {"general_map_repeats", "generic", "stage=2,items=2", "run * ITEMS",
-       Descriptor::of(op::mul(), {{u32, {7, 24}}, {u32, {24}}})},
-      {"general_map_blocks", "generic", "", "_across",
-       Descriptor::of(op::transpose({1, 0}), {{f32, {44, 72}}})},
-      {"general_map_odd_tiles", "generic", "items=2", "down * ITEMS",
-       Descriptor::of(op::transpose({1, 0}), {{f32, {301, 37}}})},
-      {"general_map_lockstep", "generic", "", "skeleton=general_map", swapped_halves()},
-      {"general_rows", "nvidia", "lanes=96", "swap_uint", centred_peak({i32, {3, 1000}}, 1)},
-      {"general_short_rows", "mali", "lanes=4,stage=1", "LEADERS = 4", centred_peak({u32, {50, 21}}, 1)},
-      {"general_columns", "generic", "lanes=16", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
-      {"general_serial_tiles", "cpu", "", "down * ITEMS",
-       Descriptor::of(op::transpose({1, 0}), {{f32, {301, 37}}})},
-      {"general_serial_rows", "cpu", "", "vectorize", centred_peak({i32, {50, 21}}, 1)},
-      {"general_serial_columns", "cpu", "vector=8", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
-      {"serial_map", "cpu", "items=100", "skeleton=serial_map", gather({f32, {40, 23}}, {i32, {30}}, 0)},
+      {"tile_reduce_vectors", "generic", "", "_kept", maximum({u8, {1000, 3}}, {1})},
+      {"tile_sweeps", "generic", "", "out0_tile", centred_peak({i32, {300, 5}}, 1)},
+      {"rows", "generic", "", "skeleton=reduce,vector=4", maximum({f32, {37, 80}}, {1})},
+      {"rows_peeled", "generic", "", "EDGES", maximum({f16, {3, 2051}}, {1})},
+      {"rows_peeled_sweeps", "generic", "stage=1", "EDGES", centred_peak({i16, {3, 1003}}, 1)},
+      {"rows_of_lines", "generic", "", "EDGES", maximum({i8, {5, 3, 301}}, {0, 2})},
+      {"rows_of_f64", "generic", "lanes=32", "f64_to_key", maximum({f64, {3001}}, {0})},
+      {"rows_strided", "generic", "", "skeleton=reduce,vector=1", maximum({bf16, {5, 90}, {200, 2}}, {1})},
+      {"rows_shuffled", "nvidia", "lanes=96", "swap_uint", centred_peak({i32, {3, 1000}}, 1)},
+      {"rows_not_held", "mali", "skeleton=reduce,lanes=4,stage=1", "LEADERS = 4",
+       centred_peak({u32, {50, 21}}, 1)},
+      {"columns", "generic", "", "skeleton=reduce,vector=8", maximum({f16, {2, 70, 40}}, {1})},
+      {"columns_one_round", "generic", "", "LEADERS = 8", maximum({u64, {32, 32}}, {0})},
+      {"columns_odd", "generic", "", "load_shifted", maximum({u8, {50, 77}}, {0})},
+      {"columns_held", "generic", "lanes=16", "_held", centred_peak({i32, {2, 37, 20}}, 1)},
+      {"serial_map", "cpu", "items=100", "unaligned_uint16", gather({f32, {40, 23}}, {i32, {30}}, 0)},
       {"serial_map_segments", "cpu", "items=64", "SEGMENT", concat(f16, 2, {300, 1, 37})},
       {"serial_map_streams", "cpu", "stream=2", "stream_uint16", concat(f32, 5, {64, 37})},
       {"serial_map_streams_lines", "cpu", "stream=3", "% 64 == 0", concat(f16, 5, {64, 32})},
-      {"serial_map_tables", "cpu", "skeleton=serial_map,vector=16", "look_up_constant_uchar16",
-       concat(u8, 3, {50, 17}, true)},
+      {"serial_map_tables", "cpu", "skeleton=map,vector=16", "TABLES[", concat(u8, 3, {50, 17}, true)},
+      {"serial_rectangles", "cpu", "", "down * ITEMS", transposed({f32, {301, 37}}, {1, 0})},
       {"serial_tile", "cpu", "", "is_marked", one_hot({i32, {900}}, 21, -1, u8)},
-      {"serial_row_reduce", "cpu", "split=3", "skeleton=serial_row_reduce", maximum({f16, {4, 333}}, {1})},
-      {"serial_column_reduce", "cpu", "split=2,items=2", "skeleton=serial_column_reduce",
-       maximum({f32, {2, 31, 75}}, {1})},
+      {"serial_rows", "cpu", "", "vectorize", centred_peak({i32, {50, 21}}, 1)},
+      {"serial_rows_of_lines", "cpu", "", "count", maximum({f16, {4, 3, 333}}, {0, 2})},
+      {"serial_columns", "cpu", "vector=8", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
   };
 }
 

@@ -11,7 +11,7 @@ namespace kiln::tools {
 struct SkeletonCase {
   std::string name;
   std::string target;
-  std::string wish;
+  std::string hint;
   /// Text that the source has only if the path was taken.
   std::string evidence;
   Descriptor descriptor;

@@ -135,13 +135,13 @@ def test_neither_passes_on_nothing(app, command):
 
 
 def test_selftest_names_what_a_driver_gets_wrong_and_goes_on(app):
-    faults = "idle:skeleton=serial_row_reduce crash:skeleton=broadcast"
-    cases = ["--case", "serial_row", "--case", "broadcast"]
+    faults = "idle:skeleton=reduce,vector=256 crash:skeleton=map"
+    cases = ["--case", "serial_row", "--case", "map_broadcasts"]
     result = app.kiln("selftest", *cases, FAULT_KERNELS=faults, status=1)
     errors = {case["name"]: case.get("error") for case in result["cases"]}
-    assert errors.pop("general_serial_rows") is None
-    assert "is wrong" in errors.pop("serial_row_reduce")
-    assert "died" in errors.pop("broadcast")
+    assert errors.pop("serial_rows") is None
+    assert "is wrong" in errors.pop("serial_rows_of_lines")
+    assert "died" in errors.pop("map_broadcasts")
     assert "no case" in app.kiln("selftest", "--case", "nothing", status=2)["stderr"]
     assert app.kiln("selftest", write("op.json", OP))["passed"] == 1
 
@@ -159,7 +159,7 @@ def test_a_driver_that_ends_its_process_is_noticed(app, fault, prefix, cause):
 
 def test_the_cases_that_press_on_limits_pass_on_a_small_device(app):
     """`tools/test small` runs all the cases, and more."""
-    names = ["tile_wide_rows", "map_chunks", "many_tables", "long_columns", "general_columns", "softmax"]
+    names = ["tile_wide_rows", "map_chunks", "many_tables", "long_columns", "columns_held", "softmax"]
     result = app.kiln("selftest", *(f"--case={name}" for name in names), FAULT_SMALL=1, KILN_DEVICE="auto")
     assert (result["failed"], result["stderr"]) == ([], "")
     assert result["passed"] >= len(names)

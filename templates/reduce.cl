@@ -13,6 +13,15 @@ const ${index} wanted = group * PER_GROUP + worker % PER_GROUP;
 const ${index} output = ${output};
 //$end
   ${locate}
+  //$if extent
+  //$if moves_back
+  const ${index} start = min(vector * VECTOR, ${extent} - VECTOR);
+  const uint from = vector * VECTOR - start;
+  //$else
+  const ${index} start = vector * VECTOR;
+  const uint count = min(${extent} - start, (${index})VECTOR);
+  //$end
+  //$end
   ${body}
 //$if serial
 }

@@ -5,23 +5,27 @@ for (${index} first_turn = 0; first_turn < ${turns}; first_turn += BLOCK_TURNS) 
 ${put_aside}
 const ${index} end_turn = min(first_turn + BLOCK_TURNS, ${turns});
 //$end
-//$if serial
 //$if vectorize
 #pragma clang loop vectorize(enable)
 //$end
-for (${index} turn = ${first}; turn < ${end}; ++turn) {
-  const ${index} step = turn;
-//$else
+//$if unroll
 #pragma unroll ${unroll}
+//$end
 for (${index} turn = ${first}; turn < ${end}; ++turn) {
-  //$if overshoots
+  //$if may_end
+  if (turn * LANES >= STEPS) continue;
+  //$end
+  //$if counts
   // A lane past the end still loads, so that no branch keeps loads apart.
-  const bool counts = turn + 1 < ${turns} || turn * LANES + lane < STEPS;
+  const bool counts = ${counts};
   const ${index} step = counts ? turn * LANES + lane : STEPS - 1;
   //$else
+  //$if shared
   const ${index} step = turn * LANES + lane;
+  //$else
+  const ${index} step = turn;
   //$end
-//$end
+  //$end
   ${locate}
   ${body}
 }

@@ -1,0 +1,27 @@
+// With named extents, one schedule cannot suit every size. A family then gets variants, of which each launch
+// runs the first that fits.
+#pragma once
+
+#include <optional>
+
+#include "generator/ir/family.h"
+#include "generator/schedule/schedule.h"
+
+namespace kiln {
+
+/// A family that stands for another wherever `misfit` is 0.
+struct Variant {
+  ir::Family family;
+  Extent misfit;
+};
+
+/// The family for the sizes at which its dense loop is made of whole words, if only the launch can tell.
+std::optional<Variant> in_whole_words(const ir::Family& family);
+
+/// A count that is 0 where the schedule can hold the family's rows. Nothing if it holds no named ones.
+std::optional<Extent> misfit_of_held_rows(const ir::Family& family, const Schedule& schedule);
+
+/// A count that is 0 where the family's rows are long. Nothing unless it reduces rows of a named length.
+std::optional<Extent> misfit_of_long_rows(const ir::Family& family);
+
+}  // namespace kiln

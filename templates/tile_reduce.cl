@@ -1,6 +1,0 @@
-//$ One work-item reduces a whole short row.
-${type} best = ${identity};
-for (uint step = 0; step < STEPS; ++step) {
-  ${step}
-}
-${store}
