@@ -1,5 +1,7 @@
 #include <kiln/descriptor.h>
 
+#include <algorithm>
+
 #include <nlohmann/json.hpp>
 
 #include "generator/base/key_path.h"

@@ -34,6 +34,7 @@ struct detail::GraphState {
     return with_context(fmt::format("node {}", graph.nodes.size()), [&] {
       GraphSpec::Node node{make_op(), {}, {}, "", graph.nodes.size()};
       std::vector<ValueType> inputs;
+      inputs.reserve(operands.size());
       for (const Value& operand : operands)
         inputs.push_back(types[node.inputs.emplace_back(number_of(operand))]);
       if (node.op.order) refuse("a node has no \"dim_order\"");
@@ -44,6 +45,7 @@ struct detail::GraphState {
         if (!type.strides.empty()) refuse("a node has no strides; give them to Graph::output");
       }
       std::vector<Value> results;
+      results.reserve(outputs.size());
       for (const ValueType& type : outputs)
         node.outputs.push_back(number_of(results.emplace_back(add_value(type))));
       graph.nodes.push_back(std::move(node));

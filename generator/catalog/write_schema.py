@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Prints the descriptors' JSON Schema: write_schema.py OPS.json FRAME.json
 
-The frame has what all ops share, and the few rules that tie an op's keys together.
+The frame has what all ops share, the few rules that tie an op's keys together, and under an attribute's name
+any further rule for it.
 """
 
 import json
@@ -12,7 +13,7 @@ from typing import Any
 from definitions import Attribute, Op, load_ops
 
 
-def rule_for(attribute: Attribute) -> dict[str, Any]:
+def rule_for(attribute: Attribute, frame: dict[str, Any]) -> dict[str, Any]:
     bounds = {"minimum": attribute.least, "maximum": attribute.most}
     number = {key: bound for key, bound in bounds.items() if bound is not None}
     listed = {"type": "array", "maxItems": attribute.longest}
@@ -27,18 +28,20 @@ def rule_for(attribute: Attribute) -> dict[str, Any]:
         "dtype": {"$ref": "#/$defs/dtype"},
     }
     rule = {"description": attribute.doc} | rules[attribute.kind]
-    if attribute.name == "axis":
-        rule |= {"$ref": "#/$defs/axis", "type": ["integer", "array"] if "items" in rule else "integer"}
+    if attribute.name in frame["$defs"]:
+        rule["$ref"] = f"#/$defs/{attribute.name}"
+    if (attribute.name, attribute.kind) == ("axis", "integers"):
+        rule["type"] = ["integer", "array"]
     return rule if attribute.default is None else rule | {"default": attribute.default}
 
 
-def attributes_of(op: Op) -> dict[str, Any]:
+def attributes_of(op: Op, frame: dict[str, Any]) -> dict[str, Any]:
     return {
         "if": {"properties": {"type": {"const": op.name}}},
         "then": {
             "description": op.doc,
             "required": [each.name for each in op.attributes if each.is_required],
-            "properties": {each.name: rule_for(each) for each in op.attributes},
+            "properties": {each.name: rule_for(each, frame) for each in op.attributes},
         },
     }
 
@@ -50,8 +53,8 @@ def main() -> None:
         "op_type": {"enum": [op.name for op in ops if op.inputs]},
         "core_type": {"enum": [op.name for op in ops if op.is_core]},
         "source_type": {"enum": [op.name for op in ops if not op.inputs]},
-        "attributes": {"allOf": [attributes_of(op) for op in ops if op.inputs]},
-        "source_attributes": {"allOf": [attributes_of(op) for op in ops if not op.inputs]},
+        "attributes": {"allOf": [attributes_of(op, schema) for op in ops if op.inputs]},
+        "source_attributes": {"allOf": [attributes_of(op, schema) for op in ops if not op.inputs]},
     }
     print(json.dumps(schema, indent=2))
 

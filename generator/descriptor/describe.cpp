@@ -1,4 +1,5 @@
 // Checks a graph's ops against their tensors, which gives its flow and its canonical form.
+#include <algorithm>
 #include <unordered_map>
 
 #include "generator/base/arithmetic.h"
@@ -31,8 +32,8 @@ flow::Flow lower_single_op(const OpSpec& op, const std::vector<ValueType>& types
 void describe_single_op(detail::DescriptorState& state) {
   GraphSpec& graph = state.canonical = state.given;
   GraphSpec::Node& node = graph.nodes[0];
-  std::vector<ValueType> types;
-  for (const GraphSpec::Input& input : graph.inputs) types.push_back(input.type);
+  std::vector<ValueType> types(graph.inputs.size());
+  std::ranges::transform(graph.inputs, types.begin(), &GraphSpec::Input::type);
   state.flow = lower_single_op(state.given.nodes[0].op, types, node.op);
   state.runs_in_place = node.op.definition->family == OpFamily::elementwise;
   graph.names.resize(types.size());

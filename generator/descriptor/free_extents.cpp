@@ -35,6 +35,7 @@ class FormWriter {
     bool is_explained = true;
     for (GraphSpec::Node& node : graph_.nodes) {
       std::vector<ValueType> inputs;
+      inputs.reserve(node.inputs.size());
       for (const int value : node.inputs) inputs.push_back(types_[value]);
       for_each_extents(node.op, [&](Extents& list) {
         for (Extent& entry : list)

@@ -1,5 +1,8 @@
 #include "generator/json/json_reader.h"
 
+#include <algorithm>
+#include <utility>
+
 #include <nlohmann/json.hpp>
 
 // RapidJSON 1.1 adds an offset to a null pointer to see that an empty stack has no room.
@@ -30,11 +33,6 @@ constexpr std::size_t max_values = 8'000'000;
 template <typename Handler>
 class JsonHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> {
  public:
-  JsonHandler(std::string_view text, std::size_t offset, LineCounter& lines)
-      : text_(text), stream_(text.data(), text.size()), lines_(lines) {
-    stream_.src_ += offset;
-  }
-
   rapidjson::ParseResult parse() {
     using namespace rapidjson;
     return Reader()
@@ -43,7 +41,14 @@ class JsonHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handl
   }
   std::size_t offset() const { return stream_.Tell(); }
 
- protected:
+ private:
+  friend Handler;
+
+  JsonHandler(std::string_view text, std::size_t offset, LineCounter& lines)
+      : text_(text), stream_(text.data(), text.size()), lines_(lines) {
+    stream_.src_ += offset;
+  }
+
   std::size_t word_start(std::size_t inside) const {
     return text_.substr(0, inside).find_last_of(json_delimiters) + 1;
   }
@@ -68,6 +73,7 @@ class JsonHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handl
   LineCounter& lines_;
 };
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how a handler takes an event.
 class JsonScanner : public JsonHandler<JsonScanner> {
  public:
   JsonScanner(std::string_view text, std::size_t offset, LineCounter& lines, JsonScan& scan)
@@ -219,7 +225,8 @@ class JsonScanner : public JsonHandler<JsonScanner> {
 
 class JsonBuilder : public JsonHandler<JsonBuilder> {
  public:
-  using JsonHandler::JsonHandler;
+  JsonBuilder(std::string_view text, std::size_t offset, LineCounter& lines)
+      : JsonHandler(text, offset, lines) {}
 
   bool Null() { return add(nullptr); }
   bool Bool(bool truth) { return add(truth); }
@@ -265,6 +272,7 @@ class JsonBuilder : public JsonHandler<JsonBuilder> {
   std::vector<Json*> open_;
   std::string key_;
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 }  // namespace
 

@@ -13,11 +13,14 @@ namespace {
 class Members {
  public:
   Members& add(std::string_view key, std::string_view json) {
+    // A runtime's ops spell each call to find its plan, so this should allocate once.
+    if (text_.empty()) text_.reserve(192);
     text_.append(text_.empty() ? "{\"" : ",\"").append(key).append("\":").append(json);
     return *this;
   }
   Members& add_word(std::string_view key, std::string_view word) {
-    return add(key, fmt::format("\"{}\"", word));
+    add(key, "\"").text_.append(word) += '"';
+    return *this;
   }
   std::string close() { return text_.empty() ? "{}" : std::move(text_ += '}'); }
 

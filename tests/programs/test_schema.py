@@ -186,6 +186,8 @@ def test_both_take_and_refuse_the_same_values(parser):
     ]
     bad += [lone_op("neg", X), {"type": "neg"}, X, lone_op("constant"), graph_of("graph")]
     bad += [lone_op("reduce_sum", {"axis": 0, "axes": [0]}), graph_of("neg") | {"outputs": []}]
+    bad += [lone_op("transpose", {"perm": [0, 0, 1, 2]}), lone_op("split", {"sizes": []})]
+    bad += [lone_op("slice", {"starts": [0], "ends": [1], "steps": [0]}), lone_op("softmax", {"axis": 8})]
     for kind, make in one_of_each_kind():
         required = needs_of(kind)[1]
         bad += [make(kind, {key: required[key] for key in required if key != absent}) for absent in required]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "generator/base/fail.h"
 #include "generator/json/spelling.h"
@@ -84,10 +85,10 @@ BuiltGraph build_graph(Network& network, const std::vector<int>& nodes, const Va
     const NetworkNode& node = network.nodes[index];
     for (int position = node.first_step; position < node.end_step; ++position) {
       const Step& step = network.steps[position];
-      std::vector<int> read;
-      std::vector<int> made;
-      for (const ValueId id : step.inputs) read.push_back(provide(id));
-      for (const ValueId id : step.outputs) made.push_back(define(id));
+      std::vector<int> read = step.inputs;
+      std::vector<int> made = step.outputs;
+      for (int& value : read) value = provide(value);
+      for (int& value : made) value = define(value);
       names.insert(step.names.begin(), step.names.end());
       add_graph_node(graph, step.op, std::move(read), std::move(made), node.name);
     }
