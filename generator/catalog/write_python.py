@@ -22,7 +22,10 @@ from ._op_wrappers import {by_hand}, one_axis
 from ._runtime import Runtime
 from ._types import DTypeLike, ShapeLike
 
-__all__ = {names}'''
+__all__ = {names}
+
+# By their names in descriptors.
+ELEMENTWISE_OPS = frozenset({elementwise})'''
 
 FUNCTION = '''def {name}({parameters}, out: object = None, runtime: Runtime | None = None) -> Array:
     """{doc}"""
@@ -101,6 +104,7 @@ def main() -> None:
     written = {node.name for node in module.body if isinstance(node, ast.FunctionDef)}
     head = HEAD.format(
         by_hand=", ".join(op.name for op in ops if op.name in written),
+        elementwise=json.dumps([op.name for op in ops if op.is_elementwise]),
         names=json.dumps(sorted(RENAMED.get(op.name, op.name) for op in ops)),
     )
     print("\n\n\n".join([head, *(function_for(op) for op in ops if op.name not in written)]))

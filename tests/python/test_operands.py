@@ -48,6 +48,26 @@ def test_any_layout_is_read_and_written(runtime, layout):
     assert_same(table, expected)
 
 
+@pytest.mark.parametrize("rows", [2, 500])
+def test_an_elementwise_result_keeps_its_operands_order(cpu, rows):
+    pixels = np.arange(rows * 12, dtype=np.float32).reshape(rows, 1, 4, 3)
+    for x in [np.asfortranarray(pixels), pixels.transpose(0, 3, 1, 2)]:
+        for result, expected in [
+            (kiln.add(x, x), x + x),
+            (kiln.less(x, x[:1]), x < x[:1]),
+            (kiln.mul(x, 2), 2 * x),
+        ]:
+            assert_same(result, expected)
+            assert result.squeeze().strides == np.empty_like(x, result.dtype).squeeze().strides
+        for dense in [
+            kiln.identity(x),
+            kiln.add(x, x.copy()),
+            kiln.neg(x[..., ::2]),
+            kiln.neg(cpu.wrap(x)).numpy(),
+        ]:
+            assert dense.flags.c_contiguous
+
+
 def test_out_leaves_the_gaps_of_a_view_alone():
     whole = np.full((8, 6), -1, np.float32)
     kiln.identity(TABLE, out=whole[::2, 1:4])

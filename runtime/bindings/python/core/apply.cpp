@@ -68,7 +68,9 @@ class OpCall {
       return nb::none();
     for (const nb::handle place : to_float) cast_to_float(nb::cast<std::size_t>(place));
     const std::optional<Descriptor> descriptor =
-        given != nullptr ? *given : descriptor_for(op, inputs_, outputs_, float_casts_);
+        given != nullptr
+            ? *given
+            : descriptor_for(op, inputs_, outputs_, float_casts_, outputs_.empty() && !returns_tensors_);
     if (!descriptor || (outputs_.empty() && !can_return(*descriptor))) return nb::none();
 
     nb::object made =

@@ -8,6 +8,7 @@
 #include <kiln/graph.h>
 
 #include "runtime/bindings/python/core/gil.h"
+#include "runtime/bindings/python/core/package.h"
 
 namespace kiln::python {
 namespace {
@@ -119,8 +120,35 @@ Descriptor with_float_casts(const Op& op, const std::vector<TensorType>& types,
   return graph.descriptor();
 }
 
-Descriptor describe_op(const Op& op, List<Tensor> inputs, List<Tensor> outputs,
-                       List<std::size_t> float_casts) {
+/// Whether the type is a dense array with its axes in another order.
+bool is_permuted(const TensorType& type) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (std::size_t axis = 0; axis < type.strides.size(); ++axis) {
+    if (type.dims[axis] != 1) axes.emplace_back(type.strides[axis], type.dims[axis]);
+  }
+  std::ranges::sort(axes);
+  std::int64_t step = 1;
+  for (const auto& [stride, extent] : axes) {
+    if (stride != step) return false;
+    step *= extent;
+  }
+  return !axes.empty();
+}
+
+/// The strides of the inputs that have the result's dims, if they are permuted alike. Else none.
+std::vector<std::int64_t> shared_order(List<Tensor> inputs, const TensorType& result) {
+  std::vector<std::int64_t> strides;
+  for (const Tensor& input : inputs) {
+    const TensorType& type = input.type();
+    if (type.dims != result.dims) continue;
+    if (!is_permuted(type) || (!strides.empty() && type.strides != strides)) return {};
+    strides = type.strides;
+  }
+  return strides;
+}
+
+Descriptor describe_op(const Op& op, List<Tensor> inputs, List<Tensor> outputs, List<std::size_t> float_casts,
+                       bool keeps_order) {
   std::vector<TensorType> types;
   for (const Tensor& input : inputs) types.push_back(input.type());
   Descriptor descriptor =
@@ -130,6 +158,7 @@ Descriptor describe_op(const Op& op, List<Tensor> inputs, List<Tensor> outputs,
   for (std::size_t i = 0; i < std::min(types.size(), outputs.size()); ++i) {
     if (outputs[i].type().dims == types[i].dims) types[i].strides = outputs[i].type().strides;
   }
+  if (keeps_order) types.front().strides = shared_order(inputs, types.front());
   return types == descriptor.outputs() ? descriptor : descriptor.with_outputs(types);
 }
 
@@ -178,18 +207,22 @@ Op op_from_python(const nb::dict& op) {
 }
 
 std::optional<Descriptor> descriptor_for(nb::handle op, List<Tensor> inputs, List<Tensor> outputs,
-                                         List<std::size_t> float_casts) {
+                                         List<std::size_t> float_casts, bool makes_host_arrays) {
   static KnownOps known;
   static std::string key;  // It is static to keep its capacity. The GIL is held while it is in use.
   key.clear();
   if (!append_key(key, op.ptr())) return std::nullopt;
+  key += makes_host_arrays ? 'h' : 't';
   append_types(key, inputs);
   append_types(key, outputs);
   if (!float_casts.empty()) append_bytes(key += '\xff', float_casts.data(), float_casts.size());
   if (const Descriptor* found = known.find(key)) return *found;
   const std::string own_key = key;
   const Op typed = op_from_python(nb::borrow<nb::dict>(op));
-  Descriptor descriptor = without_gil([&] { return describe_op(typed, inputs, outputs, float_casts); });
+  const bool keeps_order =
+      makes_host_arrays && nb::borrow<nb::frozenset>(package.elementwise_ops).contains(op["type"]);
+  Descriptor descriptor =
+      without_gil([&] { return describe_op(typed, inputs, outputs, float_casts, keeps_order); });
   known.add(own_key, descriptor);
   return descriptor;
 }

@@ -86,8 +86,9 @@ nb::object type_to_python(const TensorType& type) {
 
 void bind_package(nb::module_& module) {
   nb::register_exception_translator(translate_error);
-  module.def("connect", [](nb::object tensor_class, nb::object make_type, nb::object make_error) {
-    package = {tensor_class.release(), make_type.release(), make_error.release()};
+  module.def("connect", [](nb::object tensor_class, nb::object make_type, nb::object make_error,
+                           nb::object elementwise_ops) {
+    package = {tensor_class.release(), make_type.release(), make_error.release(), elementwise_ops.release()};
   });
   module.def("parse_dtype", [](std::string_view name) { return numpy_name(parse_dtype(name)); });
 }

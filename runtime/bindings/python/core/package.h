@@ -13,6 +13,7 @@ struct Package {
   nb::handle tensor_class;
   nb::handle make_type;
   nb::handle make_error;
+  nb::handle elementwise_ops;  ///< A set of names.
 };
 inline Package package;
 

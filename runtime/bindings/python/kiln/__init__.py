@@ -69,7 +69,7 @@ __all__ = [
 ]
 __all__ += _op_functions.__all__
 
-_core.connect(Tensor, _types.make_type, _errors.make_error)
+_core.connect(Tensor, _types.make_type, _errors.make_error, _op_functions.ELEMENTWISE_OPS)
 
 # Tracebacks and pickles then show the public names.
 for _name in __all__:

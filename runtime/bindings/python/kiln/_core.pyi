@@ -10,7 +10,11 @@ from ._types import TensorType
 version: str
 
 def connect(
-    tensor_class: type[Tensor], make_type: Callable[..., TensorType], make_error: Callable[..., Exception], /
+    tensor_class: type[Tensor],
+    make_type: Callable[..., TensorType],
+    make_error: Callable[..., Exception],
+    elementwise_ops: frozenset[str],
+    /,
 ) -> None: ...
 def parse_dtype(name: str, /) -> str: ...
 def open_capsule(capsule: object, /) -> tuple[NDArray[Any], str]: ...
