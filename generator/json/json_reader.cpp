@@ -30,64 +30,39 @@ constexpr std::size_t most_unchecked_values = 1'000'000;
 // Keys count too. That is 80 for each node of the largest graph, and keeps tiny objects under 1 GiB.
 constexpr std::size_t max_values = 8'000'000;
 
-template <typename Handler>
-class JsonHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Handler> {
- public:
-  rapidjson::ParseResult parse() {
-    using namespace rapidjson;
-    return Reader()
-        .Parse<kParseCommentsFlag | kParseTrailingCommasFlag | kParseValidateEncodingFlag |
-               kParseNumbersAsStringsFlag | kParseStopWhenDoneFlag>(stream_, static_cast<Handler&>(*this));
-  }
-  std::size_t offset() const { return stream_.Tell(); }
-
- private:
-  friend Handler;
-
-  JsonHandler(std::string_view text, std::size_t offset, LineCounter& lines)
-      : text_(text), stream_(text.data(), text.size()), lines_(lines) {
-    stream_.src_ += offset;
-  }
-
-  std::size_t word_start(std::size_t inside) const {
-    return text_.substr(0, inside).find_last_of(json_delimiters) + 1;
-  }
-  /// Only the opening quote has no backslash before it.
-  std::size_t string_start(std::size_t inside) const {
-    do inside = text_.rfind('"', inside - 1);
-    while (inside > 0 && text_[inside - 1] == '\\');
-    return inside;
-  }
-  /// Of the token that has just been read.
-  std::size_t token_start() const {
-    const std::size_t last = offset() - 1;
-    if (text_[last] == '"') return string_start(last);
-    return text_[last] == '[' || text_[last] == '{' ? last : word_start(last);
-  }
-  [[noreturn]] void refuse_here(std::string_view message) const {
-    refuse("{}: {}", lines_.place_of(token_start()), message);
-  }
-
-  std::string_view text_;
-  rapidjson::MemoryStream stream_;
-  LineCounter& lines_;
-};
-
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how a handler takes an event.
-class JsonScanner : public JsonHandler<JsonScanner> {
+/// Takes the events of RapidJSON's reader. It builds the value only if it has a `root` to put it in.
+class JsonHandler : public rapidjson::BaseReaderHandler<> {
  public:
-  JsonScanner(std::string_view text, std::size_t offset, LineCounter& lines, JsonScan& scan)
-      : JsonHandler(text, offset, lines), scan_(scan) {
+  JsonHandler(std::string_view text, std::size_t offset, LineCounter& lines, JsonScan& scan, Json* root)
+      : text_(text),
+        stream_(text.data(), text.size()),
+        begin_(offset),
+        lines_(lines),
+        scan_(scan),
+        root_(root) {
+    stream_.src_ += offset;
     for (const kiln::Key& key : scan.wanted) {
       wanted_.push_back(key.name);
       if (key.item) wanted_.push_back(fmt::to_string(*key.item));
     }
   }
-  ~JsonScanner() { scan_.end = offset(); }
+  ~JsonHandler() { scan_.end = offset(); }
 
-  bool Default() {
-    begin_value();
-    return end_value();
+  rapidjson::ParseResult parse() {
+    using namespace rapidjson;
+    constexpr unsigned flags = kParseCommentsFlag | kParseTrailingCommasFlag | kParseValidateEncodingFlag |
+                               kParseNumbersAsStringsFlag | kParseStopWhenDoneFlag;
+    return Reader().Parse<flags>(stream_, *this);
+  }
+
+  bool Null() { return add(nullptr); }
+  bool Bool(bool truth) { return add(truth); }
+  bool String(const char* text, std::size_t length, bool /*copies*/) { return add(checked({text, length})); }
+  bool RawNumber(const char* text, std::size_t length, bool /*copies*/) {
+    const std::optional<Scalar> number = root_ != nullptr ? parse_number({text, length}) : Scalar();
+    if (!number) refuse_token(text_, token_start(), lines_, "a value");
+    return std::visit([this](auto held) { return add(held); }, *number);
   }
   bool StartArray() { return open(true); }
   bool StartObject() { return open(false); }
@@ -113,7 +88,7 @@ class JsonScanner : public JsonHandler<JsonScanner> {
       refuse_here(fmt::format("an object's keys are over the limit of {}", max_keys));
     if (length > longest_key)
       refuse_here(fmt::format("a key is over the limit of {} characters", longest_key));
-    const std::string& key = object.key.assign(text, length);
+    const std::string& key = object.key = checked({text, length});
     for (const std::string& earlier : object.keys) {
       if (!is_same_name(key, earlier)) continue;
       refuse_here(fmt::format("the key \"{}\" is given twice{}", excerpt(key),
@@ -138,6 +113,7 @@ class JsonScanner : public JsonHandler<JsonScanner> {
   struct Level {
     bool is_list;
     std::size_t start;
+    Json* value;
     /// Its last, or else the one around it.
     std::string key;
     /// Whether the wanted path leads into it, and into its latest member.
@@ -146,6 +122,33 @@ class JsonScanner : public JsonHandler<JsonScanner> {
     std::size_t items = 0;
     std::vector<std::string> keys = {};
   };
+
+  std::size_t offset() const { return stream_.Tell(); }
+  std::size_t word_start(std::size_t inside) const {
+    return text_.substr(0, inside).find_last_of(json_delimiters) + 1;
+  }
+  /// Only the opening quote has no backslash before it.
+  std::size_t string_start(std::size_t inside) const {
+    do inside = text_.rfind('"', inside - 1);
+    while (inside > 0 && text_[inside - 1] == '\\');
+    return inside;
+  }
+  /// Of the token that has just been read.
+  std::size_t token_start() const {
+    const std::size_t last = offset() - 1;
+    if (text_[last] == '"') return string_start(last);
+    return text_[last] == '[' || text_[last] == '{' ? last : word_start(last);
+  }
+  [[noreturn]] void refuse_here(std::string_view message) const {
+    refuse("{}: {}", lines_.place_of(token_start()), message);
+  }
+
+  /// An escape may stand for half a character.
+  std::string_view checked(std::string_view text) const {
+    if (text.find('\xED') != text.npos && !is_utf8(text))
+      refuse_token(text_, token_start(), lines_, "a string");
+    return text;
+  }
 
   /// Where the token at fault starts, and what was expected there.
   std::pair<std::size_t, std::string_view> fault_of(const rapidjson::ParseResult& error) const {
@@ -175,7 +178,8 @@ class JsonScanner : public JsonHandler<JsonScanner> {
 
   bool is_at_entry() const { return levels_.size() == (scan_.entries ? 1 : 0); }
 
-  void begin_value() {
+  /// Returns where the value goes, or null.
+  Json* begin_value() {
     if (!std::exchange(has_started_, true)) scan_.found = scan_.start = std::max(token_start(), begin_);
     if (is_at_entry()) {
       entry_start_ = token_start();
@@ -185,6 +189,9 @@ class JsonScanner : public JsonHandler<JsonScanner> {
     ++values_;
     if (!levels_.empty() && levels_.back().is_list && levels_.back().is_wanted)
       match(fmt::to_string(levels_.back().items++));
+    if (root_ == nullptr || levels_.empty()) return root_;
+    const Level& outer = levels_.back();
+    return outer.is_list ? &outer.value->emplace_back() : &(*outer.value)[outer.key];
   }
 
   bool end_value() {
@@ -198,21 +205,31 @@ class JsonScanner : public JsonHandler<JsonScanner> {
     return true;
   }
 
+  bool add(const auto& scalar) {
+    if (Json* value = begin_value()) *value = scalar;
+    return end_value();
+  }
+
   bool open(bool is_list) {
     if (levels_.size() == max_depth)
       refuse_here(fmt::format("the JSON is nested deeper than the limit of {}", max_depth));
-    begin_value();
+    Json* value = begin_value();
+    if (value != nullptr) *value = is_list ? Json::array() : Json::object();
     if (!levels_.empty()) {
-      levels_.push_back({is_list, offset() - 1, levels_.back().key, levels_.back().is_member_wanted});
+      levels_.push_back({is_list, offset() - 1, value, levels_.back().key, levels_.back().is_member_wanted});
       return true;
     }
-    levels_.push_back({is_list, offset() - 1, "", !wanted_.empty()});
+    levels_.push_back({is_list, offset() - 1, value, "", !wanted_.empty()});
     if (is_list && scan_.takes_entries) scan_.entries.emplace();
     return true;
   }
 
+  std::string_view text_;
+  rapidjson::MemoryStream stream_;
+  std::size_t begin_;
+  LineCounter& lines_;
   JsonScan& scan_;
-  const std::size_t begin_ = offset();
+  Json* root_;
   std::vector<std::string> wanted_;
   std::vector<Level> levels_;
   bool has_started_ = false;
@@ -222,63 +239,13 @@ class JsonScanner : public JsonHandler<JsonScanner> {
   std::string long_list_;
   std::size_t long_list_start_ = 0;
 };
-
-class JsonBuilder : public JsonHandler<JsonBuilder> {
- public:
-  JsonBuilder(std::string_view text, std::size_t offset, LineCounter& lines)
-      : JsonHandler(text, offset, lines) {}
-
-  bool Null() { return add(nullptr); }
-  bool Bool(bool truth) { return add(truth); }
-  bool RawNumber(const char* text, std::size_t length, bool /*copies*/) {
-    const std::optional<Scalar> number = parse_number({text, length});
-    if (!number) refuse_token(text_, token_start(), lines_, "a value");
-    return std::visit([this](auto held) { return add(held); }, *number);
-  }
-  bool String(const char* text, std::size_t length, bool /*copies*/) { return add(checked({text, length})); }
-  bool Key(const char* text, std::size_t length, bool /*copies*/) {
-    key_ = checked({text, length});
-    return true;
-  }
-  bool StartArray() { return add(Json::array()); }
-  bool StartObject() { return add(Json::object()); }
-  bool EndArray(std::size_t /*count*/) { return close(); }
-  bool EndObject(std::size_t /*count*/) { return close(); }
-
-  Json root;
-
- private:
-  /// An escape may stand for half a character.
-  std::string_view checked(std::string_view text) const {
-    if (text.find('\xED') != text.npos && !is_utf8(text))
-      refuse_token(text_, token_start(), lines_, "a string");
-    return text;
-  }
-
-  bool add(Json value) {
-    Json& place = open_.empty()              ? root
-                  : open_.back()->is_array() ? open_.back()->emplace_back()
-                                             : (*open_.back())[key_];
-    place = std::move(value);
-    if (place.is_structured()) open_.push_back(&place);
-    return true;
-  }
-
-  bool close() {
-    open_.pop_back();
-    return true;
-  }
-
-  std::vector<Json*> open_;
-  std::string key_;
-};
 // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 }  // namespace
 
 bool scan_json(std::string_view text, std::size_t offset, LineCounter& lines, JsonScan& scan) {
   for (bool takes_comma = offset > 0;;) {
-    JsonScanner scanner(text, offset, lines, scan);
+    JsonHandler scanner(text, offset, lines, scan, nullptr);
     const rapidjson::ParseResult result = scanner.parse();
     if (!result.IsError()) return true;
     const std::string_view rest = text.substr(result.Offset());
@@ -295,9 +262,10 @@ bool scan_json(std::string_view text, std::size_t offset, LineCounter& lines, Js
 }
 
 Json build_json(std::string_view text, std::size_t start, LineCounter& lines) {
-  JsonBuilder builder(text, start, lines);
-  builder.parse();
-  return std::move(builder.root);
+  Json root;
+  JsonScan scan;
+  JsonHandler(text, start, lines, scan, &root).parse();
+  return root;
 }
 
 }  // namespace kiln
