@@ -1,6 +1,5 @@
 #include "runtime/cpu/backend.h"
 
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -22,7 +21,9 @@ constexpr char host_domain = 0;
 
 class HostStorage final : public detail::Storage {
  public:
-  explicit HostStorage(std::size_t bytes) : HostStorage(allocate_memory(bytes), bytes) { owned_ = host; }
+  explicit HostStorage(Memory memory) : HostStorage(memory.data(), memory.size()) {
+    owned_ = std::move(memory);
+  }
   /// Borrows the memory.
   HostStorage(void* memory, std::size_t bytes) {
     size = bytes;
@@ -30,10 +31,9 @@ class HostStorage final : public detail::Storage {
     domain = &host_domain;
     origin = reinterpret_cast<std::uintptr_t>(memory);
   }
-  ~HostStorage() override { std::free(owned_); }
 
  private:
-  void* owned_ = nullptr;
+  Memory owned_;
 };
 
 std::byte* address(const detail::TensorView& view) {
@@ -75,7 +75,7 @@ class HostBackend final : public detail::Backend {
   }
 
   Buffer allocate(std::size_t bytes) override {
-    return make_handle<Buffer>(std::make_shared<HostStorage>(bytes));
+    return make_handle<Buffer>(std::make_shared<HostStorage>(Memory(bytes)));
   }
 
   Buffer wrap(void* host, std::size_t bytes) override {

@@ -16,21 +16,27 @@ std::uint64_t memory_bytes() {
   return bytes;
 }
 
-void* allocate_memory(std::size_t bytes) {
+Memory::Memory(std::size_t bytes) : size_(bytes) {
+  if (bytes == 0) return;
   constexpr std::size_t huge_page = std::size_t{2} << 20U;
   const bool is_large = bytes >= 2 * huge_page;
-  // Asking for a whole line goes past the allocator's quick path, which costs more than a small op does.
   const std::size_t alignment = is_large ? huge_page : bytes > 1024 ? 64 : alignof(std::max_align_t);
-  void* memory = nullptr;
-  const auto allocates = [&] { return bytes == 0 || posix_memalign(&memory, alignment, bytes) == 0; };
+  // glibc's aligned allocation gives away the ends of its block. Once small objects live there, the freed
+  // block is too short for the next request, and the heap grows without bound.
+  std::size_t room = bytes + alignment - alignof(std::max_align_t);
+  const auto allocates = [&] {
+    block_.reset(std::malloc(room));
+    return block_ != nullptr;
+  };
   if (bytes > memory_bytes() || !(allocates() || (Workspaces::free_idle() && allocates()))) {
     fail(ErrorCode::device, "cannot allocate {} bytes: the machine has {}", bytes, memory_bytes());
   }
+  data_ = block_.get();
+  std::align(alignment, bytes, data_, room);
 #ifdef MADV_HUGEPAGE
   // Scattered reads of a large table otherwise miss the address cache at every row.
-  if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);
+  if (is_large) madvise(data_, bytes, MADV_HUGEPAGE);
 #endif
-  return memory;
 }
 
 }  // namespace kiln::cpu

@@ -7,7 +7,6 @@
 #endif
 
 #include "runtime/core/tensor_view.h"
-#include "runtime/cpu/memory.h"
 
 namespace kiln::cpu {
 
@@ -31,16 +30,13 @@ void Workspaces::Loan::borrow(std::size_t bytes, const Tensor* given) {
     data_ = static_cast<Byte*>(view_of(*given).storage.host) + view_of(*given).offset;
     return;
   }
-  const auto allocate = [](std::size_t size) {
-    return Block{decltype(Block::memory)(static_cast<Byte*>(allocate_memory(size))), size};
-  };
-  const Block& block = loan_.borrow(
-      bytes, [](const Block& /*any*/) { return true; }, allocate);
-  data_ = block.memory.get();
+  const Memory& block = loan_.borrow(
+      bytes, [](const Memory& /*any*/) { return true; }, [](std::size_t size) { return Memory(size); });
+  data_ = block.data();
 #ifdef __SANITIZE_ADDRESS__
   // A block may be larger than the workspace, which would hide an overrun.
   ASAN_UNPOISON_MEMORY_REGION(data_, bytes);
-  ASAN_POISON_MEMORY_REGION(data_ + bytes, std::min<std::size_t>(block.bytes - bytes, 4096));
+  ASAN_POISON_MEMORY_REGION(data_ + bytes, std::min<std::size_t>(block.size() - bytes, 4096));
 #endif
 }
 

@@ -1,27 +1,16 @@
 #pragma once
 
-#include <cstdlib>
-#include <memory>
-
 #include <kiln/tensor.h>
 
 #include "runtime/core/workspace_pool.h"
 #include "runtime/cpu/kernels.h"
+#include "runtime/cpu/memory.h"
 
 namespace kiln::cpu {
 
 /// A plan's way to the workspaces that all plans of the process share: one for each run that is under way.
 class Workspaces {
-  struct Block {
-    struct Release {
-      void operator()(Byte* memory) const { std::free(memory); }
-    };
-    std::size_t size() const { return bytes; }
-
-    std::unique_ptr<Byte, Release> memory;
-    std::size_t bytes;
-  };
-  using Pool = detail::WorkspacePool<Block>;
+  using Pool = detail::WorkspacePool<Memory>;
 
  public:
   /// The workspace of one run: the caller's if there is one.

@@ -143,6 +143,19 @@ def test_plans_share_their_workspaces(python, device):
     assert growth < 3 * workspace
 
 
+def test_results_that_keep_growing_reuse_their_memory(python):
+    script = """
+        import resource
+        runtime, x = kiln.Runtime("cpu"), np.ones(1400 * 512, "float32")
+        resident = lambda: int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+        before = resident()
+        for rows in range(1000, 1400):
+            kiln.relu(x[: rows * 512], runtime=runtime)
+        print(resident() - before)
+    """
+    assert int(python(script)[0]) < 100 << 20
+
+
 def test_idle_workspaces_make_way_for_an_allocation(python):
     script = """
         import resource
