@@ -17,12 +17,14 @@ core_sources = files(
   'core/tensor.cpp',
   'core/transfer.cpp',
   'cpu/backend.cpp',
+  'cpu/bind.cpp',
   'cpu/byte_map.cpp',
   'cpu/check_job.cpp',
   'cpu/compute/combine.cpp',
   'cpu/compute/compute_job.cpp',
   'cpu/compute/fetch.cpp',
   'cpu/compute/fit.cpp',
+  'cpu/compute/moves.cpp',
   'cpu/compute/routine.cpp',
   'cpu/compute/select.cpp',
   'cpu/compute/tiling.cpp',
@@ -34,13 +36,11 @@ core_sources = files(
   'cpu/kernels.cpp',
   'cpu/memory.cpp',
   'cpu/named_executable.cpp',
-  'cpu/neon/kernels.cpp',
   'cpu/one_hot_job.cpp',
   'cpu/patterns.cpp',
   'cpu/recording.cpp',
-  'cpu/reduce_job.cpp',
   'cpu/rounds.cpp',
-  'cpu/scalar/kernels.cpp',
+  'cpu/scalar_moves.cpp',
   'cpu/thread_pool.cpp',
   'cpu/workspaces.cpp',
   'plans/build.cpp',
@@ -81,8 +81,8 @@ opencl_sources = files(
 )
 opencl_sources += has_remote ? files('remote/credentials.cpp', 'remote/tier.cpp') : files('remote/absent.cpp')
 
-# Only these files may use AVX2.
-avx2_sources = files('cpu/avx2/kernels.cpp', 'cpu/avx2/microkernels.cpp')
+# Only this file may use AVX2.
+avx2_sources = files('cpu/simd/avx2.cpp')
 avx2_args = host_machine.cpu_family() == 'x86_64' ? ['-mavx2', '-mfma', '-mf16c'] : []
 avx2_lib = static_library('kiln-avx2', avx2_sources,
   unity_padding.get(avx2_sources.length() % unity_size, []),
@@ -91,7 +91,7 @@ avx2_lib = static_library('kiln-avx2', avx2_sources,
   kwargs: library_part)
 
 # These are unrolled by hand, so more optimization would only make them slower to build.
-microkernel_sources = files('cpu/compute/plain.cpp', 'cpu/neon/microkernels.cpp', 'cpu/scalar/microkernels.cpp')
+microkernel_sources = files('cpu/compute/scalar_steps.cpp', 'cpu/simd/neon.cpp', 'cpu/simd/portable.cpp')
 microkernel_lib = static_library('kiln-microkernels', microkernel_sources,
   unity_padding.get(microkernel_sources.length() % unity_size, []),
   include_directories: runtime_includes,

@@ -64,7 +64,7 @@ cpu_tests = executable('cpu-tests', allocation_test,
   dependencies: [test_support_dep, runtime_dep],
   override_options: unoptimized)
 vector_isa = {'x86_64': ['avx2'], 'aarch64': ['neon']}.get(host_machine.cpu_family(), [])
-# The CPU back end binds names before it plans, so one run of those sweeps covers every instruction set.
+# The CPU back end binds names before it makes jobs, so one run of those sweeps covers every instruction set.
 without_named_sweeps = '--gtest_filter=-RandomNamed*'
 foreach isa : (meson.is_cross_build() ? [] : ['scalar']) + vector_isa
   test(f'cpu-@isa@', cpu_tests, args: isa == 'scalar' ? [] : without_named_sweeps,

@@ -135,7 +135,7 @@ class InterleavedJob final : public Job {
     if (machine.streams)
       tile_rows_ = std::min(tile_rows_, std::max<std::int64_t>(4, floor_pow2(small_tile / row_bytes)));
     tasks = ceil_div(rows_, tile_rows_);
-    if (fills_rows_ || fill_rows(family, 0)) prepare_weave(fills_rows_);
+    weaves_ = (fills_rows_ || fill_rows(family, 0)) && can_weave(fills_rows_);
   }
 
   void run(std::int64_t task, Call& call) const override {
@@ -153,47 +153,34 @@ class InterleavedJob final : public Job {
       return fills_rows_ ? output.data() + (piece.start.target - leader.start.target) : target(piece);
     };
 
-    const std::int64_t steps = woven_rows_ == 0 ? 0 : rows / woven_rows_;
-    if (steps > 0) {
-      const std::size_t ways = pieces_.size();
-      Weave weave{{}, {}, ways, static_cast<std::size_t>(leader.plain_bytes()), fills_rows_, picks_.data()};
-      for (std::size_t way = 0; way < ways; ++way) {
-        weave.targets[way] = fills_rows_ ? output.data() + 16 * way : target(pieces_[way]);
-        weave.sources[way] = fills_rows_ ? source(pieces_[way]) : source(leader) + 16 * way;
-      }
-      machine_.kernels.weave(weave, steps);
+    if (const auto bytes = static_cast<std::size_t>(rows * leader.plain_bytes());
+        weaves_ && bytes >= vector_bytes) {
+      Weave weave{{},    {},          pieces_.size(), static_cast<std::size_t>(leader.plain_bytes()),
+                  bytes, fills_rows_, false};
+      std::ranges::transform(pieces_, weave.targets, place);
+      std::ranges::transform(pieces_, weave.sources, source);
+      return machine_.kernels.weave(weave);
     }
-    const std::int64_t done = steps * woven_rows_;
     // Between them, the pieces fetch the next tile of the buffer that they read.
     const Byte* next = source(leader) + rows * leader.row.stride.source;
-    if (done == rows) return;
     for (const Piece& piece : pieces_) {
-      Byte* to = place(piece) + done * piece.row.stride.target;
-      const Byte* from = source(piece) + done * piece.row.stride.source;
-      fills_rows_ ? piece.copy(to, from, rows - done, piece.inner.extent)
-                  : piece.write(to, from, rows - done, piece.inner.extent, next);
+      fills_rows_ ? piece.copy(place(piece), source(piece), rows, piece.inner.extent)
+                  : piece.write(place(piece), source(piece), rows, piece.inner.extent, next);
       next += rows * piece.inner.extent * piece.inner.stride.source;
     }
   }
 
  private:
-  /// Sets up a weave if the pieces are 2 to 4 dense planes of equal narrow rows.
-  void prepare_weave(bool joins) {
+  /// Whether the pieces are 2 to 4 dense planes of equal narrow rows.
+  bool can_weave(bool joins) const {
     const std::int64_t ways = std::ssize(pieces_);
     const std::int64_t bytes = pieces_.front().plain_bytes();
     const auto is_plane = [&](const Piece& piece) {
       return piece.plain_bytes() == bytes && piece.row.stride.source == (joins ? 1 : ways) * bytes &&
              piece.row.stride.target == (joins ? ways : 1) * bytes;
     };
-    if (machine_.kernels.weave == nullptr || ways > 4 || bytes == 0 || 8 % bytes != 0 ||
-        !std::ranges::all_of(pieces_, is_plane))
-      return;
-    woven_rows_ = 16 / bytes;
-    for (std::int64_t packed = 0; packed < 16 * ways; ++packed) {
-      const std::int64_t planar =
-          packed / bytes % ways * 16 + packed / (bytes * ways) * bytes + packed % bytes;
-      picks_[joins ? packed : planar] = static_cast<Byte>(joins ? planar : packed);
-    }
+    return machine_.kernels.weave != nullptr && ways <= 4 && bytes != 0 && 8 % bytes == 0 &&
+           std::ranges::all_of(pieces_, is_plane);
   }
 
   Machine machine_;
@@ -201,9 +188,7 @@ class InterleavedJob final : public Job {
   std::int64_t rows_;
   std::int64_t tile_rows_;
   bool fills_rows_;
-  /// The rows that one step of a weave takes; 0 if there is none.
-  std::int64_t woven_rows_ = 0;
-  std::array<Byte, 64> picks_{};
+  bool weaves_;
 };
 
 }  // namespace

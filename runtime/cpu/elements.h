@@ -3,7 +3,6 @@
 
 #include <bit>
 #include <cstring>
-#include <type_traits>
 
 #include "runtime/cpu/kernels.h"
 
@@ -40,18 +39,6 @@ inline int size_class(std::size_t bytes) {
 inline std::uint64_t repeated(std::uint64_t bits, std::size_t bytes) {
   for (; bytes < 8; bytes *= 2) bits |= bits << (8 * bytes);
   return bits;
-}
-
-template <typename Key>
-Key to_key(Key bits, Order order) {
-  return static_cast<Key>((static_cast<std::make_unsigned_t<Key>>(bits) ^ (bits < 0 ? order.flip : 0)) -
-                          order.bias);
-}
-
-template <typename Key>
-Key from_key(Key key, Order order) {
-  const auto bits = static_cast<Key>(static_cast<std::make_unsigned_t<Key>>(key) + order.bias);
-  return static_cast<Key>(bits ^ (bits < 0 ? static_cast<Key>(order.flip) : 0));
 }
 
 }  // namespace kiln::cpu

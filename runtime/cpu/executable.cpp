@@ -33,7 +33,7 @@ class HostExecutable final : public detail::Executable {
       : session_(std::move(session)),
         rounds_(plan_rounds(program, session_->kernels, session_->pool.size(), always_streams)),
         buffers_(program.buffers),
-        stages_(rounds_.empty() ? 0 : program.stages),
+        stages_(std::ranges::count(rounds_, true, &Round::starts_stage)),
         workspaces_(program.workspace_bytes.number()) {}
 
   std::size_t workspace_bytes(detail::SizeList /*sizes*/) override { return workspaces_.bytes(); }

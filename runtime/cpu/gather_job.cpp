@@ -138,9 +138,9 @@ class GatherJob final : public Job {
       Byte* target = output.data() + row * rows.target_stride;
       const Byte* source = rows.source + row * rows.source_stride;
       if (is_narrow) {
-        machine_.kernels.pick[size_class(size_)](
+        machine_.kernels.pick(
             {target, static_cast<std::size_t>(bytes), streams, source + rows.source_stride, fetched}, source,
-            narrow.data());
+            narrow.data(), size_);
       } else {
         with_word(size_, [&](auto word) { pick_one_by_one<decltype(word)>(target, source, wide, length); });
       }

@@ -81,7 +81,6 @@ std::unique_ptr<Job> gather_job(const ir::Region& region, const GatherPattern& p
                                 const Machine& machine);
 std::unique_ptr<Job> one_hot_job(const ir::Region& region, const OneHotPattern& pattern,
                                  const Machine& machine);
-std::unique_ptr<Job> reduce_job(const ir::Region& region, const Machine& machine);
 std::unique_ptr<Job> check_job(const ir::Region& region, const IndexPattern& pattern);
 /// Takes any region, checks included.
 std::unique_ptr<Job> compute_job(const ir::Region& region, const Machine& machine);

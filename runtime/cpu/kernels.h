@@ -9,6 +9,8 @@ namespace kiln::cpu {
 
 using Byte = unsigned char;
 
+/// The widest vector of any instruction set.
+inline constexpr std::int64_t vector_bytes = 32;
 /// How far ahead copies prefetch.
 inline constexpr std::ptrdiff_t fetch_distance = 2048;
 
@@ -76,22 +78,6 @@ struct MarkedRows {
   Byte labels[longest + 32];
 };
 
-/// Maps stored values to signed integers that sort alike, with NaN on top, as generated kernels do:
-/// key = (bits ^ (negative ? flip : 0)) - bias.
-struct Order {
-  std::uint64_t flip;
-  std::uint64_t bias;
-};
-
-/// Rows of `length` elements, `step` bytes apart within a row.
-struct Block {
-  const Byte* data;
-  std::size_t rows;
-  std::ptrdiff_t row_stride;
-  std::size_t length;
-  std::ptrdiff_t step;
-};
-
 /// Rearranges the bytes of up to 16-byte rows. Entry i says which source byte becomes target byte i,
 /// for as many whole rows as fit in 16 bytes on both sides.
 struct Shuffle {
@@ -101,18 +87,21 @@ struct Shuffle {
   bool has_room;
 };
 
-/// Interleaves 2 to 4 planes, or takes them apart. Each step loads 16 bytes from every source and stores 16
-/// to every target. The interleaved side counts as that many, 16 bytes apart.
+/// Interleaves 2 to 4 planes, or takes them apart. The interleaved side has only its first pointer.
 struct Weave {
   Byte* targets[4];
   const Byte* sources[4];
   std::size_t ways;
   /// The bytes that stay together: 1, 2, 4 or 8.
-  std::size_t unit;
+  std::size_t size;
+  /// Of each plane; at least `vector_bytes`.
+  std::size_t bytes;
   bool joins;
-  /// Which of the loaded bytes each stored one is.
-  const Byte* picks;
+  /// Whether an interleaved result may go around the cache.
+  bool streams;
 };
+
+struct Offer;
 
 struct Kernels {
   const char* name;
@@ -122,25 +111,30 @@ struct Kernels {
   void (*join)(Byte* target, const Strand* strands, std::size_t count, std::size_t first, std::size_t rows);
   /// Copies around the cache. Null where plain stores do as well; else `fence` must follow.
   /// Meanwhile it fetches as many bytes from `next`, so that reading and writing memory overlap.
-  void (*stream)(Byte* target, const Byte* source, std::size_t bytes, const Byte* next);
-  void (*stream_slices)(const Slices& slices);
-  void (*fence)();
+  void (*stream)(Byte* target, const Byte* source, std::size_t bytes, const Byte* next) = nullptr;
+  void (*stream_slices)(const Slices& slices) = nullptr;
+  void (*fence)() = nullptr;
   /// `pattern` is an element repeated to 8 bytes, and `bytes` a whole number of elements.
   void (*fill)(Byte* target, std::size_t bytes, std::uint64_t pattern);
   /// Null where filling and then marking is as fast. Takes at least 32 bytes and two patterns as for `fill`.
   /// `hot` has each row's marked element, and 16 bytes to spare.
   void (*mark_rows)(const Run& run, const MarkedRows& shape, const Byte* hot, std::uint64_t mark,
-                    std::uint64_t background);
+                    std::uint64_t background) = nullptr;
   void (*look_up)(const Rows& rows, std::size_t bytes, const ByteMap& map, bool streams);
-  /// Writes the elements of `source` that `places` number. Indexed by the logarithm of the element size.
-  void (*pick[4])(const Run& run, const Byte* source, const std::uint16_t* places);
+  /// Writes the elements of `source` that `places` number.
+  void (*pick)(const Run& run, const Byte* source, const std::uint16_t* places, std::size_t size);
   /// The target's rows are dense.
   void (*shuffle)(const Rows& rows, const Shuffle& shuffle);
-  /// Null where it would be no faster than copying piece by piece.
-  void (*weave)(const Weave& weave, std::size_t steps);
-  /// Raise running keys, one a row or one a column. Indexed like `pick`.
-  void (*max_of_rows[4])(Byte* keys, const Block& block, Order order);
-  void (*max_of_columns[4])(Byte* keys, const Block& block, Order order);
+  /// Null where it would be no faster than a plain loop, as is `thin_out`.
+  void (*weave)(const Weave& weave) = nullptr;
+  /// Writes rows of at least `vector_bytes` from elements that are `step` apart: -1, 2, 3 or 4.
+  void (*thin_out)(const Rows& rows, std::size_t bytes, std::size_t size, int step) = nullptr;
+  /// Writes `length` rows from the columns of the source. Both sides of it must have 16 bytes or more.
+  /// It goes along the rows of the side that it follows. Indexed by the logarithm of the element size.
+  void (*transpose[4])(const Rows& rows, std::size_t length, bool follows_target);
+  /// The microkernels that compute; see compute/microkernels.h.
+  const Offer* offers;
+  std::size_t offer_count;
 };
 
 extern const Kernels scalar_kernels;

@@ -1,9 +1,10 @@
 #include "runtime/cpu/named_executable.h"
 
-#include <algorithm>
-#include <list>
+#include <string>
 
 #include "generator/descriptor/state.h"
+#include "runtime/core/lru_map.h"
+#include "runtime/cpu/bind.h"
 
 namespace kiln::cpu {
 namespace {
@@ -11,48 +12,48 @@ namespace {
 class NamedExecutable final : public detail::Executable {
  public:
   NamedExecutable(std::shared_ptr<Session> session, Descriptor descriptor, bool always_streams)
-      : session_(std::move(session)), descriptor_(std::move(descriptor)), always_streams_(always_streams) {}
+      : session_(std::move(session)), descriptor_(std::move(descriptor)), always_streams_(always_streams) {
+    // Fusing now keeps that out of the first launch.
+    state_of(descriptor_).program();
+  }
 
-  std::size_t workspace_bytes(detail::SizeList sizes) override { return baked(sizes)->workspace_bytes({}); }
-  std::size_t launch_count(detail::SizeList sizes) override { return baked(sizes)->launch_count({}); }
+  std::size_t workspace_bytes(detail::SizeList sizes) override {
+    return state_of(descriptor_).program().workspace_bytes.at({descriptor_.names(), sizes});
+  }
+  std::size_t launch_count(detail::SizeList sizes) override { return bound(sizes)->launch_count({}); }
 
   Event launch(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList sizes, const RunOptions& options,
                bool wants_event) override {
-    return baked(sizes)->launch(inputs, outputs, {}, options, wants_event);
+    return bound(sizes)->launch(inputs, outputs, {}, options, wants_event);
   }
 
  private:
-  struct Variant {
-    std::vector<std::int64_t> sizes;
-    std::shared_ptr<detail::Executable> executable;
-  };
-
-  std::shared_ptr<detail::Executable> baked(detail::SizeList sizes) {
-    constexpr std::size_t most_variants = 8;
+  std::shared_ptr<detail::Executable> bound(detail::SizeList sizes) {
+    const std::string_view key(reinterpret_cast<const char*>(sizes.data()), sizes.size_bytes());
     const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find_if(
-        variants_, [&](const Variant& variant) { return std::ranges::equal(variant.sizes, sizes); });
-    if (found != variants_.end()) {
-      variants_.splice(variants_.begin(), variants_, found);
-      return found->executable;
-    }
-    Sizes by_name;
-    for (std::size_t i = 0; i < sizes.size(); ++i) by_name[descriptor_.names()[i]] = sizes[i];
-    variants_.push_front(
-        {{sizes.begin(), sizes.end()},
-         make_executable(session_, state_of(descriptor_.bind(by_name)).program(), always_streams_)});
-    if (variants_.size() > most_variants) variants_.pop_back();
-    return variants_.front().executable;
+    if (const auto* known = bound_.use(key)) return *known;
+    return bound_.insert(key, make_bound_executable(session_, descriptor_, sizes, always_streams_));
   }
+
+  static constexpr std::size_t most_kept = 64;
 
   std::shared_ptr<Session> session_;
   Descriptor descriptor_;
   bool always_streams_;
   std::mutex mutex_;
-  std::list<Variant> variants_;  ///< The last used comes first.
+  /// By the bytes of the sizes.
+  detail::LruMap<std::string, std::shared_ptr<detail::Executable>> bound_{most_kept};
 };
 
 }  // namespace
+
+std::unique_ptr<detail::Executable> make_bound_executable(std::shared_ptr<Session> session,
+                                                          const Descriptor& descriptor,
+                                                          detail::SizeList sizes, bool always_streams) {
+  return make_executable(std::move(session),
+                         bind_names(state_of(descriptor).program(), {descriptor.names(), sizes}),
+                         always_streams);
+}
 
 std::unique_ptr<detail::Executable> make_named_executable(std::shared_ptr<Session> session,
                                                           const Descriptor& descriptor, bool always_streams) {

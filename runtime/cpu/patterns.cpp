@@ -26,15 +26,6 @@ bool has_one_forward_effect(const ir::Region& region, Op effect) {
          });
 }
 
-/// Whether the body is just these ops, each of which feeds the next.
-bool is_chain_of(const ir::Region& region, std::initializer_list<Op> ops) {
-  if (!std::ranges::equal(region.body, ops, {}, &ir::Node::op)) return false;
-  for (NodeId id = 1; id < count_of(region.body); ++id) {
-    if (region.body[id].operands[0] != id - 1) return false;
-  }
-  return region.body.front().access.indirect.empty() && has_one_forward_effect(region, Op::store);
-}
-
 /// Reads the arithmetic of generator/ops/indices.h back from a body.
 class IndexMatcher {
  public:
@@ -113,19 +104,6 @@ bool is_same_everywhere(const ir::Node& node) {
 }
 
 }  // namespace
-
-bool is_lone_maximum(const ir::Region& region) {
-  for (std::size_t loop = 0; loop < region.loops.size(); ++loop) {
-    if (region.loops[loop].reduces && region.body.back().op == Op::store &&
-        region.body.back().access.strides[loop] != 0)
-      return false;
-  }
-  return ir::parallel_loop_count(region) < count_of(region.loops) &&
-         (is_chain_of(region, {Op::load, Op::reduce_max, Op::store}) ||
-          (is_chain_of(region, {Op::load, Op::cast, Op::reduce_max, Op::cast, Op::store}) &&
-           region.body.back().type == region.body.front().type &&
-           region.body[1].type == arithmetic_type(region.body.front().type)));
-}
 
 std::optional<GatherPattern> as_gather(const ir::Region& region) {
   if (!has_one_forward_effect(region, Op::store) || ir::is_reduction(region)) return std::nullopt;

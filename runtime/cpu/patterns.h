@@ -36,8 +36,6 @@ struct OneHotPattern {
   ir::NodeId background = 0;
 };
 
-/// Whether it stores the maximum of what it loads.
-bool is_lone_maximum(const ir::Region& region);
 std::optional<GatherPattern> as_gather(const ir::Region& region);
 std::optional<OneHotPattern> as_one_hot(const ir::Region& region);
 /// For a body that reports the indices that name no place.

@@ -1,7 +1,7 @@
 #include "runtime/cpu/recording.h"
 
-#include "generator/descriptor/state.h"
 #include "runtime/core/plan_state.h"
+#include "runtime/cpu/named_executable.h"
 
 namespace kiln::cpu {
 namespace {
@@ -14,10 +14,8 @@ class HostRecording final : public detail::Recording {
       detail::PlanState& plan = state_of(step.plan);
       // A plan with names keeps only its last few sizes.
       if (plan.name_count > 0) {
-        Sizes sizes;
-        for (const std::int64_t size : plan.checked_sizes(step.inputs, step.outputs))
-          sizes.emplace(plan.descriptor.names()[sizes.size()], size);
-        baked_.push_back(make_executable(session, state_of(plan.descriptor.bind(sizes)).program(), false));
+        baked_.push_back(make_bound_executable(session, plan.descriptor,
+                                               plan.checked_sizes(step.inputs, step.outputs), false));
       }
       executables_.push_back((plan.name_count > 0 ? baked_.back() : plan.executable).get());
       launch_count_ += executables_.back()->launch_count({});

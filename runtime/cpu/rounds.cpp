@@ -28,15 +28,15 @@ ir::Family normalized_family(ir::Family family) {
 struct StageSize {
   void add(const ir::Region& region) {
     const auto steps = static_cast<double>(ir::trip_count(region).number());
-    if (ir::is_copy(region) || is_lone_maximum(region) || as_gather(region) || as_one_hot(region)) {
+    if (ir::is_copy(region) || as_gather(region) || as_one_hot(region)) {
       work += steps * bytes_of(region.body.back().type);
-      if (!ir::is_reduction(region)) stored += steps * bytes_of(region.body.back().type);
+      stored += steps * bytes_of(region.body.back().type);
       return;
     }
     for (ir::NodeId id = 0; id < count_of(region.body); ++id) {
       const ir::Node& node = region.body[id];
       const bool is_costly = node.op == ir::Op::pow || (node.op >= ir::Op::exp && node.op <= ir::Op::sigmoid);
-      work += steps * (node.op == ir::Op::constant ? 0 : is_costly ? 8 : 1);
+      work += steps * (node.op == ir::Op::constant ? 0 : is_costly ? 8 : bytes_of(node.type) / 4.0);
       if (node.op == ir::Op::store)
         stored += static_cast<double>(ir::footprint(region, id)) * bytes_of(node.type);
     }
@@ -71,7 +71,6 @@ std::unique_ptr<Job> job_for(const ir::Region& given, const Machine& machine) {
   const ir::Family single = normalized_family({{given}});
   const ir::Region& region = single.pieces.front();
   if (ir::is_copy(region) && !copies_better_in_tiles(region)) return copy_job(single, machine);
-  if (is_lone_maximum(region)) return reduce_job(region, machine);
   if (const auto one_hot = as_one_hot(region)) return one_hot_job(region, *one_hot, machine);
   if (const auto gather = as_gather(region); gather && !gathers_better_in_tiles(region, *gather))
     return gather_job(region, *gather, machine);
@@ -149,11 +148,12 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
     const bool streams = kernels.stream != nullptr && (always_streams || size.stored >= streaming_bytes);
     const Machine machine{kernels, is_parallel ? threads : 1, streams, program.runs_in_place};
 
-    bool needs_round = true;
+    const std::size_t rounds_before = rounds.size();
     bool has_partials = false;
     for (std::unique_ptr<Job>& job : jobs_of_stage(regions, of_stage(program.checks, stage), machine)) {
-      if (std::exchange(needs_round, false) || (has_partials && job->uses_partials()))
-        rounds.push_back({.is_parallel = is_parallel, .streams = streams});
+      const bool is_first = rounds.size() == rounds_before;
+      if (is_first || (has_partials && job->uses_partials()))
+        rounds.push_back({.is_parallel = is_parallel, .streams = streams, .starts_stage = is_first});
       has_partials |= job->uses_partials();
       rounds.back().tasks += job->tasks;
       rounds.back().jobs.push_back(std::move(job));

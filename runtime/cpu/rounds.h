@@ -11,6 +11,7 @@ struct Round {
   std::int64_t tasks = 0;
   bool is_parallel = false;
   bool streams = false;
+  bool starts_stage = false;
 };
 
 /// Matches each region of the program to a kind of job by the shape of its body.

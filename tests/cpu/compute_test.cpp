@@ -57,6 +57,9 @@ TEST(CpuCompute, MapsStayInBoundsAtEveryLength) {
       "{'type': 'max', 'inputs': [{'dtype': 'i16', 'dims': [2, N]}, {'dtype': 'i16', 'dims': [2, 1]}]}",
       "{'type': 'cast', 'dtype': 'f16', 'dims': [N], 'output': {'dtype': 'i8'}}",
       "{'type': 'less', 'inputs': [{'dtype': 'i64', 'dims': [N]}, {'dtype': 'i64', 'dims': []}]}",
+      "{'type': 'div', 'inputs': [{'dtype': 'i8', 'dims': [2, N]}, {'dtype': 'i8', 'dims': [2, 1]}]}",
+      "{'type': 'cast', 'dtype': 'bool', 'dims': [N], 'output': {'dtype': 'i64'}}",
+      "{'type': 'broadcast', 'shape': [3, N], 'dtype': 'u8', 'dims': [3, 1]}",
   });
   at_every_length([](std::int64_t n) { return sized(rotary, n, 2); }, short_lengths);
 }
@@ -67,6 +70,11 @@ TEST(CpuCompute, MovesStayInBoundsAtEveryLength) {
       "{'type': 'transpose', 'dtype': 'u8', 'dims': [17, N]}",
       "{'type': 'transpose', 'dtype': 'f16', 'dims': [N, 9]}",
       "{'type': 'transpose', 'dtype': 'u16', 'dims': [N, 2]}",
+      "{'type': 'transpose', 'dtype': 'i64', 'dims': [3, N]}",
+      "{'type': 'transpose', 'dtype': 'u8', 'dims': [4, N]}",
+      "{'type': 'transpose', 'dtype': 'f32', 'dims': [N, 3]}",
+      "{'type': 'broadcast', 'shape': [N, 2], 'dtype': 'f16', 'dims': [N, 1]}",
+      "{'type': 'slice', 'dtype': 'u8', 'dims': [N], 'starts': [-1], 'ends': [-99], 'steps': [-1]}",
       "{'type': 'slice', 'dtype': 'f32', 'dims': [N], 'starts': [-1], 'ends': [-99], 'steps': [-1]}",
   });
   for (const std::int64_t channels : {2, 3, 4})
@@ -83,6 +91,8 @@ TEST(CpuCompute, ReductionsStayInBoundsAtEveryLength) {
       "{'type': 'reduce_min', 'axis': 1, 'dtype': 'f32', 'dims': [2, N]}",
       "{'type': 'arg_max', 'axis': 1, 'dtype': 'f32', 'dims': [2, N]}",
       "{'type': 'arg_min', 'axis': 0, 'dtype': 'u8', 'dims': [5, N]}",
+      "{'type': 'arg_min', 'axis': 1, 'dtype': 'f16', 'dims': [2, N]}",
+      "{'type': 'reduce_sum', 'axis': 0, 'dtype': 'u8', 'dims': [5, N]}",
   });
 }
 
@@ -119,10 +129,26 @@ TEST(CpuCompute, ReductionsMatchWhenHeldRecomputedOrShared) {
                            sized(rows, 40'001, 1), sized(rows, 16'390, 2), sized(columns, 21, 1031),
                            sized(columns, 1031, 35), sized(bag, 64, 1031)});
   for (const char* op : {"reduce_sum", "reduce_min", "arg_max"}) {
-    for (const char* dtype : {"f32", "i8", "u64"}) {
+    for (const char* dtype : {"f32", "f16", "i8", "u64"}) {
       const std::string text =
           fmt::format("{{'type': '{}', 'axis': 1, 'dtype': '{}', 'dims': [1, N, M]}}", op, dtype);
       expect_right_when_tiled({sized(text, 50'021, 1), sized(text, 2503, 19), sized(text, 9, 2053)});
+    }
+  }
+}
+
+TEST(CpuCompute, IntegersOfEveryTypeMatchWithWholeAndRepeatedOperands) {
+  Dice dice(3);
+  for (const char* dtype : {"u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64"}) {
+    for (const char* op : {"sub", "mul", "div", "pow", "min", "less"}) {
+      for (const std::int64_t columns : {1, 67}) {
+        const Descriptor descriptor =
+            sized(fmt::format("{{'type': '{0}', 'inputs': [{{'dtype': '{1}', 'dims': [40, N]}}, {{'dtype': "
+                              "'{1}', 'dims': [40, M]}}]}}",
+                              op, dtype),
+                  67, columns);
+        EXPECT_TRUE(matches_reference(shared_runtime().compile(descriptor), dice, true)) << descriptor.json();
+      }
     }
   }
 }

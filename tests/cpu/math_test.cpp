@@ -124,6 +124,117 @@ TEST(CpuMath, NeonAndAvx2GiveTheSameBits) {
             shared_runtime().device().name == "CPU (scalar)" ? 4277351672388402207U : 2401284686775263298U);
 }
 
+/// Runs a binary op on a row against each element of a column: in one call, or `spelled_out` as two whole
+/// tensors.
+template <typename Element>
+std::vector<Element> outer(const char* op, DType dtype, const std::vector<Element>& row,
+                           const std::vector<Element>& column, bool spelled_out) {
+  Runtime& rt = shared_runtime();
+  std::vector<Element> right;
+  for (const Element value : column) right.insert(right.end(), spelled_out ? row.size() : 1, value);
+  const Descriptor descriptor = Descriptor::parse(fmt::format(
+      R"({{"type": "{0}", "inputs": [{{"dtype": "{1}", "dims": [{2}]}}, {{"dtype": "{1}", "dims": [{3}, {4}]}}]}})",
+      op, name_of(dtype), row.size(), column.size(), right.size() / column.size()));
+  const Tensor output = rt.empty(descriptor.outputs()[0]);
+  rt.compile(descriptor)
+      .run({rt.upload(descriptor.inputs()[0], row), rt.upload(descriptor.inputs()[1], right)}, {output})
+      .wait();
+  return rt.download<Element>(output);
+}
+
+TEST(CpuMath, PowersAreAsAccurateAsStated) {
+  Floats bases = samples(setting("KILN_TEST_SAMPLES", 20'000) / 50);
+  // Near 1, a large exponent magnifies the logarithm's error.
+  for (int step = -200; step <= 200; ++step)
+    bases.push_back(1 + static_cast<float>(step * std::abs(step)) / 100'000);
+  Floats exponents = samples(20);
+  for (const float size :
+       {1.5F, 2.0F, 2.2F, 3.0F, 5.0F, 15.9F, 0.25F, 1.0F / 3, 250.5F, 3001.0F, 1e6F, 0x1p24F - 1})
+    exponents.insert(exponents.end(), {size, -size});
+  // A signalling NaN would turn quiet on its way to a double.
+  for (Floats* values : {&bases, &exponents})
+    std::ranges::replace_if(
+        *values, [](float value) { return std::isnan(value); }, Limits::quiet_NaN());
+  const Floats results = outer("pow", DType::f32, bases, exponents, false);
+  const Floats spelled_out = outer("pow", DType::f32, bases, exponents, true);
+  double worst = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const float x = bases[i % bases.size()];
+    const float y = exponents[i / bases.size()];
+    const double exact = std::pow(double{x}, double{y});
+    worst = std::max(worst, ulps_between(results[i], exact));
+    ASSERT_LE(worst, 0.75) << fmt::format("{} to the {} gave {}", x, y, results[i]);
+    ASSERT_EQ(bits_of(results[i]), bits_of(spelled_out[i])) << fmt::format("{} to the {}", x, y);
+  }
+  RecordProperty("pow", fmt::format("{:.3f}", worst));
+}
+
+TEST(CpuMath, NeonAndAvx2GiveTheSamePowers) {
+  Floats bases(2000);
+  for (std::size_t i = 0; i < bases.size(); ++i) bases[i] = static_cast<float>(i + 1) / 77;
+  const Floats exponents{2.2F, -0.3F, 7};
+  const Floats results = outer("pow", DType::f32, bases, exponents, false);
+  std::uint64_t digest = 0;
+  std::uint64_t library_digest = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    digest = (digest ^ bits_of(results[i])) * 0x100000001B3;
+    const float power = std::pow(bases[i % bases.size()], exponents[i / bases.size()]);
+    library_digest = (library_digest ^ bits_of(power)) * 0x100000001B3;
+  }
+  // The portable code calls the C library.
+  EXPECT_EQ(digest,
+            shared_runtime().device().name == "CPU (scalar)" ? library_digest : 11040798376146019864U);
+}
+
+TEST(CpuMath, PowersAreExactWhereF32HoldsThem) {
+  Floats bases(4096);
+  std::iota(bases.begin(), bases.end(), 1.0F);
+  const Floats exponents{1,  2,  3,  4,    5,    7,    10,   15,    24,    127,
+                         -1, -2, -9, -149, 0.5F, 1.5F, 2.5F, 0.25F, 0.75F, -0.5F};
+  const Floats results = outer("pow", DType::f32, bases, exponents, false);
+  int exact_ones = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const double exact = std::pow(double{bases[i % bases.size()]}, double{exponents[i / bases.size()]});
+    if (exact > Limits::max() || static_cast<float>(exact) != exact) continue;
+    ++exact_ones;
+    ASSERT_EQ(results[i], exact) << bases[i % bases.size()] << " to the " << exponents[i / bases.size()];
+  }
+  EXPECT_GT(exact_ones, 8000);
+}
+
+template <typename Integer>
+void expect_exact_quotients(DType dtype) {
+  using Word = std::make_unsigned_t<Integer>;
+  // Both sides of each power of two and of its negative, and some multiples of 3 and 7.
+  std::vector<Integer> values;
+  for (int bit = 0; bit < std::numeric_limits<Word>::digits; ++bit) {
+    const std::uint64_t power = std::uint64_t{1} << bit;
+    for (const std::uint64_t size : {power - 1, power, power + 1, 3 * power, 7 * power - 1, 7 * power})
+      values.insert(values.end(), {static_cast<Integer>(size), static_cast<Integer>(0 - size)});
+  }
+  for (const bool spelled_out : {false, true}) {
+    const std::vector<Integer> results = outer("div", dtype, values, values, spelled_out);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Integer a = values[i % values.size()];
+      const Integer b = values[i / values.size()];
+      const bool negates = std::is_signed_v<Integer> && b == static_cast<Integer>(-1);
+      const auto expected = static_cast<Integer>(b == 0 ? 0 : negates ? 0 - static_cast<Word>(a) : a / b);
+      if (results[i] != expected) FAIL() << +a << " / " << +b << " gave " << +results[i];
+    }
+  }
+}
+
+TEST(CpuMath, IntegerQuotientsAreExact) {
+  expect_exact_quotients<std::uint8_t>(DType::u8);
+  expect_exact_quotients<std::int8_t>(DType::i8);
+  expect_exact_quotients<std::uint16_t>(DType::u16);
+  expect_exact_quotients<std::int16_t>(DType::i16);
+  expect_exact_quotients<std::uint32_t>(DType::u32);
+  expect_exact_quotients<std::int32_t>(DType::i32);
+  expect_exact_quotients<std::uint64_t>(DType::u64);
+  expect_exact_quotients<std::int64_t>(DType::i64);
+}
+
 TEST(CpuMath, SixteenBitFloatsConvertAsThePortableCodeDoes) {
   const std::string isa = std::getenv("KILN_CPU_ISA");
   setenv("KILN_CPU_ISA", "scalar", 1);

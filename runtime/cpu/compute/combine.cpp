@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "generator/base/dtype.h"
 #include "runtime/cpu/compute/instructions.h"
 
 namespace kiln::cpu {
@@ -31,13 +32,14 @@ class Combiner {
 
   void compute_at_stores() {
     for (Instruction& store : list_) {
-      if (store.kind != Kind::copy && store.kind != Kind::stream) continue;
+      if (store.kind != Kind::copy) continue;
       Instruction& producer = list_[store.uses[0].source];
       if (users_[store.uses[0].source] != 1 || producer.kind == Kind::view ||
           producer.kind == Kind::reduction || producer.shape != store.shape || producer.loops != store.loops)
         continue;
-      if (store.kind == Kind::copy || can_stream_itself(producer, store)) {
-        producer.streams = store.kind == Kind::stream;
+      if (producer.kind == Kind::move && has_clashing_columns(producer)) continue;
+      if (!store.streams || can_stream_itself(producer, store)) {
+        producer.streams = store.streams;
         producer.node = std::exchange(store.node, -1);
       } else {
         const Tiling& tiling = setting_.tiling;
@@ -56,14 +58,22 @@ class Combiner {
 
   /// Whether the producer's loop writes nothing but whole cache lines, given an aligned tensor.
   bool can_stream_itself(const Instruction& producer, const Instruction& store) const {
-    const Form form = producer.signature.result;
     const Tiling& tiling = setting_.tiling;
     const ir::Access& access = setting_.region.body[store.node].access;
-    const auto is_whole = [&](std::int64_t elements) { return elements * store.size % 64 == 0; };
+    const auto is_whole = [&](std::int64_t elements) { return elements * bytes_of(store.type) % 64 == 0; };
     const auto keeps_lines = [&](std::int64_t stride) { return stride == 1 || is_whole(stride); };
-    return producer.kind == Kind::map && (form == Form::word || form == Form::f16) && store.shape != column &&
-           tiling.length() % (4 * most_lanes) == 0 && is_whole(access.offset.number()) &&
+    return producer.kind == Kind::map && store.shape != column && tiling.length() % (4 * tiling.lanes) == 0 &&
+           is_whole(tiling.length()) && is_whole(access.offset.number()) &&
            std::ranges::all_of(access.strides, keeps_lines, &Extent::number);
+  }
+
+  /// Whether a load's neighbours in a row fall into so few sets of the cache that it must finish each of its
+  /// lines before the next, which it can only do into a temporary.
+  bool has_clashing_columns(const Instruction& move) const {
+    const ir::NodeId load = list_[move.uses[0].source].node;
+    if (load < 0) return false;
+    const std::int64_t step = setting_.region.body[load].access.strides[setting_.tiling.along].number();
+    return step != 0 && step * bytes_of(move.type) % 1024 == 0;
   }
 
   void add_users(const Instruction& instruction, int count) {
@@ -77,32 +87,16 @@ class Combiner {
     }
   }
 
-  bool is_conversion(int id) const {
-    const Instruction& made = list_[id];
-    return made.kind == Kind::map && links_of(made.signature) == 0 && made.uses[0].form != Form::word;
-  }
-
-  /// Tries reading each set of operands from where they were converted.
-  void consider(const Candidate& candidate, int first_operand = 0) {
-    if (candidate.passes_saved > best_.passes_saved &&
-        find_microkernel(setting_.microkernels, list_, candidate.instruction) != nullptr)
-      best_ = candidate;
-    for (int k = first_operand; k < count_of(candidate.instruction.uses); ++k) {
-      const Use& use = candidate.instruction.uses[k];
-      if (!is_conversion(use.source)) continue;
-      Candidate folded{candidate.instruction, candidate.passes_saved + 1};
-      folded.instruction.uses[k] = list_[use.source].uses[0];
-      consider(folded, k + 1);
-    }
-  }
-
+  /// Tries the candidate, and each longer chain that ends with it.
   void search(Candidate candidate) {
-    consider(candidate);
+    const Signature& signature = candidate.instruction.signature;
+    if (candidate.passes_saved > best_.passes_saved &&
+        find_microkernel(setting_.kernels, signature) != nullptr)
+      best_ = candidate;
     take_in_producer(candidate);
-    const ir::Op first = candidate.instruction.signature.ops[0];
+    const ir::Op first = signature.ops[0];
     if (first != ir::Op::add && first != ir::Op::mul) return;
     std::swap(candidate.instruction.uses[0], candidate.instruction.uses[1]);
-    consider(candidate);
     take_in_producer(candidate);
   }
 
@@ -111,16 +105,15 @@ class Combiner {
     const Instruction& head = list_[tail.uses[0].source];
     const int links = links_of(tail.signature);
     if (head.kind != Kind::map || users_[tail.uses[0].source] != 1 || head.domain != tail.domain ||
-        links_of(head.signature) != 1 || links == Signature::longest ||
-        head.uses.size() + tail.uses.size() - 1 > most_operands)
+        head.signature.to != tail.signature.from || links_of(head.signature) != 1 ||
+        links == Signature::longest || head.uses.size() + tail.uses.size() - 1 > most_operands)
       return;
     Instruction chain = tail;
     chain.signature.ops[0] = head.signature.ops[0];
     std::copy_n(tail.signature.ops, links, chain.signature.ops + 1);
     chain.signature.from = head.signature.from;
-    if (links == 0) chain.signature.to = head.signature.to;
     chain.uses = head.uses;
-    chain.uses.insert(chain.uses.end(), tail.uses.begin() + 1, tail.uses.end());
+    for (int k = 1; k < tail.uses.size(); ++k) chain.uses.push_back(tail.uses[k]);
     search({std::move(chain), candidate.passes_saved + 1});
   }
 

@@ -15,7 +15,8 @@ namespace {
 class ComputeJob final : public Job {
  public:
   ComputeJob(const ir::Region& region, const Machine& machine)
-      : routine_(fit_routine(region, machine)),
+      : kernels_(machine.kernels),
+        routine_(fit_routine(region, machine)),
         tiling_(routine_.tiling),
         loops_(count_of(region.loops)),
         parallel_loops_(ir::parallel_loop_count(region)),
@@ -74,14 +75,15 @@ class ComputeJob final : public Job {
    public:
     /// `room` has `room_for(job)` bytes.
     Walker(const ComputeJob& job, Call& call, Byte* room) : job_(job), scratch_(room) {
-      const std::size_t bases = Routine::first_access_base + job.origins_.size();
+      const std::size_t bases = Frame::first_access_base + job.origins_.size();
       auto* words = reinterpret_cast<std::int64_t*>(room + job.routine_.scratch_bytes);
       starts_ = std::exchange(words, words + bases);
       for (Spot& spot : spots_) {
         spot.index = std::exchange(words, words + job.loops_);
         spot.frame.bases = reinterpret_cast<Byte**>(std::exchange(words, words + bases));
-        spot.frame.bases[Routine::scratch_base] = room;
+        spot.frame.bases[Frame::scratch_base] = room;
         spot.frame.call = &call;
+        spot.frame.kernels = &job.kernels_;
       }
       for (std::size_t i = 0; i < job.origins_.size(); ++i) {
         const Origin& origin = job.origins_[i];
@@ -97,7 +99,7 @@ class ComputeJob final : public Job {
 
     static std::size_t room_for(const ComputeJob& job) {
       return job.routine_.scratch_bytes +
-             sizeof(std::int64_t) * (3 * (Routine::first_access_base + job.origins_.size()) + 2 * job.loops_);
+             sizeof(std::int64_t) * (3 * (Frame::first_access_base + job.origins_.size()) + 2 * job.loops_);
     }
 
     Byte* scratch() const { return scratch_; }
@@ -140,7 +142,8 @@ class ComputeJob final : public Job {
     void advance() { std::swap(here_, next_); }
 
     void merge(const Step& step, Byte* other) const {
-      here_->frame.bases[Routine::other_base] = other;
+      here_->frame.bases[Frame::other_base] = other;
+      here_->frame.is_first = false;
       step.run(step, here_->frame);
     }
 
@@ -177,7 +180,7 @@ class ComputeJob final : public Job {
 #pragma GCC unroll 1
         for (int loop = 0; loop < loops; ++loop) address += index[loop] * *stride++;
         // NOLINTNEXTLINE(performance-no-int-to-ptr): a position's address has no buffer.
-        frame.bases[Routine::first_access_base + i] = reinterpret_cast<Byte*>(address);
+        frame.bases[Frame::first_access_base + i] = reinterpret_cast<Byte*>(address);
       }
       frame.reduced = 0;
       for (int loop = job_.parallel_loops_; loop < loops; ++loop)
@@ -192,7 +195,7 @@ class ComputeJob final : public Job {
       frame.length[flat_block] = rows * job_.pitch_;
     }
 
-    static constexpr Frame unplaced{nullptr, {1, 1, 1, 1, 1}, {1, 1, 1, 1, 1}, 0, true, nullptr};
+    static constexpr Frame unplaced{nullptr, {1, 1, 1, 1, 1}, {1, 1, 1, 1, 1}, 0, true, nullptr, nullptr};
 
     const ComputeJob& job_;
     Byte* scratch_;
@@ -260,6 +263,7 @@ class ComputeJob final : public Job {
            std::ranges::find(routine_.phases.rbegin(), routine_.phases.rend(), true, &Phase::sweeps) - 1;
   }
 
+  const Kernels& kernels_;
   const Routine routine_;
   const Tiling& tiling_;
   const int loops_;

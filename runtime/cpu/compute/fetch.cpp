@@ -5,20 +5,18 @@
 #include <optional>
 
 #include "generator/base/dtype.h"
+#include "generator/ir/analysis.h"
 
 namespace kiln::cpu {
 namespace {
 
 constexpr std::int64_t fetched_line = 64;
-/// A smaller tensor is likely to be in the cache already.
-constexpr std::int64_t cold_bytes = 512 * 1024;
 
-bool is_cold(const ir::Region& region, const ir::Node& load) {
-  auto bytes = static_cast<double>(bytes_of(load.type));
-  for (std::size_t loop = 0; loop < region.loops.size(); ++loop)
-    bytes *= load.access.strides[loop] == 0 ? 1 : static_cast<double>(region.loops[loop].extent.number());
-  for (const ir::Indirect& term : load.access.indirect) bytes *= static_cast<double>(term.extent.number());
-  return bytes >= cold_bytes;
+/// A small tensor is likely to be in a cache, from which only indexed reads come too slowly by themselves.
+bool is_worth_fetching(const ir::Region& region, ir::NodeId load) {
+  const ir::Node& node = region.body[load];
+  const std::int64_t least_bytes = node.access.indirect.empty() ? 8 << 20 : 512 << 10;
+  return ir::footprint(region, load) >= least_bytes / bytes_of(node.type);
 }
 
 /// The one load that an index is computed from, if there is just one.
@@ -54,8 +52,8 @@ std::optional<Fetch> whole_tile(const ir::Region& region, const Tiling& tiling, 
     const std::optional<ir::NodeId> origin = origin_of(region, term.index);
     if (!origin || fetch.index_size != 0 || region.body[*origin].access.strides[tiling.along] != 0) return {};
     fetch.index_size = bytes_of(region.body[*origin].type);
-    fetch.index = {bases[*origin], 0,
-                   region.body[*origin].access.strides[tiling.down].number() * fetch.index_size};
+    fetch.index = {.base = bases[*origin],
+                   .stride = region.body[*origin].access.strides[tiling.down].number() * fetch.index_size};
     fetch.index_scale = term.stride.number() * size;
   }
   int near = tiling.along;
@@ -71,7 +69,7 @@ std::optional<Fetch> whole_tile(const ir::Region& region, const Tiling& tiling, 
 }
 
 bool move_together(const Tiling& tiling, const ir::Access& left, const ir::Access& right) {
-  for (int loop = 0; loop < count_of(tiling.loops); ++loop) {
+  for (int loop = 0; loop < count_of(tiling.extents); ++loop) {
     if (tiling.count(loop) > 1 && left.strides[loop] != right.strides[loop]) return false;
   }
   return true;
@@ -94,6 +92,17 @@ bool absorb(const Tiling& tiling, Fetch& fetch, const ir::Node& load, const Fetc
   fetch.place.offset = first;
   fetch.bytes = end - first;
   return true;
+}
+
+/// A second sweep finds a row of moderate size in the second-level cache, so it fetches the next row instead.
+std::int64_t distance_to_next_row(const ir::Region& region, const Tiling& tiling, const ir::Node& load) {
+  constexpr std::int64_t most_bytes = 256 * 1024;
+  const std::int64_t size = bytes_of(load.type);
+  if (!tiling.reduces(tiling.along) ||
+      ir::reducing_trips(region).number() > most_bytes / size / tiling.rows())
+    return 0;
+  const int loop = ir::parallel_loop_count(region) - 1;
+  return tiling.sizes[loop] * load.access.strides[loop].number() * size;
 }
 
 void join_runs(Fetch& fetch) {
@@ -139,36 +148,47 @@ void Fetch::run(const Frame& next) const {
 }
 
 std::vector<Fetch> plan_fetches(const ir::Region& region, const Tiling& tiling, const std::vector<int>& bases,
-                                const std::vector<ir::NodeId>& loads, const std::vector<Step>& steps) {
+                                const std::vector<ir::NodeId>& loads, std::vector<Step>& steps,
+                                bool is_second_sweep) {
   // More streams than this would only push each other out of the cache.
   constexpr std::size_t most = 16;
   std::vector<std::pair<Fetch, ir::NodeId>> wholes;
   for (const ir::NodeId id : loads) {
-    if (wholes.size() == most || !is_cold(region, region.body[id])) continue;
+    if (wholes.size() == most || !is_worth_fetching(region, id)) continue;
     const std::optional<Fetch> fetch = whole_tile(region, tiling, bases, id);
     const auto absorbs = [&](auto& known) {
       return absorb(tiling, known.first, region.body[known.second], *fetch, region.body[id]);
     };
     if (fetch && std::ranges::none_of(wholes, absorbs)) wholes.emplace_back(*fetch, id);
   }
-  for (auto& [fetch, id] : wholes) join_runs(fetch);
+  for (auto& [fetch, id] : wholes) {
+    join_runs(fetch);
+    if (is_second_sweep) fetch.place.offset += distance_to_next_row(region, tiling, region.body[id]);
+  }
 
   std::vector<std::size_t> long_steps;
   for (std::size_t step = 0; step < steps.size(); ++step) {
-    const Shape shape = steps[step].shape;
-    if (shape == block || shape == flat_block || (shape == row && tiling.rows() == 1))
-      long_steps.push_back(step);
+    if (tiling.is_whole(steps[step].shape)) long_steps.push_back(step);
   }
-  // One step that reads long runs from end to end is what the processor's own prefetching is best at.
+  if (long_steps.empty() || wholes.empty()) return {};
+  // One step that reads long runs from end to end keeps memory busy without pauses for fetching.
   const auto is_long_run = [](const auto& whole) {
     return whole.first.index_size == 0 && whole.first.bytes >= 2048;
   };
-  if (long_steps.empty() || (long_steps.size() == 1 && std::ranges::all_of(wholes, is_long_run))) return {};
+  if (long_steps.size() == 1 && std::ranges::all_of(wholes, is_long_run)) {
+    steps[long_steps[0]].prefetches = true;
+    return {};
+  }
+  // Four short steps take about as long as a long one.
+  std::vector<std::size_t> turns;
+  for (std::size_t step = 0, short_ones = 0; step < steps.size(); ++step) {
+    if (tiling.is_whole(steps[step].shape) || ++short_ones % 4 == 0) turns.push_back(step);
+  }
   std::vector<Fetch> fetches;
-  for (int share = 0; share < count_of(long_steps); ++share) {
+  for (int share = 0; share < count_of(turns); ++share) {
     for (const auto& [whole, id] : wholes) {
-      Fetch fetch = share_of(whole, share, count_of(long_steps));
-      fetch.due = long_steps[share];
+      Fetch fetch = share_of(whole, share, count_of(turns));
+      fetch.due = turns[share];
       if (fetch.bytes > 0) fetches.push_back(fetch);
     }
   }

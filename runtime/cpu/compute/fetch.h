@@ -25,8 +25,9 @@ struct Fetch {
   void run(const Frame& next) const;
 };
 
-/// `bases` has each node's number among `Frame::bases`.
+/// `bases` has each node's number among `Frame::bases`. A lone step may be told to prefetch by itself.
 std::vector<Fetch> plan_fetches(const ir::Region& region, const Tiling& tiling, const std::vector<int>& bases,
-                                const std::vector<ir::NodeId>& loads, const std::vector<Step>& steps);
+                                const std::vector<ir::NodeId>& loads, std::vector<Step>& steps,
+                                bool is_second_sweep);
 
 }  // namespace kiln::cpu

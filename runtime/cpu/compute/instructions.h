@@ -1,6 +1,8 @@
 // A region's body as calls to microkernels, before their results have places.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -11,29 +13,47 @@ namespace kiln::cpu {
 /// An earlier instruction's result, and how to read it.
 struct Use {
   int source = -1;
-  Form form = Form::word;
+  DType type = DType::f32;
+};
+
+/// An instruction's operands. They need no allocation, which keeps planning cheap.
+class Uses {
+ public:
+  Uses() = default;
+  Uses(std::initializer_list<Use> uses) : count_(count_of(uses)) { std::ranges::copy(uses, items_.begin()); }
+
+  void push_back(Use use) { items_[count_++] = use; }
+  int size() const { return count_; }
+  Use& operator[](int k) { return items_[k]; }
+  const Use& operator[](int k) const { return items_[k]; }
+  Use* begin() { return items_.data(); }
+  Use* end() { return items_.data() + count_; }
+  const Use* begin() const { return items_.data(); }
+  const Use* end() const { return items_.data() + count_; }
+
+ private:
+  std::array<Use, most_operands> items_;
+  int count_ = 0;
 };
 
 struct Instruction {
   enum class Kind {
-    view,   ///< Does nothing: its result is a node's access.
-    map,    ///< Elementwise with vectors. Its signature says what it does.
-    plain,  ///< Elementwise with a plain loop.
+    view,    ///< Does nothing: its result is a node's access.
+    map,     ///< Elementwise with vectors. Its signature says what it does.
+    scalar,  ///< Elementwise with a plain loop.
     move,
-    copy,    ///< A move that only stores a value, which could as well be computed there.
-    stream,  ///< The same, around the cache.
+    copy,  ///< A move that only stores a value, which could as well be computed there.
     reduction,
     report,
   };
 
-  Kind kind = Kind::plain;
+  Kind kind = Kind::scalar;
   /// Null where the signature names it.
   Microkernel kernel = nullptr;
-  /// Its operands' forms follow from `uses`.
   Signature signature = {};
-  std::vector<Use> uses = {};
-  /// The bytes of one element of the result.
-  int size = 4;
+  Uses uses = {};
+  /// How the result is stored.
+  DType type = DType::f32;
   std::int64_t number = 0;
   std::shared_ptr<const Requantizer> requantizer = nullptr;
   /// The node whose access the result lies at, or -1 for a temporary.
@@ -46,6 +66,7 @@ struct Instruction {
   /// Whether the rows of the result have no padding.
   bool is_packed = false;
   bool streams = false;
+  bool reverses = false;
 
   bool has_effect() const { return kind == Kind::report || (node >= 0 && kind != Kind::view); }
 };
@@ -56,7 +77,7 @@ using Instructions = std::vector<Instruction>;
 struct Setting {
   const ir::Region& region;
   const Tiling& tiling;
-  const Microkernels& microkernels;
+  const Kernels& kernels;
   bool streams;
   /// Whether every load must be over before any store begins.
   bool loads_first;
@@ -72,9 +93,8 @@ inline bool is_scalar_in(Shape domain, Shape value) {
   return domain != point && (value & direction_of(domain)) == 0;
 }
 
-/// The vector microkernel for an instruction whose operands are in `list`; null if there is none.
-Microkernel find_microkernel(const Microkernels& microkernels, const Instructions& list,
-                             const Instruction& instruction);
+/// Null if none is offered.
+Microkernel find_microkernel(const Kernels& kernels, const Signature& signature, bool down_columns = false);
 
 /// One instruction or a few for each node.
 Instructions select_instructions(const Setting& setting);

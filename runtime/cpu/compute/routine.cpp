@@ -7,7 +7,6 @@
 
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
-#include "runtime/cpu/compute/plain.h"
 
 namespace kiln::cpu {
 namespace {
@@ -41,7 +40,7 @@ std::vector<Stretch> order_instructions(const Instructions& list, const Tiling& 
   std::vector<bool> is_hoisted(count);
   std::vector<bool> is_swept(count);
   const LoopSet moving = tiling.moving_loops();
-  const LoopSet reducing = tiling.reducing_loops();
+  const LoopSet reducing = tiling.reducing;
   int deepest = 0;
   for (int id = 0; id < count; ++id) {
     const Instruction& instruction = list[id];
@@ -96,7 +95,7 @@ class Assembler {
         offsets_(list.size()) {
     for (ir::NodeId id = 0; id < count_of(setting.region.body); ++id) {
       if (!ir::has_access(setting.region.body[id])) continue;
-      bases_[id] = Routine::first_access_base + count_of(routine_.accesses);
+      bases_[id] = Frame::first_access_base + count_of(routine_.accesses);
       routine_.accesses.push_back(id);
     }
     for (const Instruction& instruction : list) {
@@ -178,18 +177,21 @@ class Assembler {
   }
 
   std::int64_t elements_in(Shape shape) const {
-    if (shape == column) return round_up(tiling_.rows(), most_lanes);
-    return shape == point ? most_lanes : tiling_.pitch() * (shape == block ? tiling_.rows() : 1);
+    if (shape == column) return round_up(tiling_.rows(), tiling_.lanes);
+    return shape == point ? tiling_.lanes : tiling_.pitch() * (shape == block ? tiling_.rows() : 1);
   }
 
   /// Arg-maxima and long sums keep a second array after their results.
   static bool has_second_array(const Instruction& instruction) {
-    return instruction.signature.ops[0] == ir::Op::reduce_arg_max || instruction.signature.to == DType::f64;
+    return instruction.signature.ops[0] == ir::Op::reduce_arg_max ||
+           (instruction.kind == Kind::reduction && instruction.type == DType::f64 &&
+            instruction.signature.to == DType::f32);
   }
 
   std::int64_t bytes_for(const Instruction& instruction) const {
-    return round_up(elements_in(instruction.shape) * (has_second_array(instruction) ? 16 : instruction.size),
-                    64);
+    return round_up(
+        elements_in(instruction.shape) * (has_second_array(instruction) ? 16 : bytes_of(instruction.type)),
+        64);
   }
 
   void allocate(int id) {
@@ -203,10 +205,10 @@ class Assembler {
   /// An elementwise result may take the place of an operand that is laid out alike and has no further use.
   bool take_over(int id, std::vector<Death>& dying) {
     const Instruction& made = list_[id];
-    if ((made.kind != Kind::map && made.kind != Kind::plain) || made.is_packed) return false;
+    if ((made.kind != Kind::map && made.kind != Kind::scalar) || made.is_packed) return false;
     const auto found = std::ranges::find_if(dying, [&](const Death& death) {
       const Instruction& operand = list_[death.id];
-      return death.is_local && operand.shape == made.shape && operand.size == made.size &&
+      return death.is_local && operand.shape == made.shape && bytes_of(operand.type) == bytes_of(made.type) &&
              !has_second_array(operand);
     });
     if (found == dying.end()) return false;
@@ -215,37 +217,60 @@ class Assembler {
     return true;
   }
 
-  Place place_of(int id, Shape domain) const {
-    const Instruction& made = list_[id];
+  Place place_of(Use use, Shape domain) const {
+    const Instruction& made = list_[use.source];
+    const bool is_scalar = is_scalar_in(domain, made.shape);
+    const Form form = is_scalar                 ? Form::scalar
+                      : use.type == DType::f16  ? Form::f16
+                      : use.type == DType::bf16 ? Form::bf16
+                                                : Form::dense;
     if (made.node >= 0) {
       const ir::Node& node = setting_.region.body[made.node];
       const std::int64_t unit = node.op == ir::Op::position ? 1 : bytes_of(node.type);
       const std::int64_t down = node.access.strides[tiling_.down].number() * unit;
-      return {bases_[made.node], 0, domain == block ? down : 0,
-              domain == column ? down : node.access.strides[tiling_.along].number() * unit};
+      const std::int64_t along = node.access.strides[tiling_.along].number() * unit;
+      return {bases_[made.node],
+              use.type,
+              0,
+              domain == block ? down : 0,
+              is_scalar          ? 0
+              : domain == column ? down
+                                 : along,
+              form};
     }
+    const std::int64_t size = bytes_of(made.type);
     const std::int64_t pitch = made.shape == column ? 1 : made.is_packed ? tiling_.length() : tiling_.pitch();
-    return {Routine::scratch_base, offsets_[id],
-            domain == block && (made.shape & column) != 0 ? pitch * made.size : 0,
-            is_scalar_in(domain, made.shape) ? 0 : made.size};
+    return {Frame::scratch_base,  use.type,
+            offsets_[use.source], domain == block && (made.shape & column) != 0 ? pitch * size : 0,
+            is_scalar ? 0 : size, form};
   }
 
   /// Whether the gap between a place's rows may be run through as if it were more elements.
   bool is_seamless(const Place& place) const {
     return place.stride == place.step * tiling_.pitch() &&
-           (place.base == Routine::scratch_base || tiling_.length() == tiling_.pitch());
+           (place.base == Frame::scratch_base || tiling_.length() == tiling_.pitch());
+  }
+
+  /// The one that is built for the step's forms, if there is one.
+  Microkernel best_microkernel(const Instruction& made, const Step& step) const {
+    const bool down_columns = made.kind == Kind::reduction && made.shape == row;
+    Signature exact = made.signature;
+    for (int k = 0; k < made.uses.size(); ++k) exact.operands[k] = step.operands[k].form;
+    exact.result = made.kind == Kind::reduction ? Form::dense : step.result.form;
+    const Microkernel built = find_microkernel(setting_.kernels, exact, down_columns);
+    return built != nullptr ? built : find_microkernel(setting_.kernels, made.signature, down_columns);
   }
 
   Step step_for(const Instruction& made, int id) const {
-    Step step{
-        .run = made.kernel != nullptr ? made.kernel : find_microkernel(setting_.microkernels, list_, made),
-        .shape = made.domain,
-        .streams = made.streams,
-        .result = place_of(id, made.domain),
-        .number = has_second_array(made) ? bytes_for(made) / 2 : made.number,
-        .requantizer = made.requantizer.get()};
-    for (int k = 0; k < count_of(made.uses); ++k)
-      step.operands[k] = place_of(made.uses[k].source, made.domain);
+    Step step{.run = made.kernel,
+              .shape = made.domain,
+              .streams = made.streams,
+              .reverses = made.reverses,
+              .result = place_of({id, made.type}, made.domain),
+              .number = has_second_array(made) ? bytes_for(made) / 2 : made.number,
+              .requantizer = made.requantizer.get()};
+    for (int k = 0; k < made.uses.size(); ++k) step.operands[k] = place_of(made.uses[k], made.domain);
+    if (step.run == nullptr) step.run = best_microkernel(made, step);
     if (made.kind == Kind::map && made.domain == block && tiling_.count(tiling_.along) == 1 &&
         is_seamless(step.result) &&
         std::ranges::all_of(step.operands, [this](const Place& place) { return is_seamless(place); }))
@@ -253,7 +278,7 @@ class Assembler {
     return step;
   }
 
-  std::vector<Fetch> fetches_for(const Stretch& stretch, const std::vector<Step>& steps) const {
+  std::vector<Fetch> fetches_for(const Stretch& stretch, std::vector<Step>& steps) const {
     std::vector<ir::NodeId> loads;
     for (const int id : stretch.ids) {
       for (const Use& use : list_[id].uses) {
@@ -264,7 +289,8 @@ class Assembler {
     }
     std::ranges::sort(loads);
     loads.erase(std::unique(loads.begin(), loads.end()), loads.end());
-    return plan_fetches(setting_.region, tiling_, bases_, loads, steps);
+    const bool is_second_sweep = routine_.phases.size() == Routine::first_sweep + 2;
+    return plan_fetches(setting_.region, tiling_, bases_, loads, steps, is_second_sweep);
   }
 
   void describe_running_results(const Stretch& stretch) {
@@ -273,20 +299,14 @@ class Assembler {
       if (made.kind != Kind::reduction) continue;
       const ir::Op op = *std::ranges::max_element(made.signature.ops);
       if (op == ir::Op::reduce_arg_max) return routine_.running.clear();
-      const ir::Op pairwise = op == ir::Op::reduce_sum    ? ir::Op::add
-                              : op == ir::Op::reduce_prod ? ir::Op::mul
-                                                          : ir::Op::max;
-      const DType type = made.signature.to;
-      const Instruction merge{
-          .signature = {{pairwise}, {}, Form::word, type, type}, .uses = {{id}, {id}}, .domain = made.shape};
-      const Place own = place_of(id, made.shape);
-      const Step step{made.size == 8 ? plain::binary(pairwise, type)
-                                     : find_microkernel(setting_.microkernels, list_, merge),
-                      made.shape,
-                      false,
-                      own,
-                      {own, {Routine::other_base, 0, 0, own.step}}};
-      routine_.running.push_back({own.offset, round_up(elements_in(made.shape) * made.size, 64), step});
+      // Another thread's results are one more row to reduce.
+      const DType type = has_second_array(made) ? made.type : made.signature.to;
+      const Place own = place_of({id, made.type}, made.shape);
+      const Step merge{.run = find_microkernel(setting_.kernels, {{op}, type, type}, true),
+                       .shape = made.shape,
+                       .result = own,
+                       .operands = {{Frame::other_base, own.type, 0, 0, own.step}}};
+      routine_.running.push_back({own.offset, round_up(elements_in(made.shape) * own.step, 64), merge});
     }
   }
 

@@ -1,4 +1,4 @@
-// A general region, compiled into lists of microkernel calls.
+// A region, compiled into lists of microkernel calls.
 #pragma once
 
 #include <vector>
@@ -19,18 +19,15 @@ struct Phase {
 struct RunningResults {
   std::int64_t offset;
   std::int64_t bytes;
-  /// Takes in another thread's, which are at `Routine::other_base`.
+  /// Takes in another thread's, which are at `Frame::other_base`.
   Step merge;
 };
 
 struct Routine {
-  static constexpr int scratch_base = 0;
-  static constexpr int other_base = 1;
-  static constexpr int first_access_base = 2;
   static constexpr std::size_t first_sweep = 1;
 
   Tiling tiling;
-  /// The nodes behind `Frame::bases`, from `first_access_base` on.
+  /// The nodes behind `Frame::bases`, from `Frame::first_access_base` on.
   std::vector<ir::NodeId> accesses = {};
   /// What is the same for every tile. It runs once a task.
   std::vector<Step> prologue = {};

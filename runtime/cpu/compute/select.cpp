@@ -1,379 +1,321 @@
-// Turns nodes into instructions. Integers of up to 32 bits, and the bits of f16 and bf16, compute in 32-bit
-// lanes.
+// Turns nodes into instructions. Each value is kept in its own type, and computes in lanes of that size.
 #include <algorithm>
-#include <map>
 
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
 #include "runtime/cpu/byte_map.h"
 #include "runtime/cpu/compute/instructions.h"
-#include "runtime/cpu/compute/plain.h"
-#include "runtime/cpu/elements.h"
+#include "runtime/cpu/compute/moves.h"
+#include "runtime/cpu/compute/scalar_steps.h"
 
 namespace kiln::cpu {
 namespace {
 
+using ir::NodeId;
 using ir::Op;
 using Kind = Instruction::Kind;
 
-Form form_of(DType type) {
-  const bool is_signed = is_signed_integer(type);
-  switch (bytes_of(type)) {
-    case 1: return is_signed ? Form::i8 : Form::u8;
-    case 2: return is_signed ? Form::i16 : Form::u16;
-    case 4: return Form::word;
-    default: return Form::wide;
-  }
-}
-
-int bytes_in(Form form) {
-  if (form == Form::u8 || form == Form::i8) return 1;
-  return form == Form::word ? 4 : form == Form::wide ? 8 : 2;
-}
-
-DType lane_type(DType type) {
-  return bytes_of(type) < 4 ? DType::i32 : type;
-}
-
-/// Whether an op's low bits follow from its operands' low bits, whatever their signs.
-bool wraps(Op op) {
-  return op == Op::add || op == Op::sub || op == Op::mul || op == Op::reduce_sum || op == Op::reduce_prod;
+/// The type under which microkernels are offered that do not care for an integer's sign.
+DType signless(DType type) {
+  return is_float(type) ? type : word_type(type);
 }
 
 class Selector {
  public:
   explicit Selector(const Setting& setting)
-      : setting_(setting), tiling_(setting.tiling), body_(setting.region.body), values_(body_.size()) {}
+      : setting_(setting), tiling_(setting.tiling), body_(setting.region.body), values_(body_.size()) {
+    list_.reserve(2 * body_.size());
+  }
 
   Instructions select() && {
-    for (ir::NodeId id = 0; id < count_of(body_); ++id) {
+    for (NodeId id = 0; id < count_of(body_); ++id) {
       if (body_[id].op != Op::store || !setting_.loads_first) values_[id] = lower(id);
     }
-    for (ir::NodeId id = 0; id < count_of(body_) && setting_.loads_first; ++id) {
+    for (NodeId id = 0; id < count_of(body_) && setting_.loads_first; ++id) {
       if (body_[id].op == Op::store) lower(id);
     }
     return std::move(list_);
   }
 
  private:
-  struct Value {
-    Use use;
-    /// If not, the bits of a lane above those of the node's type mean nothing.
-    bool is_exact = true;
-  };
-
-  Value lower(ir::NodeId id) {
+  Use lower(NodeId id) {
     const ir::Node& node = body_[id];
+    const auto operand = [&](int k) { return values_[node.operands[k]]; };
     switch (node.op) {
-      case Op::constant: return {constant(node.type, node.bits)};
+      case Op::constant:
+        return append(
+            {.kernel = scalar::constant, .type = node.type, .number = static_cast<std::int64_t>(node.bits)});
       case Op::position: return position(id);
-      case Op::load: return {load(id)};
-      case Op::store: return {store(id)};
-      case Op::cast: return cast(node.operands[0], node.type);
-      case Op::select: return choice(node);
+      case Op::load: return load(id);
+      case Op::store: return store(id);
+      case Op::cast: return cast(operand(0), body_[node.operands[0]].type, node.type);
       case Op::requantize: return requantized(node);
-      case Op::report: return {report(node)};
+      case Op::select: return choice(node);
+      case Op::report:
+        return append(
+            {.kind = Kind::report, .kernel = scalar::report, .uses = {operand(0), operand(1), operand(2)}});
       default: break;
     }
     if (ir::is_reduction(node.op)) return reduction(node);
-    return node.operands.size() == 2 ? binary(node)
-                                     : Value{map(node.op, DType::f32, {lanes(node.operands[0])})};
+    if (node.operands.size() == 1) return map({{node.op}}, node.type, {operand(0)});
+    if (is_magnitude(node)) return map({{Op::abs}, node.type, node.type}, node.type, {operand(0)});
+    const Op op = node.op;
+    DType type = arithmetic_type(body_[node.operands[0]].type);
+    if (op == Op::add || op == Op::sub || op == Op::mul || op == Op::equal) type = signless(type);
+    return map({{op}, type, op == Op::less || op == Op::equal ? DType::u8 : type}, node.type,
+               {operand(0), operand(1)});
   }
 
   /// Takes on the loops and the shapes of its operands.
-  Instruction joined(Instruction instruction) const {
+  void join(Instruction& instruction) const {
     for (const Use& use : instruction.uses) {
       instruction.loops |= list_[use.source].loops;
       instruction.shape = static_cast<Shape>(instruction.shape | list_[use.source].shape);
     }
     instruction.domain = instruction.shape;
-    return instruction;
   }
 
-  Use append(Instruction instruction, Form form) {
-    instruction.size = bytes_in(form);
+  Use append(Instruction instruction) {
+    if (instruction.kind != Kind::reduction) join(instruction);
     list_.push_back(std::move(instruction));
-    return {count_of(list_) - 1, form};
+    return {count_of(list_) - 1, list_.back().type};
   }
 
-  Use plain_loop(Microkernel kernel, std::vector<Use> uses, DType result, std::int64_t number = 0) {
-    return append(joined({.kernel = kernel, .uses = std::move(uses), .number = number}), form_of(result));
+  Use converted(Use floats, DType type) {
+    return append({.kind = Kind::map, .uses = {floats}, .type = type});
   }
 
-  Use constant(DType type, std::uint64_t bits) {
-    if (is_signed_integer(type)) bits = std::get<std::int64_t>(from_bits(type, bits));
-    const DType word = word_type(lane_type(type));
-    const auto [known, is_new] = constants_.try_emplace({word, bits});
-    if (is_new)
-      known->second = plain_loop(plain::constant(bytes_of(word)), {}, word, static_cast<std::int64_t>(bits));
-    return known->second;
+  /// An f32 that was cast from f16 or bf16 stays in that form, for chains of f32 convert as they read. This
+  /// writes it out for anything else.
+  Use in_full(NodeId id) {
+    if (body_[id].type == DType::f32 && is_half(values_[id].type))
+      values_[id] = converted(values_[id], DType::f32);
+    return values_[id];
   }
 
-  Use convert(Use use, Form to) {
-    return append(joined({.kind = Kind::map, .signature = {.result = to}, .uses = {use}}), to);
+  /// A chain of f32 does not convert an operand that is the same all along a row.
+  Use readable_in(Shape domain, Use floats) {
+    return is_half(floats.type) && is_scalar_in(domain, list_[floats.source].shape)
+               ? converted(floats, DType::f32)
+               : floats;
   }
 
-  Use widened(Use use) {
-    if (use.form == Form::word || use.form == Form::wide) return use;
-    const auto [known, is_new] = widened_.try_emplace({use.source, use.form});
-    if (is_new) known->second = convert(use, Form::word);
-    return known->second;
+  Use map(const Signature& signature, DType type, Uses uses) {
+    Instruction made{.kind = Kind::map, .signature = signature, .uses = uses, .type = type};
+    join(made);
+    for (Use& use : made.uses) use = signature.from == DType::f32 ? readable_in(made.domain, use) : use;
+    return append(std::move(made));
   }
 
-  /// The low bytes of each element, as they would be stored.
-  Use narrowed(Use use, int size) {
-    if (size >= 4) return widened(use);
-    return bytes_in(use.form) == size ? use : convert(widened(use), size == 1 ? Form::u8 : Form::u16);
-  }
-
-  /// The same words, written out along the rows of the domain if they do not change along them.
-  Use spread(Use use, Shape domain) {
-    if (!is_scalar_in(domain, list_[use.source].shape)) return use;
-    const auto [known, is_new] = spread_.try_emplace({use.source, direction_of(domain)});
-    if (is_new) {
-      known->second =
-          append(joined({.kind = Kind::map, .uses = {use}, .shape = direction_of(domain)}), Form::word);
+  Use choice(const ir::Node& node) {
+    const Use condition = values_[node.operands[0]];
+    const Use result = map({{Op::select}, DType::u8, word_type(node.type)}, node.type,
+                           {condition, in_full(node.operands[1]), in_full(node.operands[2])});
+    Instruction& made = list_.back();
+    if (made.domain == block && is_scalar_in(block, list_[condition.source].shape) &&
+        tiling_.length() * bytes_of(node.type) >= 4 * vector_bytes) {
+      made.kind = Kind::scalar;
+      made.kernel = select_rows;
     }
-    return known->second;
+    return result;
   }
 
-  Use lanes(ir::NodeId id) { return widened(values_[id].use); }
-
-  Use exact_lanes(ir::NodeId id) {
-    const DType type = body_[id].type;
-    if (!values_[id].is_exact && bytes_of(type) < 4)
-      values_[id] = {{narrowed(values_[id].use, bytes_of(type)).source, form_of(type)}};
-    return lanes(id);
-  }
-
-  Use map(Op op, DType type, std::vector<Use> uses, std::optional<DType> to = {}) {
-    Instruction made = joined({.kind = Kind::map,
-                               .signature = {{op}, {}, Form::word, type, to.value_or(type)},
-                               .uses = std::move(uses)});
-    const bool commutes = op == Op::add || op == Op::mul || op == Op::min || op == Op::max;
-    if (commutes && is_scalar_in(made.domain, list_[made.uses[0].source].shape))
-      std::swap(made.uses[0], made.uses[1]);
-    for (auto use = made.uses.rbegin(); use != made.uses.rend(); ++use) {
-      if (find_microkernel(setting_.microkernels, list_, made) == nullptr) *use = spread(*use, made.domain);
+  Use cast(Use value, DType from, DType to) {
+    if (is_half(from) || value.type == to) return value;
+    if (is_half(to)) return converted(value, to);
+    if (is_float(from) == is_float(to) && bytes_of(from) == bytes_of(to))
+      return {value.source, is_float(to) ? value.type : to};
+    if (is_float(from) != is_float(to) && std::max(bytes_of(from), bytes_of(to)) == 8) {
+      const Use whole = is_half(value.type) ? converted(value, DType::f32) : value;
+      return append({.kernel = scalar::cast(from, to), .uses = {whole}, .type = to});
     }
-    return append(std::move(made), Form::word);
+    const bool truncates = !is_float(to) && bytes_of(to) < bytes_of(from);
+    return map({{Op::cast},
+                truncates ? signless(from) : arithmetic_type(from),
+                is_float(from) ? arithmetic_type(to) : signless(to)},
+               to, {value});
   }
 
-  Value binary(const ir::Node& node) {
-    const Op op = node.op;
-    const auto operand = [&](int k) {
-      return wraps(op) ? lanes(node.operands[k]) : exact_lanes(node.operands[k]);
-    };
-    std::vector<Use> uses{operand(0), operand(1)};
-    DType type = lane_type(body_[node.operands[0]].type);
-    const bool is_exact = !wraps(op) && op != Op::div && op != Op::pow;
-    if (bytes_of(type) == 8 || op == Op::pow || (op == Op::div && type != DType::f32))
-      return {plain_loop(plain::binary(op, type), std::move(uses), lane_type(node.type)), is_exact};
-    if (type == DType::u32 && (wraps(op) || op == Op::equal)) type = DType::i32;
-    return {map(op, type, std::move(uses)), is_exact};
+  Use requantized(const ir::Node& node) {
+    const bool has_table = bytes_of(node.type) == 1;
+    const ByteMap map = has_table ? byte_map_of(node.type, node.requantization) : ByteMap{};
+    // A look-up's last vector reads again what the one before it wrote, so it must not work in place.
+    return append({.kind = Kind::move,
+                   .kernel = has_table ? look_up_tile : scalar::requantize,
+                   .uses = {values_[node.operands[0]]},
+                   .type = node.type,
+                   .requantizer = std::make_shared<Requantizer>(Requantizer{node.requantization, map})});
   }
 
-  Value choice(const ir::Node& node) {
-    std::vector<Use> uses{exact_lanes(node.operands[0]), lanes(node.operands[1]), lanes(node.operands[2])};
-    if (bytes_of(node.type) == 8) return {plain_loop(plain::select(), std::move(uses), node.type)};
-    return {map(Op::select, DType::i32, std::move(uses)),
-            values_[node.operands[1]].is_exact && values_[node.operands[2]].is_exact};
+  /// Whether it is the larger of an integer and its negative.
+  bool is_magnitude(const ir::Node& node) const {
+    const ir::Node& right = body_[node.operands[1]];
+    return node.op == Op::max && is_signed_integer(node.type) && right.op == Op::sub &&
+           right.operands[1] == node.operands[0] && body_[right.operands[0]].op == Op::constant &&
+           body_[right.operands[0]].bits == 0;
   }
 
-  Value cast(ir::NodeId id, DType to) {
-    const DType from = body_[id].type;
-    const auto float_form = [](DType type) { return type == DType::f16 ? Form::f16 : Form::bf16; };
-    if (from == to) return values_[id];
-    if (is_half(from)) return {{narrowed(values_[id].use, 2).source, float_form(from)}};
-    if (is_half(to)) return {{convert(lanes(id), float_form(to)).source, Form::u16}};
-    if (from == DType::f32) return {truncated(lanes(id), to)};
-    if (to == DType::f32 && lane_type(from) == DType::i32)
-      return {map(Op::cast, DType::i32, {exact_lanes(id)}, to)};
-    if (to == DType::f32 || (bytes_of(from) == 8) != (bytes_of(to) == 8))
-      return {plain_loop(plain::cast(lane_type(from), lane_type(to)), {exact_lanes(id)}, lane_type(to)),
-              false};
-    if (bytes_of(to) <= bytes_of(from)) return {values_[id].use, false};
-    return {exact_lanes(id), !is_signed_integer(from) || is_signed_integer(to)};
+  /// What a node negates, or inverts bit by bit, so that the order of its values is reversed.
+  std::optional<NodeId> reversed_by(const ir::Node& node) const {
+    if (node.op == Op::neg) return node.operands[0];
+    if (node.op != Op::sub || is_float(node.type)) return std::nullopt;
+    const ir::Node& left = body_[node.operands[0]];
+    const bool inverts = left.op == Op::constant && left.bits == highest_integer(word_type(node.type));
+    return inverts ? std::optional(node.operands[1]) : std::nullopt;
   }
 
-  Value requantized(const ir::Node& node) {
-    const ByteMap map = bytes_of(node.type) == 1 ? byte_map_of(node.type, node.requantization) : ByteMap{};
-    const Use result = plain_loop(plain::requantize(), {lanes(node.operands[0])}, DType::u32);
-    list_.back().requantizer =
-        std::make_shared<Requantizer>(Requantizer{node.type, node.requantization, map});
-    return {result, false};
-  }
-
-  Use truncated(Use floats, DType to) {
-    if (lane_type(to) != DType::i32) return plain_loop(plain::cast(DType::f32, to), {floats}, to);
-    const Use whole = map(Op::cast, DType::f32, {floats}, DType::i32);
-    if (to == DType::i32) return whole;
-    const DType range = to == DType::boolean ? DType::u8 : to;
-    const Use lowest = constant(range, lowest_bits(range));
-    const Use highest = constant(range, highest_integer(range));
-    return map(Op::min, DType::i32, {map(Op::max, DType::i32, {whole, lowest}), highest});
-  }
-
-  Value reduction(const ir::Node& node) {
-    const ir::NodeId operand = node.operands[0];
-    DType type = lane_type(body_[operand].type);
-    if (type == DType::u32 && wraps(node.op)) type = DType::i32;
-    const bool is_plain = bytes_of(type) == 8 || bytes_of(node.type) == 8;
-    const Use use = wraps(node.op) ? lanes(operand) : exact_lanes(operand);
-    const bool along_rows = tiling_.loops[tiling_.along].reduces;
+  Use reduction(const ir::Node& node) {
+    const bool along_rows = tiling_.reduces(tiling_.along);
+    const bool finds_step = node.op == Op::reduce_arg_max;
+    const bool compares = finds_step || node.op == Op::reduce_max;
+    const std::optional<NodeId> reversed = compares ? reversed_by(body_[node.operands[0]]) : std::nullopt;
+    Use use = values_[reversed.value_or(node.operands[0])];
+    // Maxima compare values as they are stored, but down columns each lane also counts its steps.
+    DType type = use.type;
+    if (!compares || (finds_step && !along_rows)) {
+      if (finds_step && !is_float(type) && bytes_of(type) < 4) use = cast(use, type, DType::i32);
+      use = readable_in(block, use);
+      type = arithmetic_type(use.type);
+    }
     const std::int64_t additions = tiling_.tiles(true) * (along_rows ? 1 : tiling_.rows());
     const bool is_long_sum =
         node.op == Op::reduce_sum && type == DType::f32 && additions > (along_rows ? 16 : 256);
-    const LoopSet every_loop = (LoopSet{1} << tiling_.loops.size()) - 1;
-    const Use result = append(
-        {.kind = Kind::reduction,
-         .kernel = is_plain ? plain::reduction(node.op, type, node.type) : nullptr,
-         .signature =
-             {{node.op}, {}, along_rows ? Form::scalar : Form::word, type, is_long_sum ? DType::f64 : type},
-         .uses = {is_plain ? use : spread(use, block)},
-         .loops = every_loop & ~tiling_.reducing_loops(),
-         .shape = along_rows ? column : row,
-         .domain = block},
-        is_long_sum ? Form::wide : form_of(lane_type(node.type)));
-    if (is_long_sum) return {plain_loop(plain::cast(DType::f64, type), {result}, type)};
-    return {result, !wraps(node.op)};
+    const DType counter = along_rows ? node.type : word_type(type);
+    const LoopSet every_loop = (LoopSet{1} << tiling_.extents.size()) - 1;
+    const Use result = append({.kind = Kind::reduction,
+                               .signature = {{node.op}, signless(type), signless(type)},
+                               .uses = {use},
+                               .type = finds_step    ? counter
+                                       : is_long_sum ? DType::f64
+                                                     : type,
+                               .loops = every_loop & ~tiling_.reducing,
+                               .shape = along_rows ? column : row,
+                               .domain = block,
+                               .reverses = reversed.has_value()});
+    if (is_long_sum)
+      return append({.kernel = scalar::cast(DType::f64, type), .uses = {result}, .type = type});
+    return finds_step ? cast(result, counter, node.type) : result;
   }
 
-  Use report(const ir::Node& node) {
-    const auto type_of = [&](int k) { return lane_type(body_[node.operands[k]].type); };
-    return append(joined({.kind = Kind::report,
-                          .kernel = plain::report(type_of(1), type_of(2)),
-                          .uses = {exact_lanes(node.operands[0]), exact_lanes(node.operands[1]),
-                                   exact_lanes(node.operands[2])}}),
-                  Form::word);
-  }
-
-  /// The node's own loops, without those of its indices.
-  Instruction at_access(ir::NodeId id, Kind kind, std::vector<Use> uses = {}) const {
+  /// The node's own loops, and those of these operands.
+  Instruction at_access(NodeId id, Kind kind, Uses uses = {}) const {
     LoopSet loops = 0;
-    for (int loop = 0; loop < count_of(tiling_.loops); ++loop)
+    for (int loop = 0; loop < count_of(tiling_.extents); ++loop)
       loops |= LoopSet{body_[id].access.strides[loop] != 0 && tiling_.extents[loop] > 1} << loop;
-    return joined({.kind = kind,
-                   .uses = std::move(uses),
-                   .node = id,
-                   .loops = loops,
-                   .shape = tiling_.shape_of(loops)});
+    Instruction made{.kind = kind,
+                     .uses = uses,
+                     .type = body_[id].type,
+                     .node = id,
+                     .loops = loops,
+                     .shape = tiling_.shape_of(loops)};
+    join(made);
+    return made;
   }
 
-  /// The sum of an access's indirect terms.
-  Use distances(const ir::Node& node, int unit) {
-    Use sum = constant(DType::u64, 0);
+  /// Adds the sum of an access's indirect terms to the operands, if it has any.
+  Uses with_distances(Uses uses, const ir::Node& node) {
+    const int unit = node.op == Op::position ? 1 : bytes_of(node.type);
+    std::optional<Use> sum;
     for (const ir::Indirect& term : node.access.indirect) {
-      sum = plain_loop(plain::add_scaled(lane_type(body_[term.index].type)), {exact_lanes(term.index), sum},
-                       DType::i64, term.stride.number() * unit);
+      const Use index = values_[term.index];
+      sum = append({.kernel = scalar::add_scaled(index.type),
+                    .uses = sum ? Uses{index, *sum} : Uses{index},
+                    .type = DType::i64,
+                    .number = term.stride.number() * unit});
     }
-    return sum;
+    if (sum) uses.push_back(*sum);
+    return uses;
   }
 
-  Value position(ir::NodeId id) {
-    const DType type = lane_type(body_[id].type);
-    const Use address = append(at_access(id, Kind::view), Form::word);
-    return {plain_loop(plain::position(bytes_of(type)), {address, distances(body_[id], 1)}, type), false};
+  Use position(NodeId id) {
+    const ir::Node& node = body_[id];
+    const Use address = append(at_access(id, Kind::view));
+    return append(
+        {.kernel = scalar::position(node.type), .uses = with_distances({address}, node), .type = node.type});
   }
 
   int loop_along(Shape domain) const { return domain == column ? tiling_.down : tiling_.along; }
 
-  /// The elements between neighbours in a row, or 0 if they are not evenly spaced.
-  std::int64_t step_of(const ir::Node& node, Shape domain, Use further) const {
-    return is_scalar_in(domain, list_[further.source].shape)
-               ? node.access.strides[loop_along(domain)].number()
-               : 0;
-  }
-
   /// Whether vector microkernels may work on the tensor itself.
   bool is_direct(const ir::Node& node, Shape domain) const {
     return domain != point && node.access.indirect.empty() && !setting_.loads_first &&
-           node.access.strides[loop_along(domain)] == 1 && tiling_.smallest(loop_along(domain)) >= most_lanes;
+           node.access.strides[loop_along(domain)] == 1 &&
+           tiling_.smallest(loop_along(domain)) >= tiling_.lanes;
   }
 
-  Microkernel transposer(const ir::Node& node, Shape domain) const {
-    const bool fits = domain == block && node.access.indirect.empty() && bytes_of(node.type) <= 4 &&
-                      node.access.strides[tiling_.down] == 1 && node.access.strides[tiling_.along] != 1 &&
-                      std::min(tiling_.smallest(tiling_.along), tiling_.smallest(tiling_.down)) >= most_lanes;
-    return fits ? setting_.microkernels.transpose[size_class(bytes_of(node.type))] : nullptr;
+  Move move_for(const ir::Node& node, const Instruction& move) const {
+    const bool has_indices = !node.access.indirect.empty();
+    if (move.domain == point || (has_indices && !is_scalar_in(move.domain, list_[move.uses[1].source].shape)))
+      return Move::elements;
+    return choose_move(setting_.kernels,
+                       {node.access.strides[loop_along(move.domain)].number(),
+                        move.domain == block ? node.access.strides[tiling_.down].number() : 0,
+                        tiling_.count(tiling_.down) == 1 ? tiling_.rows() : 0, has_indices},
+                       node.op == Op::store);
   }
 
-  Use load(ir::NodeId id) {
+  Use load(NodeId id) {
     const ir::Node& node = body_[id];
-    const int size = bytes_of(node.type);
-    const Use view = append(at_access(id, Kind::view), form_of(node.type));
+    const Use view = append(at_access(id, Kind::view));
     if (is_direct(node, list_.back().shape)) return view;
-    Instruction move = joined({.kind = Kind::move, .uses = {view, distances(node, size)}});
-    const std::int64_t step = step_of(node, move.domain, move.uses[1]);
-    move.kernel = transposer(node, move.domain);
-    if (step == 1) move.kernel = setting_.microkernels.copy;
-    if (move.kernel == nullptr)
-      move.kernel = step > 1 && step * size <= 4 ? setting_.microkernels.thin_out : plain::load(size);
-    return append(std::move(move), view.form);
+    Instruction move{.kind = Kind::move, .uses = with_distances({view}, node), .type = node.type};
+    join(move);
+    move.kernel = mover(move_for(node, move), bytes_of(node.type), false);
+    return append(std::move(move));
   }
 
   /// Whether a tile's runs of output are mostly whole cache lines.
   bool is_worth_streaming(const ir::Node& node, Shape domain) const {
     const std::int64_t size = bytes_of(node.type);
-    const std::int64_t bytes = tiling_.sizes[loop_along(domain)] * size;
-    const std::int64_t stride = domain == block ? node.access.strides[tiling_.down].number() * size : 0;
+    const std::int64_t step = node.access.strides[loop_along(domain)].number();
+    const std::int64_t bytes = tiling_.sizes[loop_along(domain)] * step * size;
+    const std::int64_t stride =
+        domain == block && step == 1 ? node.access.strides[tiling_.down].number() * size : 0;
     if ((stride == bytes ? bytes * tiling_.rows() : bytes) >= 512) return true;
     return bytes % 64 == 0 && stride % 64 == 0 && node.access.offset.number() * size % 64 == 0;
   }
 
-  Use store(ir::NodeId id) {
+  Use store(NodeId id) {
     const ir::Node& node = body_[id];
-    const int size = bytes_of(node.type);
-    Use value = values_[node.operands[0]].use;
-    const Use further = distances(node, size);
-    if (node.operands.size() == 2) {
-      Instruction move = at_access(id, Kind::move, {value, further, exact_lanes(node.operands[1])});
-      move.kernel = plain::store_if(size);
-      move.uses[0] = value = narrowed(value, size);
-      return append(std::move(move), value.form);
+    const Use value = in_full(node.operands[0]);
+    const bool is_conditional = node.operands.size() == 2;
+    const Uses uses = is_conditional ? Uses{value, values_[node.operands[1]]} : Uses{value};
+    Instruction move = at_access(id, Kind::move, with_distances(uses, node));
+    if (is_conditional) {
+      move.kernel = conditional_storer(bytes_of(node.type));
+      return append(std::move(move));
     }
-    Instruction move = at_access(id, Kind::move, {value, further});
-    if (size < 8 && is_scalar_in(move.domain, list_[value.source].shape))
-      value = spread(widened(value), move.domain);
-    move.uses[0] = value = narrowed(value, size);
-    move.kernel = plain::store(size);
-    if (is_scalar_in(move.domain, list_[value.source].shape)) return append(std::move(move), value.form);
+    const Move chosen = move_for(node, move);
+    if (chosen != Move::elements && is_scalar_in(move.domain, list_[value.source].shape)) {
+      const DType word = word_type(node.type);
+      move.uses[0] = append({.kind = Kind::map,
+                             .signature = {{}, word, word},
+                             .uses = {value},
+                             .type = word,
+                             .shape = direction_of(move.domain)});
+    }
+    move.kernel = mover(chosen, bytes_of(node.type), true);
+    move.streams = setting_.streams && is_worth_streaming(node, move.domain);
     if (is_direct(node, move.domain)) {
-      const bool streams = setting_.streams && is_worth_streaming(node, move.domain);
-      move.kind = streams ? Kind::stream : Kind::copy;
-      move.kernel = streams ? setting_.microkernels.stream : setting_.microkernels.copy;
-    } else if (node.access.indirect.empty() && step_of(node, move.domain, further) == 1) {
-      move.kernel = setting_.microkernels.copy;
-    } else if (const Microkernel kernel = transposer(node, move.domain)) {
-      move.kernel = kernel;
+      move.kind = Kind::copy;
+      if (move.streams) move.kernel = stream_tile;
     }
-    return append(std::move(move), value.form);
+    return append(std::move(move));
   }
 
   const Setting& setting_;
   const Tiling& tiling_;
   const std::vector<ir::Node>& body_;
   Instructions list_;
-  std::vector<Value> values_;
-  std::map<std::pair<DType, std::uint64_t>, Use> constants_;
-  std::map<std::pair<int, Form>, Use> widened_;
-  std::map<std::pair<int, Shape>, Use> spread_;
+  std::vector<Use> values_;
 };
 
 }  // namespace
 
-Microkernel find_microkernel(const Microkernels& microkernels, const Instructions& list,
-                             const Instruction& instruction) {
-  Signature wanted = instruction.signature;
-  for (int k = 0; k < count_of(instruction.uses); ++k) {
-    const Use& use = instruction.uses[k];
-    const bool is_scalar = is_scalar_in(instruction.domain, list[use.source].shape);
-    if (is_scalar && use.form != Form::word) return nullptr;
-    wanted.operands[k] = is_scalar ? Form::scalar : use.form;
-  }
-  const Offer* end = microkernels.offers + microkernels.count;
-  const Offer* found = std::ranges::find(microkernels.offers, end, wanted, &Offer::signature);
-  return found == end ? nullptr : found->run;
+Microkernel find_microkernel(const Kernels& kernels, const Signature& signature, bool down_columns) {
+  const Offer* end = kernels.offers + kernels.offer_count;
+  const Offer* found = std::ranges::find(kernels.offers, end, signature, &Offer::signature);
+  return found == end ? nullptr : down_columns ? found->down_columns : found->run;
 }
 
 Instructions select_instructions(const Setting& setting) {

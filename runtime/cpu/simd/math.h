@@ -2,16 +2,17 @@
 // docs/cpu.md states their accuracy.
 #pragma once
 
-#include "runtime/cpu/compute/vector_lanes.h"
+#include "runtime/cpu/simd/lanes.h"
 
 namespace kiln::cpu {
 
 template <typename Isa>
 struct VectorMath {
-  using Lanes = VectorLanes<Isa>;
-  using Floats = typename Isa::Floats;
-  using Ints = typename Isa::Ints;
-  using Words = typename Isa::Words;
+  using L = Lanes<Isa>;
+  using Floats = typename L::Floats;
+  using Ints = typename L::template Of<std::int32_t>;
+  using Words = typename L::template Of<std::uint32_t>;
+  using Raw = typename L::Raw;
 
   /// Adding this leaves a small number's nearest integer in the low bits.
   static constexpr float rounder = 0x1.8p23F;
@@ -20,7 +21,7 @@ struct VectorMath {
   static constexpr float ln2_low = 1.42860677e-6F;
   static constexpr float infinity = __builtin_inff();
 
-  KILN_INLINE static Floats all(float value) { return Lanes::splat(value); }
+  KILN_INLINE static Floats all(float value) { return L::splat(value); }
   /// NaN stays.
   KILN_INLINE static Floats at_most(Floats x, float limit) { return all(limit) < x ? all(limit) : x; }
   KILN_INLINE static Floats power_of_two(Words exponent) { return Floats((exponent + 127U) << 23U); }
@@ -65,9 +66,9 @@ struct VectorMath {
 
   template <int n>
   KILN_INLINE static void exp(Floats (&x)[n]) {
-    auto largest = Ints(Lanes::abs(x[0]));
-    KILN_EACH(i, n) largest = i == 0 ? largest : Isa::max(largest, Ints(Lanes::abs(x[i])));
-    if (Isa::any(largest > Ints(all(87.0F)))) [[unlikely]] {
+    auto largest = Raw(L::abs(x[0]));
+    KILN_EACH(i, n) largest = i == 0 ? largest : L::template max<std::int32_t>(largest, Raw(L::abs(x[i])));
+    if (Isa::any(Raw(Ints(largest) > Ints(all(87.0F))))) [[unlikely]] {
       KILN_EACH(i, n) x[i] = extreme_exp(x[i]);
       return;
     }
@@ -90,13 +91,13 @@ struct VectorMath {
     Floats r[n];
     Floats whole[n];
     Floats t[n];
-    KILN_EACH(i, n) r[i] = at_most(Lanes::abs(x[i] + x[i]), 20.0F);
+    KILN_EACH(i, n) r[i] = at_most(L::abs(x[i] + x[i]), 20.0F);
     split_by_ln2(r, whole);
     polynomial(t, r, 0.00138706958F, 0.00836627185F, 0.0416674353F, 0.166665465F, 0.49999997F);
     KILN_EACH(i, n) t[i] = Isa::fma(t[i], r[i] * r[i], r[i]);
     KILN_EACH(i, n)
     t[i] = Isa::fma(t[i], power_of_two(Words(whole[i])), power_of_two(Words(whole[i])) - 1.0F);
-    KILN_EACH(i, n) x[i] = Lanes::with_sign(t[i] / (t[i] + 2.0F), x[i]);
+    KILN_EACH(i, n) x[i] = L::with_sign(t[i] / (t[i] + 2.0F), x[i]);
   }
 
   /// An odd polynomial near 0, and 1 - 2^polynomial further out.
@@ -108,7 +109,7 @@ struct VectorMath {
     Floats exponent[n];
     Floats whole[n];
     Floats rest[n];
-    KILN_EACH(i, n) size[i] = at_most(Lanes::abs(x[i]), 4.0F);
+    KILN_EACH(i, n) size[i] = at_most(L::abs(x[i]), 4.0F);
     polynomial(exponent, size, -0.00177592505F, 0.0222454108F, -0.130746454F, -0.939866781F, -1.61535728F,
                -0.00291550136F);
     KILN_EACH(i, n) square[i] = size[i] * size[i];
@@ -120,7 +121,7 @@ struct VectorMath {
                1.0F);
     KILN_EACH(i, n) rest[i] = Floats(Words(rest[i]) + (Words(whole[i]) << 23U));
     KILN_EACH(i, n) near[i] = Isa::fma(near[i], size[i], size[i]);
-    KILN_EACH(i, n) x[i] = Lanes::with_sign(size[i] > 0.92F ? 1.0F - rest[i] : near[i], x[i]);
+    KILN_EACH(i, n) x[i] = L::with_sign(size[i] > 0.92F ? 1.0F - rest[i] : near[i], x[i]);
   }
 
   /// Splits x into 2^k (1 + f), with 1 + f between the square roots of a half and of two.
