@@ -4,6 +4,7 @@
 
 #include "generator/layout/overlap.h"
 #include "runtime/core/index_checks.h"
+#include "runtime/core/strided_copy.h"
 #include "runtime/core/tensor_view.h"
 
 namespace kiln::detail {
@@ -19,14 +20,26 @@ bool may_overlap(std::uintptr_t begin, const TensorType& type, const TensorView&
   return views_overlap(type, view.type, static_cast<std::int64_t>(view.begin - begin)) != Overlap::no;
 }
 
+/// For a TensorView or a Region. Without a type, the whole range is one run.
+template <typename Visit>
+void for_each_range(const auto& bounds, std::uintptr_t first, const TensorType* type, const Visit& visit) {
+  if (type == nullptr) return visit(bounds.begin, bounds.end);
+  for_each_run(*type, [&](std::size_t offset, std::size_t /*dense*/, std::size_t bytes) {
+    visit(std::max(first + offset, bounds.begin), std::min(first + offset + bytes, bounds.end));
+  });
+}
+
+template <typename Visit>
+void for_each_range(const TensorView& view, const Visit& visit) {
+  for_each_range(view, view.begin, view.type_with_gaps.get(), visit);
+}
+
 }  // namespace
 
 bool TaintMap::overlaps(const Region& region, const TensorView& view) {
   if (view.end <= region.begin || region.end <= view.begin) return false;
   if (region.view.type) return may_overlap(region.view.begin, *region.view.type, view);
   if (!view.type_with_gaps) return true;
-  if (std::ranges::any_of(region.holes, [&](const StridedView& hole) { return is_same_view(hole, view); }))
-    return false;
   dense_region_.dtype = DType::u8;
   dense_region_.dims = {static_cast<std::int64_t>(region.end - region.begin)};
   return may_overlap(region.begin, dense_region_, view);
@@ -37,6 +50,11 @@ Event TaintMap::checks_of(const TensorView& view) {
   const std::lock_guard lock(mutex_);
   drop_clean_regions();
   Event checks;
+  if (remnant_) {
+    for_each_range(view, [&](std::uintptr_t begin, std::uintptr_t end) {
+      if (checks.is_empty() && remnant_->bytes.has_any(begin, end)) checks = remnant_->checks;
+    });
+  }
   for (const Region& region : regions_) {
     if (overlaps(region, view)) checks = join_checks(checks, region.checks);
   }
@@ -47,16 +65,19 @@ void TaintMap::overwrite(const TensorView& view, const Event& checks) {
   if ((is_empty() && checks.is_empty()) || view.begin == view.end) return;
   const std::lock_guard lock(mutex_);
   // A loop overwrites the same result again and again.
-  if (regions_.size() == 1 && !checks.is_empty() && !view.type_with_gaps && view.begin <= regions_[0].begin &&
-      regions_[0].end <= view.end) {
+  if (regions_.size() == 1 && !remnant_ && !checks.is_empty() && !view.type_with_gaps &&
+      view.begin <= regions_[0].begin && regions_[0].end <= view.end) {
     regions_[0] = {view.begin, view.end, checks};
     return;
   }
-  if (view.type_with_gaps) {
-    for (Region& region : regions_) cut_out_strided(region, view);
-  } else {
-    cut_out_range(view);
+  // Only a failed result is worth following byte by byte. Until then, what a range cannot say stays suspect.
+  for (Region& region : regions_) {
+    if (is_same_view(region.view, view)) region.checks = {};
+    if ((view.type_with_gaps || region.view.type) && has_bad_index(region.checks) && overlaps(region, view))
+      move_to_remnant(region);
   }
+  if (remnant_) cut_out_of_remnant(view);
+  if (!view.type_with_gaps) cut_out_range(view);
   drop_clean_regions();
   if (checks.is_empty()) return;
   // A buffer that is filled row by row from one source keeps a single region.
@@ -70,11 +91,22 @@ void TaintMap::overwrite(const TensorView& view, const Event& checks) {
   is_empty_ = false;
 }
 
+void TaintMap::move_to_remnant(Region& region) {
+  if (!remnant_) remnant_ = std::make_unique<Remnant>();
+  for_each_range(region, region.view.begin, region.view.type.get(),
+                 [&](std::uintptr_t begin, std::uintptr_t end) { remnant_->bytes.insert(begin, end); });
+  remnant_->checks = std::exchange(region.checks, {});
+}
+
+void TaintMap::cut_out_of_remnant(const TensorView& view) {
+  for_each_range(view, [&](std::uintptr_t begin, std::uintptr_t end) { remnant_->bytes.erase(begin, end); });
+  if (remnant_->bytes.empty()) remnant_.reset();
+}
+
 void TaintMap::cut_out_range(const TensorView& view) {
   for (std::size_t i = 0, count = regions_.size(); i < count; ++i) {
     Region& region = regions_[i];
     if (view.end <= region.begin || region.end <= view.begin) continue;
-    region.holes.clear();
     if (view.begin <= region.begin) {
       region.begin = view.end;
     } else if (const std::uintptr_t end = std::exchange(region.end, view.begin); end > view.end) {
@@ -83,29 +115,11 @@ void TaintMap::cut_out_range(const TensorView& view) {
   }
 }
 
-void TaintMap::cut_out_strided(Region& region, const TensorView& view) {
-  if (is_same_view(region.view, view)) region.checks = {};
-  // Any other part that a view overwrites stays suspect, except where a caller mends a failed result.
-  constexpr std::size_t most_holes = 1024;
-  if (region.view.type || view.begin < region.begin || view.end > region.end ||
-      region.holes.size() == most_holes || !has_bad_index(region.checks) ||
-      overlaps_itself(view.type) != Overlap::no)
-    return;
-  const auto bytes_of = [](const TensorType& type) { return type.element_count() * size_of(type.dtype); };
-  std::size_t mended = bytes_of(view.type);
-  for (const StridedView& hole : region.holes) {
-    if (may_overlap(hole.begin, *hole.type, view)) return;
-    mended += bytes_of(*hole.type);
-  }
-  region.holes.push_back({view.begin, view.type_with_gaps});
-  if (mended == region.end - region.begin) region.checks = {};
-}
-
 void TaintMap::drop_clean_regions() {
   std::erase_if(regions_, [](const Region& region) {
     return region.begin >= region.end || !may_have_bad_index(region.checks);
   });
-  is_empty_.store(regions_.empty(), std::memory_order_relaxed);
+  is_empty_.store(regions_.empty() && !remnant_, std::memory_order_relaxed);
 }
 
 Event spread_taint(List<Tensor> inputs, List<Tensor> outputs, const Event& launch) {

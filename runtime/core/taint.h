@@ -11,6 +11,8 @@
 #include <kiln/list.h>
 #include <kiln/tensor.h>
 
+#include "runtime/core/byte_set.h"
+
 namespace kiln::detail {
 
 /// The parts of one buffer that may depend on a bad index. Thread-safe.
@@ -31,25 +33,31 @@ class TaintMap {
     std::shared_ptr<const TensorType> type = {};
   };
 
-  /// The bytes from `begin` to `end` that are in `view`, if that has a type, and in none of the holes.
+  /// The bytes from `begin` to `end` that are in `view`, if that has a type.
   struct Region {
     std::uintptr_t begin;
     std::uintptr_t end;
     Event checks;
     StridedView view = {};
-    /// Disjoint views that have been overwritten since. Only dense regions that are known to be bad have any.
-    std::vector<StridedView> holes = {};
+  };
+
+  /// What is left of the regions that were known to be bad when a view overwrote part of them.
+  struct Remnant {
+    ByteSet bytes;
+    Event checks;  ///< One region's stand for all, as a read throws only one error.
   };
 
   bool overlaps(const Region& region, const TensorView& view);
+  void move_to_remnant(Region& region);
+  void cut_out_of_remnant(const TensorView& view);
   void cut_out_range(const TensorView& view);
-  static void cut_out_strided(Region& region, const TensorView& view);
   void drop_clean_regions();
 
   std::atomic<bool> is_empty_ = true;
   std::mutex mutex_;
   std::vector<Region> regions_;
-  TensorType dense_region_;  ///< Scratch for the overlap test.
+  std::unique_ptr<Remnant> remnant_;  ///< Null if nothing is left.
+  TensorType dense_region_;           ///< Scratch for the overlap test.
 };
 
 /// Gives a launch's outputs the taint of its inputs and of `launch` itself, and returns that.

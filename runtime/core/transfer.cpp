@@ -47,8 +47,14 @@ void Runtime::write(const Tensor& tensor, const void* host, std::size_t bytes) {
   detail::Backend& backend = *state_->backend;
   if (!check_transfer(backend, tensor, host, bytes)) return;
   const detail::TensorView& view = view_of(tensor);
+  const Event checks = view.taint.checks_of(view);
   backend.keep_order();
   backend.write(view, static_cast<const std::byte*>(host));
+  // With the verdicts known, the note can follow a strided view exactly.
+  try {
+    detail::report_checks(checks);
+  } catch (const IndexError&) {  // NOLINT(bugprone-empty-catch): it concerns values that are gone.
+  }
   view.taint.overwrite(view, {});
 }
 

@@ -69,6 +69,44 @@ TEST_F(BadIndex, GoesOnceEveryPartIsOverwritten) {
   }
 }
 
+TEST_F(BadIndex, FollowsEachByteWhicheverViewsOverwriteIt) {
+  const Tensor ids = rt.upload<int>({DType::i32, {2}}, {0, 7});
+  // The slot of a cache of 2 heads, 700 positions and 2 channels.
+  constexpr std::size_t head = 1400;
+  const TensorType slot{DType::i32, {2, 2}, {head, 1}};
+  const Plan append = rt.compile(Descriptor::gather(table.type(), ids.type()).with_outputs({slot}));
+  const Tensor cache = rt.upload<int>({DType::i32, {2 * head}}, std::vector<int>(2 * head));
+  const auto view = [&](const TensorType& type, std::size_t first) {
+    return Tensor(cache.buffer(), type, first * sizeof(int));
+  };
+  const TensorType pair{DType::i32, {2}};
+  const TensorType channel{DType::i32, {2}, {head}};
+  const std::vector<std::vector<Tensor>> ways{
+      {view({DType::i32, {2, 1, 2}, {head, 2, 1}}, 14)},
+      {view({DType::i32, {2, 100}, {head, 1}}, 0)},
+      {view(pair, 14), view(pair, head + 14)},
+      {view(channel, 14), view(channel, 15)},
+      {view(channel, 15), view(pair, 13), view({DType::u8, {4}}, head + 14)},
+  };
+  for (const std::vector<Tensor>& parts : ways) {
+    EXPECT_ERROR(append.run({table, ids}, {view(slot, 14)}).wait(), "index 7");
+    for (const Tensor& part : parts) {
+      EXPECT_ERROR(values(cache), "index 7");
+      const std::vector<std::byte> fresh(part.type().element_count() * size_of(part.type().dtype));
+      rt.write(part, fresh.data(), fresh.size());
+      EXPECT_NO_THROW(rt.check(part));
+    }
+    EXPECT_NO_THROW(values(cache));
+  }
+}
+
+TEST_F(BadIndex, GoesWithWritesThatComeBeforeAnyRead) {
+  const std::array<int, 2> fresh{5, 6};
+  const Tensor bad = rows_at(7);
+  for (const int i : {0, 1}) rt.write(column(bad, i), fresh.data(), sizeof fresh);
+  EXPECT_EQ(values(bad), (std::vector{5, 5, 6, 6}));
+}
+
 TEST_F(BadIndex, PassesThroughAReplayThatHasNoIndices) {
   const Tensor input = rows_at(7);
   const Tensor derived = zeros();
