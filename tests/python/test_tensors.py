@@ -107,6 +107,22 @@ def test_a_bad_index_does_not_cling_to_a_numpy_array():
         assert_same(kiln.neg(rows, runtime=runtime), -rows)
 
 
+@pytest.mark.parametrize("share", [kiln.Tensor.numpy, np.asarray, np.from_dlpack, lambda x: x[1].numpy()])
+def test_a_bad_index_is_raised_at_once_while_an_array_shares_the_tensor(share):
+    runtime = kiln.Runtime("cpu")
+    rows = runtime.empty((3, 3))
+    step = kiln.Replay(runtime, [(runtime.compile(GATHER), [TABLE, BAD_IDS], [rows[:]])])
+    array = share(rows)
+    with pytest.raises(kiln.IndexOutOfRangeError):
+        step.enqueue()
+    array[...] = 1
+    assert_same(rows[1].numpy(), np.ones(3, np.float32))
+    del array
+    step.enqueue()
+    with pytest.raises(kiln.IndexOutOfRangeError):
+        rows.numpy()
+
+
 def test_a_read_only_array_stays_so(cpu):
     tensor = cpu.wrap(TABLE)[:]
     assert not tensor.numpy().flags.writeable

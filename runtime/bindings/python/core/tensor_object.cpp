@@ -12,24 +12,37 @@ RuntimeObject& runtime_of(const TensorObject& self) {
   return *nb::inst_ptr<RuntimeObject>(self.runtime);
 }
 
-bool& export_flag(TensorObject& self) {
-  if (!self.is_exported) self.is_exported = std::make_shared<bool>(false);
-  return *self.is_exported;
+std::size_t& exports_of(TensorObject& self) {
+  if (!self.exports) self.exports = std::make_shared<std::size_t>(0);
+  return *self.exports;
+}
+
+/// The base of an array on the tensor's memory. It counts as an export for as long as it lives.
+nb::capsule export_handle(TensorObject& self) {
+  std::size_t& exports = exports_of(self);
+  const nb::object tensor = nb::find(self);
+  nb::capsule handle(tensor.ptr(), [](void* object) noexcept {
+    const nb::object exported = nb::steal(static_cast<PyObject*>(object));
+    --*nb::inst_ptr<TensorObject>(exported)->exports;
+  });
+  tensor.inc_ref();
+  ++exports;
+  return handle;
 }
 
 nb::object make_view(TensorObject& self, nb::handle type, std::size_t offset) {
-  if (!runtime_of(self).is_cpu()) export_flag(self);
+  exports_of(self);
   TensorObject view = self;
   view.tensor = Tensor(self.tensor.buffer(), type_from_python(type), offset);
   return to_python(std::move(view));
 }
 
 /// The tensor's own memory on the CPU back end, and else a copy.
-nb::object to_array(const TensorObject& self) {
+nb::object to_array(TensorObject& self) {
   Runtime& runtime = runtime_of(self).runtime();
   if (runtime_of(self).is_cpu()) {
     runtime.check(self.tensor);
-    return numpy_on(view_tensor(self.tensor, self.is_writable), nb::find(self));
+    return numpy_on(view_tensor(self.tensor, self.is_writable), export_handle(self));
   }
   nb::object array = numpy_like(self.tensor.type());
   const HostView host = view_numpy(array).value();
@@ -55,7 +68,8 @@ Event export_tensor(TensorObject& self) {
     runtime.check(self.tensor);
     uses = runtime.pending_uses(self.tensor);
   }
-  export_flag(self) = true;
+  // PyOpenCL does not tell when its array goes.
+  ++exports_of(self);
   return uses;
 }
 

@@ -21,13 +21,14 @@ struct TensorObject {
   bool is_writable = true;
   /// Python's function to call when Kiln writes the lender's memory, if the lender wants to know.
   nb::object on_write = {};
-  /// Whether PyOpenCL has been given the buffer. A tensor and its views share the flag; null means false.
-  std::shared_ptr<bool> is_exported = {};
+  /// How many arrays of other libraries share the buffer. A tensor and its views have one count; null means
+  /// 0.
+  std::shared_ptr<std::size_t> exports = {};
 
   void check_writable() const;
   void tell_lender() const;
   /// If so, another library can read it without asking Kiln.
-  bool is_shared() const { return owner || (is_exported && *is_exported); }
+  bool is_shared() const { return owner || (exports && *exports > 0); }
 };
 
 /// Throws at once if a launch has put what depends on a bad index where another library can read it.
