@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "generator/descriptor/state.h"
+#include "generator/schedule/launch.h"
 #include "runtime/caching/cache_key.h"
 #include "runtime/core/settings.h"
 #include "tools/common/messages.h"
@@ -41,7 +42,8 @@ class Gathering {
            verb, lost_.begin()->second->name(), lost_.size());
     }
     if (!missing_.empty())
-      fail(ErrorCode::not_cached, "{} is not in the cache; prewarm it first", missing_.begin()->second);
+      fail(ErrorCode::not_cached, "{} is not in the cache for this version of Kiln; prewarm it first",
+           missing_.begin()->second);
     if (summary_.plans.empty())
       fail(ErrorCode::not_cached, "the cache holds nothing to {}; prewarm it first", verb);
     return summary_;
@@ -75,7 +77,9 @@ class Gathering {
     const auto take = [&](const std::vector<cache::PlanEntry>& users, const cache::Blob* blob) {
       take_(users, blob);
       summary_.add(users, blob);
-      for (const cache::PlanEntry& entry : users) missing_.erase(entry.descriptor);
+      for (const cache::PlanEntry& entry : users) {
+        if (entry.abi >= kernel_abi_version) missing_.erase(entry.descriptor);
+      }
     };
     // Since the listing, another process may have evicted a plan or given it a new binary, which is no
     // damage.

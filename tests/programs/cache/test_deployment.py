@@ -248,7 +248,10 @@ def test_files_of_format_1_open_and_rebuild(app, name, variable):
     assert app.cached_columns("old") == [1, 2]
     assert app.kiln("cache", "export", "copy.kiln", **{variable: "old"})["plans"] == 2
     app.environment |= {variable: "old", "FAULT_NAME": "Example GPU"}
+    export = ("cache", "export", "new.kiln", "--manifest", app.manifest(1))
+    assert "for this version of Kiln" in app.kiln(*export, status=1)["stderr"]
     assert app.kiln("prewarm", "--from-cache")["compiled"] > 0
+    app.kiln(*export)
     assert app.hits(1, KILN_NO_COMPILE=1) and app.hits(2, KILN_NO_COMPILE=1)
     pins = {
         (row["descriptor"]["sizes"][0], "chip" in row["device"])
