@@ -6,6 +6,7 @@
 #include "runtime/opencl/memory.h"
 #include "runtime/opencl/recording.h"
 #include "runtime/opencl/transfer.h"
+#include "runtime/process/exit_hook.h"
 
 namespace kiln::opencl {
 namespace {
@@ -91,6 +92,7 @@ class DeviceBackend final : public detail::Backend {
 
 std::unique_ptr<detail::Backend> open_backend(std::string_view choice, const RuntimeOptions& options) {
   const cl::Device device = choose_device(choice, *options.may_compile);
+  const detail::CompileScope starting;
   const auto context = create<cl::Context>("create a context", device, nullptr, nullptr, nullptr);
   return std::make_unique<DeviceBackend>(
       create<cl::CommandQueue>("create a queue", context, device, cl_command_queue_properties{0}), options);

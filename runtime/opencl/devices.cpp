@@ -6,6 +6,7 @@
 #include "generator/base/names.h"
 #include "runtime/opencl/backend.h"
 #include "runtime/opencl/device_facts.h"
+#include "runtime/process/exit_hook.h"
 
 namespace kiln::opencl {
 namespace {
@@ -17,6 +18,7 @@ struct ListedDevice {
 
 std::vector<ListedDevice> query_devices() {
   driver_process().check();
+  const detail::CompileScope starting;
   // No driver, or a platform with no devices, is reported as an error but only means an empty list.
   std::vector<cl::Platform> platforms;
   cl::Platform::get(&platforms);

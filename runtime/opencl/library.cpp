@@ -15,6 +15,7 @@
 #include "generator/base/fail.h"
 #include "runtime/core/environment.h"
 #include "runtime/opencl/functions.h"
+#include "runtime/process/exit_hook.h"
 
 namespace kiln::opencl {
 namespace {
@@ -72,6 +73,7 @@ Library open_library(const std::string& name) {
 
 bool has_device(const Library& library) {
   driver_process().check();
+  const detail::CompileScope starting;
   cl_uint count = 0;
   if (library.functions.GetPlatformIDs(0, nullptr, &count) != CL_SUCCESS || count == 0) return false;
   std::vector<cl_platform_id> platforms(count);

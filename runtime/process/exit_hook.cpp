@@ -28,11 +28,13 @@ class Compiles {
   void begin() {
     std::unique_lock lock(mutex_);
     // The exit has already waited for compiles. It gets time to end the process, but no more than that,
-    // as a static object's destructor may be waiting for this thread.
-    while (is_exiting() && exiting_thread_ != std::this_thread::get_id() && ExitClock::now() < held_until_)
+    // as a static object's destructor may be waiting for this thread. A nested scope is not held.
+    const std::thread::id own = std::this_thread::get_id();
+    while (is_exiting() && exiting_thread_ != own && !threads_.contains(own) &&
+           ExitClock::now() < held_until_)
       changed_.wait_until(lock, ExitClock::time_point(held_until_));
     if (!is_exiting() && !renewer_.joinable()) renewer_ = std::thread([this] { keep_renewing(); });
-    threads_.insert(std::this_thread::get_id());
+    threads_.insert(own);
     changed_.notify_all();
   }
 

@@ -17,7 +17,8 @@ class ExitHook {
   std::function<void()> action_;
 };
 
-/// Says that its thread is using a driver's compiler. An `exit` on any other thread waits until it goes.
+/// Says that its thread is using a driver's compiler, or starting the driver, which sets that compiler up. An
+/// `exit` on any other thread waits until it goes.
 class CompileScope {
  public:
   CompileScope();

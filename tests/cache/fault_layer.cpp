@@ -1,10 +1,12 @@
 // A library to preload over the real driver and the C library. Variables turn its faults on:
 //   FAULT_DRIVER, FAULT_NAME   the driver's version and the device's name to report
 //   FAULT_INFO                 other answers, such as "0x4251=7;basic:0x102E=EMBEDDED_PROFILE;0x101B=fail".
-//   One
-//                              with a prefix is for the devices whose real names start with that
+//                              One with a prefix is for the devices whose real names start with that
+//   FAULT_BUSY                 devices whose names start with this give no context
+//   FAULT_EXIT_IN              clGetPlatformIDs or clCreateContext, during which another thread exits
 //   FAULT_BINARY               reject, fail_build, fail_launch, crash or wait on loading one; withhold to
-//   give none FAULT_SOURCE               refuse, crash, exit, stop, slow or hog, on compiling a chosen source
+//                              give none
+//   FAULT_SOURCE               refuse, crash, exit, stop, slow or hog, on compiling a chosen source
 //   FAULT_SOURCE_WITH          the text that chooses a source
 //   FAULT_LARGEST_GROUP        larger groups run out of resources
 //   FAULT_KERNELS              rules such as "crash:vector=8 slow:items"; the first whose text is in a
@@ -35,6 +37,7 @@
 #include <mutex>
 #include <sstream>
 #include <string>
+#include <thread>
 
 #define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
 
@@ -62,6 +65,17 @@ std::atomic<std::time_t>& skipped_seconds() {
 void seem_suspended() {
   skipped_seconds() += 3600;
   usleep(300'000);
+}
+
+/// As a driver does when it starts, this makes a static object and goes on using it.
+void meet_exit(const char* function) {
+  static std::atomic<bool> has_exited = false;
+  if (setting("FAULT_EXIT_IN") != function || has_exited.exchange(true)) return;
+  std::atexit([] { std::fputs("destroyed", stderr); });
+  usleep(200'000);
+  std::thread([] { std::exit(0); }).detach();
+  usleep(200'000);
+  std::fputs("started, ", stderr);
 }
 
 std::atomic<cl_program> loaded_program;
@@ -164,6 +178,24 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t room, vo
   if (size != nullptr) *size = text.size() + 1;
   if (value != nullptr) std::memcpy(value, text.c_str(), std::min(room, text.size() + 1));
   return CL_SUCCESS;
+}
+
+cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  meet_exit("clGetPlatformIDs");
+  return REAL(clGetPlatformIDs)(room, platforms, count);
+}
+
+cl_context clCreateContext(const cl_context_properties* properties, cl_uint count,
+                           const cl_device_id* devices,
+                           void (*notify)(const char*, const void*, size_t, void*), void* data,
+                           cl_int* status) {
+  meet_exit("clCreateContext");
+  std::array<char, 256> name{};
+  REAL(clGetDeviceInfo)(devices[0], CL_DEVICE_NAME, name.size(), name.data(), nullptr);
+  if (setting("FAULT_BUSY").empty() || !std::string_view(name.data()).starts_with(setting("FAULT_BUSY")))
+    return REAL(clCreateContext)(properties, count, devices, notify, data, status);
+  *status = CL_DEVICE_NOT_AVAILABLE;
+  return nullptr;
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* status) {

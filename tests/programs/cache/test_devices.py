@@ -48,6 +48,20 @@ def test_the_next_usable_gpu_is_taken(app, choice):
         assert answer["device"] == good
 
 
+def test_a_gpu_that_does_not_open_is_passed_over_unless_it_is_named(app):
+    app.environment |= {"POCL_DEVICES": "pthread", "FAULT_INFO": GPU, "FAULT_BUSY": "pthread"}
+    answer = app.run(KILN_DEVICE="auto")
+    assert answer["device"].startswith("CPU (") and "CL_DEVICE_NOT_AVAILABLE" in answer["stderr"]
+    assert "CL_DEVICE_NOT_AVAILABLE" in app.finish(app.start_run(KILN_DEVICE="opencl:0"), 1)["stderr"]
+    app.environment |= {"POCL_DEVICES": "basic pthread", "FAULT_INFO": f"{GPU};pthread:{UNITS}=9999"}
+    assert app.run(KILN_DEVICE="auto")["device"].startswith("basic")
+
+
+@pytest.mark.parametrize("call", ["clGetPlatformIDs", "clCreateContext"])
+def test_an_exit_waits_for_a_driver_that_is_starting(app, call):
+    assert app.finish(app.start_run(FAULT_EXIT_IN=call))["stderr"] == "started, destroyed"
+
+
 def test_a_gpu_without_a_compiler_serves_only_where_nothing_is_compiled(app):
     device = app.run(FAULT_INFO=GPU)["device"]
     app.environment["FAULT_INFO"] = f"{GPU};{COMPILER}=0"
