@@ -1,6 +1,8 @@
 #include "runtime/cpu/compute/moves.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "runtime/cpu/compute/sheet.h"
 
@@ -91,10 +93,11 @@ void move_transposed(const Step& step, const Frame& frame) {
   if (stores) rows.target_stride = step.result.step;
   if (!stores)
     rows = {rows.target, rows.target_stride, rows.source, step.operands[0].step, frame.length[block]};
-  // A tensor's rows may all fall into one set of the cache, so each of its lines is finished before the next.
-  const bool writes_tensor = step.result.base != Frame::scratch_base;
-  frame.kernels->transpose[size_class(sizeof(Word))](rows, stores ? frame.length[block] : frame.rows[block],
-                                                     writes_tensor);
+  const std::size_t length = stores ? frame.length[block] : frame.rows[block];
+  // If the target's rows would crowd a set of the first-level cache, each is finished before the next.
+  constexpr std::ptrdiff_t way_bytes = 4096;
+  const bool is_crowded = length * std::gcd(rows.target_stride, way_bytes) > 8 * way_bytes;
+  frame.kernels->transpose[size_class(sizeof(Word))](rows, length, stores || is_crowded);
 }
 
 }  // namespace

@@ -234,6 +234,10 @@ class VectorReduction {
     const std::size_t quarter = length_ >= lanes && stride_ > 0 ? rows_ / group : 0;
     const std::size_t apart = quarter * (stride_ / size);
     for (std::size_t r = 0; r < quarter; ++r, chain_.go_down()) {
+      // Short rows leave the processor's own prefetching no even stride to follow.
+      for (std::size_t at = 0; prefetches_ && length_ * size <= 1024 && at < length_; at += 128 / size) {
+        KILN_EACH(i, group) chain_.prefetch(at + i * apart, fetch_distance / 2);
+      }
       Raw parts[group];
       chain_.compute(parts, 0, apart);
       KILN_EACH(i, group) parts[i] = key_of(parts[i]);
