@@ -92,9 +92,8 @@ std::vector<ir::Region> bundle(std::vector<ir::Region> pieces, ir::NodeId node, 
     by_buffer[piece.body[node].access.buffer].pieces.push_back(std::move(piece));
   std::vector<ir::Region> others;
   for (auto& [buffer, family] : by_buffer) {
-    std::ranges::stable_sort(family.pieces, {}, [node](const ir::Region& piece) {
-      return piece.body[node].access.offset.number();
-    });
+    std::ranges::sort(family.pieces, {},
+                      [node](const ir::Region& piece) { return piece.body[node].access.offset.number(); });
     if (const ir::Family together = normalized_family(family); has_short_shared_rows(together)) {
       jobs.push_back(copy_job(together, machine));
     } else {

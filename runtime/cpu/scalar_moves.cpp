@@ -59,8 +59,8 @@ void look_up(const Rows& rows, std::size_t bytes, const ByteMap& map, bool /*str
   }
 }
 
-void pick(const Run& given, const Byte* source, const std::uint16_t* places, std::size_t size) {
-  with_word(size, [=, run = given]<typename Word>(Word) {
+void pick(const Run& run, const Byte* source, const std::uint16_t* places, std::size_t size) {
+  with_word(size, [=]<typename Word>(Word) {
     for (std::size_t i = 0; i < run.bytes / sizeof(Word); ++i)
       store(run.target + i * sizeof(Word), load<Word>(source + places[i] * sizeof(Word)));
   });

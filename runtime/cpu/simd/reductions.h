@@ -349,23 +349,22 @@ class VectorReduction {
       const auto reduce = [&]<int n>(Raw(&state)[parts][n], std::size_t at) KILN_INLINE {
         start(state, at, top);
         Chain chain = chain_;
-        std::size_t row = top;
-        const auto take_row = [&]() KILN_INLINE {
+        const auto take_row = [&](std::size_t row) KILN_INLINE {
           Raw values[n];
           if (n == group && prefetches) chain.prefetch(at, 2 * advance * stride_);
           chain.compute(values, at);
           take(state, values, row);
           chain.go_down(apart);
-          row += apart;
         };
         // Processors prefetch by the stride that each load instruction makes, so each run needs its own.
         if (n == group && is_spread && top + 3 * apart < end) {
-          take_row();
-          take_row();
-          take_row();
-          take_row();
+          take_row(top);
+          take_row(top + apart);
+          take_row(top + 2 * apart);
+          take_row(top + 3 * apart);
+          return;
         }
-        while (row < end) take_row();
+        for (std::size_t row = top; row < end; row += apart) take_row(row);
       };
       Raw ending[parts][1] = {};
       if (grouped < length_) reduce(ending, last_);
