@@ -84,6 +84,7 @@ generator_sources = files(
   'ops/op_spec.cpp',
   'ops/ops.cpp',
   'ops/pad.cpp',
+  'ops/pool.cpp',
   'ops/reduce.cpp',
   'ops/slice.cpp',
   'ops/sources.cpp',

@@ -107,6 +107,7 @@ reference_sources = files(
   'reference/movement.cpp',
   'reference/network.cpp',
   'reference/ops.cpp',
+  'reference/pools.cpp',
   'reference/random_inputs.cpp',
   'reference/reductions.cpp',
   'reference/reference.cpp',

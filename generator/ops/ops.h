@@ -76,6 +76,7 @@ OpList movement_ops();
 OpList normalization_ops();
 OpList one_hot_ops();
 OpList pad_ops();
+OpList pool_ops();
 OpList reduction_ops();
 OpList slice_ops();
 OpList source_ops();

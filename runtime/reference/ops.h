@@ -33,6 +33,7 @@ OpTable elementwise_ops();
 OpTable activation_ops();
 OpTable conversion_ops();
 OpTable reduction_ops();
+OpTable window_ops();
 Arrays split(const Call& call);
 
 inline std::size_t product(const Dims& dims, std::size_t first, std::size_t end) {
@@ -46,6 +47,8 @@ inline std::uint64_t zero_of(const TensorType& type) {
 Dims broadcast_dims(Dims a, Dims b);
 Array transposed(const Array& x, const Dims& perm);
 Array requantized(const Array& x, const TensorType& to, bool ties_to_even);
+/// What an f32 sum may come to, in any sensible order.
+Interval sum_of(std::size_t terms, const std::function<Interval(std::size_t)>& term_at);
 /// Truncates and saturates.
 Range truncated(Interval x, Range limits);
 

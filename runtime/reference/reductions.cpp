@@ -60,16 +60,8 @@ double drift_ulps(std::size_t terms) {
   return std::min(static_cast<double>(terms) / 4, 4096.0);
 }
 
-Interval sum_of(const Array& x, std::size_t first, std::size_t terms) {
-  Interval sum;
-  double magnitudes = 0;
-  for (std::size_t i = first; i < first + terms; ++i) {
-    const Interval term = x.real(i);
-    sum = sum + term;
-    if (term.is_finite()) magnitudes += term.magnitude();
-  }
-  if (magnitudes > largest_f32) return anything;
-  return widened(sum, drift_ulps(terms), std::min(static_cast<double>(terms), 8.0) * ulp * magnitudes);
+Interval sum_of_row(const Array& x, std::size_t first, std::size_t terms) {
+  return sum_of(terms, [&](std::size_t i) { return x.real(first + i); });
 }
 
 Interval product_of(const Array& x, std::size_t first, std::size_t terms) {
@@ -95,7 +87,7 @@ Array sum_or_product(const Call& call) {
   Array y = Array::bounded({x.dtype(), rows.reduced_dims});
   for (std::size_t row = 0, first = 0; row < rows.count; ++row, first += rows.length) {
     if (is_float(x.dtype())) {
-      const Interval total = (multiplies ? product_of : sum_of)(x, first, rows.length);
+      const Interval total = (multiplies ? product_of : sum_of_row)(x, first, rows.length);
       y.set(row, averages ? widened(total / Interval{length, length}, 3, smallest_normal) : total);
       continue;
     }
@@ -258,7 +250,7 @@ Array normalize(const Call& call) {
   std::vector<Interval> deviations(length);
   for (std::size_t first = 0; first < y.count(); first += length) {
     const Interval mean =
-        centres ? widened(sum_of(x, first, length) / Interval{terms, terms}, 3) : Interval{};
+        centres ? widened(sum_of_row(x, first, length) / Interval{terms, terms}, 3) : Interval{};
     Interval squares;
     bool has_nan = false;
     for (std::size_t i = 0; i < length; ++i) {
@@ -284,6 +276,18 @@ Array normalize(const Call& call) {
 }
 
 }  // namespace
+
+Interval sum_of(std::size_t terms, const std::function<Interval(std::size_t)>& term_at) {
+  Interval sum;
+  double magnitudes = 0;
+  for (std::size_t i = 0; i < terms; ++i) {
+    const Interval term = term_at(i);
+    sum = sum + term;
+    if (term.is_finite()) magnitudes += term.magnitude();
+  }
+  if (magnitudes > largest_f32) return anything;
+  return widened(sum, drift_ulps(terms), std::min(static_cast<double>(terms), 8.0) * ulp * magnitudes);
+}
 
 OpTable reduction_ops() {
   return {{"reduce_max", extreme},         {"reduce_min", extreme},

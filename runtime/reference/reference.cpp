@@ -10,8 +10,8 @@ namespace {
 Arrays evaluate_node(const Call& call) {
   static const OpTable ops = [] {
     OpTable all;
-    for (const auto family :
-         {movement_ops, indexing_ops, elementwise_ops, activation_ops, conversion_ops, reduction_ops})
+    for (const auto family : {movement_ops, indexing_ops, elementwise_ops, activation_ops, conversion_ops,
+                              reduction_ops, window_ops})
       all.merge(family());
     return all;
   }();

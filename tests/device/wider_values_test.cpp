@@ -37,6 +37,21 @@ TEST(WiderValues, PadTakesEachMode) {
                     "f16[2] -inf -inf"));
 }
 
+TEST(WiderValues, PoolsTakeStepsPaddingAndDilation) {
+  const std::string row = "f32[1,1,5] -1 -2 -6 -4 -5";
+  EXPECT_TRUE(gives(op::max_pool({{3}, {2}, {}, {1}, {1}}), {row}, "f32[1,1,3] -1 -2 -4"));
+  EXPECT_TRUE(gives(op::max_pool({.window = {2}, .dilations = {3}}), {row}, "f32[1,1,2] -1 -2"));
+  EXPECT_TRUE(gives(op::max_pool({{2, 2}, {1, 2}}), {"i8[1,1,2,4]@0.5,3 1 -2 3 4 -5 6 -7 -8"},
+                    "i8[1,1,1,2]@0.5,3 6 4"));
+  EXPECT_TRUE(gives(op::average_pool({{3}, {2}, {}, {1}, {1}}), {row}, "f32[1,1,3] -1.5 -4 -4.5"));
+  EXPECT_TRUE(gives(op::average_pool({{3}, {2}, {}, {1}, {1}}, true), {row}, "f32[1,1,3] -1 -4 -3"));
+  // What hangs over the padding never counts, and no window starts there.
+  EXPECT_TRUE(gives(op::average_pool({{2}, {2}, {}, {}, {}, true}, true), {row}, "f32[1,1,3] -1.5 -5 -5"));
+  EXPECT_TRUE(gives(op::max_pool({{2}, {3}, {}, {}, {1}, true}), {row}, "f32[1,1,2] -1 -4"));
+  EXPECT_ERROR(Descriptor::of(op::max_pool({{7}}), {{f32, {1, 1, 5}}}), "does not fit axis 2");
+  EXPECT_ERROR(Descriptor::of(op::max_pool({{2, 2}}), {{f32, {1, 1, 5}}}), "1 spatial axes");
+}
+
 TEST(WiderValues, BlocksMoveBetweenDepthAndSpace) {
   const std::string deep = "u8[1,8,1,1] 0 1 2 3 4 5 6 7";
   EXPECT_TRUE(gives(op::depth_to_space(2), {deep}, "u8[1,2,2,2] 0 2 4 6 1 3 5 7"));

@@ -26,6 +26,7 @@ NEEDS = {
     "tile": ([X], {"repeats": [1, 1, 1, 2]}),
     "pad": ([X], {"before": [0, 0, 1, 1]}),
     "depth_to_space space_to_depth": ([X], {"block_size": 2}),
+    "max_pool average_pool": ([X], {"window": [2, 2]}),
     "layer_norm rms_norm prelu add sub mul div pow min max equal less greater": ([X, X], {}),
     "not": ([MASK], {}),
     "and or": ([MASK, MASK], {}),

@@ -83,6 +83,8 @@ CASES = [
     (kiln.reduce_sum, [X], [()], {}, X),
     (kiln.reduce_mean, [X], [np.int64(2)], {}, X.mean(2)),
     (kiln.reduce_prod, [X], [np.array([0])], {}, X.prod(0)),
+    (kiln.max_pool, [X], [[2]], {}, np.maximum(X[..., 1:], X[..., :-1])),
+    (kiln.average_pool, [X], [[2]], {}, (X[..., 1:] + X[..., :-1]) / 2),
     (kiln.arg_max, [TIES], [1], {}, TIES.argmax(1)),
     (kiln.arg_min, [TIES], [1], {"keepdims": True, "select_last_index": True}, np.int64([[0], [2]])),
     (kiln.softmax, [X], [], {}, np.exp(X) / np.exp(X).sum(-1, keepdims=True)),

@@ -213,6 +213,28 @@ void make_reduction(GraphDraft& g) {
   g.add(node, {x});
 }
 
+void make_pool(GraphDraft& g) {
+  const bool averages = g.with_floats && g.dice.between(0, 1) == 0;
+  const std::optional<Operand> old = g.existing([&](const TensorType& type) {
+    return type.dims.size() >= 3 && type.dims.size() <= 5 && (averages ? real : ordered)(type);
+  });
+  const Operand x = old ? *old : g.data({g.dtype(averages ? real : ordered), g.dice.dims(600, 3, 5)});
+  json node{{"type", averages ? "average_pool" : "max_pool"}, {"ceil_mode", g.dice.between(0, 2) == 0}};
+  if (averages) node["count_padding"] = g.dice.between(0, 1) == 0;
+  for (std::size_t axis = 2; axis < x.type.dims.size(); ++axis) {
+    const std::int64_t window = g.dice.pick({1, 2, 3, 3});
+    const std::int64_t dilation = g.dice.pick({1, 1, 2});
+    const std::int64_t before = g.dice.pick({0, 0, 1, 2});
+    node["window"].push_back(window);
+    node["steps"].push_back(g.dice.pick({1, 2, 2, 3}));
+    node["dilations"].push_back(dilation);
+    node["before"].push_back(before);
+    node["after"].push_back(
+        std::max(g.dice.between(0, 1), (window - 1) * dilation + 1 - before - x.type.dims[axis]));
+  }
+  g.add(node, {x});
+}
+
 void make_arg(GraphDraft& g) {
   Operand x = g.operand(number, 1);
   const int axis = g.dice.axis(x.type.dims.size());
@@ -316,7 +338,7 @@ void grow(GraphDraft& g, std::size_t node_count) {
                    make_repeat, make_pad,    make_blocks,    make_concat,    make_concat,    make_split,
                    make_gather, make_gather, make_one_hot,   make_reduction, make_reduction, make_reduction,
                    make_arg,    make_unary,  make_binary,    make_binary,    make_binary,    make_binary,
-                   make_logic,  make_where,  make_cast,      make_cast})(g);
+                   make_logic,  make_where,  make_cast,      make_cast,      make_pool})(g);
     }
   }
 }

@@ -50,6 +50,9 @@ std::vector<SkeletonCase> device_cases() {
   add("layer_norm", Descriptor::of(op::layer_norm(), {{bf16, {9, 768}}, {bf16, {768}}, {bf16, {768}}}));
   add("pooled_embeddings", pooled_embeddings());
   add("padding", Descriptor::of(op::pad({.before = {0, 2, 1}, .after = {0, 1, 3}}), {{f16, {3, 30, 41}}}));
+  add("windows", side_by_side({f16, {2, 3, 30, 41}}, 1,
+                              {op::max_pool({{3, 3}, {2, 2}, {}, {1, 1}, {1, 1}}),
+                               op::average_pool({{3, 2}, {}, {}, {1, 0}, {1, 1}})}));
   add("flipped_rows", Descriptor::of(op::slice({{-1}, {-300}, {1}, {-1}}), {{f32, {40, 224}, {225, 1}}}));
   add("many_groups", Descriptor::one_hot({i32, {70'000}}, {.depth = 37, .dtype = u8}));
   add("wide_one_hot", Descriptor::one_hot({i16, {300}}, {.depth = 64, .dtype = i64}));

@@ -76,6 +76,8 @@ KILN_API Op reduce_mean(const ReduceOptions& options = {});
 KILN_API Op reduce_prod(const ReduceOptions& options = {});
 KILN_API Op arg_max(const ArgOptions& options = {});
 KILN_API Op arg_min(const ArgOptions& options = {});
+KILN_API Op max_pool(const PoolOptions& options);
+KILN_API Op average_pool(const PoolOptions& options, bool count_padding = false);
 
 inline Op softmax(int axis = -1) { return Op::named("softmax", {{"axis", axis}}); }
 inline Op log_softmax(int axis = -1) { return Op::named("log_softmax", {{"axis", axis}}); }

@@ -75,6 +75,16 @@ struct PadOptions {
   std::optional<Scalar> value = {};
 };
 
+/// Each list has an entry for each spatial axis. One that is empty has its default.
+struct PoolOptions {
+  std::vector<std::int64_t> window = {};
+  std::vector<std::int64_t> steps = {};
+  std::vector<std::int64_t> dilations = {};
+  std::vector<std::int64_t> before = {};
+  std::vector<std::int64_t> after = {};
+  bool ceil_mode = false;
+};
+
 struct ArgOptions {
   int axis = 0;
   bool keep_dims = false;
