@@ -12,9 +12,6 @@ const ${index} end_turn = min(first_turn + BLOCK_TURNS, ${turns});
 #pragma unroll ${unroll}
 //$end
 for (${index} turn = ${first}; turn < ${end}; ++turn) {
-  //$if may_end
-  if (turn * LANES >= STEPS) continue;
-  //$end
   //$if counts
   // A lane past the end still loads, so that no branch keeps loads apart.
   const bool counts = ${counts};

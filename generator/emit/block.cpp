@@ -131,8 +131,9 @@ std::string Block::over_lanes(const std::string& code, const std::string& lanes)
   if (line_.first != line_.last) {
     // The indices count up from lane to lane, which spares each lane a division.
     indices.clear();
+    const std::string used = tidy(code);
     int outermost = line_.first;
-    while (outermost <= line_.last && !mentions(code, Nest::index(outermost))) ++outermost;
+    while (outermost <= line_.last && !mentions(used, Nest::index(outermost))) ++outermost;
     std::string quotient = "start";
     std::string carry = "1";
     for (int loop = line_.last; loop >= outermost; --loop) {

@@ -201,7 +201,7 @@ std::string Sweeps::run(const ir::Sweep& sweep, bool is_needed_by_all) const {
                           {"turns", turns},
                           {"shared", when(plan_.lanes > 1)},
                           {"counts", overshoots ? has_step : ""},
-                          {"may_end", when(is_bounded && !sweep.restored.empty())},
+
                           {"locate", locate_step()},
                           {"body", body}});
   });

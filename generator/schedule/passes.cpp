@@ -245,7 +245,7 @@ class Planner {
     if (const std::optional<Extent> misfit =
             has_variants ? misfit_of_long_rows(*pass.family) : std::nullopt) {
       Pass variant = pass;
-      if (hint.lanes == 0) unheld.lanes = target_.usual_group * (holds ? 4 : 1);
+      if (hint.lanes == 0) unheld.lanes = target_.usual_group * (holds ? 2 : 1);
       variant.schedule = choose_schedule(*pass.family, target_, unheld);
       // Where short rows are held, all that is left after the long ones needs 64 bits.
       add(std::move(variant), holds ? 0 : *misfit);

@@ -117,10 +117,10 @@ bool share_work(const Reduction& shape, const Target& target, const Schedule& hi
   const bool has_lines = shape.along_rows && shape.loop > ir::parallel_loop_count(shape.region);
   schedule.items = settle(hint.items, std::min((has_lines ? 16 : 32) / schedule.vector, copies), 32);
   std::int64_t turns = ceil_div(shape.steps / (shape.along_rows ? schedule.vector : 1), schedule.lanes);
+  // Turns that a short row does not need still cost their arithmetic, so a named row gets few.
   if (shape.has_named_steps)
-    turns = settle(
-        hint.items,
-        std::min<std::int64_t>(32 / schedule.vector, 16) / std::max<std::int64_t>(shape.most_held, 1), 32);
+    turns =
+        settle(hint.items, (schedule.vector == 1 ? 8 : 4) / std::max<std::int64_t>(shape.most_held, 1), 32);
   const bool holds = shape.most_held > 0 && hint.stage != 1 &&
                      shape.most_held * turns * schedule.vector <= most_held_registers && turns <= 4 * copies;
   if (holds && shape.has_named_steps) {
