@@ -1,6 +1,7 @@
 #include "generator/fuse/survey.h"
 
 #include "generator/base/arithmetic.h"
+#include "generator/base/dtype.h"
 #include "generator/base/never_destroyed.h"
 #include "generator/fuse/row_ends.h"
 
@@ -22,12 +23,32 @@ std::vector<bool> live_values(const flow::Flow& flow) {
   return live;
 }
 
+std::vector<bool> deciding_values(const flow::Flow& flow) {
+  using ir::Op;
+  std::vector<bool> decides(flow.values.size());
+  for (ValueId id = count_of(decides) - 1; id >= 0; --id) {
+    const flow::Value& value = flow.values[id];
+    const auto is_one_of = [&](std::initializer_list<Op> ops) {
+      return std::ranges::count(ops, value.op) > 0;
+    };
+    const bool jumps =
+        is_one_of({Op::floor, Op::ceil, Op::round}) || (!is_float(value.type) && value.op != Op::constant);
+    // The last bits of these are the device's own anyway.
+    const bool blurs =
+        is_one_of({Op::exp, Op::log, Op::erf, Op::tanh, Op::sigmoid, Op::reduce_sum, Op::reduce_prod});
+    if (!jumps && (blurs || !decides[id])) continue;
+    for (const ValueId operand : value.operands) decides[operand] = true;
+  }
+  return decides;
+}
+
 }  // namespace
 
 Survey::Survey(const flow::Flow& surveyed)
     : flow(surveyed),
       live(live_values(flow)),
       outputs(flow.values.size(), flow::none),
+      decides(deciding_values(flow)),
       row_ends(find_row_ends(flow, live)),
       inline_budgets(find_inline_budgets(flow)) {
   for (int position = 0; position < count_of(flow.results); ++position)

@@ -21,6 +21,9 @@ struct Survey {
   std::vector<bool> live;
   /// The output that the value is, or `none`. An output is written whether or not it is read back.
   std::vector<int> outputs;
+  /// Whether the value's last bit may decide a whole number or a truth, so that it must be rounded to its
+  /// type.
+  std::vector<bool> decides;
   std::vector<flow::ValueId> row_ends;
   std::vector<std::optional<InlineBudget>> inline_budgets;
 };

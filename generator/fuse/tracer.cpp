@@ -238,7 +238,7 @@ NodeId Tracer::compute(ValueId id, const Place& place, Path path) {
     case Kind::reshape: return trace_reshape(value, place, path);
     case Kind::view: return trace_view(value, place, path);
     case Kind::concat: return trace_concat(id, place, path);
-    case Kind::scalar: return trace_scalar(value, place, path);
+    case Kind::scalar: return trace_scalar(id, place, path);
     case Kind::reduce: return trace_reduce(id, place, path);
   }
   return load(id, place, path);
@@ -308,14 +308,15 @@ NodeId Tracer::trace_concat(ValueId id, const Place& place, Path path) {
   return trace_element(piece, *axes, path.only_moves);
 }
 
-NodeId Tracer::trace_scalar(const flow::Value& value, const Place& place, Path path) {
+NodeId Tracer::trace_scalar(ValueId id, const Place& place, Path path) {
+  const flow::Value& value = flow_.values[id];
   ir::Node node{value.op, value.type, std::string(value.name), trace_operands(value, 0, place, path),
                 {},       value.bits, value.requantization};
   if (is_stopped_) return flow::none;
   if (value.op == ir::Op::cast && value.type == DType::f32 && facts_[node.operands[0]].is_optional)
     return draft_.region.body[node.operands[0]].operands[0];
   const NodeId result = append(std::move(node));
-  facts_[result].is_optional = value.is_optional;
+  facts_[result].is_optional = value.is_optional && !survey_.decides[id];
   return result;
 }
 

@@ -63,7 +63,7 @@ class Tracer {
   ir::NodeId trace_element(flow::ValueId id, const std::vector<Place>& axes, bool only_moves);
   ir::NodeId trace_view(const flow::Value& view, const Place& place, Path path);
   ir::NodeId trace_concat(flow::ValueId id, const Place& place, Path path);
-  ir::NodeId trace_scalar(const flow::Value& value, const Place& place, Path path);
+  ir::NodeId trace_scalar(flow::ValueId id, const Place& place, Path path);
   ir::NodeId trace_reduce(flow::ValueId id, const Place& place, Path path);
   /// The domain with reducing loops of `steps` in all, for a result that changes along `used`.
   std::optional<Domain> with_sweep(const Loops& used, const Extent& steps) const;

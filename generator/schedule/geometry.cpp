@@ -108,9 +108,9 @@ std::optional<ir::NodeId> load_to_peel(const ir::Family& family, std::int64_t la
   const ir::Node& node = family.body()[*load];
   const bool can_peel = ir::inputs_of(node).empty() && node.access.strides[line.last] == 1 &&
                         lanes * bytes_of(node.type) <= 2 * word_bytes;
-  return can_peel && !(has_whole_vectors(family, line, lanes) && is_aligned(family, *load, line, lanes))
-             ? load
-             : std::nullopt;
+  const bool is_whole = has_whole_vectors(family, line, lanes);
+  const bool is_short = surely_below(family.loops().back().extent, (is_whole ? 16 : 2) * lanes);
+  return can_peel && !is_short && !(is_whole && is_aligned(family, *load, line, lanes)) ? load : std::nullopt;
 }
 
 std::optional<int> crossing_loop(const ir::Family& family) {

@@ -152,6 +152,21 @@ TEST(Exactness, ALoadThatRunsBackwardsStaysInsideItsTensor) {
   }
 }
 
+TEST(Exactness, AHalfIsRoundedBeforeItDecidesAnything) {
+  Graph graph;
+  const Graph::Value quotient =
+      graph.apply(op::div(), {graph.input({DType::f16, {1}}), graph.input({DType::f16, {1}})});
+  graph.output(graph.apply(op::floor(), {graph.apply(op::abs(), {quotient})}));
+  graph.output(graph.apply(op::cast(DType::i32), {quotient}));
+  graph.output(graph.apply(op::less(), {quotient, graph.constant(DType::f16, 3.0)}));
+  // In f32 the quotient is just below 3.
+  const std::vector<Tensor> results =
+      shared_runtime().run(graph.descriptor(), {tensor_from("f16[1] 0.9"), tensor_from("f16[1] 0.3")});
+  EXPECT_TRUE(holds(results[0], "f16[1] 3"));
+  EXPECT_TRUE(holds(results[1], "i32[1] 3"));
+  EXPECT_TRUE(holds(results[2], "bool[1] 0"));
+}
+
 TEST(Exactness, AnOddExponentKeepsItsSignAtAnySize) {
   EXPECT_TRUE(
       gives(op::pow(),

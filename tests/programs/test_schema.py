@@ -41,6 +41,8 @@ NEEDS = {
 # A valid value for each other key that has no default.
 SAMPLES = {"axis": 1, "axes": [1], "steps": [1], "perm": [3, 2, 1, 0], "after": [0, 0, 0, 1], "sizes": [1]}
 SAMPLES |= {"dims": [2], "off": "-inf", "value": "nan", "min": 0.5, "max": "inf"}
+# A window's lists have an entry for each of its axes.
+WINDOW_SAMPLES = {"steps": [1, 2], "dilations": [1, 1], "before": [0, 1], "after": [1, 0]}
 SOURCES = DEFINITIONS["source_type"]["enum"]
 OPS = DEFINITIONS["op_type"]["enum"]
 
@@ -194,9 +196,8 @@ def test_both_take_and_refuse_the_same_values(parser):
         bad += [make(kind, {key: required[key] for key in required if key != absent}) for absent in required]
         for key, rule in attributes_of(kind).items():
             others = {} if (kind, key) == ("split", "sizes") else required
-            sample = (
-                required[key] if key in required else rule["default"] if "default" in rule else SAMPLES[key]
-            )
+            samples = SAMPLES | (WINDOW_SAMPLES if "window" in required else {}) | required
+            sample = rule["default"] if "default" in rule and key not in required else samples[key]
             good += [make(kind, others | {key: value}) for value in rule.get("enum", [sample])]
             wrong = [{}, [0.5], STRANGE, *([rule["minimum"] - 1] if "minimum" in rule else [])]
             bad += [make(kind, others | {key: value}) for value in wrong]
