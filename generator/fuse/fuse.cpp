@@ -41,10 +41,17 @@ Layout lay_out(const Survey& survey, Storage& storage) {
   Layout layout;
   storage.forget_parts();
   std::vector<bool> is_written(flow.values.size());
+  // Values are covered last to first, so a value's last reader is the first to need it.
+  const ValueId caller = count_of(flow.values);
+  ValueId reader = caller;
+  std::map<ValueId, ValueId> last_reader;
   const auto need = [&](ValueId id, int /*stage*/) {
     is_written[id] = flow.values[id].kind != flow::Kind::input;
+    last_reader.emplace(id, reader);
   };
-  for (const ValueId result : flow.results) is_written[result] = product_of(flow.values[result].dims) != 0;
+  for (const ValueId result : flow.results) {
+    if (product_of(flow.values[result].dims) != 0) need(result, 0);
+  }
   for (const flow::Check& check : flow.checks) {
     if (!survey.live[check.guarded] || product_of(flow.values[check.in_range].dims) == 0) continue;
     std::ranges::move(cover_check(survey, storage, check), std::back_inserter(layout.checks));
@@ -52,8 +59,9 @@ Layout lay_out(const Survey& survey, Storage& storage) {
   each_access(layout.checks, ir::Op::load, need);
   // Consumers first, since they decide what their operands must store.
   std::map<ValueId, std::vector<Draft>> covers;
-  for (ValueId id = count_of(flow.values) - 1; id >= 0; --id) {
-    if (is_written[id]) each_access(covers[id] = cover_value(survey, storage, id), ir::Op::load, need);
+  while (--reader >= 0) {
+    if (is_written[reader])
+      each_access(covers[reader] = cover_value(survey, storage, reader), ir::Op::load, need);
   }
 
   std::vector<int> ready(flow.values.size());
@@ -74,10 +82,12 @@ Layout lay_out(const Survey& survey, Storage& storage) {
     each_access(drafts, ir::Op::load, [&](ValueId source, int /*stage*/) { loaded.insert(source); });
     std::vector<ValueId> written{id};
     for (const ValueId source : loaded) {
-      if (unread.erase(source) == 0 || drafts.size() > 1 || !absorb_producer(drafts[0], covers[source][0]))
+      const bool is_read_later = last_reader[source] != id;
+      if (unread.erase(source) == 0 || drafts.size() > 1 ||
+          !absorb_producer(drafts[0], covers[source][0], is_read_later))
         continue;
       covers[source].clear();
-      written.push_back(source);
+      if (is_read_later) written.push_back(source);
     }
     const int stage = earliest_stage(drafts);
     for (const ValueId value : written) ready[value] = stage + 1;
@@ -113,6 +123,7 @@ std::vector<int> place_values(const Survey& survey, const Layout& layout, ir::Pr
   std::vector<int> last_use(flow.values.size());
   const auto use = [&](ValueId id, int stage) { last_use[id] = std::max(last_use[id], stage); };
   each_access(layout.regions, ir::Op::load, use);
+  each_access(layout.regions, ir::Op::store, use);
   each_access(layout.checks, ir::Op::load, use);
   const auto bytes = [&](ValueId id) {
     return product_of(flow.values[id].dims) * bytes_of(flow.values[id].type);

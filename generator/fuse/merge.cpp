@@ -79,11 +79,9 @@ void append_step(Draft& host, const Draft& incoming, const Fit& fit, std::int64_
   for (const auto& [value, node] : incoming.evaluations) host.evaluations.emplace_back(value, node + base);
 }
 
-/// A kernel holds the tables of one requantization, and the CPU's lanes hold no f64.
+/// A kernel holds the tables of one requantization.
 bool runs_alone(const ir::Region& region) {
-  return std::ranges::any_of(region.body, [](const ir::Node& node) {
-    return node.op == ir::Op::requantize || (node.op == ir::Op::reduce_max && node.type == DType::f64);
-  });
+  return std::ranges::any_of(region.body, [](const ir::Node& node) { return node.op == ir::Op::requantize; });
 }
 
 bool is_too_large(const ir::Region& region) {
@@ -104,12 +102,13 @@ bool try_to_merge(Draft& host, const Draft& incoming) {
 
 }  // namespace
 
-bool absorb_producer(Draft& consumer, const Draft& producer) {
+bool absorb_producer(Draft& consumer, const Draft& producer, bool keep_store) {
   const std::optional<Fit> fit = find_fit(producer.region, consumer.region);
   if (!fit || fit->unrolled || ir::is_reduction(producer.region) || runs_alone(consumer.region)) return false;
   Draft both{{consumer.region.loops, {}}};
   append_step(both, producer, *fit, 0);
   const ir::Node store = both.region.body.back();
+  if (!keep_store) both.region.body.pop_back();
   const LoopList loops = all_loops(consumer.region);
   append_step(both, consumer, {loops, loops}, 0);
   for (ir::Node& node : both.region.body) {

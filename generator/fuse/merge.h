@@ -10,9 +10,9 @@ namespace kiln::fuse {
 /// their work.
 std::vector<Draft> merge_stage(std::vector<Draft> drafts);
 
-/// Makes `consumer` compute and store what `producer` does, in place of loading that. Returns false, and
-/// changes nothing, unless each step of the consumer loads just the element that the same step of the
-/// producer stores.
-bool absorb_producer(Draft& consumer, const Draft& producer);
+/// Makes `consumer` compute what `producer` does, in place of loading that, and store it too if `keep_store`.
+/// Returns false, and changes nothing, unless each step of the consumer loads just the element that the same
+/// step of the producer stores.
+bool absorb_producer(Draft& consumer, const Draft& producer, bool keep_store);
 
 }  // namespace kiln::fuse

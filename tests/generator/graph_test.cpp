@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "generator/descriptor/state.h"
 #include "generator/generate.h"
 #include "tests/support/errors.h"
 #include "tests/support/random_graph.h"
@@ -293,6 +294,44 @@ TEST(GraphPlans, AChainReusesItsWorkspace) {
   const LaunchPlan plan = for_a_gpu(graph.descriptor()).plan;
   EXPECT_GE(plan.launches.size(), 20);
   EXPECT_LE(plan.workspace_bytes.number(), 3 * x.type().span_bytes());
+}
+
+/// Many stages, whose values are read again further on.
+Descriptor random_tower(Dice& dice) {
+  Graph graph;
+  std::vector<Graph::Value> values{graph.input({f32, {512, 512}})};
+  for (int step = 0; step < 30; ++step) {
+    const Graph::Value last = values.back();
+    const Graph::Value earlier = values[dice.between(std::max(0, step - 6), step)];
+    const auto kind = dice.between(0, 3);
+    values.push_back(kind == 0   ? graph.apply(op::softmax(dice.pick({0, 1})), {last})
+                     : kind == 1 ? graph.apply(op::sigmoid(), {last})
+                     : kind == 2 ? graph.apply(op::mul(), {last, earlier})
+                                 : graph.apply(op::add(), {last, graph.input(last.type())}));
+  }
+  graph.output(values.back());
+  return graph.descriptor();
+}
+
+TEST(GraphPlans, WhatTheWorkspaceHoldsIsReadAndNeverOverwrittenBefore) {
+  for (int seed = 0; seed < 100; ++seed) {
+    Dice dice(seed);
+    const Descriptor tower = random_tower(dice);
+    const ir::Program& program = state_of(tower).program();
+    std::map<std::int64_t, int> owners;
+    std::set<int> unread;
+    for (const ir::Region& region : program.regions) {
+      for (const ir::Node& node : region.body) {
+        if (node.access.buffer < 0 || program.buffers[node.access.buffer].role != ir::Role::workspace)
+          continue;
+        int& owner = owners[program.buffers[node.access.buffer].offset.number()];
+        if (node.op == ir::Op::store) unread.insert(owner = node.access.buffer);
+        if (node.op == ir::Op::load) unread.erase(node.access.buffer);
+        ASSERT_EQ(owner, node.access.buffer) << tower.json();
+      }
+    }
+    ASSERT_THAT(unread, testing::IsEmpty()) << tower.json();
+  }
 }
 
 TEST(GraphPlans, NormalizationsOverDifferentAxesStayWhole) {
