@@ -41,8 +41,14 @@ class TorchOps(NumpyOps):
         rows = x.index_select(axis, indices.reshape(-1))
         return rows.reshape(x.shape[:axis] + indices.shape + x.shape[axis + 1 :])
 
-    def reduce(self, kind: str, x: Any, axes: tuple[int, ...]) -> Any:
-        return getattr(x, "amax" if kind == "max" else kind)(axes)
+    def take_along(self, x: Any, indices: Any, axis: int) -> Any:
+        return x.gather(axis, indices)
+
+    def flip(self, x: Any, axis: int) -> Any:
+        return x.flip(axis)
+
+    def reduce(self, kind: str, x: Any, axes: tuple[int, ...], keeps: bool) -> Any:
+        return getattr(x, "amax" if kind == "max" else kind)(axes, keeps)
 
     def split(self, x: Any, sizes: list[int], axis: int) -> list[Any]:
         return list(x.split(sizes, axis))
@@ -58,8 +64,11 @@ class TorchOps(NumpyOps):
     def sigmoid(self, x: Any) -> Any:
         return x.sigmoid()
 
-    def gelu(self, x: Any) -> Any:
-        return self.library.nn.functional.gelu(x)
+    def rsqrt(self, x: Any) -> Any:
+        return x.rsqrt()
+
+    def gelu(self, x: Any, approximate: str) -> Any:
+        return self.library.nn.functional.gelu(x, approximate=approximate)
 
     def softmax(self, x: Any, axis: int, takes_log: bool) -> Any:
         return x.log_softmax(axis) if takes_log else x.softmax(axis)
@@ -108,7 +117,11 @@ class Torch(Peer):
         self.device = torch.cuda.get_device_name()
 
     def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
-        inputs = [self.torch.from_numpy(array).cuda() for array in arrays]
+        # Tensors cross as bytes, since PyTorch does not know NumPy's bf16.
+        inputs = [
+            self.torch.from_numpy(array.view("uint8")).cuda().view(getattr(self.torch, array.dtype.name))
+            for array in arrays
+        ]
         ops = (TorchOps if self.compiles else TorchEagerOps)(self.torch)
         graph = as_graph(descriptor)
 
@@ -125,7 +138,8 @@ class Torch(Peer):
         self.torch.cuda.synchronize()
 
     def to_numpy(self, output: Any) -> Any:
-        return output.cpu().numpy()
+        raw = output.reshape(-1).view(self.torch.uint8).cpu().numpy()
+        return raw.view(str(output.dtype).removeprefix("torch.")).reshape(output.shape)
 
     def occupy(self) -> Any:
         self.torch.cuda._sleep(40_000_000)
@@ -139,8 +153,8 @@ class JaxOps(NumpyOps):
     def sigmoid(self, x: Any) -> Any:
         return self.nn.sigmoid(x)
 
-    def gelu(self, x: Any) -> Any:
-        return self.nn.gelu(x, approximate=False)
+    def gelu(self, x: Any, approximate: str) -> Any:
+        return self.nn.gelu(x, approximate=approximate == "tanh")
 
     def softmax(self, x: Any, axis: int, takes_log: bool) -> Any:
         return (self.nn.log_softmax if takes_log else self.nn.softmax)(x.astype("float32"), axis).astype(

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Sequence
+from importlib import import_module
 from itertools import accumulate
 from typing import Any
 
@@ -10,12 +11,18 @@ import numpy as np
 Descriptor = dict[str, Any]
 
 CORE_OPS = ("gather", "one_hot", "reduce_max", "concat", "split")
-MOVES = (*CORE_OPS, "transpose", "reshape", "pad")
-OPERATORS = ("neg", "add", "sub", "mul")
+MOVES = (*CORE_OPS, "transpose", "reshape", "pad", "slice", "broadcast", "gather_elements")
+MOVES += ("depth_to_space", "space_to_depth")
+OPERATORS = ("neg", "abs", "add", "sub", "mul", "pow")
 
 
 def dtype_name(dtype: str) -> str:
-    return {"f": "float", "i": "int", "u": "uint"}[dtype[0]] + dtype[1:]
+    named = {"bool": "bool", "bf16": "bfloat16"}
+    return named.get(dtype) or {"f": "float", "i": "int", "u": "uint"}[dtype[0]] + dtype[1:]
+
+
+def numpy_dtype(dtype: str) -> Any:
+    return np.dtype(import_module("ml_dtypes").bfloat16 if dtype == "bf16" else dtype_name(dtype))
 
 
 def reduced_axes(node: Descriptor) -> list[int]:
@@ -41,15 +48,17 @@ def as_graph(descriptor: Descriptor) -> Descriptor:
 def make_inputs(case: dict[str, Any]) -> list[Any]:
     random = np.random.default_rng(0)
     graph = as_graph(case["descriptor"])
-    indices = [node["in"][-1] for node in graph["nodes"] if node["type"] in ("gather", "one_hot")]
+    indices = [node["in"][-1] for node in graph["nodes"] if node["type"].startswith(("gather", "one_hot"))]
     arrays = []
     for tensor in graph["inputs"]:
-        dtype = np.dtype(dtype_name(tensor["dtype"]))
+        dtype = numpy_dtype(tensor["dtype"])
         if tensor["name"] in indices:
             # PyTorch cannot index with u32; i32 has the same size.
             dtype = np.dtype("int32") if dtype == "uint32" else dtype
             arrays.append(random.integers(0, case["index_bound"], tensor["dims"], dtype))
-        elif dtype.kind == "f":
+        elif dtype.kind == "b":
+            arrays.append(random.integers(0, 2, tensor["dims"], dtype))
+        elif "float" in dtype.name:
             arrays.append(random.random(tensor["dims"], np.float32).astype(dtype, copy=False))
         else:
             limits = np.iinfo(dtype)
@@ -72,8 +81,14 @@ class NumpyOps:
     def take(self, x: Any, indices: Any, axis: int) -> Any:
         return self.library.take(x, indices, axis, mode="clip")
 
-    def reduce(self, kind: str, x: Any, axes: tuple[int, ...]) -> Any:
-        return getattr(x, kind)(axes)
+    def take_along(self, x: Any, indices: Any, axis: int) -> Any:
+        return self.library.take_along_axis(x, indices, axis)
+
+    def flip(self, x: Any, axis: int) -> Any:
+        return self.library.flip(x, axis)
+
+    def reduce(self, kind: str, x: Any, axes: tuple[int, ...], keeps: bool) -> Any:
+        return getattr(x, kind)(axes, keepdims=keeps)
 
     def concat(self, pieces: Sequence[Any], axis: int) -> Any:
         return self.library.concatenate(pieces, axis)
@@ -95,8 +110,14 @@ class NumpyOps:
     def sigmoid(self, x: Any) -> Any:
         return 1 / (1 + self.library.exp(-x))
 
-    def gelu(self, x: Any) -> Any:
-        """NumPy has no erf. This form is within 0.0005, which is enough to check f16."""
+    def relu(self, x: Any) -> Any:
+        return x.clip(0)
+
+    def rsqrt(self, x: Any) -> Any:
+        return 1 / self.library.sqrt(x)
+
+    def gelu(self, x: Any, approximate: str) -> Any:
+        """NumPy has no erf. The tanh form is within 0.0005, which is enough to check f16."""
         wide = x.astype("float32")
         return (wide / 2 * (1 + np.tanh(0.7978846 * (wide + 0.044715 * wide * wide * wide)))).astype(x.dtype)
 
@@ -140,12 +161,49 @@ def concat(ops: NumpyOps, node: Descriptor, pieces: Sequence[Any]) -> Any:
     return ops.concat(pieces, node["axis"])
 
 
+def sliced(ops: NumpyOps, node: Descriptor, x: Any) -> Any:
+    """PyTorch has no negative steps, so those walk a flipped tensor."""
+    steps = node.get("steps", [1] * len(node["axes"]))
+    for axis, start, end, step in zip(node["axes"], node["starts"], node["ends"], steps, strict=True):
+        cut = slice(start, end, step) if step > 0 else slice(-1 - start, -1 - end, -step)
+        x = (x if step > 0 else ops.flip(x, axis))[(slice(None),) * axis + (cut,)]
+    return x
+
+
+def move_blocks(ops: NumpyOps, node: Descriptor, x: Any) -> Any:
+    (batch, channels, height, width), size = x.shape, node["block_size"]
+    if node["type"] == "space_to_depth":
+        blocks = x.reshape(batch, channels, height // size, size, width // size, size)
+        return ops.transpose(blocks, [0, 3, 5, 1, 2, 4]).reshape(batch, -1, height // size, width // size)
+    if node.get("mode") == "crd":
+        blocks = ops.transpose(x.reshape(batch, -1, size, size, height, width), [0, 1, 4, 2, 5, 3])
+    else:
+        blocks = ops.transpose(x.reshape(batch, size, size, -1, height, width), [0, 3, 4, 1, 5, 2])
+    return blocks.reshape(batch, -1, height * size, width * size)
+
+
 def evaluate_node(ops: NumpyOps, node: Descriptor, inputs: Sequence[Any]) -> Any:
+    if node["type"] == "constant":
+        return node["value"]
     kind, x = node["type"], inputs[0]
     if kind in OPERATORS:
         return getattr(operator, kind)(*inputs)
-    if kind in ("sigmoid", "gelu"):
+    if kind in ("sigmoid", "relu", "rsqrt"):
         return getattr(ops, kind)(x)
+    if kind == "gelu":
+        return ops.gelu(x, node.get("approximate", "none"))
+    if kind == "clip":
+        return x.clip(node["min"], node["max"])
+    if kind == "where":
+        return ops.library.where(*inputs)
+    if kind == "broadcast":
+        return ops.library.broadcast_to(x, node["shape"])
+    if kind == "slice":
+        return sliced(ops, node, x)
+    if kind in ("depth_to_space", "space_to_depth"):
+        return move_blocks(ops, node, x)
+    if kind == "gather_elements":
+        return ops.take_along(x, inputs[1], node["axis"])
     if kind == "gather":
         return ops.take(x, inputs[1], node["axis"])
     if kind == "one_hot":
@@ -154,7 +212,8 @@ def evaluate_node(ops: NumpyOps, node: Descriptor, inputs: Sequence[Any]) -> Any
     if kind == "concat":
         return concat(ops, node, inputs)
     if kind in ("reduce_max", "reduce_sum", "reduce_mean"):
-        return ops.reduce(kind.removeprefix("reduce_"), x, tuple(reduced_axes(node) or range(len(x.shape))))
+        axes = tuple(reduced_axes(node) or range(len(x.shape)))
+        return ops.reduce(kind.removeprefix("reduce_"), x, axes, node.get("keep_dims", False))
     if kind == "arg_max":
         return x.argmax(node["axis"])
     if kind == "transpose":
@@ -165,7 +224,7 @@ def evaluate_node(ops: NumpyOps, node: Descriptor, inputs: Sequence[Any]) -> Any
         return ops.pad(x, node["before"], node["after"], node.get("mode", "constant"))
     if kind in ("softmax", "log_softmax"):
         return ops.softmax(x, node["axis"], kind == "log_softmax")
-    if kind in ("layer_norm", "rms_norm") and node["axis"] == -1:
+    if kind in ("layer_norm", "rms_norm") and node.get("axis", -1) == -1:
         return ops.norm(x, inputs[1], inputs[2] if kind == "layer_norm" else None, node.get("epsilon", 1e-5))
     if kind == "cast":
         return ops.cast(x, dtype_name(node["output"]["dtype"]))
@@ -180,7 +239,7 @@ def evaluate(ops: NumpyOps, graph: Descriptor, inputs: Sequence[Any]) -> list[An
         return outputs
     values = {tensor["name"]: x for tensor, x in zip(graph["inputs"], inputs, strict=True)}
     for node in graph["nodes"]:
-        arguments = [values[name] for name in node["in"]]
+        arguments = [values[name] for name in node.get("in", [])]
         if node["type"] == "split":
             results = ops.split(arguments[0], split_sizes(node), node["axis"])
         else:

@@ -83,9 +83,9 @@ def is_right(descriptor: Descriptor, found: Any, wanted: Any) -> bool:
         return bool(np.abs(found.astype(np.int16) - wanted).max() < 2)
     if all(node["type"] in MOVES for node in as_graph(descriptor)["nodes"]):
         return bool(np.array_equal(found, wanted))
-    if wanted.dtype.kind != "f":
+    if "float" not in wanted.dtype.name:
         return bool(np.mean(found != wanted) < 1e-4)  # An arg_max may differ at near ties.
-    tolerance = 1e-2 if wanted.dtype == "float16" else 1e-3
+    tolerance = 1e-2 if wanted.dtype.itemsize == 2 else 1e-3
     sizes = np.abs(wanted, dtype="float32")
     return bool(
         np.all(np.abs(np.subtract(found, wanted, dtype="float32")) <= tolerance * (sizes + sizes.mean()))
