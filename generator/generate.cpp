@@ -55,7 +55,7 @@ Generated generate(const Descriptor& descriptor, const Target& target, const Sch
   std::map<std::string, std::string> name_by_source;
   std::string kernels;
   const auto add_launch = [&](const Pass& pass, bool is_wide, const Extent& is_needed) {
-    if (is_needed == 0) return;
+    if (is_needed == 0 || pass.is_needed == 0) return;
     auto [source, launch] = emit_pass({pass, passes.buffers, helpers, is_wide, sizes}, pass);
     launch.groups *= is_needed * pass.is_needed;
     const std::string name = fmt::format("{}_{}", descriptor.type(), name_by_source.size());

@@ -189,9 +189,13 @@ std::string Nest::address(ir::NodeId id, const std::optional<Step>& step) const 
 }
 
 std::string Nest::subscript(ir::NodeId id, const std::optional<Step>& step) const {
+  return as_subscript(id, address(id, step));
+}
+
+std::string Nest::as_subscript(ir::NodeId id, const std::string& sum) const {
   // NVIDIA's compiler takes constants out of an unsigned subscript even where the rest of it is below 0.
-  if (!ir::has_negative_terms(node(id))) return address(id, step);
-  return fmt::format("({})({})", kernel_.index_type().substr(1), address(id, step));
+  return ir::has_negative_terms(node(id)) ? fmt::format("({})({})", kernel_.index_type().substr(1), sum)
+                                          : sum;
 }
 
 std::string Nest::element(ir::NodeId id, const std::optional<Step>& step) const {

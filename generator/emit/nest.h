@@ -65,6 +65,8 @@ class Nest {
   std::string element(ir::NodeId id, const std::optional<Step>& step = {}) const;
   /// That element's distance from the pointer.
   std::string subscript(ir::NodeId id, const std::optional<Step>& step = {}) const;
+  /// A sum of some of its terms, in the type that a subscript needs.
+  std::string as_subscript(ir::NodeId id, const std::string& sum) const;
   /// The same in the index type, or the value of a position.
   std::string address(ir::NodeId id, const std::optional<Step>& step = {}) const;
   /// The place in all of memory, in elements, at which the access's current line starts. Only its low bits

@@ -188,23 +188,22 @@ std::string Sweeps::run(const ir::Sweep& sweep, bool is_needed_by_all) const {
   const std::string turns = kernel_.constant("ALL_TURNS", turns_);
   const std::string has_step =
       fmt::format("{}turn * LANES + lane < STEPS", is_bounded ? "" : "turn + 1 < " + turns + " || ");
-  code += for_any_alignment(work, [&](const std::string& body) {
-    return fill("sweep", {{"index", kernel_.index_type()},
-                          {"put_aside", blocks.put_aside},
-                          {"take_back", blocks.take_back},
-                          {"first", blocks.put_aside.empty() ? "0" : "first_turn"},
-                          {"end", blocks.put_aside.empty() ? turns : "end_turn"},
-                          {"vectorize", when(scalars_.is_serial() && along_rows_ && plan_.vector == 1)},
-                          {"unroll", scalars_.is_serial()
-                                         ? ""
-                                         : to_string(is_written_out && turns_ != 0 ? turns_ : plan_.unroll)},
-                          {"turns", turns},
-                          {"shared", when(plan_.lanes > 1)},
-                          {"counts", overshoots ? has_step : ""},
-
-                          {"locate", locate_step()},
-                          {"body", body}});
-  });
+  const auto in_turns = [&](const std::string& body) {
+    return fill("sweep",
+                {{"index", kernel_.index_type()},
+                 {"put_aside", blocks.put_aside},
+                 {"take_back", blocks.take_back},
+                 {"first", blocks.put_aside.empty() ? "0" : "first_turn"},
+                 {"end", blocks.put_aside.empty() ? turns : "end_turn"},
+                 {"vectorize", when(scalars_.is_serial() && along_rows_ && plan_.vector == 1)},
+                 {"unroll", scalars_.is_serial() ? "" : to_string(is_written_out ? turns_ : plan_.unroll)},
+                 {"turns", turns},
+                 {"shared", when(plan_.lanes > 1)},
+                 {"counts", overshoots ? has_step : ""},
+                 {"locate", locate_step()},
+                 {"body", body}});
+  };
+  if (turns_ != 0) code += for_any_alignment(work, in_turns);
   if (peeled_) code += run_edges(sweep, runnings);
   if (plan_.lanes == 1 || runnings.empty()) return code;
   return code + join_lanes(kernel_, runnings, is_needed_by_all,

@@ -31,6 +31,9 @@ void add_block(Staging& staging, const Nest& nest, const TileBlock& block, int r
   const bool is_output = node.op == ir::Op::store;
   const std::int64_t bytes = tile_rows(schedule) * block.row_length * bytes_of(node.type);
   const std::string outer = nest.outer_address(block.node, row_loop);
+  const std::string start =
+      fmt::format("{}first_row * {}{}", outer.empty() ? "" : outer + " + ", block.row_length,
+                  block.offset == 0 ? "" : fmt::format(" + {}", block.offset));
   kernel.add_prologue(fmt::format("__local uint4 {}_words[{}];\n", nest.pointer(block.node),
                                   kernel.size(words_of(nest, block.node), ceil_div(bytes, word_bytes) + 1)));
   const Values values{
@@ -44,8 +47,7 @@ void add_block(Staging& staging, const Nest& nest, const TileBlock& block, int r
       // A group of one takes hundreds of turns, and unrolling them all would take seconds to compile.
       {"unroll", bytes > 16 * word_bytes * schedule.group ? "4" : ""},
       {"row_length", fmt::to_string(block.row_length)},
-      {"start", fmt::format("{}first_row * {}{}", outer.empty() ? "" : outer + " + ", block.row_length,
-                            block.offset == 0 ? "" : fmt::format(" + {}", block.offset))}};
+      {"start", nest.as_subscript(block.node, start)}};
   staging.declarations += fill("tile_block", values);
   (is_output ? staging.copy_out : staging.copy_in) += fill("tile_copy", values);
 }

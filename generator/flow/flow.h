@@ -31,8 +31,9 @@ enum class Kind {
   reduce,    ///< `op` over the operand's `axes`, which the result lacks.
 };
 
-/// Where a view reads along one axis of its operand: offset + step * (its own index along `axis`), or else
-/// the element of the operand numbered `index`, which has the view's dims and is always in range.
+/// Where a view reads along one axis of its operand: offset + step * (its own index along `axis`), plus
+/// any window's term, or else the element of the operand numbered `index`, which has the view's dims and is
+/// always in range.
 struct Source {
   int axis = none;
   Extent offset = 0;

@@ -126,18 +126,23 @@ bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts,
 
   // Up to two of the tensors that computing each value reads an element of.
   std::vector<std::set<flow::ValueId>> sources(values.size());
+  // A value that is handed on from layer to layer would be computed again from the first one.
+  std::vector<bool> is_handed_on(values.size());
   bool stored_any = false;
   for (flow::ValueId id = 0; id < count_of(values); ++id) {
     const flow::Value& value = values[id];
+    bool follows_another = false;
     for (const flow::ValueId operand : value.operands) {
       if (size_of_value(values[operand]) < size_of_value(value)) continue;
+      follows_another |= is_handed_on[operand];
       for (const flow::ValueId source : sources[operand]) {
         if (sources[id].size() < 2) sources[id].insert(source);
       }
     }
     const bool is_free = storage.reason(id) == Reason::none || storage.reason(id) == Reason::spilled;
-    const bool shares = is_free && value.kind == Kind::scalar && consumers[id] > 1 && spans_stages[id] &&
-                        sources[id].size() > 1;
+    const bool is_reused = value.kind == Kind::scalar && consumers[id] > 1 && spans_stages[id];
+    const bool shares = is_free && is_reused && (sources[id].size() > 1 || follows_another);
+    is_handed_on[id] = is_reused || (follows_another && value.kind != Kind::reduce);
     if (shares) storage.store(id, Reason::shared);
     stored_any |= shares;
     if (shares || !is_free || value.kind == Kind::reduce || value.kind == Kind::concat) sources[id] = {id};

@@ -60,8 +60,8 @@ enum class Op {
   constant,
   extent,    ///< The named `amount`, converted to the type.
   position,  ///< The value of its access's address, with no buffer: a loop index.
-  load,      ///< () or (condition). Where that is false, it reads nothing and gives 0, and its address may be
-             ///< any.
+  /// () or (condition). Where that is false, it reads nothing and gives 0, whatever its address.
+  load,
   /// Between integers (bool as u8), wrapping; from an integer to f32, rounding to even; from f32 to an
   /// integer, truncating and saturating, with 0 for NaN; between f32 and f16 or bf16, rounding to even.
   cast,

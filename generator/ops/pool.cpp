@@ -73,6 +73,9 @@ Windows read_windows(OpContext& op) {
     Extent& extent = windows.result[Windows::first_axis + i];
     const std::int64_t step = windows.steps[i];
     const std::int64_t span = (windows.sizes[i] - 1) * windows.dilations[i] + 1;
+    if (const std::int64_t padding = std::max(windows.before[i], windows.after[i]); padding >= span)
+      refuse_key(padding == windows.before[i] ? "before" : "after",
+                 "a padding of {} holds a whole window, which spans {}", padding, span);
     const std::int64_t overhang = windows.rounds_up ? step - 1 : 0;
     const Extent room =
         op.as_extent("window", extent + windows.before[i] + windows.after[i] + overhang - span,

@@ -19,6 +19,11 @@ void add_bounds(const ir::Family& family, Extents& bounds) {
   add(ir::trip_count(family));
   add(ir::parallel_trips(family));
   for (const ir::Region& piece : family.pieces) {
+    // The ends of a row take two vectors' worth of steps, however short a name makes it.
+    constexpr std::int64_t steps_at_the_ends = 32;
+    if (ir::is_reduction(piece) && !piece.loops.back().extent.is_fixed())
+      add(ir::trip_count(piece, ir::parallel_loop_count(piece), count_of(piece.loops) - 1) *
+          steps_at_the_ends);
     for (const ir::NodeId id : ir::memory_nodes(piece))
       add(positive_part(ir::address_range(piece, id).highest + 1));
   }

@@ -1,6 +1,7 @@
 #include "generator/schedule/passes.h"
 
 #include <set>
+#include <utility>
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
@@ -146,17 +147,21 @@ class Planner {
   Planner(const ir::Program& program, const Target& target)
       : target_(target), result_{program.buffers, {}, program.workspace_bytes} {}
 
-  /// Returns the number of the part that the next families belong to.
-  int start_part() { return ++part_; }
+  /// Gives the hint of the families that follow.
+  void start_part(const Schedule& hint) { hints_.push_back(hint); }
 
-  void add_family(const ir::Family& family, const Schedule& hint) {
+  void add_family(const ir::Family& family) {
+    const Schedule& hint = hints_.back();
     const std::int64_t count = count_of(family.pieces);
     if (count == 0) return;
     const std::int64_t chunk = runs_better_apart(family) ? 1 : most_pieces(family, target_);
     for (std::int64_t first = 0; first < count; first += chunk) {
       const auto pieces = family.pieces.begin();
-      add_variants(scheduled_pass({{pieces + first, pieces + std::min(first + chunk, count)}}, target_, hint),
-                   hint);
+      Pass pass = scheduled_pass({{pieces + first, pieces + std::min(first + chunk, count)}}, target_, hint);
+      pass.part = count_of(hints_) - 1;
+      pass.runs_backwards = reads_again(pass);
+      if (pass.runs_backwards && hint.stream == 0 && target_.takes_ptx) pass.schedule.stream = 2;
+      result_.passes.push_back(std::move(pass));
     }
   }
 
@@ -176,7 +181,18 @@ class Planner {
     result_.passes.push_back(std::move(alone));
   }
 
-  Passes finish() && { return std::move(result_); }
+  /// Variants come last, so that each of them carries the pass's checks.
+  Passes finish() && {
+    for (Pass& pass : std::exchange(result_.passes, {})) {
+      if (pass.family) {
+        const Schedule& hint = hints_[pass.part];
+        add_variants(std::move(pass), hint);
+      } else {
+        result_.passes.push_back(std::move(pass));
+      }
+    }
+    return std::move(result_);
+  }
 
  private:
   bool has_room(const Pass& pass, const ir::Family& check) const {
@@ -214,9 +230,6 @@ class Planner {
 
   /// Adds the pass, after any that are faster at some of the sizes that its names may have.
   void add_variants(Pass pass, const Schedule& hint) {
-    pass.part = part_;
-    pass.runs_backwards = reads_again(pass);
-    if (pass.runs_backwards && hint.stream == 0 && target_.takes_ptx) pass.schedule.stream = 2;
     Extent is_taken = 0;
     const auto add = [&](Pass variant, Extent misfit) {
       misfit +=
@@ -257,7 +270,7 @@ class Planner {
 
   const Target& target_;
   Passes result_;
-  int part_ = -1;
+  std::vector<Schedule> hints_;
 };
 
 }  // namespace
@@ -272,14 +285,14 @@ Passes plan_passes(const ir::Program& program, const Target& target, const Sched
   for (ir::Region& region : regions) ir::move_as_words(region);
   Planner planner(program, target);
   auto check = program.checks.begin();
-  for (ir::Family& family : ir::group_into_families(regions)) {
+  for (std::size_t part = 0; ir::Family & family : ir::group_into_families(regions)) {
     for (; check != program.checks.end() && check->stage < family.pieces.front().stage; ++check)
       planner.add_check(*check);
-    const int part = planner.start_part();
-    const Schedule& own = part < count_of(by_part) ? by_part[part] : hint;
+    const Schedule& own = part < by_part.size() ? by_part[part++] : hint;
+    planner.start_part(own);
     const ir::Family narrow = take_narrow_pieces(family, target, own);
-    planner.add_family(family, own);
-    planner.add_family(narrow, own);
+    planner.add_family(family);
+    planner.add_family(narrow);
   }
   for (; check != program.checks.end(); ++check) planner.add_check(*check);
   return std::move(planner).finish();

@@ -1,4 +1,4 @@
-// General regions: each kind of step at every length, each way of tiling, and stages.
+// Computing regions: each kind of step at every length, each way of tiling, and stages.
 #include <atomic>
 #include <thread>
 

@@ -152,6 +152,31 @@ TEST(Exactness, ALoadThatRunsBackwardsStaysInsideItsTensor) {
   }
 }
 
+TEST(Exactness, ATileThatRunsBackwardsStaysInsideItsTensor) {
+  constexpr int rows = 64;
+  constexpr int length = 5000 * 3;
+  Floats pixels(std::size_t{rows} * length);
+  std::iota(pixels.begin(), pixels.end(), 0.0F);
+  const Descriptor flip = Descriptor::of(op::slice({{-1, -1}, {-100, -100}, {0, 2}, {-1, -1}}),
+                                         {{DType::f32, {rows, length / 3, 3}}});
+  for (const Floats& found : results_of(flip, {pixels})) {
+    for (int i = 0; i < std::ssize(found); ++i)
+      ASSERT_EQ(found[i], pixels[(rows - 1 - i / length) * length + i % length / 3 * 3 + 2 - i % 3]);
+  }
+}
+
+TEST(Exactness, MaximaOfDoublesShareAKernel) {
+  Graph graph;
+  for (const DType type : {DType::f64, DType::f64, DType::f32})
+    graph.output(graph.apply(op::reduce_max({.axis = 1}), {graph.input({type, {2, 2}})}));
+  const std::vector<Tensor> results = shared_runtime().run(
+      graph.descriptor(), {tensor_from("f64[2,2] 1e300 2e300 -0.0 -1e-320"),
+                           tensor_from("f64[2,2] nan 1 -3 -2"), tensor_from("f32[2,2] 1 2 4 3")});
+  EXPECT_TRUE(holds(results[0], "f64[2] 2e300 -0.0"));
+  EXPECT_TRUE(holds(results[1], "f64[2] nan -2"));
+  EXPECT_TRUE(holds(results[2], "f32[2] 2 4"));
+}
+
 TEST(Exactness, AHalfIsRoundedBeforeItDecidesAnything) {
   Graph graph;
   const Graph::Value quotient =

@@ -49,6 +49,8 @@ TEST(WiderValues, PoolsTakeStepsPaddingAndDilation) {
   EXPECT_TRUE(gives(op::average_pool({{2}, {2}, {}, {}, {}, true}, true), {row}, "f32[1,1,3] -1.5 -5 -5"));
   EXPECT_TRUE(gives(op::max_pool({{2}, {3}, {}, {}, {1}, true}), {row}, "f32[1,1,2] -1 -4"));
   EXPECT_ERROR(Descriptor::of(op::max_pool({{7}}), {{f32, {1, 1, 5}}}), "does not fit axis 2");
+  EXPECT_ERROR(Descriptor::of(op::max_pool({.window = {2}, .after = {2}}), {{f32, {1, 1, 5}}}),
+               "a whole window");
   EXPECT_ERROR(Descriptor::of(op::max_pool({{2, 2}}), {{f32, {1, 1, 5}}}), "1 spatial axes");
 }
 

@@ -215,6 +215,28 @@ TEST(GraphPlans, EqualLayersShareTheirKernels) {
   }
 }
 
+TEST(GraphPlans, AValueThatLayersOnlyScaleAddsNoKernels) {
+  const auto kernels = [](int layers) {
+    Graph graph;
+    Graph::Value x = graph.input({f16, {128, 64}});
+    for (int layer = 0; layer < layers; ++layer) {
+      const Graph::Value columns = graph.apply(op::reduce_mean({.axis = 0}), {x});
+      x = graph.apply(op::mul(),
+                      {x, graph.apply(op::sigmoid(), {graph.apply(op::reduce_mean(), {columns})})});
+    }
+    graph.output(x);
+    return for_a_gpu(graph.descriptor()).kernels.size();
+  };
+  EXPECT_EQ(kernels(32), kernels(4));
+}
+
+TEST(GraphPlans, ANamedLookUpChecksItsIndicesInTheSameLaunch) {
+  const Descriptor named =
+      Descriptor::of(op::gather(), {TensorType::named(f32, {100, "width"}), {i32, {64}}});
+  const LaunchPlan plan = for_a_gpu(named).plan;
+  EXPECT_THAT(plan.launches, testing::Each(testing::Field(&Launch::reports_faults, true)));
+}
+
 TEST(GraphPlans, APadIsOneLaunchAndFuses) {
   for (const Padding mode : {Padding::constant, Padding::edge, Padding::reflect, Padding::wrap}) {
     Graph graph;

@@ -216,21 +216,25 @@ void make_reduction(GraphDraft& g) {
 void make_pool(GraphDraft& g) {
   const bool averages = g.with_floats && g.dice.between(0, 1) == 0;
   const std::optional<Operand> old = g.existing([&](const TensorType& type) {
-    return type.dims.size() >= 3 && type.dims.size() <= 5 && (averages ? real : ordered)(type);
+    return type.dims.size() >= 3 && type.dims.size() <= 5 && type.element_count() > 0 &&
+           (averages ? real : ordered)(type);
   });
-  const Operand x = old ? *old : g.data({g.dtype(averages ? real : ordered), g.dice.dims(600, 3, 5)});
+  std::vector<std::int64_t> dims = g.dice.dims(600, 3, 5);
+  std::replace(dims.begin() + 2, dims.end(), 0, 1);
+  const Operand x = old ? *old : g.data({g.dtype(averages ? real : ordered), dims});
   json node{{"type", averages ? "average_pool" : "max_pool"}, {"ceil_mode", g.dice.between(0, 2) == 0}};
   if (averages) node["count_padding"] = g.dice.between(0, 1) == 0;
   for (std::size_t axis = 2; axis < x.type.dims.size(); ++axis) {
     const std::int64_t window = g.dice.pick({1, 2, 3, 3});
     const std::int64_t dilation = g.dice.pick({1, 1, 2});
-    const std::int64_t before = g.dice.pick({0, 0, 1, 2});
+    const std::int64_t most_padding = (window - 1) * dilation;
+    const std::int64_t before = std::min<std::int64_t>(g.dice.pick({0, 0, 1, 2}), most_padding);
     node["window"].push_back(window);
     node["steps"].push_back(g.dice.pick({1, 2, 2, 3}));
     node["dilations"].push_back(dilation);
     node["before"].push_back(before);
-    node["after"].push_back(
-        std::max(g.dice.between(0, 1), (window - 1) * dilation + 1 - before - x.type.dims[axis]));
+    node["after"].push_back(std::min(
+        std::max(g.dice.between(0, 1), most_padding + 1 - before - x.type.dims[axis]), most_padding));
   }
   g.add(node, {x});
 }
