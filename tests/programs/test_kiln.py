@@ -70,6 +70,13 @@ def test_bench_times_a_graph_beside_its_nodes(shell):
     assert "unfused_us" not in single
 
 
+@pytest.mark.parametrize("flag", ["--named-batch", "--named-innermost"])
+def test_bench_times_a_named_form_beside_the_baked_one(shell, flag):
+    cases = shell.write("cases.json", [{"name": "op", "descriptor": MAXIMUM}])
+    (row,) = shell.json("kiln", "bench", cases, flag, "--device", "cpu")
+    assert row["baked_us"] > 0 and row["named_us"] > 0
+
+
 def test_files_hold_logical_arrays_whatever_the_layout(shell, files):
     views = {"dims": [3, 4], "strides": [2, 7], "output": {"strides": [3]}, "dim_order": "innermost_first"}
     shell.json(

@@ -11,7 +11,7 @@
 #include "runtime/tuning/sizes.h"
 #include "tools/bench/baselines.h"
 #include "tools/bench/bench_case.h"
-#include "tools/bench/named_batch.h"
+#include "tools/bench/named_extent.h"
 #include "tools/common/files.h"
 #include "tools/common/messages.h"
 
@@ -112,6 +112,7 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
   Runtime runtime(common.runtime);
   const Action empty = empty_call(runtime);
   const PlainCopy copy = fastest_copy(runtime);
+  const bool names_extent = arguments.names_batch || arguments.names_innermost;
   Json rows = Json::array();
   for (const BenchCase& bench_case : cases) {
     fmt::print(stderr, "measuring {} {}\n", bench_case.name, bench_case.size);
@@ -139,16 +140,17 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
           const auto [fused_us, unfused_us] = runner.measure_beside_unfused();
           rows.back().update({{"fused_us", fused_us}, {"unfused_us", unfused_us}});
         }
-        if (!arguments.names_batch) continue;
+        if (!names_extent) continue;
         const auto [baked_us, named_us] = runner.measure_beside(
-            with_named_batch(bench_case.descriptor.bind(bench_case.sizes)), parse_schedule(schedule));
+            with_named_extent(bench_case.descriptor.bind(bench_case.sizes), arguments.names_innermost),
+            parse_schedule(schedule));
         rows.back().update({{"baked_us", baked_us}, {"named_us", named_us}});
       }
     });
   }
 
   common.json ? print_json(rows) : print_table(rows);
-  if (arguments.names_batch && !common.json) print_pairs(rows, "baked", "named");
+  if (names_extent && !common.json) print_pairs(rows, "baked", "named");
   if (arguments.beside_unfused && !common.json) print_pairs(rows, "unfused", "fused");
   return 0;
 }

@@ -15,6 +15,7 @@ struct BenchArguments {
   std::vector<std::string> names;
   std::vector<std::string> schedules;
   bool names_batch = false;
+  bool names_innermost = false;
   std::size_t offset = 0;
   bool beside_default = false;
   bool beside_unfused = false;

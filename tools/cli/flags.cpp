@@ -59,6 +59,8 @@ void add_bench_command(CommandLine& line) {
                  "Hints to time in place of the rules, such as group=128,items=4; may be repeated");
   command.add_flag("--named-batch", arguments.names_batch,
                    "Also time each case with a name for its batch extent");
+  command.add_flag("--named-innermost", arguments.names_innermost, "The same for its innermost extent")
+      ->excludes("--named-batch");
   command.add_flag("--beside-default", arguments.beside_default,
                    "Also time the default schedule, in turn with the tuned or hinted one");
   command.add_flag("--beside-unfused", arguments.beside_unfused,
