@@ -88,12 +88,11 @@ int dense_loop(const Region& region) {
     const std::int64_t stride = std::abs(region.body[*load].access.strides[loop].typical());
     return stride == 0 ? std::numeric_limits<std::int64_t>::max() : stride;
   };
-  // Small windows that touch or overlap are too short for lanes to share, and neighbours share their sectors.
+  // Small windows that overlap are too short for lanes to share, and neighbours load the same sectors anyway.
   constexpr std::int64_t small_window = 8;
   const std::int64_t window = region.loops[along].extent.typical();
-  if (window > 1 && window <= small_window && region.loops[across].extent.typical() > window &&
-      (distance(across) - (along > across + 1 ? 1 : 0)) / window < distance(along))
-    return across;
+  const bool overlaps = window > 1 && window <= small_window && distance(across) / window < distance(along);
+  if (overlaps && region.loops[across].extent.typical() > window) return across;
   return distance(across) < distance(along) ? across : along;
 }
 
