@@ -11,8 +11,8 @@ import numpy as np
 Descriptor = dict[str, Any]
 
 CORE_OPS = ("gather", "one_hot", "reduce_max", "concat", "split")
-MOVES = (*CORE_OPS, "transpose", "reshape", "pad", "slice", "broadcast", "gather_elements")
-MOVES += ("depth_to_space", "space_to_depth")
+MOVES = [*CORE_OPS, "transpose", "reshape", "pad", "slice", "broadcast", "gather_elements"]
+MOVES += ["depth_to_space", "space_to_depth"]
 OPERATORS = ("neg", "abs", "add", "sub", "mul", "pow")
 
 
