@@ -2,19 +2,20 @@
 
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
+#include "generator/base/never_destroyed.h"
 #include "runtime/reference/ops.h"
 
 namespace kiln::reference {
 namespace {
 
 Arrays evaluate_node(const Call& call) {
-  static const OpTable ops = [] {
+  static const auto& ops = never_destroyed([] {
     OpTable all;
     for (const auto family : {movement_ops, indexing_ops, elementwise_ops, activation_ops, conversion_ops,
                               reduction_ops, window_ops})
       all.merge(family());
     return all;
-  }();
+  }());
   if (call.type == "split") return split(call);
   Arrays results;
   results.push_back(ops.at(call.type)(call));

@@ -37,9 +37,9 @@ def test_only_the_public_api_is_exported(installed):
 def test_every_free_function_is_exported(installed):
     # Members are marked with their class. A declaration at the start of a line needs its own mark.
     functions = set(
-        re.findall(r"^(?!typedef|using)\w[^(){};=\n]*?[ *&](\w+)\(", declarations(installed), re.M)
+        re.findall(r"^(?!typedef|using|inline)\w[^(){};=\n]*?[ *&](\w+)\(", declarations(installed), re.M)
     )
-    assert {"parse_dtype", "softmax", "version"} <= functions
+    assert {"parse_dtype", "gather", "version"} <= functions
     assert functions <= {
         re.search(r"(\w+)(\[abi:\w+\])?(\(|$)|$", symbol)[1] for symbol in exported(installed)
     }

@@ -212,7 +212,7 @@ def test_an_equal_region_of_another_graph_shares_the_tuning(app):
 
 
 def test_a_region_that_was_searched_to_the_end_is_not_searched_again(app):
-    ops = [{"type": "reduce_max", "dims": dims, "dtype": "u8"} for dims in ([], [1], [1, 1])]
+    ops = [{"type": "reduce_max", "dims": dims, "dtype": "u8"} for dims in ([2], [1, 2], [1, 1, 2])]
     first, second = app.kiln("tune", write("ops.json", *ops[:2]), "--budget", 1000, FAULT_KERNELS="")[
         "results"
     ]
