@@ -182,6 +182,7 @@ AddressRange address_range(const Region& region, NodeId node, int first_loop) {
 
 bool depends_on_memory(const Region& region, NodeId node) {
   std::vector<bool> depends;
+  depends.reserve(region.body.size());
   for (const Node& each : region.body)
     depends.push_back(each.op == Op::load || std::ranges::any_of(inputs_of(each), [&](NodeId input) -> bool {
                         return depends[input];

@@ -143,7 +143,7 @@ class Settler {
     if (node.operands.empty() || has_access(node) ||
         std::ranges::any_of(node.operands, [&](NodeId id) { return !lines_[id]; }))
       return std::nullopt;
-    const Line left = lines_[node.operands.front()].value();
+    Line left = lines_[node.operands.front()].value();
     const Line right = lines_[node.operands.back()].value();
     if (node.op == Op::add || node.op == Op::sub) return sum(left, right, node.op == Op::add ? 1 : -1);
     const auto [lowest, highest] = range(left);

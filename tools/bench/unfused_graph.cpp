@@ -26,6 +26,7 @@ UnfusedGraph::UnfusedGraph(Runtime& runtime, const Descriptor& graph, const std:
     op.erase("out");
     std::vector<Tensor> operands;
     std::vector<TensorType> types;
+    types.reserve(node.in.size());
     for (const std::size_t value : node.in) types.push_back(operands.emplace_back(values.at(value)).type());
     const Descriptor descriptor = Descriptor::of(Op::parse(op.dump()), types);
     Step& step = steps_.emplace_back(Step{runtime.compile(descriptor), operands, {}});

@@ -70,8 +70,8 @@ auto values_of(Handle* const* handles, std::size_t count, const char* name) {
 void check_room(const char* name, std::size_t count, std::size_t needed);
 
 template <typename Handle, typename Value>
-std::unique_ptr<Handle> new_handle(Value value) {
-  return std::unique_ptr<Handle>(new Handle{std::move(value)});
+std::unique_ptr<Handle> new_handle(Value&& value) {
+  return std::unique_ptr<Handle>(new Handle{std::forward<Value>(value)});
 }
 
 /// Gives the caller a handle for each value that `make` returns, or on failure nothing but nulls.
