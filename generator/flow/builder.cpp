@@ -8,6 +8,7 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
+#include "generator/flow/reductions.h"
 
 namespace kiln::flow {
 namespace {
@@ -284,6 +285,16 @@ ValueId Builder::reduce(std::string_view name, ir::Op op, ValueId value, std::ve
                  .name = name,
                  .op = op,
                  .axes = std::move(axes)});
+}
+
+ValueId Builder::contract(ValueId left, ValueId right, const std::vector<int>& axes) {
+  const ValueId products = apply("product", ir::Op::mul, {left, right});
+  const ValueId sum = reduce("sum", ir::Op::reduce_sum, products, axes);
+  const Extent depth = reduced_count(dims(products), axes);
+  if (depth == 0) return constant("zero", type(sum), 0, dims(sum));
+  if (depth == 1) return reshape(products, dims(sum));
+  flow_.values[sum].is_product = true;
+  return sum;
 }
 
 ValueId Builder::pin(ValueId value) {

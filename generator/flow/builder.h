@@ -66,6 +66,10 @@ class Builder {
   /// Over rising `axes` that hold at least two elements between them.
   ValueId reduce(std::string_view name, ir::Op op, ValueId value, std::vector<int> axes);
 
+  /// The sum over rising `axes` of the products of two values of f32 or i32, which broadcast against each
+  /// other. The result lacks those axes, which may hold any count of elements. A factor that is widened last,
+  /// after its views and before only a zero point, can use a device's matrix instructions.
+  ValueId contract(ValueId left, ValueId right, const std::vector<int>& axes);
   ValueId pin(ValueId value);
   void add_check(const Check& check) { flow_.checks.push_back(check); }
 

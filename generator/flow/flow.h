@@ -64,6 +64,8 @@ struct Value {
   bool is_optional = false;
   /// It is always written to memory.
   bool is_pinned = false;
+  /// A sum that makes a matrix product or a convolution. It gets a region to itself.
+  bool is_product = false;
   int origin = none;  ///< The graph node that made it, if one did.
 };
 

@@ -9,6 +9,7 @@
 #include "generator/base/dtype.h"
 #include "generator/flow/reductions.h"
 #include "generator/ir/analysis.h"
+#include "generator/ir/contraction.h"
 
 namespace kiln::fuse {
 namespace {
@@ -62,13 +63,24 @@ std::vector<double> count_repeats(const flow::Flow& flow, const std::vector<Draf
     const int dense = ir::dense_loop(region);
     const std::vector<bool> in_sweep = ir::varying_nodes(family, parallel, loops);
     const std::vector<bool> in_vectors = ir::varying_nodes(family, dense, dense + 1);
+    std::vector<double> reuse(region.body.size(), 1);
+    if (const std::optional<ir::Contraction> product = ir::as_contraction(region)) {
+      // A factor is computed once for a tile of the other's loops.
+      constexpr std::int64_t tile = 64;
+      for (const auto& [own, other] :
+           {std::pair(&product->rows, &product->columns), std::pair(&product->columns, &product->rows)}) {
+        for (const ir::NodeId node : own->nodes)
+          reuse[node] = static_cast<double>(std::min(tile, ir::trip_count(region, other->loops).typical()));
+      }
+    }
     for (const auto& [value, node] : draft.evaluations) {
       // Back ends lift a node out of the sweep and the dense loop if it does not change along them.
       const int end = in_sweep[node] ? loops : parallel;
       const bool is_lifted = dense < end && !in_vectors[node];
-      const Extent trips =
-          is_lifted ? ir::trips_without(region, 0, end, dense) : ir::trip_count(region, 0, end);
-      repeats[value] += static_cast<double>(trips.typical()) / size_of_value(flow.values[value]);
+      const Extent trips = is_lifted && reuse[node] == 1 ? ir::trips_without(region, 0, end, dense)
+                                                         : ir::trip_count(region, 0, end);
+      repeats[value] +=
+          static_cast<double>(trips.typical()) / reuse[node] / size_of_value(flow.values[value]);
     }
   }
   return repeats;
@@ -117,12 +129,6 @@ bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts,
   using Reason = Storage::Reason;
   const std::vector<flow::Value>& values = survey.flow.values;
   const std::vector<bool> spans_stages = find_uses_across_stages(survey, drafts, storage);
-  std::vector<int> consumers(values.size());
-  for (flow::ValueId id = 0; id < count_of(values); ++id) {
-    if (!survey.live[id]) continue;
-    for (const flow::ValueId operand : std::set(values[id].operands.begin(), values[id].operands.end()))
-      ++consumers[operand];
-  }
 
   // Up to two of the tensors that computing each value reads an element of.
   std::vector<std::set<flow::ValueId>> sources(values.size());
@@ -140,7 +146,7 @@ bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts,
       }
     }
     const bool is_free = storage.reason(id) == Reason::none || storage.reason(id) == Reason::spilled;
-    const bool is_reused = value.kind == Kind::scalar && consumers[id] > 1 && spans_stages[id];
+    const bool is_reused = value.kind == Kind::scalar && survey.consumers[id].size() > 1 && spans_stages[id];
     const bool shares = is_free && is_reused && (sources[id].size() > 1 || follows_another);
     is_handed_on[id] = is_reused || (follows_another && value.kind != Kind::reduce);
     if (shares) storage.store(id, Reason::shared);

@@ -79,9 +79,11 @@ void append_step(Draft& host, const Draft& incoming, const Fit& fit, std::int64_
   for (const auto& [value, node] : incoming.evaluations) host.evaluations.emplace_back(value, node + base);
 }
 
-/// A kernel holds the tables of one requantization.
+/// A kernel holds the tables of one requantization, or the tiles of one matrix product.
 bool runs_alone(const ir::Region& region) {
-  return std::ranges::any_of(region.body, [](const ir::Node& node) { return node.op == ir::Op::requantize; });
+  if (ir::find_node(region, ir::Op::requantize)) return true;
+  const std::optional<ir::NodeId> sum = ir::find_node(region, ir::Op::reduce_sum);
+  return sum && region.body[*sum].bits == ir::product_sum;
 }
 
 bool is_too_large(const ir::Region& region) {
@@ -147,7 +149,7 @@ std::vector<Draft> merge_stage(std::vector<Draft> drafts) {
         std::ranges::find_if(hosts, [&](std::size_t one) { return try_to_merge(merged[one], draft); });
     const std::size_t home = host == hosts.end() ? merged.size() : *host;
     if (host == hosts.end()) {
-      if (!runs_alone(draft.region)) share_equal_nodes(draft);
+      if (!ir::find_node(draft.region, ir::Op::requantize)) share_equal_nodes(draft);
       merged.push_back(std::move(draft));
     }
     // Copies share their code and their launch as a family.

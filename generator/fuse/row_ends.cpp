@@ -38,13 +38,12 @@ ValueId row_end(const flow::Flow& flow, const std::vector<std::vector<ValueId>>&
 
 }  // namespace
 
-std::vector<ValueId> find_row_ends(const flow::Flow& flow, const std::vector<bool>& live) {
-  std::vector<std::vector<ValueId>> consumers(flow.values.size());
+std::vector<ValueId> find_row_ends(const flow::Flow& flow,
+                                   const std::vector<std::vector<ValueId>>& consumers) {
   std::vector<ValueId> ends(flow.values.size(), flow::none);
-  for (ValueId id = count_of(flow.values) - 1; id >= 0; --id) {
-    if (!live[id]) continue;
-    if (flow.values[id].kind == Kind::reduce) ends[id] = row_end(flow, consumers, id);
-    for (const ValueId operand : flow.values[id].operands) consumers[operand].push_back(id);
+  for (ValueId id = 0; id < count_of(flow.values); ++id) {
+    if (flow.values[id].kind == Kind::reduce && !flow.values[id].is_product)
+      ends[id] = row_end(flow, consumers, id);
   }
   return ends;
 }

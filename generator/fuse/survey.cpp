@@ -1,8 +1,11 @@
 #include "generator/fuse/survey.h"
 
+#include <algorithm>
+
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/base/never_destroyed.h"
+#include "generator/fuse/epilogues.h"
 #include "generator/fuse/row_ends.h"
 
 namespace kiln::fuse {
@@ -23,6 +26,17 @@ std::vector<bool> live_values(const flow::Flow& flow) {
   return live;
 }
 
+std::vector<std::vector<ValueId>> consumers_of(const flow::Flow& flow, const std::vector<bool>& live) {
+  std::vector<std::vector<ValueId>> consumers(flow.values.size());
+  for (ValueId id = 0; id < count_of(flow.values); ++id) {
+    for (const ValueId operand : flow.values[id].operands) {
+      if (live[id] && (consumers[operand].empty() || consumers[operand].back() != id))
+        consumers[operand].push_back(id);
+    }
+  }
+  return consumers;
+}
+
 std::vector<bool> deciding_values(const flow::Flow& flow) {
   using ir::Op;
   std::vector<bool> decides(flow.values.size());
@@ -39,6 +53,16 @@ std::vector<bool> deciding_values(const flow::Flow& flow) {
     if (!jumps && (blurs || !decides[id])) continue;
     for (const ValueId operand : value.operands) decides[operand] = true;
   }
+  // Matrix instructions take only factors that have been rounded.
+  for (const flow::Value& sum : flow.values) {
+    if (!sum.is_product) continue;
+    for (ValueId id : flow.values[sum.operands[0]].operands) {
+      while (flow.values[id].operands.size() == 1 && !flow.values[id].is_optional &&
+             (flow.values[id].op == Op::constant || flow.values[id].op == Op::cast))
+        id = flow.values[id].operands[0];
+      decides[id] = true;
+    }
+  }
   return decides;
 }
 
@@ -47,12 +71,14 @@ std::vector<bool> deciding_values(const flow::Flow& flow) {
 Survey::Survey(const flow::Flow& surveyed)
     : flow(surveyed),
       live(live_values(flow)),
+      consumers(consumers_of(flow, live)),
       outputs(flow.values.size(), flow::none),
       decides(deciding_values(flow)),
-      row_ends(find_row_ends(flow, live)),
+      row_ends(find_row_ends(flow, consumers)),
       inline_budgets(find_inline_budgets(flow)) {
   for (int position = 0; position < count_of(flow.results); ++position)
     outputs[flow.results[position]] = position;
+  epilogue_ends = find_epilogue_ends(flow, consumers, outputs);
 }
 
 const std::vector<std::int64_t>& Survey::strides(ValueId id) const {

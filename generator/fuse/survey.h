@@ -19,12 +19,15 @@ struct Survey {
   const flow::Flow& flow;
   /// Whether an output needs the value, or the check of a value that one needs.
   std::vector<bool> live;
+  /// The live values that read it, each once.
+  std::vector<std::vector<flow::ValueId>> consumers;
   /// The output that the value is, or `none`. An output is written whether or not it is read back.
   std::vector<int> outputs;
   /// Whether the value's last bit may decide a whole number or a truth, so that it must be rounded to its
   /// type.
   std::vector<bool> decides;
   std::vector<flow::ValueId> row_ends;
+  std::vector<flow::ValueId> epilogue_ends;
   std::vector<std::optional<InlineBudget>> inline_budgets;
 };
 

@@ -344,6 +344,9 @@ NodeId Tracer::trace_reduce(ValueId id, const Place& place, Path path) {
       return stop({{std::move(*swept)}});
     }
   }
+  const ValueId first = domain_.swept_for;
+  if (first != flow::none && first != id && (value.is_product || flow_.values[first].is_product))
+    return stop({.culprit = survey_.epilogue_ends[id] == root_ ? first : id});
   bool fits = domain_.steps() == steps;
   for (std::size_t loop = 0; loop < domain_.loops.size(); ++loop)
     fits &= domain_.loops[loop].extent == 1 || used[loop] != domain_.loops[loop].reduces;
@@ -360,7 +363,8 @@ NodeId Tracer::trace_reduce(ValueId id, const Place& place, Path path) {
     axes->insert(axes->begin() + value.axes[i], (*reduced)[i]);
   const NodeId operand = trace_element(value.operands[0], *axes, false);
   if (is_stopped_) return flow::none;
-  const NodeId result = append({value.op, value.type, std::string(value.name), {operand}});
+  const NodeId result = append(
+      {value.op, value.type, std::string(value.name), {operand}, {}, value.is_product ? ir::product_sum : 0});
   facts_[result].loops = used;
   return result;
 }

@@ -103,6 +103,8 @@ enum class Op {
 
 /// The `bits` of an exp whose operand is at most 0, and whose error matters only beside 1.
 inline constexpr std::uint64_t rough_exp = 1;
+/// The `bits` of the sum of a matrix product or a convolution, which is its region's only reduction.
+inline constexpr std::uint64_t product_sum = 1;
 
 struct Node {
   Op op = Op::constant;

@@ -1,0 +1,88 @@
+#include "generator/ir/contraction.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "generator/base/arithmetic.h"
+#include "generator/base/dtype.h"
+#include "generator/ir/analysis.h"
+
+namespace kiln::ir {
+namespace {
+
+Factor factor_of(const Region& region, NodeId value, const std::vector<bool>& in_sweep) {
+  Factor factor{value, nodes_behind(region, {value})};
+  const Node* node = &region.body[value];
+  std::optional<NodeId> zero_point;
+  if (node->op == Op::sub && node->type == DType::i32 && !in_sweep[node->operands[1]]) {
+    zero_point = node->operands[1];
+    node = &region.body[node->operands[0]];
+  }
+  if (node->op != Op::cast) return factor;
+  const DType from = region.body[node->operands[0]].type;
+  if (node->type == DType::f32 ? is_half(from) : from == DType::u8 || from == DType::i8) {
+    factor.narrow = node->operands[0];
+    factor.zero_point = zero_point;
+  }
+  return factor;
+}
+
+}  // namespace
+
+std::optional<Contraction> as_contraction(const Region& region) {
+  const std::optional<NodeId> sum = find_node(region, Op::reduce_sum);
+  if (!sum || std::ranges::count_if(region.body, [](const Node& node) { return is_reduction(node.op); }) > 1)
+    return std::nullopt;
+  const Node& product = region.body[region.body[*sum].operands[0]];
+  if (product.op != Op::mul || (product.type != DType::f32 && product.type != DType::i32))
+    return std::nullopt;
+
+  const Family family{{region}};
+  const int parallel = parallel_loop_count(region);
+  const std::vector<bool> in_sweep = varying_nodes(family, parallel, count_of(region.loops));
+  std::vector<NodeId> stores;
+  for (NodeId id = 0; id < count_of(region.body); ++id) {
+    if (region.body[id].op == Op::requantize && in_sweep[id]) return std::nullopt;
+    if (region.body[id].op != Op::store) continue;
+    if (in_sweep[id]) return std::nullopt;
+    stores.push_back(id);
+  }
+
+  Contraction result{*sum,
+                     factor_of(region, product.operands[0], in_sweep),
+                     factor_of(region, product.operands[1], in_sweep),
+                     {},
+                     nodes_behind(region, stores, *sum)};
+  for (int loop = 0; loop < parallel; ++loop) {
+    const std::vector<bool> varies = varying_nodes(family, loop, loop + 1);
+    if (varies[result.rows.value] == varies[result.columns.value]) {
+      result.batch.push_back(loop);
+      continue;
+    }
+    if (varies[result.rows.value]) std::swap(result.rows, result.columns);
+    result.columns.loops.push_back(loop);
+  }
+  return result.columns.loops.empty() ? std::nullopt : std::optional(std::move(result));
+}
+
+Extent trip_count(const Region& region, const std::vector<int>& loops) {
+  Extent trips = 1;
+  for (const int loop : loops) trips *= region.loops[loop].extent;
+  return trips;
+}
+
+std::vector<NodeId> nodes_behind(const Region& region, const std::vector<NodeId>& roots,
+                                 std::optional<NodeId> known) {
+  std::vector<bool> is_needed(region.body.size());
+  for (const NodeId root : roots) is_needed[root] = true;
+  std::vector<NodeId> nodes;
+  for (NodeId id = last_node(region); id >= 0; --id) {
+    if (!is_needed[id] || id == known) continue;
+    nodes.push_back(id);
+    for (const NodeId input : inputs_of(region.body[id])) is_needed[input] = true;
+  }
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
+}  // namespace kiln::ir

@@ -1,0 +1,47 @@
+// Sums of products whose factors repeat along different loops: matrix products and convolutions.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "generator/ir/ir.h"
+
+namespace kiln::ir {
+
+struct Factor {
+  NodeId value = 0;  ///< An f32 or an i32.
+  /// The nodes that computing it takes, in rising order.
+  std::vector<NodeId> nodes = {};
+  /// The parallel loops along which it changes and the other factor does not.
+  std::vector<int> loops = {};
+  /// The node of 8 or 16 bits that the value widens, if that is all it does apart from subtracting
+  /// `zero_point`.
+  std::optional<NodeId> narrow = {};
+  /// It does not change along the reducing loops.
+  std::optional<NodeId> zero_point = {};
+};
+
+/// For each step of the `batch` loops, a matrix product whose depth is the region's reducing loops.
+struct Contraction {
+  NodeId sum = 0;
+  Factor rows = {};
+  /// It has the innermost parallel loop that is not in the batch, so the main store is densest along it.
+  Factor columns = {};
+  std::vector<int> batch = {};
+  /// What the stores need apart from the sum, and the stores, in rising order. None changes along the depth.
+  std::vector<NodeId> epilogue = {};
+};
+
+/// Takes a normalized region. Nothing unless its only reduction sums the products of two factors, one of
+/// which repeats along a parallel loop. `rows` has no loops in a product with a vector or a depthwise
+/// convolution.
+std::optional<Contraction> as_contraction(const Region& region);
+
+/// The product of these loops' extents.
+Extent trip_count(const Region& region, const std::vector<int>& loops);
+/// The nodes that `roots` need, themselves included, in rising order. What only `known` needs is left out
+/// with it.
+std::vector<NodeId> nodes_behind(const Region& region, const std::vector<NodeId>& roots,
+                                 std::optional<NodeId> known = {});
+
+}  // namespace kiln::ir
