@@ -101,6 +101,7 @@ microkernel_lib = static_library('kiln-microkernels', microkernel_sources,
 # Computes each op plainly. The tuner and the tests judge kernels by it.
 reference_sources = files(
   'reference/array.cpp',
+  'reference/bilinear.cpp',
   'reference/conversion.cpp',
   'reference/elementwise.cpp',
   'reference/indexing.cpp',
@@ -108,13 +109,16 @@ reference_sources = files(
   'reference/network.cpp',
   'reference/ops.cpp',
   'reference/pools.cpp',
+  'reference/products.cpp',
   'reference/random_inputs.cpp',
   'reference/reductions.cpp',
   'reference/reference.cpp',
+  'reference/windows.cpp',
 )
 reference_lib = static_library('kiln-reference', reference_sources,
   unity_padding.get(reference_sources.length() % unity_size, []),
-  dependencies: generator_dep,
+  cpp_args: '-ftree-vectorize',
+  dependencies: [generator_dep, threads],
   kwargs: library_part)
 
 # OpenCL is loaded at run time.

@@ -31,6 +31,7 @@ class OpContext {
   flow::Builder& flow() { return flow_; }
   const std::vector<ValueType>& inputs() const { return inputs_; }
   flow::ValueId input(int position) const { return values_[position]; }
+  std::string_view input_name(int position) const { return op_.definition->inputs.names[position]; }
   /// An input in the type that arithmetic takes. Each refuses those that have none; `real` integers too.
   flow::ValueId number(int position);
   flow::ValueId real(int position);

@@ -69,9 +69,11 @@ const OpDefinition& find_op(std::string_view name, OpPlace place);
 // Each file's ops.
 OpList activation_ops();
 OpList concat_ops();
+OpList conv_ops();
 OpList conversion_ops();
 OpList elementwise_ops();
 OpList gather_ops();
+OpList matmul_ops();
 OpList movement_ops();
 OpList normalization_ops();
 OpList one_hot_ops();

@@ -1,152 +1,99 @@
 // Pools, which are reductions over a view of windows.
-#include <numeric>
+#include <utility>
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
-#include "generator/base/fail.h"
 #include "generator/flow/reductions.h"
-#include "generator/ops/op_context.h"
+#include "generator/ops/windows.h"
 
 namespace kiln {
 namespace {
 
-/// The windows along a tensor's spatial axes, which follow its batch and its channels.
-struct Windows {
-  static constexpr int first_axis = 2;
-
-  std::vector<std::int64_t> sizes;
-  std::vector<std::int64_t> steps;
-  std::vector<std::int64_t> dilations;
-  std::vector<std::int64_t> before;
-  std::vector<std::int64_t> after;
-  bool rounds_up = false;
-  flow::Dims result = {};
-
-  /// The axes of a window's elements in the view.
-  std::vector<int> axes() const {
-    std::vector<int> inner(sizes.size());
-    std::iota(inner.begin(), inner.end(), count_of(result));
-    return inner;
+/// Reads the windows, and sets the output.
+Windows read_pool(OpContext& op) {
+  Windows windows =
+      read_windows(op, extents_of(for_each_spatial_axis(op, "window", 1)), op.flag("ceil_mode"));
+  for (const WindowAxis& window : windows) {
+    if (const std::int64_t padding = std::max(window.before, window.after); padding >= window.span().number())
+      refuse_key(padding == window.before ? "before" : "after",
+                 "a padding of {} holds a whole window, which spans {}", padding, window.span());
   }
-
-  /// The result's axes, and then a window's. The first window starts `margins` before the value.
-  flow::ValueId view(flow::Builder& flow, flow::ValueId value, const std::vector<std::int64_t>& margins,
-                     std::uint64_t fill) const {
-    flow::Dims dims = result;
-    std::vector<flow::Source> sources = flow::same_axes(result.size());
-    for (int i = 0; i < count_of(sizes); ++i) {
-      sources[first_axis + i] = {first_axis + i, -margins[i],  steps[i], flow::none,
-                                 count_of(dims), dilations[i], true};
-      dims.emplace_back(sizes[i]);
-    }
-    return flow.bounded_view(value, std::move(dims), std::move(sources), fill);
-  }
-};
-
-std::vector<std::int64_t> for_each_spatial_axis(OpContext& op, std::string_view key, std::int64_t least) {
-  constexpr std::int64_t most = 1 << 30;
-  const std::size_t count = op.inputs()[0].dims.size() - Windows::first_axis;
-  std::vector<std::int64_t> numbers = op.integers(key, std::vector(count, least));
-  if (numbers.size() != count)
-    refuse_key(key, "{} has {} entries, but {} has {} spatial axes", key, numbers.size(),
-               to_string(op.inputs()[0]), count);
-  for (const std::int64_t number : numbers) {
-    if (number < least || number > most)
-      refuse_key(key, "{} must hold numbers from {} to {}, not {}", key, least, most, number);
-  }
-  op.record(key, extents_of(numbers));
-  return numbers;
+  flow::Dims dims = op.inputs()[0].dims;
+  std::ranges::copy(count_windows(op, windows, "window"), dims.begin() + first_spatial_axis);
+  op.set_moved_output(std::move(dims));
+  return windows;
 }
 
-Windows read_windows(OpContext& op) {
-  const ValueType& data = op.inputs()[0];
-  if (data.dims.size() < 3 || data.dims.size() > 5)
-    refuse("takes a batch, channels and 1 to 3 spatial axes, not {}", to_string(data));
-  Windows windows{for_each_spatial_axis(op, "window", 1),
-                  for_each_spatial_axis(op, "steps", 1),
-                  for_each_spatial_axis(op, "dilations", 1),
-                  for_each_spatial_axis(op, "before", 0),
-                  for_each_spatial_axis(op, "after", 0),
-                  op.flag("ceil_mode"),
-                  data.dims};
-  for (int i = 0; i < count_of(windows.sizes); ++i) {
-    Extent& extent = windows.result[Windows::first_axis + i];
-    const std::int64_t step = windows.steps[i];
-    const std::int64_t span = (windows.sizes[i] - 1) * windows.dilations[i] + 1;
-    if (const std::int64_t padding = std::max(windows.before[i], windows.after[i]); padding >= span)
-      refuse_key(padding == windows.before[i] ? "before" : "after",
-                 "a padding of {} holds a whole window, which spans {}", padding, span);
-    const std::int64_t overhang = windows.rounds_up ? step - 1 : 0;
-    const Extent room =
-        op.as_extent("window", extent + windows.before[i] + windows.after[i] + overhang - span,
-                     fmt::format("a window that spans {} does not fit axis {} of {}, with its padding", span,
-                                 Windows::first_axis + i, to_string(data)));
-    // No window that rounding adds may start in the padding at the end.
-    const Extent count = floor_div(room, step) + 1;
-    extent = windows.rounds_up ? smaller(count, ceil_div(extent + windows.before[i], step)) : count;
+/// Has the output's dims, and then an axis of 1 for each of a window's.
+flow::ValueId reduce_windows(OpContext& op, std::string_view name, ir::Op reduction, flow::ValueId value,
+                             const Windows& windows, std::uint64_t fill) {
+  flow::Dims dims = op.outputs()[0].dims;
+  const std::vector<int> axes = axes_from(count_of(dims), count_of(windows));
+  std::vector<flow::Source> sources = flow::same_axes(first_spatial_axis);
+  for (const WindowAxis& window : windows) {
+    sources.push_back(window.source(count_of(sources), count_of(dims)));
+    dims.push_back(window.size);
   }
-  op.set_moved_output(windows.result);
-  return windows;
+  const flow::ValueId view = op.flow().bounded_view(value, std::move(dims), std::move(sources), fill);
+  return flow::reduce_keeping(op.flow(), name, reduction, view, axes, flow::Length::row);
+}
+
+void add_pooled_result(OpContext& op, flow::ValueId value) {
+  const ValueType& output = op.outputs()[0];
+  op.add_result(op.flow().reshape(op.flow().narrow(value, output.dtype), output.dims));
 }
 
 void lower_max_pool(OpContext& op) {
   flow::Builder& flow = op.flow();
-  const DType dtype = op.inputs()[0].dtype;
-  if (dtype == DType::f64) refuse("arithmetic on f64 is not supported");
-  const Windows windows = read_windows(op);
+  if (op.inputs()[0].dtype == DType::f64) refuse("arithmetic on f64 is not supported");
+  const Windows windows = read_pool(op);
   const flow::ValueId value = flow.comparable(op.input(0));
-  const flow::ValueId view = windows.view(flow, value, windows.before, lowest_bits(flow.type(value)));
-  const flow::ValueId peak =
-      flow::reduce_keeping(flow, "maximum", ir::Op::reduce_max, view, windows.axes(), flow::Length::row);
-  op.add_result(flow.reshape(flow.narrow(peak, dtype), windows.result));
+  add_pooled_result(
+      op, reduce_windows(op, "maximum", ir::Op::reduce_max, value, windows, lowest_bits(flow.type(value))));
+}
+
+/// What each window's sum is divided by: the sum of a tensor of ones, which takes in the padding if that
+/// counts.
+flow::ValueId count_elements(OpContext& op, Windows windows) {
+  flow::Builder& flow = op.flow();
+  const bool counts_padding = op.flag("count_padding");
+  flow::Dims counted = op.inputs()[0].dims;
+  Extent whole = 1;
+  bool is_whole = true;
+  for (int i = 0; i < count_of(windows); ++i) {
+    WindowAxis& window = windows[i];
+    if (counts_padding)
+      counted[first_spatial_axis + i] += std::exchange(window.before, 0) + std::exchange(window.after, 0);
+    is_whole &= !window.rounds_up && window.before + window.after == 0;
+    whole *= window.size;
+  }
+  if (is_whole) return flow.amount("count", DType::f32, whole);
+  const flow::ValueId ones = flow.broadcast(flow.number(DType::f32, 1.0), counted);
+  return reduce_windows(op, "sum", ir::Op::reduce_sum, ones, windows, 0);
 }
 
 void lower_average_pool(OpContext& op) {
-  flow::Builder& flow = op.flow();
   const flow::ValueId value = op.real(0);
-  const Windows windows = read_windows(op);
-  const auto sum_of = [&](flow::ValueId terms, const std::vector<std::int64_t>& margins) {
-    const flow::ValueId view = windows.view(flow, terms, margins, 0);
-    return flow::reduce_keeping(flow, "sum", ir::Op::reduce_sum, view, windows.axes(), flow::Length::row);
-  };
-
-  // The divisor is the sum of a tensor of ones, which takes in the padding if that counts.
-  const bool counts_padding = op.flag("count_padding");
-  flow::Dims counted = op.inputs()[0].dims;
-  bool is_whole = !windows.rounds_up;
-  for (int i = 0; i < count_of(windows.sizes); ++i) {
-    const std::int64_t padding = windows.before[i] + windows.after[i];
-    counted[Windows::first_axis + i] += counts_padding ? padding : 0;
-    is_whole &= counts_padding || padding == 0;
-  }
-  const flow::ValueId count =
-      is_whole ? flow.amount("count", DType::f32, product_of(extents_of(windows.sizes)))
-               : sum_of(flow.broadcast(flow.number(DType::f32, 1.0), counted),
-                        counts_padding ? std::vector<std::int64_t>(windows.sizes.size()) : windows.before);
-  const flow::ValueId mean = flow.apply("mean", ir::Op::div, {sum_of(value, windows.before), count});
-  op.add_result(flow.reshape(flow.narrow(mean, op.inputs()[0].dtype), windows.result));
+  const Windows windows = read_pool(op);
+  const flow::ValueId count = count_elements(op, windows);
+  const flow::ValueId sum = reduce_windows(op, "sum", ir::Op::reduce_sum, value, windows, 0);
+  add_pooled_result(op, op.flow().apply("mean", ir::Op::div, {sum, count}));
 }
 
-OpSpec with_windows(OpSpec pool, const PoolOptions& options) {
-  pool.with("window", options.window)
-      .unless_empty("steps", options.steps)
-      .unless_empty("dilations", options.dilations)
-      .unless_empty("before", options.before)
-      .unless_empty("after", options.after)
+OpSpec pool_spec(const char* type, const PoolOptions& options) {
+  return with_windows(OpSpec(type), options)
+      .with("window", options.window)
       .with("ceil_mode", options.ceil_mode);
-  return pool;
 }
 
 }  // namespace
 
 OpList pool_ops() {
-  std::vector attributes{
-      attribute::integers("window", "The elements of a window along each spatial axis.").required(),
-      attribute::integers("steps", "How far apart the windows start. By default 1."),
-      attribute::integers("dilations", "How far apart a window's elements lie. By default 1."),
-      attribute::integers("before", "The padding at the start of each spatial axis. By default none."),
-      attribute::integers("after", "The padding at the end of each spatial axis. By default none."),
-      attribute::flag("ceil_mode", "Whether a last window may hang over the end.")};
+  std::vector<Attribute> attributes = window_attributes();
+  attributes.insert(
+      attributes.begin(),
+      attribute::integers("window", "The elements of a window along each spatial axis.").required());
+  attributes.push_back(attribute::flag("ceil_mode", "Whether a last window may hang over the end."));
   OpList ops{
       {"max_pool",
        "The maximum of each window, for a batch, channels and 1 to 3 spatial axes. Padding never wins.",
@@ -165,11 +112,11 @@ OpList pool_ops() {
 }
 
 Op op::max_pool(const PoolOptions& options) {
-  return with_windows(OpSpec("max_pool"), options).finish();
+  return pool_spec("max_pool", options).finish();
 }
 
 Op op::average_pool(const PoolOptions& options, bool count_padding) {
-  return with_windows(OpSpec("average_pool"), options).with("count_padding", count_padding).finish();
+  return pool_spec("average_pool", options).with("count_padding", count_padding).finish();
 }
 
 }  // namespace kiln

@@ -34,6 +34,7 @@ OpTable activation_ops();
 OpTable conversion_ops();
 OpTable reduction_ops();
 OpTable window_ops();
+OpTable product_ops();
 Arrays split(const Call& call);
 
 inline std::size_t product(const Dims& dims, std::size_t first, std::size_t end) {
@@ -49,6 +50,8 @@ Array transposed(const Array& x, const Dims& perm);
 Array requantized(const Array& x, const TensorType& to, bool ties_to_even);
 /// What an f32 sum may come to, in any sensible order.
 Interval sum_of(std::size_t terms, const std::function<Interval(std::size_t)>& term_at);
+/// The same for terms with this exact sum, whose finite sizes come to `magnitudes`.
+Interval rounded_sum(Interval sum, double magnitudes, std::size_t terms);
 /// Truncates and saturates.
 Range truncated(Interval x, Range limits);
 

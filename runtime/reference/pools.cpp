@@ -1,57 +1,45 @@
 // Pools, which visit each window's elements one by one.
 #include "generator/base/dtype.h"
-#include "runtime/reference/ops.h"
+#include "runtime/reference/windows.h"
 
 namespace kiln::reference {
 namespace {
 
-/// The elements under one window, and how many more of its places lie in the padding.
+/// The elements under one window, and how many places it has if those in the padding count too.
 struct Taps {
-  std::vector<std::size_t> elements{0};
-  std::size_t with_padding = 1;
+  std::vector<std::size_t> elements;
+  std::size_t with_padding = 0;
 };
 
 /// Calls `take(y, i, taps)` for each element of the result.
 template <typename Take>
 Array each_window(const Call& call, Take take) {
-  const Dims& given = call[0].dims();
-  const auto list = [&](const char* key, std::int64_t fallback) {
-    Dims numbers = call.list(key, Dims(given.size() - 2, fallback));
-    numbers.insert(numbers.begin(), 2, fallback);
-    return numbers;
-  };
-  const Dims window = list("window", 1);
-  const Dims steps = list("steps", 1);
-  const Dims dilations = list("dilations", 1);
-  const Dims before = list("before", 0);
-  const Dims after = list("after", 0);
-
-  Dims dims = given;
-  const bool rounds_up = call.attributes.value("ceil_mode", false);
-  for (std::size_t axis = 2; axis < dims.size(); ++axis) {
-    const std::int64_t room =
-        given[axis] + before[axis] + after[axis] - (window[axis] - 1) * dilations[axis] - 1;
-    dims[axis] = (room + (rounds_up ? steps[axis] - 1 : 0)) / steps[axis] + 1;
-    while (rounds_up && dims[axis] > 0 && (dims[axis] - 1) * steps[axis] >= given[axis] + before[axis])
-      --dims[axis];
-  }
-
-  Array y = Array::bounded({call[0].dtype(), dims, {}, call[0].type().quantization});
-  for (std::size_t i = 0; i < y.count(); ++i) {
-    Taps taps;
-    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-      const auto index = static_cast<std::int64_t>(i / product(dims, axis + 1, dims.size()) % dims[axis]);
-      std::vector<std::size_t> elements;
-      std::size_t with_padding = 0;
-      for (std::int64_t tap = 0; tap < window[axis]; ++tap) {
-        const std::int64_t place = index * steps[axis] - before[axis] + tap * dilations[axis];
-        with_padding += place < given[axis] + after[axis] ? 1 : 0;
-        if (place < 0 || place >= given[axis]) continue;
-        for (const std::size_t outer : taps.elements) elements.push_back(outer * given[axis] + place);
+  const Array& x = call[0];
+  Windows windows(call, call.list("window"));
+  windows.slide_over(spatial_dims(x), call.attributes.value("ceil_mode", false));
+  Array y = Array::bounded({x.dtype(),
+                            with_batch_and_channels(x.dims()[0], x.dims()[1], windows.counts),
+                            {},
+                            x.type().quantization});
+  const std::size_t planes = product(x.dims(), 0, 2);
+  const std::size_t pixels = windows.pixels();
+  const std::size_t count = planes == 0 ? 0 : windows.count();
+  const std::size_t most = std::max<std::size_t>((1U << 14U) / windows.taps(), 1);
+  Taps taps;
+  for (std::size_t first = 0; first < count; first += most) {
+    const std::size_t run = std::min(most, count - first);
+    const std::vector<std::int64_t> table = windows.pixels_under(first, run);
+    for (std::size_t plane = 0; plane < planes; ++plane) {
+      for (std::size_t i = 0; i < run; ++i) {
+        taps.elements.clear();
+        taps.with_padding = 0;
+        for (std::size_t at = i; at < table.size(); at += run) {
+          if (table[at] >= 0) taps.elements.push_back(plane * pixels + table[at]);
+          taps.with_padding += table[at] == Windows::past_padding ? 0 : 1;
+        }
+        take(y, plane * count + first + i, taps);
       }
-      taps = {std::move(elements), taps.with_padding * with_padding};
     }
-    take(y, i, taps);
   }
   return y;
 }

@@ -285,6 +285,10 @@ Interval sum_of(std::size_t terms, const std::function<Interval(std::size_t)>& t
     sum = sum + term;
     if (term.is_finite()) magnitudes += term.magnitude();
   }
+  return rounded_sum(sum, magnitudes, terms);
+}
+
+Interval rounded_sum(Interval sum, double magnitudes, std::size_t terms) {
   if (magnitudes > largest_f32) return anything;
   return widened(sum, drift_ulps(terms), std::min(static_cast<double>(terms), 8.0) * ulp * magnitudes);
 }

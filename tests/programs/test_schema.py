@@ -27,6 +27,8 @@ NEEDS = {
     "pad": ([X], {"before": [0, 0, 1, 1]}),
     "depth_to_space space_to_depth": ([X], {"block_size": 2}),
     "max_pool average_pool": ([X], {"window": [2, 2]}),
+    "matmul conv": ([X, X], {}),
+    "matmul_integer conv_integer": ([X | {"dtype": "u8"}, X | {"dtype": "i8"}], {}),
     "layer_norm rms_norm prelu add sub mul div pow min max equal less greater": ([X, X], {}),
     "not": ([MASK], {}),
     "and or": ([MASK, MASK], {}),
@@ -196,7 +198,7 @@ def test_both_take_and_refuse_the_same_values(parser):
         bad += [make(kind, {key: required[key] for key in required if key != absent}) for absent in required]
         for key, rule in attributes_of(kind).items():
             others = {} if (kind, key) == ("split", "sizes") else required
-            samples = SAMPLES | (WINDOW_SAMPLES if "window" in required else {}) | required
+            samples = SAMPLES | (WINDOW_SAMPLES if "dilations" in attributes_of(kind) else {}) | required
             sample = rule["default"] if "default" in rule and key not in required else samples[key]
             good += [make(kind, others | {key: value}) for value in rule.get("enum", [sample])]
             wrong = [{}, [0.5], STRANGE, *([rule["minimum"] - 1] if "minimum" in rule else [])]

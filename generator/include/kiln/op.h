@@ -79,6 +79,11 @@ KILN_API Op arg_min(const ArgOptions& options = {});
 KILN_API Op max_pool(const PoolOptions& options);
 KILN_API Op average_pool(const PoolOptions& options, bool count_padding = false);
 
+inline Op matmul() { return Op::named("matmul"); }
+inline Op matmul_integer() { return Op::named("matmul_integer"); }
+KILN_API Op conv(const ConvOptions& options = {});
+KILN_API Op conv_integer(const ConvOptions& options = {});
+
 inline Op softmax(int axis = -1) { return Op::named("softmax", {{"axis", axis}}); }
 inline Op log_softmax(int axis = -1) { return Op::named("log_softmax", {{"axis", axis}}); }
 inline Op layer_norm(const NormOptions& options = {}) {

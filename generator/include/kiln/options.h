@@ -19,6 +19,17 @@ enum class Rounding { half_even, half_away };
 enum class Padding { constant, edge, reflect, wrap };
 enum class BlockOrder { dcr, crd };
 enum class Approximation { none, tanh };
+enum class Interpolation { nearest, linear, cubic };
+enum class Coordinates {
+  half_pixel,
+  half_pixel_symmetric,
+  pytorch_half_pixel,
+  align_corners,
+  asymmetric,
+  tf_crop_and_resize
+};
+enum class Nearest { round_prefer_floor, round_prefer_ceil, floor, ceil };
+enum class AspectRatio { stretch, not_larger, not_smaller };
 
 struct GatherOptions {
   int axis = 0;
@@ -83,6 +94,41 @@ struct PoolOptions {
   std::vector<std::int64_t> before = {};
   std::vector<std::int64_t> after = {};
   bool ceil_mode = false;
+};
+
+/// The lists are as a pool's. The weights give the window.
+struct ConvOptions {
+  std::vector<std::int64_t> steps = {};
+  std::vector<std::int64_t> dilations = {};
+  std::vector<std::int64_t> before = {};
+  std::vector<std::int64_t> after = {};
+  std::int64_t groups = 1;
+};
+
+/// Those of the convolution that it is the transpose of, so `before` and `after` crop the output.
+struct ConvTransposeOptions {
+  std::vector<std::int64_t> steps = {};
+  std::vector<std::int64_t> dilations = {};
+  std::vector<std::int64_t> before = {};
+  std::vector<std::int64_t> after = {};
+  std::int64_t groups = 1;
+  std::vector<std::int64_t> output_padding = {};
+};
+
+/// Give `shape` or `scales`, with an entry for each of `axes`.
+struct ResizeOptions {
+  DimList shape = {};
+  std::vector<double> scales = {};
+  std::vector<int> axes = {};  ///< All if empty.
+  Interpolation mode = Interpolation::nearest;
+  Coordinates coordinates = Coordinates::half_pixel;
+  bool antialias = false;
+  Nearest nearest = Nearest::round_prefer_floor;
+  double cubic_coefficient = -0.75;
+  bool exclude_outside = false;
+  AspectRatio aspect_ratio = AspectRatio::stretch;
+  std::vector<double> roi = {};
+  std::optional<Scalar> extrapolation_value = {};
 };
 
 struct ArgOptions {

@@ -1,0 +1,104 @@
+// Matrix products and convolutions.
+#include "generator/base/dtype.h"
+#include "runtime/reference/bilinear.h"
+#include "runtime/reference/windows.h"
+
+namespace kiln::reference {
+namespace {
+
+DType sum_type(const Call& call) {
+  return is_float(call[0].dtype()) ? call[0].dtype() : DType::i32;
+}
+
+Array matmul(const Call& call) {
+  Dims a = call[0].dims();
+  Dims b = call[1].dims();
+  const bool has_rows = a.size() > 1;
+  const bool has_columns = b.size() > 1;
+  if (!has_rows) a.insert(a.begin(), 1);
+  if (!has_columns) b.push_back(1);
+  Estimates left(call[0]);
+  Estimates right(call[1]);
+  if (call.inputs.size() > 2)
+    left.subtract(call[2], call[2].dims().size() == 1 ? Dims{call[2].dims()[0], 1} : call[2].dims(), a);
+  if (call.inputs.size() > 3) right.subtract(call[3], call[3].dims(), b);
+
+  const std::size_t rows = a.end()[-2];
+  const std::size_t depth = a.back();
+  const std::size_t columns = b.back();
+  a.resize(a.size() - 2);
+  b.resize(b.size() - 2);
+  const Dims batch = broadcast_dims(a, b);
+  Dims dims = batch;
+  if (has_rows) dims.push_back(static_cast<std::int64_t>(rows));
+  if (has_columns) dims.push_back(static_cast<std::int64_t>(columns));
+
+  const auto add_sums = [&](const Reals& x, const Reals& w, Reals& y) {
+    constexpr std::size_t height = 64;
+    Cursor of_a(a, batch);
+    Cursor of_b(b, batch);
+    std::vector<std::pair<std::size_t, std::size_t>> pairs(product(batch, 0, batch.size()));
+    for (auto& pair : pairs) pair = {of_a.next(), of_b.next()};
+    const std::size_t bands = (rows + height - 1) / height;
+    for_each_in_parallel(pairs.size() * bands, y.size() * depth, [&](std::size_t job) {
+      const auto [i, j] = pairs[job / bands];
+      const std::size_t row = job % bands * height;
+      add_product({x.data() + (i * rows + row) * depth, depth}, {w.data() + j * depth * columns, columns},
+                  {&y[(job / bands * rows + row) * columns], columns}, std::min(height, rows - row), columns,
+                  depth);
+    });
+  };
+  return bounded_sums({{sum_type(call), dims}, depth, add_sums}, std::move(left), std::move(right));
+}
+
+/// For each run of windows, gathers a group's patches and multiplies its weights by them.
+Array conv(const Call& call) {
+  const Dims& x_dims = call[0].dims();
+  const Dims& w_dims = call[1].dims();
+  Windows windows(call, spatial_dims(call[1]));
+  windows.slide_over(spatial_dims(call[0]));
+  const std::size_t groups = call.attributes.value("groups", 1);
+  const std::size_t inputs = w_dims[1];
+  const std::size_t outputs = w_dims[0] / groups;
+  const std::size_t depth = inputs * windows.taps();
+  const std::size_t pixels = windows.pixels();
+  const std::size_t count = windows.count();
+
+  const auto add_sums = [&](const Reals& x, const Reals& w, Reals& y) {
+    constexpr std::size_t most = 128;
+    const std::size_t runs = (count + most - 1) / most;
+    for_each_in_parallel(x_dims[0] * runs, y.size() * depth, [&](std::size_t job) {
+      const std::size_t first = job % runs * most;
+      const std::size_t run = std::min(most, count - first);
+      const std::vector<std::int64_t> table = windows.pixels_under(first, run);
+      Reals patches(depth * run);
+      for (std::size_t group = 0; group < groups; ++group) {
+        const std::size_t image = job / runs * groups + group;
+        double* patch = patches.data();
+        for (std::size_t channel = image * inputs; channel < (image + 1) * inputs; ++channel) {
+          for (const std::int64_t pixel : table) *patch++ = pixel < 0 ? 0 : x[channel * pixels + pixel];
+        }
+        add_product({w.data() + group * outputs * depth, depth}, {patches.data(), run},
+                    {&y[image * outputs * count + first], count}, outputs, run, depth);
+      }
+    });
+  };
+
+  Estimates data(call[0]);
+  Estimates weights(call[1]);
+  const bool takes_zero_points = call.type == "conv_integer";
+  if (takes_zero_points && call.inputs.size() > 2) data.subtract(call[2], {}, x_dims);
+  if (takes_zero_points && call.inputs.size() > 3)
+    weights.subtract(call[3], {w_dims[0], 1}, {w_dims[0], static_cast<std::int64_t>(depth)});
+  const TensorType result{sum_type(call), with_batch_and_channels(x_dims[0], w_dims[0], windows.counts)};
+  return bounded_sums({result, depth, add_sums}, std::move(data), std::move(weights),
+                      !takes_zero_points && call.inputs.size() > 2 ? &call[2] : nullptr);
+}
+
+}  // namespace
+
+OpTable product_ops() {
+  return {{"matmul", matmul}, {"matmul_integer", matmul}, {"conv", conv}, {"conv_integer", conv}};
+}
+
+}  // namespace kiln::reference
