@@ -43,7 +43,7 @@ skeleton_cases_lib = static_library('kiln-skeleton-cases',
 
 bench_dep = declare_dependency(
   link_with: static_library('kiln-bench',
-    files('bench/baselines.cpp', 'bench/bench_case.cpp', 'bench/command.cpp', 'bench/named_extent.cpp', 'bench/timing.cpp', 'bench/unfused_graph.cpp'),
+    files('bench/baselines.cpp', 'bench/bench_case.cpp', 'bench/command.cpp', 'bench/named_extent.cpp', 'bench/repetition.cpp', 'bench/timing.cpp', 'bench/unfused_graph.cpp'),
     opencl.found() ? files('bench/opencl_baselines.cpp') : [],
     dependencies: [tools_common_dep, runtime_dep]))
 

@@ -66,4 +66,28 @@ Network::Network(const std::string& json, std::size_t input_count, std::size_t o
   nodes = in_running_order(std::move(nodes), input_count, value_count);
 }
 
+std::vector<TensorType> value_types(const Descriptor& descriptor, const Network& network) {
+  std::vector<TensorType> types = descriptor.inputs();
+  if (descriptor.type() != "graph") {
+    types.insert(types.end(), descriptor.outputs().begin(), descriptor.outputs().end());
+    return types;
+  }
+  types.resize(network.value_count);
+  for (const Node& node : network.nodes) {
+    nlohmann::json op = node.attributes;
+    op.erase("in");
+    op.erase("out");
+    if (node.type == "constant") {
+      types[node.out[0]] = {parse_dtype(op["dtype"].get<std::string>()), op["dims"]};
+      continue;
+    }
+    std::vector<TensorType> inputs;
+    inputs.reserve(node.in.size());
+    for (const std::size_t value : node.in) inputs.push_back(types[value]);
+    const Descriptor alone = Descriptor::of(Op::parse(op.dump()), inputs);
+    for (std::size_t i = 0; i < node.out.size(); ++i) types[node.out[i]] = alone.outputs()[i];
+  }
+  return types;
+}
+
 }  // namespace kiln::reference

@@ -33,4 +33,7 @@ struct Network {
   std::size_t value_count = 0;
 };
 
+/// The type of each value of the descriptor's network, as Kiln infers it.
+std::vector<TensorType> value_types(const Descriptor& descriptor, const Network& network);
+
 }  // namespace kiln::reference

@@ -14,27 +14,6 @@ namespace {
 
 constexpr std::int64_t no_bound = std::numeric_limits<std::int64_t>::max();
 
-std::vector<TensorType> value_types(const Descriptor& descriptor, const Network& network) {
-  std::vector<TensorType> types = descriptor.inputs();
-  if (descriptor.type() != "graph") return types;
-  types.resize(network.value_count);
-  for (const Node& node : network.nodes) {
-    nlohmann::json op = node.attributes;
-    op.erase("in");
-    op.erase("out");
-    if (node.type == "constant") {
-      types[node.out[0]] = {parse_dtype(op["dtype"].get<std::string>()), op["dims"]};
-      continue;
-    }
-    std::vector<TensorType> inputs;
-    inputs.reserve(node.in.size());
-    for (const std::size_t value : node.in) inputs.push_back(types[value]);
-    const Descriptor alone = Descriptor::of(Op::parse(op.dump()), inputs);
-    for (std::size_t i = 0; i < node.out.size(); ++i) types[node.out[i]] = alone.outputs()[i];
-  }
-  return types;
-}
-
 std::int64_t index_bound(const Node& node, const std::vector<TensorType>& types) {
   if (node.type == "one_hot") return node.attributes["depth"];
   const std::vector<std::int64_t>& dims = types[node.in[0]].dims;

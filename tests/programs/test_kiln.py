@@ -70,6 +70,22 @@ def test_bench_times_a_graph_beside_its_nodes(shell):
     assert "unfused_us" not in single
 
 
+def test_bench_counts_operations_and_checks_products_whose_inputs_repeat(shell):
+    def case(kind, *shapes, **attributes):
+        inputs = [{"dtype": "f32", "dims": dims} for dims in shapes]
+        return {"name": kind, "descriptor": {"type": kind, "inputs": inputs, **attributes}}
+
+    cases = [
+        case("matmul", [2, 70, 5], [5, 3]),
+        case("matmul", [1, 5], [5, 130]),
+        case("conv", [4, 2, 100, 100], [6, 1, 3, 3], groups=2),
+        case("max_pool", [70, 2, 5], window=[3]),
+    ]
+    rows = shell.json("kiln", "bench", shell.write("cases.json", cases), "--device", "cpu")
+    assert [row["operations"] / 2 for row in rows] == [140 * 5 * 3, 5 * 130, 4 * 6 * 98 * 98 * 9, 0]
+    assert [row["output_bytes"] / 4 for row in rows] == [140 * 3, 130, 4 * 6 * 98 * 98, 70 * 2 * 3]
+
+
 @pytest.mark.parametrize("flag", ["--named-batch", "--named-innermost"])
 def test_bench_times_a_named_form_beside_the_baked_one(shell, flag):
     cases = shell.write("cases.json", [{"name": "op", "descriptor": MAXIMUM}])

@@ -8,6 +8,7 @@
 #include "runtime/core/runtime_state.h"
 #include "runtime/reference/network.h"
 #include "runtime/reference/random_inputs.h"
+#include "tools/bench/repetition.h"
 #include "tools/bench/timing.h"
 #include "tools/bench/unfused_graph.h"
 
@@ -44,6 +45,26 @@ std::int64_t skipped_bytes(const Descriptor& descriptor, const reference::Networ
   return skipped;
 }
 
+/// Two for each multiply-add of the matrix products and convolutions, those with padding included.
+double count_operations(const Descriptor& descriptor, const reference::Network& network) {
+  const auto is_product = [](const reference::Node& node) {
+    return node.type.starts_with("matmul") || node.type.starts_with("conv");
+  };
+  if (std::ranges::none_of(network.nodes, is_product)) return 0;
+  const std::vector<TensorType> types = reference::value_types(descriptor, network);
+  double operations = 0;
+  for (const reference::Node& node : network.nodes) {
+    if (!is_product(node)) continue;
+    const TensorType& weights = types[node.in[1]];
+    const std::int64_t terms = node.type.starts_with("matmul")
+                                   ? types[node.in[0]].dims.back()
+                                   : weights.element_count() / std::max<std::int64_t>(weights.dims[0], 1);
+    const TensorType& each = types[node.type == "conv_transpose" ? node.in[0] : node.out[0]];
+    operations += 2 * static_cast<double>(terms) * static_cast<double>(each.element_count());
+  }
+  return operations;
+}
+
 }  // namespace
 
 CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_t offset)
@@ -55,24 +76,35 @@ CaseRunner::CaseRunner(Runtime& runtime, const BenchCase& bench_case, std::size_
     return Tensor(runtime.allocate(start + type.span_bytes()), type, start);
   };
   const reference::Network network(sized);
+  operations_ = count_operations(sized, network);
+  const Descriptor period = one_period(sized);
   std::mt19937_64 random;
   std::vector<reference::Bytes> arrays;
   std::vector<reference::Bytes> drawn;
-  if (bench_case.is_from_manifest) drawn = reference::random_inputs(sized, 0);
-  for (const TensorType& type : sized.inputs()) {
+  if (bench_case.is_from_manifest) drawn = reference::random_inputs(period, 0);
+  for (const TensorType& type : period.inputs()) {
     const bool holds_indices =
         std::ranges::count(network.nodes, arrays.size(), &reference::Node::indices) > 0;
     reference::Bytes& array =
         arrays.emplace_back(!drawn.empty()  ? std::move(drawn[arrays.size()])
                             : holds_indices ? reference::random_indices(type, bench_case.index_bound, random)
                                             : reference::random_data(type, random));
-    runtime.write(inputs_.emplace_back(place(type)), array.data(), array.size());
+    const TensorType& whole = sized.inputs()[inputs_.size()];
+    const reference::Array data = repeated(reference::Array(type, array), whole.dims);
+    runtime.write(inputs_.emplace_back(place(whole)), data.bits().data(), data.bits().size());
     if (!type.strides.empty())
       runtime.read(inputs_.back(), array.data(), array.size());  // Strides may repeat elements.
   }
   for (const TensorType& type : sized.outputs()) outputs_.push_back(place(type));
-  traffic_bytes_ -= skipped_bytes(sized, network, arrays);
-  expected_ = reference::evaluate(sized, std::move(arrays));
+  traffic_bytes_ -= skipped_bytes(period, network, arrays);
+  for (reference::Array& output : reference::evaluate(period, std::move(arrays)))
+    expected_.push_back(repeated(std::move(output), sized.outputs()[expected_.size()].dims));
+}
+
+std::int64_t CaseRunner::output_bytes() const {
+  std::int64_t bytes = 0;
+  for (const Tensor& output : outputs_) bytes += dense_bytes(output.type());
+  return bytes;
 }
 
 Measurement CaseRunner::measure(const Schedule& hint, const Action& empty, const PlainCopy& copy,

@@ -43,6 +43,9 @@ class CaseRunner {
 
   /// Each input read once and each output written once; of a table, only the wide slices that are named.
   std::int64_t traffic_bytes() const { return traffic_bytes_; }
+  /// Those of its matrix products and convolutions.
+  double operations() const { return operations_; }
+  std::int64_t output_bytes() const;
   /// Checks the result before timing, and throws if it is wrong.
   Measurement measure(const Schedule& hint, const Action& empty, const PlainCopy& copy, bool beside_default);
   /// The times of a call for the op and for `named`, a form of it with named extents, in turns.
@@ -63,6 +66,7 @@ class CaseRunner {
   std::vector<reference::Array> expected_;
   reference::Bytes scratch_;
   std::int64_t traffic_bytes_ = 0;
+  double operations_ = 0;
 };
 
 }  // namespace kiln::tools

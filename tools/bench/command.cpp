@@ -62,6 +62,10 @@ std::string gain_text(double default_us, double us) {
   return default_us > 0 ? fmt::format(" {:.2f} times as fast as the default", default_us / us) : "";
 }
 
+std::string rate_text(double operations, double us) {
+  return operations > 0 ? fmt::format("{:.1f} G operations/s ", operations / us / 1000) : "";
+}
+
 void print_table(const Json& rows) {
   fmt::print("{}\n{:<26} {:<6} {:>10} {:>10} {:>8} {:>9} {:>8}\n", rows[0]["device"].get<std::string>(),
              "case", "size", "us", "copy us", "of copy", "x empty", "launches");
@@ -72,7 +76,8 @@ void print_table(const Json& rows) {
     fmt::print("{:<26} {:<6} {:>10.1f} {:>10.1f} {:>8.2f} {:>9.3g} {:>8}  {}\n",
                row["name"].get<std::string>(), row["size"].get<std::string>(), us, copy_us, copy_us / us,
                us / row["empty_us"].get<double>(), row["launches"].get<int>(),
-               row.value("schedule", "") + gain_text(row.value("default_us", 0.0), us));
+               rate_text(row["operations"], us) + row.value("schedule", "") +
+                   gain_text(row.value("default_us", 0.0), us));
     by_size[row["size"]].push_back(&row);
   }
   for (const auto& [size, group] : by_size) {
@@ -133,6 +138,8 @@ int bench(const CommonArguments& common, const BenchArguments& arguments) {
                         {"compiled", result.compiled},
                         {"launches", result.launches},
                         {"bytes", runner.traffic_bytes()},
+                        {"output_bytes", runner.output_bytes()},
+                        {"operations", runner.operations()},
                         {"workspace_bytes", result.workspace_bytes}});
         if (arguments.beside_default) rows.back()["default_us"] = result.default_us;
         if (!schedule.empty()) rows.back()["schedule"] = schedule;

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from peer_ops import Descriptor, NumpyOps, as_graph, evaluate, split_sizes
+from peer_windows import geometry
 
 Call = Callable[[], list[Any]]
 
@@ -14,6 +15,10 @@ Call = Callable[[], list[Any]]
 class Peer(ABC):
     device: str
     uses_cuda = True
+    repeats = 1  # How often one call runs the case.
+
+    def takes(self, descriptor: Descriptor) -> bool:
+        return True
 
     @abstractmethod
     def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
@@ -78,6 +83,31 @@ class TorchOps(NumpyOps):
             return self.library.nn.functional.rms_norm(x, gamma.shape, gamma, epsilon)
         return self.library.nn.functional.layer_norm(x, gamma.shape, gamma, beta, epsilon)
 
+    def matmul(self, a: Any, b: Any) -> Any:
+        return self.library._int_mm(a, b) if a.dtype == self.library.int8 else a @ b
+
+    def conv(self, node: Descriptor, *inputs: Any) -> Any:
+        axes = inputs[0].dim() - 2
+        steps, dilations, padding = geometry(node, axes)
+        function = getattr(self.library.nn.functional, f"{node['type']}{axes}d")
+        return function(
+            *inputs, stride=steps, padding=padding, dilation=dilations, groups=node.get("groups", 1)
+        )
+
+    def pool(self, node: Descriptor, x: Any) -> Any:
+        axes, functions = x.dim() - 2, self.library.nn.functional
+        steps, dilations, padding = geometry(node, axes)
+        if node["type"] == "max_pool":
+            return getattr(functions, f"max_pool{axes}d")(x, node["window"], steps, padding, dilations)
+        counts_padding = node.get("count_padding", False)
+        return getattr(functions, f"avg_pool{axes}d")(
+            x, node["window"], steps, padding, False, counts_padding
+        )
+
+    def resize(self, node: Descriptor, x: Any) -> Any:
+        mode = {"nearest": "nearest-exact", "linear": "bilinear", "cubic": "bicubic"}[node["mode"]]
+        return self.library.nn.functional.interpolate(x, node["shape"][2:], mode=mode)
+
     def dense(self, x: Any) -> Any:
         return x.contiguous()
 
@@ -115,6 +145,8 @@ class Torch(Peer):
 
         self.torch, self.compiles = torch, compiles
         self.device = torch.cuda.get_device_name()
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True
 
     def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
         # Tensors cross as bytes, since PyTorch does not know NumPy's bf16.
@@ -143,6 +175,32 @@ class Torch(Peer):
 
     def occupy(self) -> Any:
         self.torch.cuda._sleep(40_000_000)
+
+
+class TorchGraph(Torch):
+    """Replays eager calls from a CUDA graph, which leaves out Python's time and most of each launch's."""
+
+    uses_cuda = False  # A replay keeps the queue full, so the wall clock serves at both sizes.
+    repeats = 10
+
+    def __init__(self) -> None:
+        super().__init__(compiles=False)
+
+    def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
+        eager = super().prepare(descriptor, arrays)
+        self.wait(eager())  # cuDNN cannot time its algorithms during a capture.
+        graph = self.torch.cuda.CUDAGraph()
+        with self.torch.cuda.graph(graph):
+            for _ in range(self.repeats - 1):
+                eager()
+            outputs = eager()
+        self.inputs = eager  # The graph does not keep them alive.
+
+        def replay() -> list[Any]:
+            graph.replay()
+            return outputs
+
+        return replay
 
 
 class JaxOps(NumpyOps):

@@ -7,12 +7,17 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
+import peer_windows
 
 Descriptor = dict[str, Any]
 
 CORE_OPS = ("gather", "one_hot", "reduce_max", "concat", "split")
 MOVES = [*CORE_OPS, "transpose", "reshape", "pad", "slice", "broadcast", "gather_elements"]
 MOVES += ["depth_to_space", "space_to_depth"]
+PRODUCTS = ("matmul", "conv", "conv_transpose")
+# Each is a method of NumpyOps, which takes the node and its inputs.
+WINDOW_OPS = {"conv": "conv", "conv_transpose": "conv", "max_pool": "pool", "average_pool": "pool"}
+WINDOW_OPS |= {"resize": "resize"}
 OPERATORS = ("neg", "abs", "add", "sub", "mul", "pow")
 
 
@@ -49,6 +54,8 @@ def make_inputs(case: dict[str, Any]) -> list[Any]:
     random = np.random.default_rng(0)
     graph = as_graph(case["descriptor"])
     indices = [node["in"][-1] for node in graph["nodes"] if node["type"].startswith(("gather", "one_hot"))]
+    # Products of positive numbers alone would give a ReLU nothing to do.
+    lowest = np.float32(-0.5 if any(node["type"] in PRODUCTS for node in graph["nodes"]) else 0)
     arrays = []
     for tensor in graph["inputs"]:
         dtype = numpy_dtype(tensor["dtype"])
@@ -59,7 +66,7 @@ def make_inputs(case: dict[str, Any]) -> list[Any]:
         elif dtype.kind == "b":
             arrays.append(random.integers(0, 2, tensor["dims"], dtype))
         elif "float" in dtype.name:
-            arrays.append(random.random(tensor["dims"], np.float32).astype(dtype, copy=False))
+            arrays.append((random.random(tensor["dims"], np.float32) + lowest).astype(dtype, copy=False))
         else:
             limits = np.iinfo(dtype)
             arrays.append(random.integers(limits.min, limits.max, tensor["dims"], dtype, endpoint=True))
@@ -135,6 +142,20 @@ class NumpyOps:
         scaled = wide * (1 / self.library.sqrt((wide * wide).mean(-1, keepdims=True) + epsilon)) * gamma
         return (scaled if beta is None else scaled + beta).astype(x.dtype)
 
+    def matmul(self, a: Any, b: Any) -> Any:
+        """BLAS has only f32 and f64. The latter holds sums of 8-bit products exactly."""
+        wide, result = ("float64", "int32") if a.itemsize == 1 else ("float32", a.dtype)
+        return (a.astype(wide, copy=False) @ b.astype(wide, copy=False)).astype(result, copy=False)
+
+    def conv(self, node: Descriptor, *inputs: Any) -> Any:
+        return peer_windows.conv(node, *inputs)
+
+    def pool(self, node: Descriptor, x: Any) -> Any:
+        return peer_windows.pool(node, x)
+
+    def resize(self, node: Descriptor, x: Any) -> Any:
+        return peer_windows.resize(node, x)
+
     def dense(self, x: Any) -> Any:
         """An output must be a tensor of its own, not a view."""
         return x
@@ -190,6 +211,10 @@ def evaluate_node(ops: NumpyOps, node: Descriptor, inputs: Sequence[Any]) -> Any
         return getattr(operator, kind)(*inputs)
     if kind in ("sigmoid", "relu", "rsqrt"):
         return getattr(ops, kind)(x)
+    if kind == "matmul":
+        return ops.matmul(*inputs)
+    if kind in WINDOW_OPS:
+        return getattr(ops, WINDOW_OPS[kind])(node, *inputs)
     if kind == "gelu":
         return ops.gelu(x, node.get("approximate", "none"))
     if kind == "clip":

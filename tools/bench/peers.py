@@ -17,13 +17,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from peer_clblast import ClBlast
 from peer_cpu import OnnxRuntime, TorchCpu
-from peer_frameworks import Jax, Peer, Tinygrad, Torch
-from peer_ops import MOVES, Descriptor, NumpyOps, as_graph, evaluate, make_inputs
+from peer_frameworks import Jax, Peer, Tinygrad, Torch, TorchGraph
+from peer_ops import MOVES, WINDOW_OPS, Descriptor, NumpyOps, as_graph, evaluate, make_inputs
 
 PEERS: dict[str, Callable[[], Peer]] = {
     "eager": lambda: Torch(compiles=False),
     "compile": lambda: Torch(compiles=True),
+    "graph": TorchGraph,
+    "clblast": ClBlast,
     "jax": Jax,
     "tinygrad": Tinygrad,
     "onnxruntime": OnnxRuntime,
@@ -44,7 +47,7 @@ def wall_microseconds(peer: Peer, call: Callable[[], Any]) -> float:
     calls = 1
     while batch(calls) < 4000 or batch(calls) < 4000:
         calls *= 2
-    return statistics.median(batch(calls) / calls for _ in range(11))
+    return statistics.median(batch(calls) / calls for _ in range(11)) / peer.repeats
 
 
 def device_microseconds(peer: Peer, call: Callable[[], Any]) -> dict[str, float]:
@@ -92,16 +95,26 @@ def is_right(descriptor: Descriptor, found: Any, wanted: Any) -> bool:
     )
 
 
-def measure(peer: Peer, case: dict[str, Any], arrays: list[Any], expected: list[Any]) -> dict[str, float]:
+def expected_outputs(graph: Descriptor, arrays: list[Any]) -> tuple[slice, list[Any]]:
+    """The part of the batch that is checked, and its results. NumPy is too slow for a batch of windows."""
+    part = slice(-1 if graph["nodes"][0]["type"] in WINDOW_OPS else None, None)
+    return part, evaluate(NumpyOps(), graph, [arrays[0][part], *arrays[1:]])
+
+
+def measure(
+    peer: Peer, case: dict[str, Any], arrays: list[Any], expected: tuple[slice, list[Any]], on_wall: bool
+) -> dict[str, float]:
+    part, results = expected
     call = peer.prepare(case["descriptor"], arrays)
     start = time.perf_counter()
     result = call()
     peer.wait(result)
     first_ms = (time.perf_counter() - start) * 1e3
-    for output, wanted in zip(result, expected, strict=True):
-        if not is_right(case["descriptor"], peer.to_numpy(output), wanted):
+    for output, wanted in zip(result, results, strict=True):
+        found = peer.to_numpy(output)
+        if not is_right(case["descriptor"], found[part] if found.ndim else found, wanted):
             raise ValueError("wrong result")
-    if case["size"] == "large" and peer.uses_cuda:
+    if case["size"] == "large" and peer.uses_cuda and not on_wall:
         return {"first_ms": first_ms, **device_microseconds(peer, call)}
     return {"first_ms": first_ms, "us": wall_microseconds(peer, call)}
 
@@ -109,26 +122,29 @@ def measure(peer: Peer, case: dict[str, Any], arrays: list[Any], expected: list[
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
-    parser.add_argument("--group", action="append", help="may be repeated; default: core")
+    parser.add_argument("--group", action="append", help="may be repeated; default: core; or all")
     parser.add_argument("--size", choices=["large", "edge"])
     parser.add_argument("--name", action="append", help="only this case; may be repeated")
     parser.add_argument(
         "--peer", action="append", choices=list(PEERS), help="default: eager, compile and jax"
     )
+    parser.add_argument("--wall", action="store_true", help="time large cases on the wall clock too")
     args = parser.parse_args()
     peers = {name: PEERS[name]() for name in args.peer or ["eager", "compile", "jax"]}
     failures = 0
     for case in json.loads(args.cases.read_text("utf-8-sig")):
-        if case["group"] not in (args.group or ["core"]) or args.size not in (None, case["size"]):
+        if not {case["group"], "all"} & set(args.group or ["core"]) or args.size not in (None, case["size"]):
             continue
         if args.name and case["name"] not in args.name:
             continue
         arrays = make_inputs(case)
-        expected = evaluate(NumpyOps(), as_graph(case["descriptor"]), arrays)
+        expected = expected_outputs(as_graph(case["descriptor"]), arrays)
         for name, peer in peers.items():
+            if not peer.takes(case["descriptor"]):
+                continue
             row = {"name": case["name"], "size": case["size"], "peer": name, "device": peer.device}
             try:
-                row |= measure(peer, case, arrays, expected)
+                row |= measure(peer, case, arrays, expected, args.wall)
             except Exception as error:  # One peer's failure must not cost the others their rows.
                 row["error"] = f"{type(error).__name__}: {error}"[:300]
                 failures += 1
