@@ -75,7 +75,7 @@ void for_each_seed(int stream, const std::function<void(Dice&)>& test) {
   const int count = setting("KILN_TEST_GRAPHS", 6) * (shared_runtime().device().id == "cpu" ? 30 : 1);
   for (int seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE("KILN_TEST_SEED=" + std::to_string(seed));
-    Dice dice(16 * static_cast<std::uint64_t>(seed) + stream);
+    Dice dice(32 * static_cast<std::uint64_t>(seed) + stream);
     EXPECT_NO_THROW(test(dice));
   }
 }

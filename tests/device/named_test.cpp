@@ -192,6 +192,10 @@ TEST(RandomNamedOps, MatchUnderTheDevicesRules) {
   for_each_named_seed(7, random_op, compile_named);
 }
 
+TEST(RandomNamedProducts, MatchUnderTheDevicesRules) {
+  for_each_named_seed(14, random_layer, compile_named);
+}
+
 TEST(RandomNamedGraphs, MatchUnderTheDevicesRules) {
   for_each_named_seed(
       8, [](Dice& dice) { return random_graph(dice); }, compile_named);

@@ -98,6 +98,17 @@ TEST(RandomGraphs, MatchUnderAnyHint) {
   });
 }
 
+TEST(RandomProducts, MatchUnderGpuRules) {
+  for_each_seed(15, [](Dice& dice) { expect_matches_on_a_gpu_target(random_layer(dice), {}, dice); });
+}
+
+TEST(RandomProducts, MatchUnderAnyHint) {
+  for_each_seed(16, [](Dice& dice) {
+    const Schedule hint = dice.hint();
+    expect_matches_on_a_gpu_target(random_layer(dice), hint, dice);
+  });
+}
+
 Plan compile_for_a_gpu(const Descriptor& descriptor, Dice& dice) {
   const Schedule hint = dice.between(0, 2) == 0 ? dice.hint() : Schedule{};
   return detail::compile_tuned(shared_runtime(), descriptor, {hint, any_target(dice)});
@@ -111,6 +122,10 @@ TEST(RandomNamedOps, MatchUnderGpuRules) {
 TEST(RandomNamedGraphs, MatchUnderGpuRules) {
   for_each_named_seed(
       11, [](Dice& dice) { return random_graph(dice); }, compile_for_a_gpu);
+}
+
+TEST(RandomNamedProducts, MatchUnderGpuRules) {
+  for_each_named_seed(17, random_layer, compile_for_a_gpu);
 }
 
 TEST(Limits, AGroupThatTheDeviceRejectsIsHalvedUntilItRuns) {

@@ -78,6 +78,14 @@ TEST(RandomGraphs, MatchUnderTheDevicesRules) {
       1, [](Dice& dice) { EXPECT_TRUE(case_matches(random_graph(dice), compile_by_the_rules, dice)); });
 }
 
+TEST(RandomProducts, MatchUnderTheDevicesRules) {
+  for (const int stream : {12, 13}) {
+    for_each_seed(stream, [](Dice& dice) {
+      EXPECT_TRUE(case_matches(random_layer(dice), compile_by_the_rules, dice));
+    });
+  }
+}
+
 TEST(RandomGraphs, AgreeWithTheirNodesRunOneAtATime) {
   for_each_seed(2, [](Dice& dice) { expect_fused_and_unfused_to_agree(dice, dice.between(0, 1) == 0); });
 }

@@ -41,6 +41,19 @@ TEST(Reference, NoticesOneTermMissingFromALongSum) {
   EXPECT_FALSE(allows<float>(sum, std::vector<float>(4000, 1), {3999}));
 }
 
+TEST(Reference, NoticesOneProductMissingFromALongSum) {
+  const Descriptor dot = Descriptor::of(op::matmul(), {{DType::f32, {4000}}, {DType::f32, {4000}}});
+  std::vector<float> signs(4000, 1);
+  for (const int negatives : {0, 2000}) {
+    std::fill_n(signs.begin(), negatives, -1);
+    const reference::Array sum =
+        reference::evaluate(dot, {stored(signs), stored(std::vector<float>(4000, 0.5F))})[0];
+    const float exact = 2000 - static_cast<float>(negatives);
+    EXPECT_FALSE(reference::first_difference(stored<float>({exact + 0.001F}), sum));
+    EXPECT_TRUE(reference::first_difference(stored<float>({exact - 0.5F}), sum));
+  }
+}
+
 TEST(Reference, LeavesAnArgMaxOpenOnlyAtANearTie) {
   Graph graph;
   graph.output(graph.apply(op::arg_max(), {graph.apply(op::sigmoid(), {graph.input({DType::f32, {3}})})}));
@@ -52,9 +65,9 @@ TEST(Reference, LeavesAnArgMaxOpenOnlyAtANearTie) {
 TEST(Reference, PinsDownNearlyAllOfARandomGraphsOutput) {
   double open = 0;
   int outputs = 0;
-  for (int seed = 0; seed < 300; ++seed) {
+  for (int seed = 0; seed < 360; ++seed) {
     Dice dice(seed);
-    const RandomCase drawn = random_graph(dice);
+    const RandomCase drawn = seed < 300 ? random_graph(dice) : random_layer(dice);
     for (const reference::Array& output : reference::evaluate(Descriptor::parse(drawn.json), drawn.inputs)) {
       if (output.count() == 0) continue;
       open += static_cast<double>(reference::count_open(output)) / static_cast<double>(output.count());

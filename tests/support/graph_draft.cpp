@@ -142,7 +142,7 @@ GraphDraft::Operand GraphDraft::scales(const TensorType& type) {
   });
 }
 
-void GraphDraft::add(json node, const std::vector<Operand>& inputs) {
+std::optional<GraphDraft::Operand> GraphDraft::add(json node, const std::vector<Operand>& inputs) {
   json alone = node;
   for (const Operand& operand : inputs) {
     alone["inputs"].push_back(type_json(operand.type));
@@ -150,7 +150,7 @@ void GraphDraft::add(json node, const std::vector<Operand>& inputs) {
   }
   const Descriptor descriptor = with_context(alone.dump(), [&] { return Descriptor::parse(alone.dump()); });
   for (const TensorType& type : descriptor.outputs()) {
-    if (bulk(type.dims) > most_elements) return;
+    if (bulk(type.dims) > most_elements) return std::nullopt;
   }
   for (const TensorType& type : descriptor.outputs()) {
     node["out"].push_back(value_name(values_.size()));
@@ -159,6 +159,7 @@ void GraphDraft::add(json node, const std::vector<Operand>& inputs) {
   is_read_.resize(values_.size());
   for (const Operand& operand : inputs) is_read_[operand.id] = true;
   nodes_.push_back(std::move(node));
+  return values_[values_.size() - descriptor.outputs().size()];
 }
 
 RandomCase GraphDraft::as_op() {

@@ -39,8 +39,9 @@ class GraphDraft {
   Operand scales(const TensorType& type);
   DType dtype(Accepts accepts);
 
-  /// Drops a node whose result would be too large.
-  void add(nlohmann::json node, const std::vector<Operand>& inputs);
+  /// Returns the first result. Drops a node whose result would be too large.
+  std::optional<Operand> add(nlohmann::json node, const std::vector<Operand>& inputs);
+  bool is_graph() const { return reuses_; }
   std::size_t node_count() const { return nodes_.size(); }
 
   RandomCase as_op();

@@ -5,7 +5,7 @@
 
 #include "generator/base/dtype.h"
 #include "runtime/reference/network.h"
-#include "tests/support/graph_draft.h"
+#include "tests/support/random_layers.h"
 
 namespace kiln::test {
 namespace {
@@ -213,32 +213,6 @@ void make_reduction(GraphDraft& g) {
   g.add(node, {x});
 }
 
-void make_pool(GraphDraft& g) {
-  const bool averages = g.with_floats && g.dice.between(0, 1) == 0;
-  const std::optional<Operand> old = g.existing([&](const TensorType& type) {
-    return type.dims.size() >= 3 && type.dims.size() <= 5 && type.element_count() > 0 &&
-           (averages ? real : ordered)(type);
-  });
-  std::vector<std::int64_t> dims = g.dice.dims(600, 3, 5);
-  std::replace(dims.begin() + 2, dims.end(), 0, 1);
-  const Operand x = old ? *old : g.data({g.dtype(averages ? real : ordered), dims});
-  json node{{"type", averages ? "average_pool" : "max_pool"}, {"ceil_mode", g.dice.between(0, 2) == 0}};
-  if (averages) node["count_padding"] = g.dice.between(0, 1) == 0;
-  for (std::size_t axis = 2; axis < x.type.dims.size(); ++axis) {
-    const std::int64_t window = g.dice.pick({1, 2, 3, 3});
-    const std::int64_t dilation = g.dice.pick({1, 1, 2});
-    const std::int64_t most_padding = (window - 1) * dilation;
-    const std::int64_t before = std::min<std::int64_t>(g.dice.pick({0, 0, 1, 2}), most_padding);
-    node["window"].push_back(window);
-    node["steps"].push_back(g.dice.pick({1, 2, 2, 3}));
-    node["dilations"].push_back(dilation);
-    node["before"].push_back(before);
-    node["after"].push_back(std::min(
-        std::max(g.dice.between(0, 1), most_padding + 1 - before - x.type.dims[axis]), most_padding));
-  }
-  g.add(node, {x});
-}
-
 void make_arg(GraphDraft& g) {
   Operand x = g.operand(number, 1);
   const int axis = g.dice.axis(x.type.dims.size());
@@ -314,13 +288,15 @@ void make_quantization(GraphDraft& g) {
   const bool is_baked = g.dice.between(0, 1) == 0;
   if (is_baked && quantizes) {
     const json output{{"dtype", name_of(stored)}, {"scale", scheme.scale}, {"zero_point", scheme.zero_point}};
-    return g.add({{"type", "quantize"}, {"output", output}}, {g.operand(real)});
+    g.add({{"type", "quantize"}, {"output", output}}, {g.operand(real)});
+    return;
   }
   if (is_baked) {
     const std::optional<Operand> old =
         g.existing([](const TensorType& type) { return type.quantization.has_value(); });
     const Operand x = old ? *old : g.data({stored, g.dice.dims(5000, 0, 8), {}, scheme});
-    return g.add({{"type", "dequantize"}, {"output", {{"dtype", name_of(g.dtype(real))}}}}, {x});
+    g.add({{"type", "dequantize"}, {"output", {{"dtype", name_of(g.dtype(real))}}}}, {x});
+    return;
   }
   const auto narrow = [](const TensorType& type) { return whole(type) && bytes_of(type.dtype) <= 2; };
   std::vector<Operand> inputs{g.operand(quantizes ? real : +narrow, 1)};
@@ -342,7 +318,8 @@ void grow(GraphDraft& g, std::size_t node_count) {
                    make_repeat, make_pad,    make_blocks,    make_concat,    make_concat,    make_split,
                    make_gather, make_gather, make_one_hot,   make_reduction, make_reduction, make_reduction,
                    make_arg,    make_unary,  make_binary,    make_binary,    make_binary,    make_binary,
-                   make_logic,  make_where,  make_cast,      make_cast,      make_pool})(g);
+                   make_logic,  make_where,  make_cast,      make_cast,      make_pool,      make_matmul,
+                   make_conv})(g);
     }
   }
 }
@@ -363,6 +340,20 @@ RandomCase random_op(Dice& dice) {
 RandomCase random_graph(Dice& dice, bool with_floats) {
   GraphDraft draft(dice, true, with_floats);
   grow(draft, dice.pick({2, 3, 3, 4, 5, 6, 8, 12}));
+  return draft.as_graph();
+}
+
+RandomCase random_layer(Dice& dice) {
+  const auto make =
+      dice.pick({make_matmul, make_matmul, make_matmul, make_conv, make_conv, make_conv, make_pool});
+  const bool is_graph = dice.between(0, 1) == 0;
+  GraphDraft draft(dice, is_graph, true);
+  while (draft.node_count() == 0) make(draft);
+  if (!is_graph) return draft.as_op();
+  for (std::int64_t more = dice.between(1, 3); more > 0; --more) {
+    dice.pick({make_unary, make_unary, make_binary, make_binary, make_function, make_transpose, make_cast,
+               make_quantization, make})(draft);
+  }
   return draft.as_graph();
 }
 

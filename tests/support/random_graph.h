@@ -22,6 +22,9 @@ RandomCase random_op(Dice& dice);
 /// Without floats, every result is exact.
 RandomCase random_graph(Dice& dice, bool with_floats = true);
 
+/// A matrix product, a convolution, a pool or a resize: alone, or among the nodes that fuse with it.
+RandomCase random_layer(Dice& dice);
+
 /// The part of a graph that leads to each node in turn, to find the first that fails.
 std::vector<RandomCase> beginnings(const RandomCase& graph);
 

@@ -1,0 +1,237 @@
+#include "tests/support/random_layers.h"
+
+#include <array>
+#include <numeric>
+
+#include "generator/base/dtype.h"
+
+namespace kiln::test {
+namespace {
+
+using nlohmann::json;
+using reference::Dims;
+using Operand = GraphDraft::Operand;
+
+/// Often just beside a power of two, and seldom 0.
+std::int64_t tile_extent(Dice& dice, std::int64_t most) {
+  if (dice.between(0, 50) == 0) return 0;
+  while (true) {
+    const std::int64_t extent =
+        dice.pick({1, 1, 2, 3, 4, 7, 8, 12, 16, 17, 24, 32, 33, 48, 63, 64, 96, 128, 130, 257});
+    if (extent <= std::max<std::int64_t>(most, 1)) return extent;
+  }
+}
+
+/// What is left of a budget for the other extents.
+std::int64_t share(std::int64_t budget, const Dims& taken) {
+  for (const std::int64_t extent : taken) budget /= std::max<std::int64_t>(extent, 1);
+  return budget;
+}
+
+Dims joined(Dims first, const Dims& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+bool is_factor_type(const TensorType& type) {
+  return arithmetic_type(type.dtype) == DType::f32 || type.dtype == DType::u8 || type.dtype == DType::i8;
+}
+
+TensorType byte_type(Dice& dice, Dims dims) {
+  TensorType type{dice.pick({DType::u8, DType::i8}), std::move(dims)};
+  if (dice.between(0, 1) == 0) type.quantization = dice.quantization(type.dtype);
+  return type;
+}
+
+TensorType factor_type(GraphDraft& g, Dims dims) {
+  if (!g.with_floats || g.dice.between(0, 3) == 0) return byte_type(g.dice, std::move(dims));
+  return {g.dice.pick({DType::f32, DType::f32, DType::f32, DType::f16, DType::f16, DType::bf16}),
+          std::move(dims)};
+}
+
+/// In a graph, it may come of a node that should fuse into the product's load.
+Operand factor(GraphDraft& g, const TensorType& type) {
+  const auto rank = std::ssize(type.dims);
+  TensorType given = type;
+  json node;
+  const std::int64_t choice = g.is_graph() ? g.dice.between(0, 7) : -1;
+  if (choice == 0) {
+    Dims perm(rank);
+    std::iota(perm.begin(), perm.end(), 0);
+    std::rotate(perm.begin() + g.dice.between(0, rank - 1), perm.end() - 1, perm.end());
+    for (std::int64_t axis = 0; axis < rank; ++axis) given.dims[perm[axis]] = type.dims[axis];
+    node = {{"type", "transpose"}, {"perm", perm}};
+  } else if (choice == 1 && type.dims.back() > 2) {
+    given.dims.back() -= 2;
+    node = {{"type", "pad"}, {"before", joined(Dims(rank - 1), {1})}, {"after", joined(Dims(rank - 1), {1})}};
+  } else if (choice == 2 && is_float(type.dtype)) {
+    given = {DType::i8, type.dims, {}, Quantization{0.0235F, 3}};
+    node = {{"type", "dequantize"}, {"output", {{"dtype", name_of(type.dtype)}}}};
+  } else {
+    return g.exactly(type);
+  }
+  const std::optional<Operand> made = g.add(node, {g.data(given)});
+  return made ? *made : g.data(type);
+}
+
+Operand second_factor(GraphDraft& g, const TensorType& first, Dims dims) {
+  return factor(g, is_float(first.dtype) ? TensorType{first.dtype, dims} : byte_type(g.dice, dims));
+}
+
+/// Appends some zero points, each with one of the given dims, if the factors can take them.
+bool add_zero_points(GraphDraft& g, std::vector<Operand>& inputs,
+                     const std::array<std::vector<Dims>, 2>& dims) {
+  for (std::size_t i = 0; i < 2; ++i) {
+    const TensorType type = inputs[i].type;
+    if (is_float(type.dtype) || type.quantization || g.dice.between(0, 3) == 0) break;
+    inputs.push_back(g.data({type.dtype, dims[i][g.dice.between(0, std::ssize(dims[i]) - 1)]}));
+  }
+  return inputs.size() > 2;
+}
+
+/// What the zero point of a matrix product's operand may be. `kept` counts its rows or columns from the end.
+std::vector<Dims> zero_point_dims(Dims dims, int kept) {
+  if (dims.size() < 2) return {{}, {1}};
+  dims.end()[kept - 3] = 1;
+  return {{}, {dims.end()[-kept]}, dims};
+}
+
+/// Sometimes the latest value that has a batch, channels and spatial axes.
+std::optional<Operand> existing_image(GraphDraft& g, GraphDraft::Accepts accepts) {
+  return g.existing([&](const TensorType& type) {
+    return type.dims.size() >= 3 && type.dims.size() <= 5 && type.element_count() > 0 && accepts(type);
+  });
+}
+
+Dims image_extents(Dice& dice, std::int64_t pixels) {
+  Dims extents(dice.pick({1, 2, 2, 2, 2, 3}));
+  for (std::size_t axis = extents.size(); axis-- > 0;) {
+    do {
+      extents[axis] = dice.pick({1, 2, 3, 4, 5, 7, 7, 8, 9, 14, 16, 17, 28, 33, 64, 130});
+    } while (extents[axis] > std::max<std::int64_t>(axis == 0 ? pixels : pixels / 3, 1));
+    pixels /= extents[axis];
+  }
+  return extents;
+}
+
+/// Sets the lists that place the windows, and returns their sizes. `any_padding` may hold a whole window.
+Dims draw_windows(Dice& dice, json& node, const Dims& image, bool any_padding) {
+  // Real layers treat their axes alike, and schedules have paths for that.
+  const bool is_regular = dice.between(0, 1) == 0;
+  Dims sizes;
+  std::int64_t step = 1;
+  for (const std::int64_t extent : image) {
+    const bool repeats = is_regular && !sizes.empty();
+    sizes.push_back(
+        repeats ? sizes[0]
+                : dice.pick({1, 1, 2, 3, 3, 3, 4, image.size() < 3 ? 5 : 2, image.size() < 3 ? 7 : 1}));
+    step = repeats ? step : dice.pick({1, 1, 1, 2, 2, 2, 3, 4});
+    const std::int64_t dilation = is_regular ? 1 : dice.pick({1, 1, 2, 3});
+    const std::int64_t reach = (sizes.back() - 1) * dilation;
+    const auto padding = [&] {
+      return is_regular ? reach / 2
+                        : std::min<std::int64_t>(dice.pick({0, 0, 1, 2}), any_padding ? 2 : reach);
+    };
+    const std::int64_t before = padding();
+    node["steps"].push_back(step);
+    node["dilations"].push_back(dilation);
+    node["before"].push_back(before);
+    node["after"].push_back(std::max(padding(), reach + 1 - before - extent));
+  }
+  return sizes;
+}
+
+/// An input, its groups, and the output channels of each.
+struct ConvShape {
+  Operand x;
+  std::int64_t groups;
+  std::int64_t outputs;
+
+  std::int64_t inputs() const { return x.type.dims[1] / groups; }
+  Dims image() const { return {x.type.dims.begin() + 2, x.type.dims.end()}; }
+};
+
+ConvShape draw_conv_shape(GraphDraft& g, std::int64_t most_outputs) {
+  Dice& dice = g.dice;
+  if (const std::optional<Operand> old = existing_image(g, is_factor_type)) {
+    const std::int64_t channels = old->type.dims[1];
+    return {*old, dice.pick<std::int64_t>({1, channels, std::gcd(channels, 6)}), dice.pick({1, 2, 5})};
+  }
+  const bool is_depthwise = dice.between(0, 3) == 0;
+  const std::int64_t groups =
+      is_depthwise ? std::max<std::int64_t>(tile_extent(dice, 33), 2) : dice.pick({1, 1, 1, 1, 2, 3});
+  const std::int64_t inputs = is_depthwise ? 1 : tile_extent(dice, 130 / groups);
+  const std::int64_t outputs = is_depthwise ? dice.pick({1, 1, 1, 2, 3}) : tile_extent(dice, 130 / groups);
+  const std::int64_t batch = dice.between(0, 50) == 0 ? 0 : dice.pick({1, 1, 2, 3});
+  const std::int64_t pixels = std::min(share(most_outputs, {batch, groups, std::max(inputs, outputs)}),
+                                       share(10 * most_outputs, {batch, groups, inputs, outputs}));
+  const Dims dims = joined({batch, groups * inputs}, image_extents(dice, pixels));
+  return {factor(g, factor_type(g, dims)), groups, outputs};
+}
+
+void maybe_add_bias(GraphDraft& g, std::vector<Operand>& inputs, std::int64_t channels) {
+  const DType dtype = inputs[0].type.dtype;
+  if (g.dice.between(0, 2) != 0) inputs.push_back(g.data({is_float(dtype) ? dtype : DType::i32, {channels}}));
+}
+
+}  // namespace
+
+void make_matmul(GraphDraft& g) {
+  Dice& dice = g.dice;
+  std::optional<Operand> a = g.existing([](const TensorType& type) {
+    return is_factor_type(type) && !type.dims.empty() && type.dims.size() < 7;
+  });
+  Dims batch(dice.pick({0, 0, 0, 1, 1, 2}));
+  for (std::int64_t& extent : batch) extent = dice.pick({1, 2, 3});
+  const bool is_deep = dice.between(0, 4) == 0;
+  if (!a) {
+    const std::int64_t depth = is_deep ? dice.pick({512, 1000, 2048, 4099}) : tile_extent(dice, 257);
+    Dims dims = joined(batch, {tile_extent(dice, is_deep ? 8 : share(300, batch)), depth});
+    for (std::size_t axis = 0; axis < batch.size(); ++axis)
+      dims[axis] = dice.pick<std::int64_t>({1, batch[axis], batch[axis]});
+    a = factor(g, factor_type(g, dice.between(0, 9) == 0 ? Dims{depth} : dims));
+  } else {
+    batch.assign(a->type.dims.begin(),
+                 a->type.dims.end() - std::min<std::int64_t>(std::ssize(a->type.dims), 2));
+  }
+  batch.erase(batch.begin(), batch.begin() + dice.between(0, 1) * dice.between(0, std::ssize(batch)));
+  for (std::int64_t& extent : batch) extent = dice.pick<std::int64_t>({1, extent, extent});
+  const std::int64_t depth = a->type.dims.back();
+  const Dims dims = joined(batch, {depth, tile_extent(dice, share(150'000, joined(batch, {depth})))});
+  std::vector inputs{*a, second_factor(g, a->type, dice.between(0, 9) == 0 ? Dims{depth} : dims)};
+  const bool has_zero_points = add_zero_points(
+      g, inputs, {zero_point_dims(inputs[0].type.dims, 2), zero_point_dims(inputs[1].type.dims, 1)});
+  g.add({{"type", has_zero_points ? "matmul_integer" : "matmul"}}, inputs);
+}
+
+void make_conv(GraphDraft& g) {
+  const ConvShape shape = draw_conv_shape(g, 40'000);
+  const std::int64_t channels = shape.groups * shape.outputs;
+  json node{{"groups", shape.groups}};
+  const Dims window = draw_windows(g.dice, node, shape.image(), true);
+  if (share(200'000, joined({channels, shape.inputs()}, window)) == 0) return;
+  std::vector inputs{shape.x, second_factor(g, shape.x.type, joined({channels, shape.inputs()}, window))};
+  const bool has_zero_points = add_zero_points(g, inputs, {{{{}, {1}}, {{}, {channels}}}});
+  node["type"] = has_zero_points ? "conv_integer" : "conv";
+  if (!has_zero_points) maybe_add_bias(g, inputs, channels);
+  g.add(node, inputs);
+}
+
+void make_pool(GraphDraft& g) {
+  const bool averages = g.with_floats && g.dice.between(0, 1) == 0;
+  const GraphDraft::Accepts accepts =
+      averages ? +[](const TensorType& type) { return arithmetic_type(type.dtype) == DType::f32; }
+               : +[](const TensorType& type) { return type.dtype != DType::f64; };
+  std::optional<Operand> x = existing_image(g, accepts);
+  if (!x) {
+    const Dims planes{g.dice.pick({1, 1, 2}), tile_extent(g.dice, 33)};
+    x = g.data({g.dtype(accepts), joined(planes, image_extents(g.dice, share(10'000, planes)))});
+  }
+  json node{{"type", averages ? "average_pool" : "max_pool"}, {"ceil_mode", g.dice.between(0, 2) == 0}};
+  if (averages) node["count_padding"] = g.dice.between(0, 1) == 0;
+  const Dims window = draw_windows(g.dice, node, {x->type.dims.begin() + 2, x->type.dims.end()}, false);
+  node["window"] = window;
+  g.add(node, {*x});
+}
+
+}  // namespace kiln::test

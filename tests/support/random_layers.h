@@ -1,0 +1,12 @@
+// Makers of the nodes that slide windows or sum products. Their sizes lie on both sides of tiles' edges.
+#pragma once
+
+#include "tests/support/graph_draft.h"
+
+namespace kiln::test {
+
+void make_matmul(GraphDraft& g);
+void make_conv(GraphDraft& g);
+void make_pool(GraphDraft& g);
+
+}  // namespace kiln::test
