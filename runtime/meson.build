@@ -38,6 +38,16 @@ core_sources = files(
   'cpu/named_executable.cpp',
   'cpu/one_hot_job.cpp',
   'cpu/patterns.cpp',
+  'cpu/product/blocking.cpp',
+  'cpu/product/boxes.cpp',
+  'cpu/product/byte_products.cpp',
+  'cpu/product/epilogue.cpp',
+  'cpu/product/loader.cpp',
+  'cpu/product/operand.cpp',
+  'cpu/product/panel.cpp',
+  'cpu/product/piece_packer.cpp',
+  'cpu/product/problem.cpp',
+  'cpu/product/product_job.cpp',
   'cpu/recording.cpp',
   'cpu/rounds.cpp',
   'cpu/scalar_moves.cpp',
@@ -90,6 +100,18 @@ avx2_lib = static_library('kiln-avx2', avx2_sources,
   include_directories: [root_includes, generator_includes],
   kwargs: library_part)
 
+# Only this file may use AVX-512, or NEON's dot products.
+extension_sources = files(host_machine.cpu_family() == 'aarch64' ? 'cpu/simd/neon_dot.cpp' : 'cpu/simd/avx512.cpp')
+extension_args = {
+  'x86_64': ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni'],
+  'aarch64': ['-march=armv8.2-a+dotprod'],
+}.get(host_machine.cpu_family(), [])
+extension_lib = static_library('kiln-extension-microkernels', extension_sources,
+  unity_padding.get(extension_sources.length() % unity_size, []),
+  cpp_args: extension_args,
+  include_directories: [root_includes, generator_includes],
+  kwargs: library_part)
+
 # These are unrolled by hand, so more optimization would only make them slower to build.
 microkernel_sources = files('cpu/compute/scalar_steps.cpp', 'cpu/simd/neon.cpp', 'cpu/simd/portable.cpp')
 microkernel_lib = static_library('kiln-microkernels', microkernel_sources,
@@ -129,7 +151,7 @@ runtime_lib = static_library('kiln-runtime', runtime_sources,
   unity_padding.get(runtime_sources.length() % unity_size, []),
   include_directories: runtime_includes,
   cpp_args: '-fno-semantic-interposition',
-  link_whole: [avx2_lib, microkernel_lib],
+  link_whole: [avx2_lib, extension_lib, microkernel_lib],
   dependencies: runtime_uses,
   override_options: get_option('optimization') == '2' ? ['optimization=3'] : [],
   kwargs: library_part)

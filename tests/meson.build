@@ -58,7 +58,7 @@ allocation_test = files('device/allocation_test.cpp')
 
 cpu_test_lib = static_library('kiln-cpu-tests',
   files('cpu/compute_test.cpp', 'cpu/cpu_test.cpp', 'cpu/every_length.cpp', 'cpu/math_test.cpp',
-    'cpu/regions_test.cpp', 'cpu/tiers_test.cpp'),
+    'cpu/products_test.cpp', 'cpu/regions_test.cpp', 'cpu/tiers_test.cpp'),
   dependencies: test_support_dep,
   override_options: unoptimized)
 cpu_tests = executable('cpu-tests', allocation_test,
@@ -72,6 +72,13 @@ foreach isa : (meson.is_cross_build() ? [] : ['scalar']) + vector_isa
   test(f'cpu-@isa@', cpu_tests, args: isa == 'scalar' ? [] : without_named_sweeps,
     env: {'KILN_DEVICE': 'cpu', 'KILN_CPU_ISA': isa}, suite: 'cpu', timeout: 3600)
 endforeach
+# Only contractions and pools use AVX-512 or NEON's dot products, which run if the processor has them.
+only_products = '--gtest_filter=*Product*:*Pools*:-RandomNamed*'
+test('cpu-best-products', cpu_tests, args: only_products, env: {'KILN_DEVICE': 'cpu'}, suite: 'cpu', timeout: 3600)
+if meson.is_cross_build()
+  test('cpu-without-dot-products', cpu_tests, args: '--gtest_filter=CpuProducts.*Bytes*',
+    env: {'KILN_DEVICE': 'cpu', 'QEMU_CPU': 'cortex-a53'}, suite: 'cpu', timeout: 3600)
+endif
 
 # The runtime again, with sanitizers. What it links stays as it is, which spares two whole builds.
 foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined', 'tsan': 'thread'}
@@ -81,7 +88,7 @@ foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined'
     cpp_args: flags,
     link_args: flags,
     link_whole: [common_tests, graph_tests, cpu_test_lib],
-    link_with: [microkernel_lib, static_library(f'kiln-avx2-@name@', avx2_sources, cpp_args: flags + avx2_args,
+    link_with: [microkernel_lib, extension_lib, static_library(f'kiln-avx2-@name@', avx2_sources, cpp_args: flags + avx2_args,
       include_directories: [root_includes, generator_includes], build_by_default: false,
       override_options: ['optimization=1'])],
     dependencies: [test_support_dep, threads],

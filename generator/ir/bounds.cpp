@@ -187,7 +187,8 @@ Region part_of(Region region, int loop, std::int64_t first, std::int64_t end) {
   return region;
 }
 
-/// Where a guard does not hold, the load reads its buffer's first element instead, and that is thrown away.
+}  // namespace
+
 void look_up_guarded_loads(Region& region) {
   std::vector<NodeId> numbers;
   const Region given = std::exchange(region, {region.loops, {}, region.stage, region.origins});
@@ -218,8 +219,6 @@ void look_up_guarded_loads(Region& region) {
     numbers.push_back(append(std::move(node)));
   }
 }
-
-}  // namespace
 
 std::vector<Region> cut_at_bounds(Region region) {
   constexpr std::size_t most_parts = 256;

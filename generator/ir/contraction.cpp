@@ -29,7 +29,7 @@ Factor factor_of(const Region& region, NodeId value, const std::vector<bool>& in
 
 }  // namespace
 
-std::optional<Contraction> as_contraction(const Region& region) {
+std::optional<Contraction> as_sum_of_products(const Region& region) {
   const std::optional<NodeId> sum = find_node(region, Op::reduce_sum);
   if (!sum || std::ranges::count_if(region.body, [](const Node& node) { return is_reduction(node.op); }) > 1)
     return std::nullopt;
@@ -62,7 +62,13 @@ std::optional<Contraction> as_contraction(const Region& region) {
     if (varies[result.rows.value]) std::swap(result.rows, result.columns);
     result.columns.loops.push_back(loop);
   }
-  return result.columns.loops.empty() ? std::nullopt : std::optional(std::move(result));
+  return result;
+}
+
+std::optional<Contraction> as_contraction(const Region& region) {
+  std::optional<Contraction> result = as_sum_of_products(region);
+  if (result && result->columns.loops.empty()) result.reset();
+  return result;
 }
 
 Extent trip_count(const Region& region, const std::vector<int>& loops) {

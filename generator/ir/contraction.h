@@ -36,6 +36,8 @@ struct Contraction {
 /// which repeats along a parallel loop. `rows` has no loops in a product with a vector or a depthwise
 /// convolution.
 std::optional<Contraction> as_contraction(const Region& region);
+/// The same, but also where neither factor repeats, as in a dot product.
+std::optional<Contraction> as_sum_of_products(const Region& region);
 
 /// The product of these loops' extents.
 Extent trip_count(const Region& region, const std::vector<int>& loops);

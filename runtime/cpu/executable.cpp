@@ -27,6 +27,18 @@ class FaultedLaunch final : public detail::Completion {
   FaultRecord fault_;
 };
 
+Scratch scratch_for(const std::vector<Round>& rounds, int threads) {
+  std::int64_t bytes = 0;
+  int slots = 1;
+  for (const Round& round : rounds) {
+    for (const std::unique_ptr<Job>& job : round.jobs) {
+      bytes = std::max(bytes, job->scratch_bytes);
+      if (round.is_parallel && job->scratch_bytes > 0) slots = threads;
+    }
+  }
+  return {bytes, slots};
+}
+
 class HostExecutable final : public detail::Executable {
  public:
   HostExecutable(std::shared_ptr<Session> session, const ir::Program& program, bool always_streams)
@@ -34,7 +46,8 @@ class HostExecutable final : public detail::Executable {
         rounds_(plan_rounds(program, session_->kernels, session_->pool.size(), always_streams)),
         buffers_(program.buffers),
         stages_(std::ranges::count(rounds_, true, &Round::starts_stage)),
-        workspaces_(program.workspace_bytes.number()) {}
+        scratch_(scratch_for(rounds_, session_->pool.size())),
+        workspaces_(program.workspace_bytes.number(), scratch_.bytes()) {}
 
   std::size_t workspace_bytes(detail::SizeList /*sizes*/) override { return workspaces_.bytes(); }
   std::size_t launch_count(detail::SizeList /*sizes*/) override { return stages_; }
@@ -44,7 +57,7 @@ class HostExecutable final : public detail::Executable {
     if (options.queue != nullptr) refuse("the CPU back end has no queues");
     for (const Event& event : options.after) await(event);
     const Workspaces::Loan workspace(workspaces_, options.workspace);
-    Call call{inputs, outputs, buffers_.data(), workspace.data()};
+    Call call{inputs, outputs, buffers_.data(), workspace.data(), scratch_.at(workspace.scratch())};
     for (const Round& round : rounds_)
       round.is_parallel ? run_in_parallel(round, call) : run_tasks(round, 0, round.tasks, call);
     session_->counters.launches.fetch_add(stages_, std::memory_order_relaxed);
@@ -87,6 +100,7 @@ class HostExecutable final : public detail::Executable {
   std::vector<Round> rounds_;
   std::vector<ir::Buffer> buffers_;
   std::size_t stages_;
+  Scratch scratch_;
   Workspaces workspaces_;
 };
 

@@ -14,6 +14,7 @@
 #include "runtime/core/tensor_view.h"
 #include "runtime/cpu/kernels.h"
 #include "runtime/cpu/patterns.h"
+#include "runtime/cpu/scratch.h"
 
 namespace kiln::cpu {
 
@@ -37,16 +38,20 @@ struct Machine {
 /// The state of one run.
 struct Call {
   Byte* buffer(int number) const {
+    if (addresses != nullptr) return addresses[number];
     const auto position = static_cast<std::size_t>(number);
     if (position >= inputs.size() + outputs.size()) return workspace + buffers[number].offset.number();
     const Tensor& tensor = position < inputs.size() ? inputs[position] : outputs[position - inputs.size()];
     return static_cast<Byte*>(view_of(tensor).storage.host) + view_of(tensor).offset;
   }
 
-  List<Tensor> inputs;
-  List<Tensor> outputs;
-  const ir::Buffer* buffers;
-  Byte* workspace;
+  List<Tensor> inputs = {};
+  List<Tensor> outputs = {};
+  const ir::Buffer* buffers = nullptr;
+  Byte* workspace = nullptr;
+  Scratch scratch = {};
+  /// For a job that runs within another, these stand for all the buffers.
+  Byte* const* addresses = nullptr;
   Byte* partials = nullptr;
   std::atomic<bool> has_fault = false;
   FaultRecord fault = {};
@@ -71,6 +76,8 @@ class Job {
   virtual void finish(Call& /*call*/) const {}
 
   std::int64_t tasks = 1;
+  /// What a task needs of `Call::scratch`.
+  std::int64_t scratch_bytes = 0;
 };
 
 using Jobs = std::vector<std::unique_ptr<Job>>;

@@ -102,6 +102,10 @@ struct Weave {
 };
 
 struct Offer;
+namespace product {
+struct ProductKernels;
+struct PackedKernels;
+}  // namespace product
 
 struct Kernels {
   const char* name;
@@ -135,6 +139,9 @@ struct Kernels {
   /// The microkernels that compute; see compute/microkernels.h.
   const Offer* offers;
   std::size_t offer_count;
+  /// Those of contractions and pools; see product/microkernels.h. The second is null on some processors.
+  const product::ProductKernels* products = nullptr;
+  const product::PackedKernels* packed = nullptr;
 };
 
 extern const Kernels scalar_kernels;

@@ -8,6 +8,7 @@
 #include "generator/ir/analysis.h"
 #include "generator/ir/bounds.h"
 #include "runtime/cpu/index_rule.h"
+#include "runtime/cpu/product/product_job.h"
 
 namespace kiln::cpu {
 namespace {
@@ -127,12 +128,21 @@ Jobs jobs_of_stage(Regions regions, Regions checks, const Machine& machine) {
   return jobs;
 }
 
-std::vector<ir::Region> of_stage(const std::vector<ir::Region>& regions, int stage) {
-  std::vector<ir::Region> parts;
-  for (const ir::Region& region : std::ranges::equal_range(regions, stage, {}, &ir::Region::stage))
-    std::ranges::move(ir::cut_at_bounds(region), std::back_inserter(parts));
-  return parts;
-}
+/// A stage's contractions and pools, which see to their own bounds, and its other regions cut at theirs.
+struct Stage {
+  Stage(const std::vector<ir::Region>& all, int stage) {
+    for (const ir::Region& region : std::ranges::equal_range(all, stage, {}, &ir::Region::stage)) {
+      if (std::optional<product::Problem> problem = product::as_problem(region)) {
+        problems.push_back(std::move(*problem));
+      } else {
+        std::ranges::move(ir::cut_at_bounds(region), std::back_inserter(regions));
+      }
+    }
+  }
+
+  std::vector<product::Problem> problems;
+  std::vector<ir::Region> regions;
+};
 
 }  // namespace
 
@@ -140,16 +150,21 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
                                bool always_streams) {
   std::vector<Round> rounds;
   for (int stage = 0; stage < program.stages; ++stage) {
-    const std::vector<ir::Region> regions = of_stage(program.regions, stage);
+    auto [problems, regions] = Stage(program.regions, stage);
     StageSize size;
     for (const ir::Region& region : regions) size.add(region);
+    for (const product::Problem& problem : problems) size.work += product::work_of(problem);
     const bool is_parallel = threads > 1 && size.work >= parallel_bytes;
     const bool streams = kernels.stream != nullptr && (always_streams || size.stored >= streaming_bytes);
     const Machine machine{kernels, is_parallel ? threads : 1, streams, program.runs_in_place};
 
+    Jobs jobs = jobs_of_stage(regions, Stage(program.checks, stage).regions, machine);
+    for (product::Problem& problem : problems)
+      jobs.push_back(product::product_job(std::move(problem), machine));
+
     const std::size_t rounds_before = rounds.size();
     bool has_partials = false;
-    for (std::unique_ptr<Job>& job : jobs_of_stage(regions, of_stage(program.checks, stage), machine)) {
+    for (std::unique_ptr<Job>& job : jobs) {
       const bool is_first = rounds.size() == rounds_before;
       if (is_first || (has_partials && job->uses_partials()))
         rounds.push_back({.is_parallel = is_parallel, .streams = streams, .starts_stage = is_first});

@@ -20,23 +20,25 @@ Workspaces::Pool& Workspaces::shared_pool() {
   return *pool;
 }
 
-Workspaces::Workspaces(std::size_t bytes) : bytes_(bytes) {
+Workspaces::Workspaces(std::size_t bytes, std::size_t scratch_bytes)
+    : bytes_(bytes), scratch_bytes_(scratch_bytes) {
   // The pool grows now, so that a run need not allocate. Pages take no memory until a run touches them.
   const Loan trial(*this, nullptr);
 }
 
-void Workspaces::Loan::borrow(std::size_t bytes, const Tensor* given) {
-  if (given != nullptr) {
-    data_ = static_cast<Byte*>(view_of(*given).storage.host) + view_of(*given).offset;
-    return;
-  }
+void Workspaces::Loan::borrow(const Workspaces& owner, const Tensor* given) {
+  const bool is_given = given != nullptr && owner.bytes_ > 0;
+  if (is_given) data_ = static_cast<Byte*>(view_of(*given).storage.host) + view_of(*given).offset;
+  const std::size_t bytes = owner.scratch_bytes_ + (is_given ? 0 : owner.bytes_);
+  if (bytes == 0) return;
   const Memory& block = loan_.borrow(
       bytes, [](const Memory& /*any*/) { return true; }, [](std::size_t size) { return Memory(size); });
-  data_ = block.data();
+  scratch_ = block.data();
+  if (!is_given) data_ = scratch_ + owner.scratch_bytes_;
 #ifdef __SANITIZE_ADDRESS__
   // A block may be larger than the workspace, which would hide an overrun.
-  ASAN_UNPOISON_MEMORY_REGION(data_, bytes);
-  ASAN_POISON_MEMORY_REGION(data_ + bytes, std::min<std::size_t>(block.size() - bytes, 4096));
+  ASAN_UNPOISON_MEMORY_REGION(scratch_, bytes);
+  ASAN_POISON_MEMORY_REGION(scratch_ + bytes, std::min<std::size_t>(block.size() - bytes, 4096));
 #endif
 }
 

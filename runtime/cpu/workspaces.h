@@ -17,19 +17,22 @@ class Workspaces {
   class Loan {
    public:
     Loan(const Workspaces& owner, const Tensor* given) : loan_(owner.pool_) {
-      if (owner.bytes_ > 0) borrow(owner.bytes_, given);
+      if (owner.bytes_ + owner.scratch_bytes_ > 0) borrow(owner, given);
     }
 
     Byte* data() const { return data_; }
+    /// The threads' scratch always comes from the pool.
+    Byte* scratch() const { return scratch_; }
 
    private:
-    void borrow(std::size_t bytes, const Tensor* given);
+    void borrow(const Workspaces& owner, const Tensor* given);
 
     Pool::Loan loan_;
     Byte* data_ = nullptr;
+    Byte* scratch_ = nullptr;
   };
 
-  explicit Workspaces(std::size_t bytes);
+  explicit Workspaces(std::size_t bytes, std::size_t scratch_bytes = 0);
 
   std::size_t bytes() const { return bytes_; }
 
@@ -40,8 +43,9 @@ class Workspaces {
   static Pool& shared_pool();
 
   std::size_t bytes_;
+  std::size_t scratch_bytes_;
   Pool& pool_ = shared_pool();
-  Pool::Claim claim_{pool_, bytes_};
+  Pool::Claim claim_{pool_, bytes_ + scratch_bytes_};
 };
 
 }  // namespace kiln::cpu

@@ -89,6 +89,34 @@ class TorchCpu(CpuPeer):
         return (output.int_repr() if output.is_quantized else output).numpy()
 
 
+class OpenBlas(CpuPeer):
+    """NumPy's wheels multiply with OpenBLAS, which takes a transposed matrix as it lies."""
+
+    def takes(self, descriptor: Descriptor) -> bool:
+        graph = as_graph(descriptor)
+        kinds = [node["type"] for node in graph["nodes"]]
+        return kinds in (["matmul"], ["transpose", "matmul"]) and graph["inputs"][0]["dtype"] == "f32"
+
+    def prepare(self, descriptor: Descriptor, arrays: list[Any]) -> Call:
+        graph = as_graph(descriptor)
+        values = {tensor["name"]: x for tensor, x in zip(graph["inputs"], arrays, strict=True)}
+        *transposes, product = graph["nodes"]
+        for node in transposes:
+            values[node["out"][0]] = values[node["in"][0]].transpose(node.get("perm"))
+        a, b = (values[name] for name in product["in"])
+        output = a @ b
+        # With one matrix of weights, a batch is one product.
+        rows, target = (a, output)
+        if a.ndim > 2 and b.ndim == 2:
+            rows, target = a.reshape(-1, a.shape[-1]), output.reshape(-1, b.shape[-1])
+
+        def call() -> list[Any]:
+            np.matmul(rows, b, out=target)
+            return [output]
+
+        return call
+
+
 class OnnxRuntime(CpuPeer):
     def __init__(self) -> None:
         import onnx
@@ -100,20 +128,19 @@ class OnnxRuntime(CpuPeer):
         helper = self.onnx.helper
         case = OnnxGraph(self.onnx, descriptor)
         ins = dict(zip(case.inputs, arrays, strict=True))
-        outs = dict(zip(case.outputs, empty_outputs(descriptor, arrays), strict=True))
-
-        def declared(named: dict[str, Any]) -> list[Any]:
-            return [
-                helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
-                for name, x in named.items()
-            ]
-
-        graph = helper.make_graph(case.nodes, "case", declared(ins), declared(outs), case.constants)
+        weights = [self.onnx.numpy_helper.from_array(ins.pop(name), name) for name in case.weights]
+        declared = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in ins.items()
+        ]
+        results = list(map(helper.make_empty_tensor_value_info, case.outputs))
+        graph = helper.make_graph(case.nodes, "case", declared, results, case.constants + weights)
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]
         options = self.runtime.SessionOptions()
         options.intra_op_num_threads = THREADS
         model = helper.make_model(graph, opset_imports=opsets, ir_version=11).SerializeToString()
         session = self.runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        outs = dict(zip(case.outputs, session.run(None, ins), strict=True))
         binding = session.io_binding()
         for bind, named in ((binding.bind_input, ins), (binding.bind_output, outs)):
             for name, x in named.items():

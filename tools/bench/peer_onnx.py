@@ -10,8 +10,16 @@ NAMES = {
     "layer_norm": "LayerNormalization",
     "rms_norm": "RMSNormalization",
     "quantize": "QuantizeLinear",
+    "matmul": "MatMul",
 }
 SHARED_ATTRIBUTES = ("axis", "perm", "epsilon", "mode")
+WINDOW_ATTRIBUTES = {
+    "window": "kernel_shape",
+    "steps": "strides",
+    "dilations": "dilations",
+    "groups": "group",
+    "count_padding": "count_include_pad",
+}
 
 
 class OnnxGraph:
@@ -22,6 +30,13 @@ class OnnxGraph:
         graph = as_graph(descriptor)
         self.inputs = [tensor["name"] for tensor in graph["inputs"]]
         self.outputs = graph["outputs"]
+        self.dtype = graph["inputs"][0]["dtype"]
+        # A model's weights are constants, which ONNX Runtime packs once. A batch of matrices is no weight.
+        kinds = {node["type"] for node in graph["nodes"]}
+        has_weights = kinds & {"conv", "conv_transpose"} or (
+            "matmul" in kinds and len(graph["inputs"][1]["dims"]) == 2
+        )
+        self.weights = self.inputs[1:] if has_weights else []
         for node in graph["nodes"]:
             self.translate(node)
 
@@ -70,6 +85,14 @@ class OnnxGraph:
             ins.append(self.constant(node["shape"]))
         elif kind == "pad":
             ins.append(self.constant(node["before"] + node["after"]))
+        elif kind in ("conv", "conv_transpose", "max_pool", "average_pool"):
+            attributes = {name: node[key] for key, name in WINDOW_ATTRIBUTES.items() if key in node}
+            if "before" in node:
+                attributes["pads"] = node["before"] + node["after"]
+        elif kind == "resize":
+            ins += ["", "", self.constant(node["shape"])]
+        elif kind == "matmul" and self.dtype in ("u8", "i8"):
+            return self.add("MatMulInteger", ins, outs)
         elif kind == "quantize":
             ins += self.scheme(node["output"], node["output"]["dtype"])
         return self.add(NAMES.get(kind, kind.title().replace("_", "")), ins, outs, **attributes)

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 from peer_clblast import ClBlast
-from peer_cpu import OnnxRuntime, TorchCpu
+from peer_cpu import OnnxRuntime, OpenBlas, TorchCpu
 from peer_frameworks import Jax, Peer, Tinygrad, Torch, TorchGraph
 from peer_ops import MOVES, WINDOW_OPS, Descriptor, NumpyOps, as_graph, evaluate, make_inputs
 
@@ -30,6 +30,7 @@ PEERS: dict[str, Callable[[], Peer]] = {
     "jax": Jax,
     "tinygrad": Tinygrad,
     "onnxruntime": OnnxRuntime,
+    "openblas": OpenBlas,
     "torch-cpu": TorchCpu,
 }
 

@@ -3,6 +3,7 @@
 
 #include <immintrin.h>
 
+#include "runtime/cpu/simd/products.h"
 #include "runtime/cpu/simd/table.h"
 
 namespace kiln::cpu {
@@ -14,6 +15,8 @@ struct Avx2 {
   static constexpr int group = 4;
   static constexpr bool can_stream = true;
   static constexpr bool has_fma = true;
+  static constexpr int registers = 16;
+  static constexpr bool has_masks = true;
 
   using Raw = Vector<Byte, width>;
   using Shorts = Vector<std::uint16_t, width>;
@@ -60,6 +63,20 @@ struct Avx2 {
     if constexpr (from == 4) return Raw(_mm256_cvtepu32_epi64(part));
   }
 
+  /// These touch only the lanes of 32 bits that have a bit in the mask.
+  static Raw load_masked(const Byte* place, std::uint32_t mask, Raw fill) {
+    const __m256i lanes = top_bits(mask);
+    return Raw(_mm256_blendv_ps(
+        __m256(fill), _mm256_maskload_ps(reinterpret_cast<const float*>(place), lanes), __m256(lanes)));
+  }
+  static void store_masked(Byte* place, std::uint32_t mask, Raw value) {
+    _mm256_maskstore_ps(reinterpret_cast<float*>(place), top_bits(mask), __m256(value));
+  }
+  static __m256i top_bits(std::uint32_t mask) {
+    return _mm256_sllv_epi32(_mm256_set1_epi32(static_cast<int>(mask)),
+                             _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24));
+  }
+
   static Floats load_f16(const Byte* place) { return _mm256_cvtph_ps(load16(place)); }
   static Raw to_f16(Floats low, Floats high) {
     return Raw(_mm256_set_m128i(_mm256_cvtps_ph(high, _MM_FROUND_TO_NEAREST_INT),
@@ -96,6 +113,11 @@ struct Avx2 {
   /// The whole products of the lanes' low 32 bits.
   static Longs multiply_low_words(Longs a, Longs b) {
     return Longs(_mm256_mul_epu32(__m256i(a), __m256i(b)));
+  }
+
+  /// Adds to each lane of 32 bits the products of its narrower parts, here of 16 bits.
+  static Raw add_products(Raw sums, Raw rows, Raw columns) {
+    return Raw(_mm256_add_epi32(__m256i(sums), _mm256_madd_epi16(__m256i(rows), __m256i(columns))));
   }
 
   static Floats fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
@@ -181,6 +203,8 @@ struct Avx2 {
 }  // namespace
 
 constinit const Kernels avx2_kernels = VectorTable<Avx2>::with_vector_moves("avx2");
+constinit const product::ProductKernels product::avx2_products = product_kernels<Avx2>(192 << 10);
+constinit const product::PackedKernels product::avx2_packed = packed_kernels<Avx2, std::uint16_t>(false);
 
 }  // namespace kiln::cpu
 

@@ -3,6 +3,7 @@
 
 #include <arm_neon.h>
 
+#include "runtime/cpu/simd/products.h"
 #include "runtime/cpu/simd/table.h"
 
 namespace kiln::cpu {
@@ -14,6 +15,8 @@ struct Neon {
   /// Arm cores notice runs of whole-line stores by themselves.
   static constexpr bool can_stream = false;
   static constexpr bool has_fma = true;
+  static constexpr int registers = 32;
+  static constexpr bool has_masks = false;
 
   using Raw = Vector<Byte, width>;
   using Shorts = Vector<std::uint16_t, width>;
@@ -81,6 +84,7 @@ struct Neon {
 }  // namespace
 
 constinit const Kernels neon_kernels = VectorTable<Neon>::with_vector_moves("neon");
+constinit const product::ProductKernels product::neon_products = product_kernels<Neon>(192 << 10);
 
 }  // namespace kiln::cpu
 

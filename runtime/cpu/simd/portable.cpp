@@ -1,5 +1,6 @@
 // The wrapper for any processor: the compiler's own vectors, which it takes apart where there are none.
 // avx2.cpp says what each member means.
+#include "runtime/cpu/simd/products.h"
 #include "runtime/cpu/simd/table.h"
 
 namespace kiln::cpu {
@@ -10,6 +11,8 @@ struct Portable {
   static constexpr int group = 1;
   static constexpr bool can_stream = false;
   static constexpr bool has_fma = false;
+  static constexpr int registers = 14;
+  static constexpr bool has_masks = false;
 
   using Raw = Vector<Byte, width>;
   using Shorts = Vector<std::uint16_t, width>;
@@ -93,5 +96,6 @@ struct Portable {
 }  // namespace
 
 constinit const Kernels scalar_kernels = VectorTable<Portable>::with_scalar_moves("scalar");
+constinit const product::ProductKernels product::scalar_products = product_kernels<Portable>(192 << 10);
 
 }  // namespace kiln::cpu

@@ -1,0 +1,34 @@
+// How a contraction is cut into blocks, and those are dealt out to tasks.
+#pragma once
+
+#include "runtime/cpu/product/problem.h"
+
+namespace kiln::cpu::product {
+
+/// The order of each sum depends on the depth's boxes, passes and parts, and on `takes_dots`. None of those
+/// depends on the number of threads.
+struct Blocking {
+  /// A box spans only the innermost loop of the batch.
+  Boxes boxes;
+  LoopList batch = {};
+  LoopList rows = {};
+  LoopList columns = {};
+  LoopList depth = {};
+  /// Whether vectors run along the depth, and not along the columns.
+  bool takes_dots = false;
+  /// Whether the right factor is read where it lies, if its layout allows that.
+  bool streams = false;
+  /// Whether 8-bit factors are packed, several to a word.
+  bool packs_bytes = false;
+  /// The steps of the depth that go through all of a box's columns before the next ones.
+  std::int64_t pass = 0;
+  /// The boxes of rows in a task. They share its panel of columns.
+  std::int64_t row_boxes_a_task = 1;
+  /// The tasks that share each sum.
+  std::int64_t parts = 1;
+};
+
+/// It exchanges the factors if the other way round is faster.
+Blocking choose_blocking(Problem& problem, const Machine& machine);
+
+}  // namespace kiln::cpu::product

@@ -1,0 +1,151 @@
+// The microkernels of contractions and pools. As with kernels.h, each instruction set has its own translation
+// unit with internal linkage. Distances are in bytes, and a word has 32 bits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/cpu/kernels.h"
+
+namespace kiln::cpu::product {
+
+inline constexpr std::int64_t word_bytes = 4;
+
+/// How the column factor's elements are stored. The row factor's are f32 for the first three, and else i32.
+enum class Stored : std::uint8_t { f32, f16, bf16, i32, u8, i8 };
+inline constexpr int stored_types = 6;
+
+/// A matrix for each step of a batch.
+struct Matrix {
+  /// Not for the instruction sets' own translation units.
+  Matrix at(std::int64_t step) const { return {start + step * batch_stride, batch_stride, stride}; }
+
+  Byte* start = nullptr;
+  std::ptrdiff_t batch_stride = 0;
+  std::ptrdiff_t stride = 0;
+};
+
+/// Arithmetic on the sums while they are in registers.
+struct TileStep {
+  enum class Kind : std::uint8_t {
+    add_matrix,  ///< The only one for integers, and for dot products.
+    // These take one number for each row.
+    add,
+    scale,     ///< A product is multiplied by it, and a pool divided.
+    at_least,  ///< The bound is neither NaN nor -0, here and in `at_most`.
+    at_most,
+  };
+
+  Kind kind = Kind::add_matrix;
+  Matrix operand = {};
+};
+
+/// Runs of bytes that will be needed next. They are fetched bit by bit while a block is multiplied.
+struct Lookahead {
+  std::uintptr_t start = 0;
+  std::ptrdiff_t stride = 0;
+  std::int64_t runs = 0;
+  std::int64_t run_bytes = 0;
+  /// How far into the first run it has come.
+  std::int64_t done = 0;
+  /// The cache lines to fetch at each turn. A tile takes a turn for every `steps_a_turn` steps of the depth.
+  std::int64_t pace = 0;
+
+  static constexpr std::int64_t steps_a_turn = 16;
+};
+
+/// target[row][column] = the sum over the depth of left[row][step] * right[step][column], and then the steps.
+struct BlockProduct {
+  static constexpr int most_steps = 6;
+
+  std::int64_t batch = 1;
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  std::int64_t depth = 1;
+  /// Its rows are dense.
+  Matrix left = {};
+  /// For outer products, a step's columns are dense, start `offsets[step]` further on, and are read up to a
+  /// whole vector. For dot products, a column's steps are dense, and fill at least one vector.
+  Matrix right = {};
+  const std::int64_t* offsets = nullptr;
+  /// For 8-bit columns, an i32 to subtract from each.
+  Matrix zero_points = {};
+  /// Integer outer products write whole vectors. Nothing else goes past the last column.
+  Matrix target = {};
+  int step_count = 0;
+  TileStep steps[most_steps] = {};
+  Lookahead* lookahead = nullptr;
+};
+
+using Multiply = void (*)(const BlockProduct& block);
+
+/// One vector of a panel. Lane i is the word `source + i * step` if bit i of `mask` is set, and else the
+/// fill. For a step of two words, the mask has a bit for each word, also between those that are taken.
+struct Piece {
+  std::int64_t source;
+  std::uint32_t target;
+  std::uint32_t mask;
+};
+
+/// Writes the same pieces, in their order, at each step of two loops.
+struct PieceCopy {
+  Matrix target;
+  Matrix source;
+  std::int64_t batch;
+  std::int64_t rows;
+  const Piece* pieces;
+  std::size_t count;
+  std::ptrdiff_t step;
+  std::uint32_t fill;
+};
+
+/// Packs lines of i32, each plus its `shifts` entry, so that a word holds several steps of the depth.
+struct Narrowing {
+  std::int64_t lines;
+  std::int64_t depth;
+  /// Rows lie as in `BlockProduct::left`, and columns as in `right`.
+  Matrix source;
+  const std::int64_t* offsets;
+  const std::uint32_t* shifts;
+  Matrix target;
+  /// For each line, the sum of its values without the shift.
+  std::uint32_t* totals;
+};
+
+/// For processors that multiply 8 or 16 bits and add neighbouring products in one instruction.
+struct PackedKernels {
+  /// The steps of the depth in a word.
+  int group;
+  /// Rows are always signed.
+  bool has_unsigned_columns;
+  void (*pack_rows)(const Narrowing& rows);
+  void (*pack_columns)(const Narrowing& columns);
+  /// Its depth counts words.
+  Multiply multiply;
+};
+
+struct ProductKernels {
+  std::int64_t lanes;
+  /// The largest tile of sums that stays in registers.
+  std::int64_t tile_rows;
+  std::int64_t tile_vectors;
+  /// The share of the second-level cache that a panel of columns may take.
+  std::int64_t panel_bytes;
+  /// Indexed by `Stored`.
+  Multiply outer_products[stored_types];
+  Multiply dot_products[stored_types];
+  /// As outer products of f32 with one row and no left factor.
+  Multiply sums;
+  Multiply maxima;
+  void (*copy_pieces)(const PieceCopy& copy);
+};
+
+extern const ProductKernels scalar_products;
+extern const ProductKernels avx2_products;
+extern const ProductKernels avx512_products;
+extern const ProductKernels neon_products;
+extern const PackedKernels avx2_packed;
+extern const PackedKernels avx512_packed;
+extern const PackedKernels neon_dot_packed;
+
+}  // namespace kiln::cpu::product

@@ -1,0 +1,61 @@
+// The wrapper for AVX-512 with VNNI, which serves only contractions. avx2.cpp says what each member means.
+#if defined(__x86_64__)
+
+// g++ 12 takes the undefined vectors within these intrinsics for mistakes.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+
+#include "runtime/cpu/simd/products.h"
+
+namespace kiln::cpu {
+namespace {
+
+struct Avx512 {
+  static constexpr std::size_t width = 64;
+  static constexpr int registers = 32;
+  static constexpr bool has_masks = true;
+
+  using Raw = Vector<Byte, width>;
+  using Floats = Vector<float, width>;
+
+  static __m256i load32(const Byte* place) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(place));
+  }
+
+  template <std::size_t from, std::size_t to>
+  static Raw load_widened(const Byte* place) {
+    static_assert(to == 4);
+    if constexpr (from == 2) return Raw(_mm512_cvtepu16_epi32(load32(place)));
+    return Raw(_mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(place))));
+  }
+  static Floats load_f16(const Byte* place) { return _mm512_cvtph_ps(load32(place)); }
+
+  static Raw load_masked(const Byte* place, std::uint32_t mask, Raw fill) {
+    return Raw(_mm512_mask_loadu_epi32(__m512i(fill), static_cast<__mmask16>(mask), place));
+  }
+  static void store_masked(Byte* place, std::uint32_t mask, Raw value) {
+    _mm512_mask_storeu_epi32(place, static_cast<__mmask16>(mask), __m512i(value));
+  }
+
+  static Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+  /// The range instruction puts -0 below +0, but drops NaN.
+  static Floats max(Floats a, Floats b) {
+    constexpr int larger_with_its_sign = 5;
+    return _mm512_mask_range_ps(a + b, _mm512_cmp_ps_mask(a, b, _CMP_ORD_Q), a, b, larger_with_its_sign);
+  }
+  static Raw add_products(Raw sums, Raw rows, Raw columns) {
+    return Raw(_mm512_dpbusd_epi32(__m512i(sums), __m512i(columns), __m512i(rows)));
+  }
+};
+
+}  // namespace
+
+constinit const product::ProductKernels product::avx512_products = product_kernels<Avx512>(384 << 10);
+constinit const product::PackedKernels product::avx512_packed = packed_kernels<Avx512, std::uint8_t>(true);
+
+}  // namespace kiln::cpu
+
+#endif
