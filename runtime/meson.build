@@ -135,6 +135,7 @@ reference_sources = files(
   'reference/random_inputs.cpp',
   'reference/reductions.cpp',
   'reference/reference.cpp',
+  'reference/resize.cpp',
   'reference/windows.cpp',
 )
 reference_lib = static_library('kiln-reference', reference_sources,

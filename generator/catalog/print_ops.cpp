@@ -14,7 +14,8 @@ using Listing = nlohmann::ordered_json;
 
 Listing list_attribute(const Attribute& attribute) {
   // In the order of Attribute::Kind.
-  constexpr std::array kinds{"flag", "integer", "integers", "extents", "real", "element", "choice", "dtype"};
+  constexpr std::array kinds{"flag",  "integer", "integers", "extents", "real",
+                             "reals", "element", "choice",   "dtype"};
   const auto plain = []<typename Held>(const Held& held) -> Listing {
     if constexpr (std::is_arithmetic_v<Held> || std::is_same_v<Held, std::string>) return held;
     return nullptr;

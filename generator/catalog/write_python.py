@@ -40,6 +40,7 @@ ANNOTATIONS = {
     "integers": "int | Sequence[int]",
     "extents": "ShapeLike",
     "real": "float",
+    "reals": "float | Sequence[float]",
     "element": "float",
     "dtype": "DTypeLike",
 }
@@ -76,7 +77,7 @@ def function_for(op: Op) -> str:
     attributes = python_attributes(op)
     parameters = [attribute_parameter(each) for each in attributes]
     # From the first of these on, a bare argument would not explain itself.
-    keywords = [each.kind in ("flag", "choice", "real") for each in attributes]
+    keywords = [each.kind in ("flag", "choice", "real", "reals") for each in attributes]
     parameters.insert([*keywords, True].index(True), "*")
     keys, lines = [f'"type": "{op.name}"'], []
     for each in attributes:

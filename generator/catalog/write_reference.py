@@ -20,6 +20,7 @@ KINDS = {
     "integers": "integers",
     "extents": "numbers or [formulas](shapes.md)",
     "real": "number",
+    "reals": "numbers",
     "element": "stored value",
     "dtype": "dtype",
 }

@@ -23,6 +23,7 @@ def rule_for(attribute: Attribute, frame: dict[str, Any]) -> dict[str, Any]:
         "integers": listed | {"items": {"type": "integer", **number}},
         "extents": listed | {"items": {"$ref": "#/$defs/extent", **number}},
         "real": {"type": "number", **number},
+        "reals": listed | {"items": {"type": "number"}},
         "element": {"$ref": "#/$defs/stored_value"},
         "choice": {"enum": attribute.choices},
         "dtype": {"$ref": "#/$defs/dtype"},

@@ -297,6 +297,12 @@ ValueId Builder::contract(ValueId left, ValueId right, const std::vector<int>& a
   return sum;
 }
 
+ValueId Builder::interleave(ValueId phases, const Dims& whole_rounds, const Dims& dims) {
+  const ValueId trimmed = view(reshape(phases, whole_rounds), dims, same_axes(dims.size()));
+  flow_.values[phases].is_interleaved = flow_.values[trimmed].is_interleaved = true;
+  return trimmed;
+}
+
 ValueId Builder::pin(ValueId value) {
   if ((*this)[value].kind == Kind::constant) value = copy(value);
   flow_.values[value].is_pinned = true;

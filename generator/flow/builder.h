@@ -70,6 +70,10 @@ class Builder {
   /// other. The result lacks those axes, which may hold any count of elements. A factor that is widened last,
   /// after its views and before only a zero point, can use a device's matrix instructions.
   ValueId contract(ValueId left, ValueId right, const std::vector<int>& axes);
+  /// Takes a concat of products, in which some axes count the phases of the rounds before them. Joins those
+  /// pairs into `whole_rounds`, and keeps the start of that which has `dims`. Each product writes straight to
+  /// its places.
+  ValueId interleave(ValueId phases, const Dims& whole_rounds, const Dims& dims);
   ValueId pin(ValueId value);
   void add_check(const Check& check) { flow_.checks.push_back(check); }
 

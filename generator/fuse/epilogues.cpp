@@ -34,7 +34,8 @@ std::vector<ValueId> find_epilogue_ends(const flow::Flow& flow,
   std::vector<bool> is_claimed(flow.values.size());
   // Where two products meet, the later one takes the rest, since the earlier is stored by then.
   for (ValueId sum = count_of(flow.values) - 1; sum >= 0; --sum) {
-    if (!flow.values[sum].is_product) continue;
+    const flow::Value& start = flow.values[sum];
+    if (!start.is_product && !(start.is_interleaved && start.kind == Kind::view)) continue;
     ValueId& end = ends[sum] = sum;
     std::vector<ValueId> path;
     std::set<ValueId> open{sum};

@@ -61,6 +61,21 @@ std::optional<Domain> split_at_base(const Domain& domain, const Place& rest, con
   return std::nullopt;
 }
 
+/// The same for a loop whose last round is short. One part has the steps that this round has too.
+std::vector<Domain> split_unevenly(const Domain& domain, const Place& rest, const Extent& base) {
+  for (int loop = 0; base.is_fixed() && loop < count_of(domain.loops); ++loop) {
+    const ir::Loop& whole = domain.loops[loop];
+    const std::int64_t extra = whole.extent.constant_term() % base.number();
+    const Extent rounds = exact_quotient(whole.extent - extra, base).value_or(0);
+    if (rest.strides[loop] != 1 || whole.reduces || extra == 0 || rounds == 0) continue;
+    Domain padded = domain;
+    padded.loops[loop].extent = (rounds + 1) * base;
+    const Domain split = padded.split(loop, base);
+    return {split.part(loop + 1, 0, extra), split.part(loop + 1, extra, base).part(loop, 0, rounds)};
+  }
+  return {};
+}
+
 /// The steps of `loop` at which `index` has just crossed a boundary, in their order.
 /// A step that straddles a boundary becomes a part of its own, and is cut along another loop later.
 Extents fixed_cuts(const Domain& domain, const Place& index, int loop, const flow::Dims& boundaries) {
@@ -173,7 +188,8 @@ Digits digits_of(const Domain& domain, Place place, const flow::Dims& dims) {
     axes[axis] = take_remainder(domain, place, dims[axis]);
     const auto [lowest, highest] = domain.range(axes[axis]);
     if (!surely_at_most(0, lowest) || !surely_below(highest, dims[axis]))
-      return {.finer = split_at_base(domain, axes[axis], dims[axis])};
+      return {.finer = split_at_base(domain, axes[axis], dims[axis]),
+              .uneven = split_unevenly(domain, axes[axis], dims[axis])};
   }
   axes[outermost] = std::move(place);
   return {axes};

@@ -51,6 +51,8 @@ struct Domain {
 struct Digits {
   std::optional<std::vector<Place>> axes = {};
   std::optional<Domain> finer = {};
+  /// Where a loop would split but for a short last round, two domains in which to try again.
+  std::vector<Domain> uneven = {};
 };
 
 Digits digits_of(const Domain& domain, Place place, const flow::Dims& dims);

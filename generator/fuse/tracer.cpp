@@ -293,6 +293,10 @@ NodeId Tracer::trace_view(const flow::Value& view, const Place& place, Path path
 
 NodeId Tracer::trace_concat(ValueId id, const Place& place, Path path) {
   const flow::Value& value = flow_.values[id];
+  if (value.is_interleaved && path.axes == nullptr) {
+    if (Digits found = digits_of(domain_, place, value.dims); !found.finer && !found.uneven.empty())
+      return stop({std::move(found.uneven), id, !path.only_moves});
+  }
   auto axes = digits(place, value.dims, path);
   if (!axes) return flow::none;
   Place& index = (*axes)[value.axis];

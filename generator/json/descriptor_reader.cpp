@@ -58,14 +58,14 @@ void for_each_tensor(Fields& fields, const char* key, const std::function<void(c
 AttributeValue read_attribute(Fields& fields, const Attribute& attribute) {
   using enum Attribute::Kind;
   const std::string_view key = attribute.name;
-  if (attribute.kind == integers || attribute.kind == extents)
-    at_key(key, [&] { attribute.check_length(fields.find(key)->size()); });
+  if (attribute.is_list()) at_key(key, [&] { attribute.check_length(fields.find(key)->size()); });
   switch (attribute.kind) {
     case flag: return *fields.flag(key);
     case integer: return *fields.integer(key);
     case integers: return extents_of(*fields.integers(key));
     case extents: return *fields.extents(key);
     case real: return as_attribute(*fields.number(key));
+    case reals: return *fields.reals(key);
     case element: return as_attribute(*fields.element(key));
     default: return *fields.text(key);
   }

@@ -27,6 +27,11 @@ std::optional<Scalar> as_number(const Json& value) {
   return parse_number(text);
 }
 
+Scalar any_number(std::string_view key, const Json& value) {
+  if (const std::optional<Scalar> number = as_number(value)) return *number;
+  refuse_key(key, "{}: expected a number, found {}", key, describe(value));
+}
+
 std::int64_t as_integer(std::string_view key, const Json& value) {
   const std::optional<Scalar> number = as_number(value);
   const double* real = number ? std::get_if<double>(&*number) : nullptr;
@@ -113,8 +118,19 @@ std::optional<Extents> Fields::extents(std::string_view key) {
 std::optional<Scalar> Fields::number(std::string_view key) {
   const Json* value = find(key);
   if (value == nullptr) return std::nullopt;
-  if (auto number = as_number(*value)) return number;
-  refuse_key(key, "{}: expected a number, found {}", key, describe(*value));
+  return any_number(key, *value);
+}
+
+std::optional<std::vector<double>> Fields::reals(std::string_view key) {
+  const Json* value = find_list(key);
+  if (value == nullptr) return std::nullopt;
+  const auto real = [key](const Json& item) {
+    return std::visit([](auto held) { return static_cast<double>(held); }, any_number(key, item));
+  };
+  if (!value->is_array()) return std::vector{real(*value)};
+  std::vector<double> numbers;
+  for (const Json& item : *value) numbers.push_back(real(item));
+  return numbers;
 }
 
 std::optional<Scalar> Fields::element(std::string_view key) {

@@ -33,6 +33,8 @@ class Fields {
   /// The same, with names and formulas too.
   std::optional<Extents> extents(std::string_view key);
   std::optional<Scalar> number(std::string_view key);
+  /// A lone number counts as a list of one.
+  std::optional<std::vector<double>> reals(std::string_view key);
   /// A value for a tensor to hold: a number, or true or false for 1 or 0.
   std::optional<Scalar> element(std::string_view key);
   std::optional<bool> flag(std::string_view key);

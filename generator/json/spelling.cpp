@@ -54,6 +54,8 @@ std::string spell_value(const AttributeValue& value) {
   if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "true" : "false";
   if (const auto* word = std::get_if<std::string>(&value)) return '"' + *word + '"';
   if (const auto* list = std::get_if<Extents>(&value)) return spell(*list);
+  if (const auto* reals = std::get_if<std::vector<double>>(&value))
+    return spell_each(*reals, [](double real) { return spell(Scalar(real)); });
   return spell(as_scalar(value).value());
 }
 

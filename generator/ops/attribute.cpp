@@ -1,5 +1,7 @@
 #include "generator/ops/attribute.h"
 
+#include <cmath>
+
 #include "generator/base/dtype.h"
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
@@ -37,6 +39,30 @@ AttributeValue accept_number(const Attribute& attribute, const AttributeValue& v
   if (const auto* real = std::get_if<double>(&value)) check(*real);
   if (const auto* whole = std::get_if<std::int64_t>(&value)) check(*whole);
   return value;
+}
+
+std::vector<double> accept_reals(const Attribute& attribute, const AttributeValue& value) {
+  std::vector<double> numbers;
+  if (const auto* reals = std::get_if<std::vector<double>>(&value)) {
+    numbers = *reals;
+  } else if (const auto* wholes = std::get_if<Extents>(&value); wholes != nullptr && are_fixed(*wholes)) {
+    for (const Extent& whole : *wholes) numbers.push_back(static_cast<double>(whole.number()));
+  } else if (const std::optional<Scalar> number = as_scalar(value)) {
+    numbers.push_back(std::visit([](auto held) { return static_cast<double>(held); }, *number));
+  } else {
+    refuse_value(attribute, "numbers without names", value);
+  }
+  attribute.check_length(numbers.size());
+  return numbers;
+}
+
+Extents whole_values(const Attribute& attribute, const std::vector<double>& reals) {
+  Extents numbers;
+  for (const double real : reals) {
+    if (real != std::trunc(real)) refuse_value(attribute, "a whole number", real);
+    numbers.emplace_back(whole_value(attribute, real));
+  }
+  return numbers;
 }
 
 }  // namespace
@@ -87,6 +113,8 @@ AttributeValue Attribute::accept(AttributeValue value) const {
     case Kind::extents: {
       if (word != nullptr && kind == Kind::extents)
         return Extents{with_context(name, [&] { return parse_extent(*word); })};
+      if (const auto* reals = std::get_if<std::vector<double>>(&value))
+        return accept(whole_values(*this, *reals));
       const auto* list = std::get_if<Extents>(&value);
       if (list == nullptr) return Extents{whole_value(*this, value)};
       check_length(list->size());
@@ -97,6 +125,7 @@ AttributeValue Attribute::accept(AttributeValue value) const {
     }
     case Kind::element: return truth != nullptr ? std::int64_t{*truth} : accept_number(*this, value);
     case Kind::real: return accept_number(*this, value);
+    case Kind::reals: return accept_reals(*this, value);
     case Kind::choice:
     case Kind::dtype:
       if (word == nullptr) refuse_value(*this, "a string", value);
@@ -128,6 +157,10 @@ Attribute extents(std::string_view name, std::string_view doc) {
 
 Attribute real(std::string_view name, double fallback, std::string_view doc) {
   return {name, Kind::real, doc, fallback};
+}
+
+Attribute reals(std::string_view name, std::string_view doc) {
+  return {name, Kind::reals, doc};
 }
 
 Attribute element(std::string_view name, std::string_view doc) {

@@ -16,8 +16,8 @@ namespace kiln {
 inline constexpr int max_tensors = 4096;
 
 /// Nothing, or a value in the form that its attribute's kind gives it.
-using AttributeValue =
-    std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string, Extents>;
+using AttributeValue = std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string,
+                                    Extents, std::vector<double>>;
 
 /// One of an op's settings, as the op's definition declares it.
 struct Attribute {
@@ -27,6 +27,7 @@ struct Attribute {
     integers,  ///< Extents that are all numbers.
     extents,   ///< Extents, which may have names.
     real,      ///< A number that the op rounds to f32.
+    reals,     ///< A list of those.
     element,   ///< A number for a tensor to hold, which may need all 64 bits.
     choice,    ///< One of `choices`, as it is spelled there.
     dtype,     ///< A dtype's name.
@@ -42,6 +43,8 @@ struct Attribute {
   std::optional<std::int64_t> least = {};
   std::optional<std::int64_t> most = {};
   std::size_t longest = max_rank;
+
+  bool is_list() const { return kind == Kind::integers || kind == Kind::extents || kind == Kind::reals; }
 
   // Each of these returns a changed copy.
   Attribute required() const;
@@ -65,6 +68,7 @@ Attribute integer(std::string_view name, std::string_view doc);
 Attribute integers(std::string_view name, std::string_view doc);
 Attribute extents(std::string_view name, std::string_view doc);
 Attribute real(std::string_view name, double fallback, std::string_view doc);
+Attribute reals(std::string_view name, std::string_view doc);
 Attribute element(std::string_view name, std::string_view doc);
 /// `choices` are in the order of their enum, and the first is the default.
 Attribute choice(std::string_view name, std::vector<std::string_view> choices, std::string_view doc);

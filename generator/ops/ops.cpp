@@ -23,10 +23,10 @@ const std::vector<OpGroup>& op_groups() {
       group_of("Indexing", {gather_ops(), one_hot_ops()}),
       group_of("Movement", {concat_ops(), split_ops(), slice_ops(), movement_ops(), pad_ops()}),
       group_of("Reductions", {reduction_ops(), pool_ops()}),
-      group_of("Matrix products and convolutions", {matmul_ops(), conv_ops()}),
-      group_of("Normalizations", {normalization_ops()}), group_of("Elementwise ops", {elementwise_ops()}),
-      group_of("Activations on floats", {activation_ops()}), group_of("Conversions", {conversion_ops()}),
-      group_of("Sources", {source_ops()})});
+      group_of("Matrix products and convolutions", {matmul_ops(), conv_ops(), conv_transpose_ops()}),
+      group_of("Resizing", {resize_ops()}), group_of("Normalizations", {normalization_ops()}),
+      group_of("Elementwise ops", {elementwise_ops()}), group_of("Activations on floats", {activation_ops()}),
+      group_of("Conversions", {conversion_ops()}), group_of("Sources", {source_ops()})});
   return groups;
 }
 

@@ -27,6 +27,7 @@ void for_each_in_parallel(std::size_t count, std::size_t steps, const std::funct
 
 /// Elements as the middles of their bounds, and the radii of those.
 struct Estimates {
+  Estimates() = default;
   /// An integer loses its type's zero point.
   explicit Estimates(const Array& x);
   /// Subtracts an array that has `dims`, under which it broadcasts to `own_dims`.

@@ -35,6 +35,7 @@ OpTable conversion_ops();
 OpTable reduction_ops();
 OpTable window_ops();
 OpTable product_ops();
+OpTable resize_ops();
 Arrays split(const Call& call);
 
 inline std::size_t product(const Dims& dims, std::size_t first, std::size_t end) {

@@ -95,10 +95,76 @@ Array conv(const Call& call) {
                       !takes_zero_points && call.inputs.size() > 2 ? &call[2] : nullptr);
 }
 
+/// For each run of input pixels, multiplies it by every tap of a group's weights, and adds that to the
+/// output.
+Array conv_transpose(const Call& call) {
+  const Dims& x_dims = call[0].dims();
+  const Dims& w_dims = call[1].dims();
+  Windows windows(call, spatial_dims(call[1]));
+  windows.counts = spatial_dims(call[0]);
+  windows.image = call.list("output_padding", Dims(windows.counts.size()));
+  for (std::size_t axis = 0; axis < windows.image.size(); ++axis) {
+    windows.image[axis] += (windows.counts[axis] - 1) * windows.steps[axis] +
+                           (windows.window[axis] - 1) * windows.dilations[axis] + 1 - windows.before[axis] -
+                           windows.after[axis];
+  }
+  const std::int64_t groups = call.attributes.value("groups", 1);
+  const std::size_t inputs = w_dims[0] / groups;
+  const std::size_t outputs = w_dims[1];
+  const std::size_t columns = outputs * windows.taps();
+  const std::size_t pixels = windows.pixels();
+  const std::size_t count = windows.count();
+
+  const auto add_sums = [&](const Reals& x, const Reals& w, Reals& y) {
+    constexpr std::size_t most = 128;
+    for_each_in_parallel(x_dims[0] * groups, x.size() * columns, [&](std::size_t image) {
+      Reals weights(columns * inputs);
+      const double* given = w.data() + image % groups * weights.size();
+      for (std::size_t input = 0; input < inputs; ++input) {
+        for (std::size_t column = 0; column < columns; ++column) weights[column * inputs + input] = *given++;
+      }
+      for (std::size_t first = 0; first < count; first += most) {
+        const std::size_t run = std::min(most, count - first);
+        const std::vector<std::int64_t> table = windows.pixels_under(first, run);
+        Reals patches(columns * run);
+        add_product({weights.data(), inputs}, {x.data() + image * inputs * count + first, count},
+                    {patches.data(), run}, columns, run, inputs);
+        const double* patch = patches.data();
+        for (std::size_t channel = image * outputs; channel < (image + 1) * outputs; ++channel) {
+          for (const std::int64_t pixel : table) {
+            if (pixel >= 0) y[channel * pixels + pixel] += *patch;
+            ++patch;
+          }
+        }
+      }
+    });
+  };
+  const TensorType result{sum_type(call),
+                          with_batch_and_channels(x_dims[0], groups * w_dims[1], windows.image)};
+  Array y = bounded_sums({result, inputs * windows.taps(), add_sums}, Estimates(call[0]), Estimates(call[1]),
+                         call.inputs.size() > 2 ? &call[2] : nullptr);
+  // As in a convolution, the zeros around the input meet the weights, which matters only if one is not
+  // finite.
+  std::vector<bool> is_open(result.dims[1]);
+  for (std::size_t i = 0; is_float(y.dtype()) && i < call[1].count(); ++i) {
+    if (!call[1].real(i).is_finite())
+      is_open[i / columns / inputs * outputs + i % columns / windows.taps()] = true;
+  }
+  for (std::size_t i = 0; i < y.count(); i += pixels) {
+    for (std::size_t pixel = 0; is_open[i / pixels % is_open.size()] && pixel < pixels; ++pixel)
+      y.set_anything(i + pixel);
+  }
+  return y;
+}
+
 }  // namespace
 
 OpTable product_ops() {
-  return {{"matmul", matmul}, {"matmul_integer", matmul}, {"conv", conv}, {"conv_integer", conv}};
+  return {{"matmul", matmul},
+          {"matmul_integer", matmul},
+          {"conv", conv},
+          {"conv_integer", conv},
+          {"conv_transpose", conv_transpose}};
 }
 
 }  // namespace kiln::reference

@@ -12,7 +12,7 @@ Arrays evaluate_node(const Call& call) {
   static const auto& ops = never_destroyed([] {
     OpTable all;
     for (const auto family : {movement_ops, indexing_ops, elementwise_ops, activation_ops, conversion_ops,
-                              reduction_ops, window_ops, product_ops})
+                              reduction_ops, window_ops, product_ops, resize_ops})
       all.merge(family());
     return all;
   }());

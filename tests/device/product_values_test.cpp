@@ -51,5 +51,28 @@ TEST(ProductValues, BytesArePaddedWithTheirZeroPoint) {
                     "i32[1,2,3] 1 13 30 2 7 3"));
 }
 
+TEST(ProductValues, ATransposedConvSpreadsEachInputOverAWindow) {
+  const std::string row = "f32[1,1,3] 1 2 3";
+  const std::string three = "f32[1,1,3] 1 10 100";
+  EXPECT_TRUE(gives(op::conv_transpose(), {row, three}, "f32[1,1,5] 1 12 123 230 300"));
+  EXPECT_TRUE(gives(op::conv_transpose({{2}}), {row, three}, "f32[1,1,7] 1 10 102 20 203 30 300"));
+  EXPECT_TRUE(gives(op::conv_transpose({{2}, {}, {1}, {1}, 1, {1}}), {row, three},
+                    "f32[1,1,6] 10 102 20 203 30 300"));
+  EXPECT_TRUE(gives(op::conv_transpose({{2}, {}, {1}, {1}}), {row, "f32[1,1,4] 1 10 100 1000"},
+                    "f32[1,1,6] 10 102 1020 203 2030 300"));
+  EXPECT_TRUE(gives(op::conv_transpose({{2}, {2}}), {"f32[1,1,2] 1 2", three, "f32[1] 0.5"},
+                    "f32[1,1,7] 1.5 0.5 12.5 0.5 120.5 0.5 200.5"));
+  EXPECT_TRUE(gives(op::conv_transpose({.steps = {1, 2}, .groups = 2}),
+                    {"u8[1,2,1,1]@1,1 3 4", "i8[2,2,1,2] 1 2 3 4 5 6 7 -8"},
+                    "i32[1,4,1,2] 2 4 6 8 15 18 21 -24"));
+}
+
+TEST(ProductValues, AnInfiniteInputReachesOnlyItsOwnWindow) {
+  EXPECT_TRUE(gives(op::conv_transpose({{2}}), {"f32[1,1,3] 1 inf 3", "f32[1,1,3] 1 -1 2"},
+                    "f32[1,1,7] 1 -1 inf -inf inf -3 6"));
+  EXPECT_TRUE(
+      gives(op::conv_transpose({{3}}), {"f16[1,1,2] nan 3", "f16[1,1,2] 1 2"}, "f16[1,1,5] nan nan 0 3 6"));
+}
+
 }  // namespace
 }  // namespace kiln::test

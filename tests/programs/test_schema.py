@@ -27,7 +27,8 @@ NEEDS = {
     "pad": ([X], {"before": [0, 0, 1, 1]}),
     "depth_to_space space_to_depth": ([X], {"block_size": 2}),
     "max_pool average_pool": ([X], {"window": [2, 2]}),
-    "matmul conv": ([X, X], {}),
+    "matmul conv conv_transpose": ([X, X], {}),
+    "resize": ([X], {"shape": [1, 4, 3, 3]}),
     "matmul_integer conv_integer": ([X | {"dtype": "u8"}, X | {"dtype": "i8"}], {}),
     "layer_norm rms_norm prelu add sub mul div pow min max equal less greater": ([X, X], {}),
     "not": ([MASK], {}),
@@ -43,8 +44,17 @@ NEEDS = {
 # A valid value for each other key that has no default.
 SAMPLES = {"axis": 1, "axes": [1], "steps": [1], "perm": [3, 2, 1, 0], "after": [0, 0, 0, 1], "sizes": [1]}
 SAMPLES |= {"dims": [2], "off": "-inf", "value": "nan", "min": 0.5, "max": "inf"}
+SAMPLES |= {"scales": [1, 1, 2, 0.5], "roi": [0.25, 1], "extrapolation_value": "nan"}
 # A window's lists have an entry for each of its axes.
 WINDOW_SAMPLES = {"steps": [1, 2], "dilations": [1, 1], "before": [0, 1], "after": [1, 0]}
+WINDOW_SAMPLES |= {"output_padding": [0, 1]}
+# The keys that take the place of the required ones, where a key does not go with those.
+BESIDE = {
+    ("split", "sizes"): {},
+    ("resize", "scales"): {},
+    ("resize", "axes"): {"shape": [3]},
+    ("resize", "roi"): {"shape": [3], "axes": [2], "coordinates": "tf_crop_and_resize"},
+}
 SOURCES = DEFINITIONS["source_type"]["enum"]
 OPS = DEFINITIONS["op_type"]["enum"]
 
@@ -197,11 +207,17 @@ def test_both_take_and_refuse_the_same_values(parser):
         required = needs_of(kind)[1]
         bad += [make(kind, {key: required[key] for key in required if key != absent}) for absent in required]
         for key, rule in attributes_of(kind).items():
-            others = {} if (kind, key) == ("split", "sizes") else required
+            others = BESIDE.get((kind, key), required)
             samples = SAMPLES | (WINDOW_SAMPLES if "dilations" in attributes_of(kind) else {}) | required
             sample = rule["default"] if "default" in rule and key not in required else samples[key]
             good += [make(kind, others | {key: value}) for value in rule.get("enum", [sample])]
-            wrong = [{}, [0.5], STRANGE, *([rule["minimum"] - 1] if "minimum" in rule else [])]
+            holds_reals = rule.get("items") == {"type": "number"}
+            wrong = [
+                {},
+                [STRANGE if holds_reals else 0.5],
+                STRANGE,
+                *([rule["minimum"] - 1] if "minimum" in rule else []),
+            ]
             bad += [make(kind, others | {key: value}) for value in wrong]
     for descriptor, error in zip(good + bad, parser(good + bad), strict=True):
         is_good = any(descriptor is each for each in good)

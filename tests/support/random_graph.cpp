@@ -314,12 +314,13 @@ void grow(GraphDraft& g, std::size_t node_count) {
       g.dice.pick({make_normalization, make_normalization, make_function, make_function, make_quantization})(
           g);
     } else {
-      g.dice.pick({make_slice,  make_slice,  make_transpose, make_transpose, make_reshape,   make_reshape,
-                   make_repeat, make_pad,    make_blocks,    make_concat,    make_concat,    make_split,
-                   make_gather, make_gather, make_one_hot,   make_reduction, make_reduction, make_reduction,
-                   make_arg,    make_unary,  make_binary,    make_binary,    make_binary,    make_binary,
-                   make_logic,  make_where,  make_cast,      make_cast,      make_pool,      make_matmul,
-                   make_conv})(g);
+      g.dice.pick({make_slice,     make_slice,          make_transpose, make_transpose, make_reshape,
+                   make_reshape,   make_repeat,         make_pad,       make_blocks,    make_concat,
+                   make_concat,    make_split,          make_gather,    make_gather,    make_one_hot,
+                   make_reduction, make_reduction,      make_reduction, make_arg,       make_unary,
+                   make_binary,    make_binary,         make_binary,    make_binary,    make_logic,
+                   make_where,     make_cast,           make_cast,      make_pool,      make_matmul,
+                   make_conv,      make_conv_transpose, make_resize})(g);
     }
   }
 }
@@ -345,7 +346,8 @@ RandomCase random_graph(Dice& dice, bool with_floats) {
 
 RandomCase random_layer(Dice& dice) {
   const auto make =
-      dice.pick({make_matmul, make_matmul, make_matmul, make_conv, make_conv, make_conv, make_pool});
+      dice.pick({make_matmul, make_matmul, make_matmul, make_conv, make_conv, make_conv, make_conv_transpose,
+                 make_conv_transpose, make_pool, make_resize, make_resize});
   const bool is_graph = dice.between(0, 1) == 0;
   GraphDraft draft(dice, is_graph, true);
   while (draft.node_count() == 0) make(draft);

@@ -1,6 +1,7 @@
 #include "tests/support/random_layers.h"
 
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "generator/base/dtype.h"
@@ -217,6 +218,34 @@ void make_conv(GraphDraft& g) {
   g.add(node, inputs);
 }
 
+void make_conv_transpose(GraphDraft& g) {
+  const ConvShape shape = draw_conv_shape(g, 8000);
+  const Dims image = shape.image();
+  json node{{"type", "conv_transpose"}, {"groups", shape.groups}};
+  // Any window fits so large an image.
+  Dims window = draw_windows(g.dice, node, Dims(image.size(), 100), true);
+  const bool tiles = g.dice.between(0, 4) == 0;
+  for (std::size_t axis = 0; axis < image.size(); ++axis) {
+    const auto at_most = [&](const char* key, std::int64_t most) {
+      const std::int64_t number = std::min(node[key][axis].get<std::int64_t>(), most);
+      node[key][axis] = number;
+      return number;
+    };
+    const std::int64_t step = at_most("steps", image.size() == 3 ? 2 : 4);
+    if (tiles) window[axis] = step;
+    const std::int64_t length =
+        (image[axis] - 1) * step + (window[axis] - 1) * at_most("dilations", tiles ? 1 : 3) + 1;
+    const std::int64_t before = at_most("before", tiles ? 0 : length - 1);
+    at_most("after", tiles ? 0 : length - before);
+    node["output_padding"].push_back(g.dice.between(0, 1) * g.dice.between(0, step - 1));
+  }
+  const Dims dims = joined({shape.x.type.dims[1], shape.outputs}, window);
+  if (share(200'000, dims) == 0) return;
+  std::vector inputs{shape.x, second_factor(g, shape.x.type, dims)};
+  maybe_add_bias(g, inputs, shape.groups * shape.outputs);
+  g.add(node, inputs);
+}
+
 void make_pool(GraphDraft& g) {
   const bool averages = g.with_floats && g.dice.between(0, 1) == 0;
   const GraphDraft::Accepts accepts =
@@ -231,6 +260,52 @@ void make_pool(GraphDraft& g) {
   if (averages) node["count_padding"] = g.dice.between(0, 1) == 0;
   const Dims window = draw_windows(g.dice, node, {x->type.dims.begin() + 2, x->type.dims.end()}, false);
   node["window"] = window;
+  g.add(node, {*x});
+}
+
+void make_resize(GraphDraft& g) {
+  Dice& dice = g.dice;
+  // Without floats, results must be exact.
+  const std::string mode = g.with_floats ? dice.pick({"nearest", "linear", "cubic"}) : "nearest";
+  const GraphDraft::Accepts accepts =
+      mode == "nearest" ? +[](const TensorType& /*type*/) { return true; } : is_factor_type;
+  std::optional<Operand> x = existing_image(g, accepts);
+  if (!x) {
+    const Dims planes{dice.pick({1, 1, 2}), tile_extent(dice, 8)};
+    const Dims dims = joined(planes, image_extents(dice, share(3000, planes)));
+    x = g.data(mode == "nearest" ? TensorType{g.dtype(accepts), dims} : factor_type(g, dims));
+  }
+  const Dims dims = x->type.dims;
+  json node{
+      {"type", "resize"},
+      {"mode", mode},
+      {"coordinates", dice.pick({"half_pixel", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
+                                 "align_corners", "asymmetric", "tf_crop_and_resize"})},
+      {"antialias", dice.between(0, 2) == 0},
+      {"nearest", dice.pick({"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})},
+      {"cubic_coefficient", dice.pick({-0.75, -0.5})},
+      {"exclude_outside", dice.between(0, 2) == 0}};
+  const bool crops = node["coordinates"] == "tf_crop_and_resize";
+  const bool has_shape = dice.between(0, 2) != 0;
+  const std::int64_t first = dice.pick({0, 0, 1, 2});
+  const std::int64_t end = std::ssize(dims) - (first == 1 ? 1 : 0);
+  std::vector<double> ends;
+  for (std::int64_t axis = first; axis < end; ++axis) {
+    const bool stays = first == 0 && axis < 2;
+    const double scale =
+        stays ? 1 : dice.pick({2.0, 2.0, 2.0, 0.5, 0.5, 1.0, 3.0, 1.5, 0.7, 1 / 3.0, 1.2345});
+    const auto scaled = static_cast<std::int64_t>(std::ceil(static_cast<double>(dims[axis]) * scale));
+    if (first > 0) node["axes"].push_back(axis - dice.between(0, 1) * std::ssize(dims));
+    if (has_shape)
+      node["shape"].push_back(stays || dims[axis] == 0 || dice.between(0, 5) != 0 ? scaled
+                                                                                  : dice.pick({1, 1, 2, 13}));
+    if (!has_shape) node["scales"].push_back(scale);
+    if (crops) node["roi"].push_back(stays ? 0 : dice.pick({0.0, 0.25, 0.4, -0.3}));
+    if (crops) ends.push_back(stays ? 1 : dice.pick({1.0, 0.6, 1.7, has_shape ? 0.1 : 0.5}));
+  }
+  for (const double crop_end : ends) node["roi"].push_back(crop_end);
+  if (crops && dice.between(0, 1) == 0) node["extrapolation_value"] = 1;
+  if (has_shape && first == 2) node["aspect_ratio"] = dice.pick({"stretch", "not_larger", "not_smaller"});
   g.add(node, {*x});
 }
 

@@ -7,6 +7,8 @@ namespace kiln::test {
 
 void make_matmul(GraphDraft& g);
 void make_conv(GraphDraft& g);
+void make_conv_transpose(GraphDraft& g);
 void make_pool(GraphDraft& g);
+void make_resize(GraphDraft& g);
 
 }  // namespace kiln::test

@@ -34,11 +34,8 @@ bool has_x_beside_numeral(const std::string& text) {
 
 /// The descriptor's reader takes quoted numbers, so values stay text here and it does the judging.
 Json value_of(const std::string& key, const std::string& text) {
-  const auto is_list = [](const Attribute* attribute) {
-    return attribute->kind == Attribute::Kind::integers || attribute->kind == Attribute::Kind::extents;
-  };
   const std::vector<const Attribute*> uses = attributes_named(key);
-  if (key != "strides" && (uses.empty() || !std::ranges::all_of(uses, is_list))) return text;
+  if (key != "strides" && (uses.empty() || !std::ranges::all_of(uses, &Attribute::is_list))) return text;
   // A name may have an x of its own.
   const bool has_names =
       text.find_first_not_of("0123456789x,+-. []") != std::string::npos && text != "scalar";

@@ -20,7 +20,8 @@ namespace kiln {
 class KILN_API Op {
  public:
   /// A flag, a number, the name of a choice or a dtype, or a list.
-  using Value = std::variant<bool, std::int64_t, std::uint64_t, double, std::string, DimList>;
+  using Value =
+      std::variant<bool, std::int64_t, std::uint64_t, double, std::string, DimList, std::vector<double>>;
   using Attributes = std::vector<std::pair<std::string_view, Value>>;
 
   /// Any op by its JSON type and keys, such as `named("softmax", {{"axis", 1}})`. The last two describe its
@@ -83,6 +84,8 @@ inline Op matmul() { return Op::named("matmul"); }
 inline Op matmul_integer() { return Op::named("matmul_integer"); }
 KILN_API Op conv(const ConvOptions& options = {});
 KILN_API Op conv_integer(const ConvOptions& options = {});
+KILN_API Op conv_transpose(const ConvTransposeOptions& options = {});
+KILN_API Op resize(const ResizeOptions& options);
 
 inline Op softmax(int axis = -1) { return Op::named("softmax", {{"axis", axis}}); }
 inline Op log_softmax(int axis = -1) { return Op::named("log_softmax", {{"axis", axis}}); }

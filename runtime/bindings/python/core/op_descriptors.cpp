@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include <kiln/graph.h>
+#include <nanobind/stl/vector.h>
 
 #include "runtime/bindings/python/core/gil.h"
 #include "runtime/bindings/python/core/package.h"
@@ -50,8 +51,13 @@ Op::Value attribute_of(std::string_view key, PyObject* value) {
   if (PyBool_Check(value)) return value == Py_True;
   if (PyLong_Check(value) || PyFloat_Check(value))
     return std::visit([](auto number) { return Op::Value(number); }, scalar_of(value));
+  const nb::list items{nb::handle(value)};
+  const auto is_float = [](nb::handle item) { return PyFloat_Check(item.ptr()); };
+  const auto is_number = [&](nb::handle item) { return is_float(item) || PyLong_CheckExact(item.ptr()); };
+  if (std::any_of(items.begin(), items.end(), is_float) && std::all_of(items.begin(), items.end(), is_number))
+    return nb::cast<std::vector<double>>(items);
   DimList list;
-  for (const nb::handle item : nb::handle(value)) list.push_back(dim_of(key, item.ptr()));
+  for (const nb::handle item : items) list.push_back(dim_of(key, item.ptr()));
   return list;
 }
 

@@ -160,5 +160,56 @@ def dequantize(
     return apply(op, (x,) if scale is None else (x, *_scheme(scale, zero_point, dtype_of(x))), out, runtime)
 
 
+def matmul_integer(
+    a: Array,
+    b: object,
+    a_zero_point: object = None,
+    b_zero_point: object = None,
+    *,
+    out: object = None,
+    runtime: Runtime | None = None,
+) -> Array:
+    """`(a - a_zero_point) @ (b - b_zero_point)` of uint8 or int8, in int32.
+
+    A zero point is a number, or an array with one for each row of a or each column of b.
+    """
+    return apply(
+        {"type": "matmul_integer"}, _with_zero_points(a, b, a_zero_point, b_zero_point), out, runtime
+    )
+
+
+def conv_integer(
+    x: Array,
+    w: object,
+    x_zero_point: object = None,
+    w_zero_point: object = None,
+    steps: int | Sequence[int] | None = None,
+    dilations: int | Sequence[int] | None = None,
+    before: int | Sequence[int] | None = None,
+    after: int | Sequence[int] | None = None,
+    groups: int = 1,
+    *,
+    out: object = None,
+    runtime: Runtime | None = None,
+) -> Array:
+    """`conv` of uint8 or int8 less their zero points, in int32. w may have one for each output channel."""
+    op = {
+        "type": "conv_integer",
+        "steps": steps,
+        "dilations": dilations,
+        "before": before,
+        "after": after,
+        "groups": groups,
+    }
+    return apply(op, _with_zero_points(x, w, x_zero_point, w_zero_point), out, runtime)
+
+
+def _with_zero_points(left: object, right: object, of_left: object, of_right: object) -> tuple[object, ...]:
+    if of_left is None and of_right is None:
+        return left, right
+    inputs = left, right, typed(0 if of_left is None else of_left, dtype_of(left))
+    return inputs if of_right is None else (*inputs, typed(of_right, dtype_of(right)))
+
+
 def _scheme(scale: object, zero_point: object, stored: str) -> tuple[object, ...]:
     return (typed(scale, "float32"),) + (() if zero_point is None else (typed(zero_point, stored),))
