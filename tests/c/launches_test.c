@@ -270,6 +270,21 @@ static void a_replay_sees_new_contents(kiln_runtime* runtime) {
   end_lookup(&lookup);
 }
 
+static void a_product_takes_a_transposed_view(kiln_runtime* runtime) {
+  kiln_plan* plan =
+      compile(runtime,
+              "{\"type\": \"matmul\", \"inputs\": [{\"dtype\": \"f32\", \"dims\": [\"rows\", 2]},"
+              " {\"dtype\": \"f32\", \"dims\": [2, 3], \"strides\": [1, 2]}]}");
+  kiln_type transposed = {KILN_F32, 2, {2, 3}, {1, 2}, .has_strides = true};
+  kiln_tensor* tensors[] = {upload(runtime, matrix(KILN_F32, 1, 2), (float[]){10, 1}),
+                            upload(runtime, transposed, table_values),
+                            upload(runtime, matrix(KILN_F32, 1, 3), NULL)};
+  OK(kiln_plan_run(plan, tensors, 2, tensors + 2, 1, NULL, NULL));
+  CHECK(holds(runtime, tensors[2], (float[]){14, 25, 36}));
+  release_tensors(tensors, 3);
+  kiln_plan_release(plan);
+}
+
 void test_launches(kiln_runtime* runtime) {
   a_plan_runs_without_allocating(runtime);
   many_tensors_take_no_allocation_and_suit_threads(runtime);
@@ -279,4 +294,5 @@ void test_launches(kiln_runtime* runtime) {
   a_future_gives_a_plan_for_every_size(runtime);
   a_plan_takes_the_callers_workspace(runtime);
   a_replay_sees_new_contents(runtime);
+  a_product_takes_a_transposed_view(runtime);
 }

@@ -104,6 +104,25 @@ TEST_F(Tiered, AttributesThatFollowTheExtentsBecomeFormulas) {
   EXPECT_EQ(planned("slice").size(), 3 + (3 + 3) + 10);
 }
 
+TEST_F(Tiered, LayersFindAFormForEveryLength) {
+  const Tensor weights = rt.upload<std::int8_t>({DType::i8, {1, 1, 3}}, {1, 2, 3});
+  for (std::int64_t n = 4; n < 14; ++n) {
+    const Tensor ones = rt.upload({DType::u8, {1, 1, n}}, std::vector<std::uint8_t>(n, 1));
+    const auto sum_of = [&](const kiln::Op& op, const std::vector<Tensor>& inputs) {
+      const std::vector<int> sums = rt.download<int>(rt.apply(op, inputs));
+      return std::reduce(sums.begin(), sums.end());
+    };
+    EXPECT_EQ(sum_of(op::conv({.before = {1}}), {ones, weights}), 6 * (n - 1) - 1);
+    EXPECT_EQ(sum_of(op::conv_transpose({{2}}), {ones, weights}), 6 * n);
+    EXPECT_EQ(sum_of(op::matmul(), {ones, Tensor(ones.buffer(), {DType::u8, {n}})}), n);
+    EXPECT_EQ(sum_of(op::resize({{1, 3 * n}}), {counting({1, n})}), 3 * n * (n + 1) / 2);
+    EXPECT_EQ(rt.apply(op::resize({.shape = {(n + 1) / 2}, .axes = {2}}), {ones}).type().dims[2],
+              (n + 1) / 2);
+  }
+  for (const char* type : {"conv", "conv_transpose", "matmul"}) EXPECT_EQ(planned(type).size(), 3) << type;
+  EXPECT_LE(planned("resize").size(), 6);
+}
+
 TEST_F(Tiered, EachOpFindsItsFormByItsOwnRules) {
   const std::vector<std::function<kiln::Op(std::int64_t)>> calls{
       [](auto) {

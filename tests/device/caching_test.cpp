@@ -74,6 +74,21 @@ TEST_F(Caching, GoesFromMemoryToTheFileToTheCompiler) {
   EXPECT_THAT(warnings, ElementsAre());
 }
 
+TEST_F(Caching, KeepsLayersApartByTheirAttributes) {
+  for (const int compiles : {3, 0}) {
+    Runtime rt = start({.always_specialize = true});
+    const Tensor x = rt.upload<float>({f32, {1, 1, 2}}, {4, 8});
+    const auto resized = [&](double scale) {
+      return rt.download<float>(
+          rt.apply(op::resize({.scales = {1, 1, scale}, .mode = Interpolation::linear}), {x}));
+    };
+    EXPECT_THAT(resized(1.25), ElementsAre(4, testing::FloatEq(6.8F)));
+    EXPECT_THAT(resized(4 / 3.0), ElementsAre(4, 6.5));
+    EXPECT_THAT(rt.download<float>(rt.apply(op::conv({.before = {1}}), {x, x})), ElementsAre(32, 80));
+    EXPECT_EQ(rt.counters().compiled, compiles);
+  }
+}
+
 TEST_F(Caching, DescriptorsThatMoveTheSameWordsShareABinary) {
   start().prewarm({maximum_of(3), op});
   Runtime rt = start();

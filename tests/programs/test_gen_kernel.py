@@ -49,11 +49,28 @@ def test_flags_reach_every_part_of_a_descriptor(shell):
         ("pad --before 1,0 --after 0,2 --value=-inf", [5, 8]),
         ("arg_max --axis 1 --select-last-index --keep-dims", [4, 1]),
         ("layer_norm --epsilon 1e-6 --input f32:4x6", [4, 6]),
+        ("matmul --input f32:5x4", [5, 6]),
+        ("resize --shape 9 --axes=-1 --mode cubic --cubic-coefficient=-0.5 --exclude-outside", [4, 9]),
+        ("resize --scales 0.5x1.5 --coordinates tf_crop_and_resize --roi 0,0,1,0.5 --nearest ceil", [2, 4]),
         ("quantize --output i8:scale=0.5", [4, 6]),
     ],
 )
 def test_flags_reach_the_attributes_of_the_wider_ops(shell, flags, dims):
     descriptor = shell.json("gen-kernel", *flags.split(), "--input", "f32:4x6")["descriptor"]
+    assert descriptor["outputs"][0]["dims"] == dims
+
+
+@pytest.mark.parametrize(
+    ("flags", "dims"),
+    [
+        ("conv --input f16:4x2x3x3 --groups 2 --steps 2x1 --before 1x0", ["n", 4, 3, 4]),
+        ("conv_transpose --input f16:4x2x3x3 --steps 2x2 --output-padding 0x1", ["n", 2, 13, 14]),
+        ("average_pool --window 3x2 --dilations 1x2 --steps 2x2 --ceil-mode --count-padding", ["n", 4, 3, 3]),
+    ],
+)
+def test_flags_place_windows(shell, flags, dims):
+    op, *rest = flags.split()
+    descriptor = shell.json("gen-kernel", op, "--input", "f16:n,4,6,6", *rest, "--check")["descriptor"]
     assert descriptor["outputs"][0]["dims"] == dims
 
 

@@ -115,7 +115,7 @@ CASES = [
         {"steps": [2], "before": [1]},
         np.int32([[[-6, 504]], [[250, 8]]]),
     ),
-    (kiln.conv_transpose, [X[:, :1], ROW[None, None]], [4], {}, np.kron(X[:, :1], ROW)),
+    (kiln.conv_transpose, [X[:, :1], ROW[None, None]], [], {"steps": 4}, np.kron(X[:, :1], ROW)),
     (kiln.resize, [X], [(2, 6, 2)], {}, X.repeat(2, 1)[..., ::2]),
     (kiln.resize, [X], [], {"scales": [1, 1, 0.5], "mode": "linear"}, (X[..., ::2] + X[..., 1::2]) / 2),
     (kiln.resize, [X], [], {"scales": np.float32([2.5]), "axes": [0]}, X[[0, 0, 0, 1, 1]]),
