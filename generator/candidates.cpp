@@ -20,11 +20,12 @@ bool has_output_past_the_caches(const Descriptor& descriptor) {
 
 std::vector<Schedule> other_skeletons(const Target& target) {
   using enum Skeleton;
-  if (!target.is_cpu) return {{map}, {tile}};
+  if (!target.is_cpu) return {{map}, {tile}, {window}};
   return {{map},
           {.skeleton = tile, .group = 1, .lanes = 1, .stage = 2},
           {.skeleton = tile, .group = 1, .lanes = 1, .stage = 1},
-          {.skeleton = map, .group = 64}};
+          {.skeleton = map, .group = 64},
+          {window}};
 }
 
 }  // namespace

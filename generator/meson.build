@@ -32,6 +32,7 @@ generator_sources = files(
   'emit/syntax.cpp',
   'emit/text.cpp',
   'emit/tile.cpp',
+  'emit/window.cpp',
   'emit/words.cpp',
   'extent/extent.cpp',
   'extent/formula.cpp',
@@ -110,10 +111,12 @@ generator_sources = files(
   'schedule/rules.cpp',
   'schedule/schedule.cpp',
   'schedule/serial_rules.cpp',
+  'schedule/stencil.cpp',
   'schedule/target.cpp',
   'schedule/tile_rules.cpp',
   'schedule/tiles.cpp',
   'schedule/variants.cpp',
+  'schedule/window_rules.cpp',
 )
 
 rapidjson = dependency('RapidJSON', include_type: 'system')

@@ -140,6 +140,7 @@ if opencl.found() and get_option('gen_kernel')
       'device/property_test.cpp',
       'device/queue_order_test.cpp',
       'device/runtime_test.cpp',
+      'device/window_test.cpp',
     ),
     link_whole: [common_tests, graph_tests],
     cpp_args: ['-DKILN_FORMAT_1_FOLDER="@0@"'.format(meson.current_source_dir() / 'cache/format_1'),

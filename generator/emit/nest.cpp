@@ -160,8 +160,9 @@ Nest::Terms Nest::terms(ir::NodeId id, const std::optional<Step>& step) const {
   // Compilers fold the steps of an unrolled loop into their instructions only if nothing that might wrap
   // around is added to them. So the part of an address that those loops change is a subscript of its own.
   Terms terms;
-  const bool is_whole =
-      tile.row_loop >= 0 || node(id).op == ir::Op::position || ir::has_negative_terms(node(id));
+  const bool has_rising_taps = separates_taps_ && std::ranges::none_of(access.strides, &Extent::is_negative);
+  const bool is_whole = tile.row_loop >= 0 || node(id).op == ir::Op::position ||
+                        (ir::has_negative_terms(node(id)) && !has_rising_taps);
   std::string& rest = is_whole ? terms.base : terms.rest;
 
   add_term(terms.base, id, "", "OFFSET", [&](const ir::Access& own) { return own.offset - tile.offset; });
@@ -201,7 +202,7 @@ std::string Nest::as_subscript(ir::NodeId id, const std::string& sum) const {
 std::string Nest::element(ir::NodeId id, const std::optional<Step>& step) const {
   const auto [base, rest] = terms(id, step);
   if (base.empty() || rest.empty()) return fmt::format("{}[{}]", pointer(id), subscript(id, step));
-  return fmt::format("(&{}[{}])[{}]", pointer(id), base, rest);
+  return fmt::format("(&{}[{}])[{}]", pointer(id), as_subscript(id, base), rest);
 }
 
 std::string Nest::line_start(ir::NodeId id, Line line) const {

@@ -78,6 +78,9 @@ class Nest {
   /// From now on the buffer is reached through `NAME_tile`, which starts at `offset` in the row `first_row`.
   void stage(int buffer, int row_loop, std::int64_t offset) { staged_[buffer] = {row_loop, offset}; }
   bool is_staged(ir::NodeId id) const { return staged_.contains(node(id).access.buffer); }
+  /// From now on the reducing loops, which the caller unrolls, are a subscript of their own under a guard
+  /// too.
+  void separate_taps() { separates_taps_ = true; }
 
  private:
   struct Staged {
@@ -102,6 +105,7 @@ class Nest {
   const ir::Family& family_;
   std::string prefix_;
   std::map<int, Staged> staged_;
+  bool separates_taps_ = false;
 };
 
 }  // namespace kiln::emit

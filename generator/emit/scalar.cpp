@@ -34,6 +34,11 @@ bool is_plain_fraction(const ir::Node& exponent) {
   return std::abs(value) <= 3 && distance_to_whole(128 * value) > 0 && distance_to_whole(1 / value) > 1e-3F;
 }
 
+bool is_real_number(const ir::Node& node) {
+  return node.op == Op::constant && node.type == DType::f32 &&
+         !std::isnan(std::bit_cast<float>(static_cast<std::uint32_t>(node.bits)));
+}
+
 }  // namespace
 
 std::string Scalars::type(DType dtype) {
@@ -121,8 +126,14 @@ std::string Scalars::binary(Op op, DType dtype, const std::string& left, const s
     case Op::div: return is_real ? call(helper("real_quotient")) : integer_helper("quotient");
     case Op::pow: return is_real ? call(helper("real_power")) : integer_helper("power");
     case Op::min:
+      // GPU compilers keep this in predicate registers, and not a minimum.
+      if (dtype == DType::boolean) return fmt::format("({} != 0) & ({} != 0)", left, right);
       return is_real ? fmt::format("(isnan({0}) | ({0} < {1})) ? {0} : {1}", left, right) : call("min");
     case Op::max:
+      // PoCL looks for vectors before it knows its built-in functions, and then no longer finds those of
+      // windows.
+      if (!is_real && is_serial() && kernel_.schedule().skeleton == Skeleton::window)
+        return integer_helper("larger");
       return is_real ? fmt::format("(isnan({0}) | ({0} > {1})) ? {0} : {1}", left, right) : call("max");
     // Compilers warn of an integer that is compared with itself.
     case Op::less: return left == right ? "0" : infix_compare("<");
@@ -163,6 +174,11 @@ std::string Scalars::expression(NodeId id) const {
       if (!is_serial() && is_plain_fraction(node(operands[1])))
         return fmt::format("{}({}, {})", helper("fractional_power"), name(operands[0]), name(operands[1]));
       return binary(Op::pow, current.type, name(operands[0]), name(operands[1]));
+    case Op::max:
+      // Beside a number, as in a ReLU, one comparison also lets a NaN through.
+      if (is_real_number(node(operands[1])))
+        return fmt::format("{0} <= {1} ? {1} : {0}", name(operands[0]), name(operands[1]));
+      return binary(Op::max, current.type, name(operands[0]), name(operands[1]));
     case Op::load: return load(id, nest_.element(id));
     case Op::requantize: return requantize(*this, id);
     case Op::cast: return cast(current.type, node(operands[0]).type, name(operands[0]));

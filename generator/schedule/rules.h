@@ -20,6 +20,8 @@ Schedule map_schedule(const ir::Family& family, const Target& target, const Sche
 Schedule reduce_schedule(const ir::Family& family, const Target& target, const Schedule& hint);
 /// Nothing if the family has no rows, or if one does not fit.
 std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& target, const Schedule& hint);
+/// Nothing if the family has no small windows, or suits another skeleton better.
+std::optional<Schedule> window_schedule(const ir::Family& family, const Target& target, const Schedule& hint);
 /// Whether a map with this schedule moves whole words on both sides of a transposition.
 bool transposes_in_words(const ir::Family& family, const Schedule& map);
 /// The columns of the family's transposing tile, or very many if it has none that is worth it.

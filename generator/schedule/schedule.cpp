@@ -10,7 +10,7 @@
 namespace kiln {
 namespace {
 
-constexpr std::array<std::string_view, 4> skeleton_names{"any", "map", "tile", "reduce"};
+constexpr std::array<std::string_view, 5> skeleton_names{"any", "map", "tile", "reduce", "window"};
 constexpr std::array<std::string_view, 9> keys{"vector", "group",  "items",   "lanes",   "span",
                                                "stage",  "stream", "shuffle", "skeleton"};
 // In the order of `keys`.

@@ -8,8 +8,8 @@
 namespace kiln {
 
 /// How a kernel walks its loops. `map` is for regions without reductions, `reduce` for those with them, and
-/// `tile` for either.
-enum class Skeleton { any, map, tile, reduce };
+/// `tile` for either. `window` is for reductions over small, sliding windows.
+enum class Skeleton { any, map, tile, reduce, window };
 
 /// How a family of regions runs. As a hint, 0 leaves a number to the rules.
 struct Schedule {
@@ -17,7 +17,7 @@ struct Schedule {
   std::int64_t vector = 0;  ///< Elements an access.
   std::int64_t group = 0;   ///< Work-items a group.
   /// map: vectors a work-item, or elements if it is serial. tile: rows a strand. reduce: loads in flight, or
-  /// outputs a work-item if it is serial.
+  /// outputs a work-item if it is serial. window: rows of `vector` outputs a work-item.
   std::int64_t items = 0;
   /// The work-items that share one output of a reduction, one column of a tile, or one of a transposing map.
   std::int64_t lanes = 0;

@@ -47,6 +47,7 @@ std::optional<Variant> in_whole_words(const ir::Family& family) {
   for (ir::Region& piece : variant.family.pieces) {
     for (ir::Loop& each : piece.loops) round(each.extent);
     for (ir::Node& node : piece.body) {
+      round(node.amount);
       round(node.access.offset);
       std::ranges::for_each(node.access.strides, round);
       for (ir::Indirect& term : node.access.indirect) round(term.stride);

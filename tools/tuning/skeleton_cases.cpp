@@ -78,6 +78,18 @@ Descriptor swapped_halves() {
   return graph.descriptor();
 }
 
+/// A depthwise convolution with a bias and a ReLU.
+Descriptor depthwise(const TensorType& data, const std::vector<std::int64_t>& window, ConvOptions options) {
+  std::vector<std::int64_t> weights{2 * data.dims[1], 1};
+  weights.insert(weights.end(), window.begin(), window.end());
+  options.groups = data.dims[1];
+  Graph graph;
+  const std::vector inputs{graph.input(data), graph.input({data.dtype, weights}),
+                           graph.input({data.dtype, {weights[0]}})};
+  graph.output(graph.apply(op::relu(), {graph.apply(op::conv(options), inputs)}));
+  return graph.descriptor();
+}
+
 }  // namespace
 
 std::vector<SkeletonCase> skeleton_cases() {
@@ -142,6 +154,12 @@ std::vector<SkeletonCase> skeleton_cases() {
       {"columns_one_round", "generic", "", "LEADERS = 8", maximum({u64, {32, 32}}, {0})},
       {"columns_odd", "generic", "", "load_shifted", maximum({u8, {50, 77}}, {0})},
       {"columns_held", "generic", "lanes=16", "_held", centred_peak({i32, {2, 37, 20}}, 1)},
+      {"window_words", "nvidia", "vector=8,items=2", "WORD = 8",
+       depthwise({f16, {2, 3, 5, 16}}, {3, 3}, {.before = {1, 1}, .after = {1, 1}})},
+      {"window_overshoots", "generic", "vector=3,items=2", "IMAGE_COLUMNS",
+       depthwise({f32, {1, 2, 4, 9, 11}}, {2, 3, 2}, {.steps = {1, 1, 2}, .dilations = {1, 2, 1}})},
+      {"window_maximum", "generic", "vector=4,items=2", "STEP_ACROSS = 2",
+       Descriptor::of(op::max_pool({{3, 3}, {2, 2}, {}, {1, 1}, {1, 1}}), {{bf16, {1, 3, 9, 16}}})},
       {"serial_map", "cpu", "items=100", "unaligned_uint16", gather({f32, {40, 23}}, {i32, {30}}, 0)},
       {"serial_map_segments", "cpu", "items=64", "SEGMENT", concat(f16, 2, {300, 1, 37})},
       {"serial_map_streams", "cpu", "stream=2", "stream_uint16", concat(f32, 5, {64, 37})},
@@ -151,6 +169,8 @@ std::vector<SkeletonCase> skeleton_cases() {
       {"serial_tile", "cpu", "", "is_marked", one_hot({i32, {900}}, 21, -1, u8)},
       {"serial_rows", "cpu", "", "vectorize", centred_peak({i32, {50, 21}}, 1)},
       {"serial_rows_of_lines", "cpu", "", "count", maximum({f16, {4, 3, 333}}, {0, 2})},
+      {"serial_window", "cpu", "items=3", "skeleton=window,vector=16,group=1",
+       Descriptor::of(op::average_pool({{3, 3}, {}, {}, {1, 1}, {1, 1}}), {{f32, {1, 2, 7, 13}}})},
       {"serial_columns", "cpu", "vector=8", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
   };
 }

@@ -1,0 +1,3 @@
+static inline ${type} ${name}(${type} left, ${type} right) {
+  return left > right ? left : right;
+}
