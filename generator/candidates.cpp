@@ -98,6 +98,17 @@ std::vector<Schedule> Candidates::steps_from(const Schedule& hint, const Schedul
     if (number != &Schedule::group || schedule.group > factor) set(number, schedule.*number / factor);
   };
 
+  if (schedule.skeleton == Skeleton::contraction) {
+    for (const Number number : {&Schedule::rows, &Schedule::columns, &Schedule::depth, &Schedule::block_rows,
+                                &Schedule::block_columns})
+      scale(number, 2);
+    if (is_serial) return steps;
+    for (const Number number : {&Schedule::slices, &Schedule::parts}) scale(number, 2);
+    for (std::int64_t buffers = 1; buffers <= 4; ++buffers) set(&Schedule::buffers, buffers);
+    steps.emplace_back(hint).loads =
+        schedule.loads == TileLoads::async ? TileLoads::registers : TileLoads::async;
+    return steps;
+  }
   if (may_stream_) set(&Schedule::stream, schedule.stream > 1 ? 1 : 2);
   scale(&Schedule::items, is_serial ? 8 : 2);
   for (const Number number : {&Schedule::group, &Schedule::lanes, &Schedule::vector}) {

@@ -74,7 +74,7 @@ std::string Block::element(NodeId id) const {
   return steps_evenly ? nest_.element(id, {{line_, "start", "v"}}) : nest_.element(id);
 }
 
-std::string Block::load_word(NodeId id, const Word& word) const {
+std::string Block::load_word(const Work& work, NodeId id, const Word& word) const {
   std::string value;
   if (placement_of(id) == Placement::anywhere) {
     const std::string limit = nest_.by_piece(fmt::format("LOAD{}_END", id), [id](const ir::Region& piece) {
@@ -84,6 +84,8 @@ std::string Block::load_word(NodeId id, const Word& word) const {
     value = word.load_shifted(nest_.pointer(id), nest_.subscript(id, step), limit);
   } else {
     value = word.load(first_element(id));
+    if (work.checks_alignment && placement_of(id) == Placement::aligned)
+      value = fmt::format("(aligned ? {} : {})", value, word.load_elements(first_element(id)));
   }
   const std::string condition = scalars_.condition(id);
   return condition.empty() ? value : fmt::format("{} ? {} : ({})(0)", condition, value, word.type());
@@ -92,6 +94,10 @@ std::string Block::load_word(NodeId id, const Word& word) const {
 std::string Block::store_word(const Work& work, NodeId id, const Word& word, const std::string& value) const {
   if (placement_of(id) == Placement::anywhere)
     return word.store_lanes(first_element(id), value, work.from, work.to);
+  if (work.checks_alignment && placement_of(id) == Placement::aligned) {
+    return fmt::format("if (aligned) {}else {}", word.store(first_element(id), value, false),
+                       word.store_elements(first_element(id), value));
+  }
   const Schedule& schedule = kernel_.schedule();
   if (schedule.stream != 3) return word.store(first_element(id), value, schedule.streams());
   const Extent is_large = outgrows_caches(nest_.family());
@@ -182,9 +188,9 @@ std::string Block::statements(const Work& work, bool by_lane, const Places& arra
       code += scalars_.declare(id, !lane.empty()         ? scalars_.from_stored(id, lane)
                                    : node.op == Op::load ? scalars_.load(id, element(id))
                                                          : scalars_.expression(id));
-      if (work.saved.contains(id))
-        code += fmt::format("{} = {};\n", in_lane(id, work.saved.at(id)), nest_.name(id));
     }
+    if (work.saved.contains(id))
+      code += fmt::format("{} = {};\n", in_lane(id, work.saved.at(id)), nest_.name(id));
   }
   return by_lane ? code + work.for_each_lane : code;
 }
@@ -229,7 +235,7 @@ std::string Block::with_vectors(const Work& work) const {
             ? fmt::format("{} ? {} : {}", nest_.name(node.operands[0]), word_value(node.operands[1], word),
                           word_value(node.operands[2], word))
         : work.restored_words.contains(id) ? work.restored_words.at(id)
-                                           : load_word(id, word);
+                                           : load_word(work, id, word);
     loads += fmt::format("const {} {} = {};\n", word.type(), word_value(id, word), value);
     if (work.saved_words.contains(id))
       loads += fmt::format("{} = {};\n", work.saved_words.at(id), word_value(id, word));
@@ -239,20 +245,19 @@ std::string Block::with_vectors(const Work& work) const {
          guarded(work.store_condition, stores);
 }
 
-std::string Block::batch(Work work, const std::string& items, const std::string& locate,
-                         bool has_pointers) const {
+Block::Phases Block::phases(Work work, const std::string& items, const std::string& suffix) const {
   // The stores need what they reach without passing a load, and those loads need the rest.
   std::vector<bool> is_late(by_lane_.size());
   std::vector<bool> is_early(by_lane_.size());
-  Work fetch{.restored = work.restored};
+  Work fetch{.restored = work.restored, .checks_alignment = work.checks_alignment};
   std::string places;
   for (const NodeId id : std::vector(work.nodes.rbegin(), work.nodes.rend())) {
     const ir::Node& node = nest_.node(id);
-    if (node.op == Op::store) is_late[id] = true;
+    if (node.op == Op::store || work.saved.contains(id)) is_late[id] = true;
     if (work.restored.contains(id)) continue;
     if (node.op == Op::load && is_late[id]) {
       is_early[id] = true;
-      const std::string held = nest_.name(id) + "_held";
+      const std::string held = nest_.name(id) + suffix;
       const std::optional<Placement> placement = placement_of(id);
       places += placement ? fmt::format("{} {}[{}];\n", word_of(id, lanes_, *placement).type(), held, items)
                           : declare_place(id, fmt::format("{}[{}]", held, items));
@@ -267,11 +272,17 @@ std::string Block::batch(Work work, const std::string& items, const std::string&
   std::ranges::copy_if(work.nodes, std::back_inserter(fetch.nodes),
                        [&](NodeId id) -> bool { return is_early[id]; });
   std::erase_if(work.nodes, [&](NodeId id) { return !is_late[id]; });
+  return {places, std::move(fetch), std::move(work)};
+}
+
+std::string Block::batch(Work work, const std::string& items, const std::string& locate,
+                         bool has_pointers) const {
+  const auto [places, fetch, finish] = phases(std::move(work), items);
   const auto step = [&](const Work& part) {
     return has_pointers ? locate + with_vectors(part) : nest_.with_pointers(locate, with_vectors(part));
   };
   return fill("batch",
-              {{"places", places}, {"items", items}, {"fetch", step(fetch)}, {"finish", step(work)}});
+              {{"places", places}, {"items", items}, {"fetch", step(fetch)}, {"finish", step(finish)}});
 }
 
 std::string Block::load_across(NodeId id, const std::string& place) const {

@@ -30,6 +30,15 @@ class Block {
     /// Only the lanes in [from, to) are stored. The block must be `anywhere` to change these.
     std::string from = "0";
     std::string to = "VECTOR";
+    /// Each word tests the launch's `aligned` argument, so that the caller need not.
+    bool checks_alignment = false;
+  };
+
+  /// Work in two steps, between which its loads wait in `places`, for each value of the variable `item`.
+  struct Phases {
+    std::string places;
+    Work fetch;
+    Work finish;
   };
 
   /// With one lane, the caller declares the loop indices and there is no `start`.
@@ -48,6 +57,8 @@ class Block {
   /// Any address will do, and the lanes may be fewer.
   std::string lane_by_lane(const Work& work, const std::string& lanes = "VECTOR") const;
   std::string with_vectors(const Work& work) const;
+  /// The places are named after their loads, with `suffix`.
+  Phases phases(Work work, const std::string& items, const std::string& suffix = "_held") const;
   /// Does the work for `items` values of the variable `item`, each of which `locate` finds. All loads start
   /// before the first store, so that several are in flight. `has_pointers` says that the piece's are
   /// declared.
@@ -67,7 +78,7 @@ class Block {
   bool runs_backwards(ir::NodeId id) const;
   std::string first_element(ir::NodeId id) const;
   std::string element(ir::NodeId id) const;
-  std::string load_word(ir::NodeId id, const Word& word) const;
+  std::string load_word(const Work& work, ir::NodeId id, const Word& word) const;
   std::string store_word(const Work& work, ir::NodeId id, const Word& word, const std::string& value) const;
   /// Whether no lane of the work need be looked at by itself.
   bool only_moves_words(const Work& work) const;

@@ -77,6 +77,8 @@ class Nest {
 
   /// From now on the buffer is reached through `NAME_tile`, which starts at `offset` in the row `first_row`.
   void stage(int buffer, int row_loop, std::int64_t offset) { staged_[buffer] = {row_loop, offset}; }
+  /// From now on `element` is where the load is at the loop indices, or at the start of a line.
+  void redirect(ir::NodeId load, const std::string& element) { redirected_[load] = element; }
   bool is_staged(ir::NodeId id) const { return staged_.contains(node(id).access.buffer); }
   /// From now on the reducing loops, which the caller unrolls, are a subscript of their own under a guard
   /// too.
@@ -106,6 +108,7 @@ class Nest {
   std::string prefix_;
   std::map<int, Staged> staged_;
   bool separates_taps_ = false;
+  std::map<ir::NodeId, std::string> redirected_;
 };
 
 }  // namespace kiln::emit

@@ -81,7 +81,8 @@ std::string fill(std::string_view name, const Values& values) {
   std::vector<bool> branches;
   for (const std::string_view line : trimmed_lines(templates::find(name))) {
     if (line.starts_with("//$if ")) {
-      branches.push_back(!value_of(values, line.substr(6)).empty());
+      branches.push_back(std::ranges::count(branches, false) == 0 &&
+                         !value_of(values, line.substr(6)).empty());
     } else if (line == "//$else") {
       branches.back().flip();
     } else if (line == "//$end") {

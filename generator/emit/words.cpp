@@ -76,6 +76,14 @@ std::string Word::load(const std::string& element) const {
   return fmt::format("*(const __global {}*)&{}", type(), element);
 }
 
+std::string Word::load_elements(const std::string& element) const {
+  return fmt::format("as_{}(vload{}(0, &{}))", type(), lanes_, element);
+}
+
+std::string Word::store_elements(const std::string& element, const std::string& word) const {
+  return fmt::format("vstore{}(as_{}({}), 0, &{});\n", lanes_, cl_type(dtype_, lanes_), word, element);
+}
+
 bool Word::gains_from_shifting() const {
   return is_packed() && bytes() == word_bytes;
 }

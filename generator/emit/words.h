@@ -34,6 +34,9 @@ class Word {
 
   /// The word that starts at `element`. It must not be `anywhere`.
   std::string load(const std::string& element) const;
+  /// The same at any address, and the store that goes with it.
+  std::string load_elements(const std::string& element) const;
+  std::string store_elements(const std::string& element, const std::string& word) const;
   /// Whether a word at any address is better made of two aligned ones than of single elements.
   bool gains_from_shifting() const;
   /// `limit` is how many elements from `pointer` on may be read.

@@ -1,5 +1,6 @@
 #include "generator/fuse/inline_budget.h"
 
+#include <algorithm>
 #include <set>
 
 #include "generator/base/arithmetic.h"

@@ -39,6 +39,15 @@ std::optional<Contraction> as_contraction(const Region& region);
 /// The same, but also where neither factor repeats, as in a dot product.
 std::optional<Contraction> as_sum_of_products(const Region& region);
 
+/// A contraction in two launches, which meet in a buffer of partial sums.
+struct SplitSum {
+  /// It has one more loop, outermost, along which only its store moves. The schedule gives each step its
+  /// terms.
+  Region parts;
+  Region total;  ///< Adds up the parts, and has the epilogue.
+};
+SplitSum split_sum(const Region& region, std::int64_t parts, int buffer);
+
 /// The product of these loops' extents.
 Extent trip_count(const Region& region, const std::vector<int>& loops);
 /// The nodes that `roots` need, themselves included, in rising order. What only `known` needs is left out

@@ -9,14 +9,14 @@ namespace kiln {
 namespace {
 
 /// The counts and the addresses that the family's indices reach, at the most.
-void add_bounds(const ir::Family& family, Extents& bounds) {
+void add_bounds(const ir::Family& family, bool is_contraction, Extents& bounds) {
   const auto add = [&bounds](const Extent& bound) {
     if (std::ranges::any_of(bounds, [&](const Extent& other) { return surely_at_most(bound, other); }))
       return;
     std::erase_if(bounds, [&](const Extent& other) { return surely_at_most(other, bound); });
     bounds.push_back(bound);
   };
-  add(ir::trip_count(family));
+  add(is_contraction ? ir::reducing_trips(family.pieces.front()) : ir::trip_count(family));
   add(ir::parallel_trips(family));
   for (const ir::Region& piece : family.pieces) {
     // The ends of a row take two vectors' worth of steps, however short a name makes it.
@@ -36,8 +36,8 @@ Extent needs_wide_indices(const Pass& pass) {
   // A serial loop's addresses are strength-reduced only if its index cannot wrap.
   if (pass.schedule.is_serial()) return 1;
   Extents bounds;
-  if (pass.family) add_bounds(*pass.family, bounds);
-  for (const ir::Family& check : pass.checks) add_bounds(check, bounds);
+  if (pass.family) add_bounds(*pass.family, pass.schedule.skeleton == Skeleton::contraction, bounds);
+  for (const ir::Family& check : pass.checks) add_bounds(check, false, bounds);
   // Half the range is left for grids that overshoot.
   constexpr std::int64_t highest = (std::int64_t{1} << 31) - 1;
   return any_of(excess(std::accumulate(bounds.begin(), bounds.end(), Extent()) - highest));

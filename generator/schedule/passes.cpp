@@ -6,7 +6,9 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
+#include "generator/ir/contraction.h"
 #include "generator/ir/rewrites.h"
+#include "generator/schedule/contraction.h"
 #include "generator/schedule/geometry.h"
 #include "generator/schedule/index_width.h"
 #include "generator/schedule/launch.h"
@@ -159,7 +161,7 @@ class Planner {
       const auto pieces = family.pieces.begin();
       Pass pass = scheduled_pass({{pieces + first, pieces + std::min(first + chunk, count)}}, target_, hint);
       pass.part = count_of(hints_) - 1;
-      pass.runs_backwards = reads_again(pass);
+      pass.runs_backwards = pass.schedule.skeleton != Skeleton::contraction && reads_again(pass);
       if (pass.runs_backwards && hint.stream == 0 && target_.takes_ptx) pass.schedule.stream = 2;
       result_.passes.push_back(std::move(pass));
     }
@@ -228,8 +230,48 @@ class Planner {
     return false;
   }
 
+  void add_contraction_variants(Pass pass, const Schedule& hint) {
+    const Extent outputs = work_of(pass);
+    Extent is_taken = 0;
+    if (!pass.schedule.is_serial()) {
+      for (const auto& [schedule, most_outputs] : small_product_schedules(*pass.family, target_, hint)) {
+        if (schedule == pass.schedule) continue;
+        Pass variant = pass;
+        variant.schedule = schedule;
+        variant.is_needed = excess(1 - excess(outputs - most_outputs) - needs_wide_indices(pass) - is_taken);
+        variant.is_wide = false;
+        is_taken += variant.is_needed;
+        add_contraction(std::move(variant), smaller(outputs, most_outputs));
+      }
+    }
+    pass.is_needed = 1 - is_taken;
+    add_contraction(std::move(pass), outputs);
+  }
+
+  void add_contraction(Pass pass, const Extent& most_outputs) {
+    if (pass.schedule.parts == 1) return result_.passes.push_back(std::move(pass));
+    // One launch's partial sums are spent before the next has any, so all share the end of the workspace.
+    if (!partial_sums_) {
+      partial_sums_ = count_of(result_.buffers);
+      result_.buffers.push_back({ir::Role::workspace, 0, result_.workspace_bytes});
+    }
+    ir::SplitSum split = ir::split_sum(pass.family->pieces.front(), pass.schedule.parts, *partial_sums_);
+    result_.workspace_bytes =
+        larger(result_.workspace_bytes,
+               result_.buffers[*partial_sums_].offset + most_outputs * pass.schedule.parts * sum_bytes);
+    Pass total = scheduled_pass({{std::move(split.total)}}, target_, {});
+    total.is_wide = pass.is_wide;
+    total.part = pass.part;
+    total.is_needed = pass.is_needed;
+    pass.family = {{std::move(split.parts)}};
+    result_.passes.push_back(std::move(pass));
+    result_.passes.push_back(std::move(total));
+  }
+
   /// Adds the pass, after any that are faster at some of the sizes that its names may have.
   void add_variants(Pass pass, const Schedule& hint) {
+    if (pass.schedule.skeleton == Skeleton::contraction)
+      return add_contraction_variants(std::move(pass), hint);
     Extent is_taken = 0;
     const auto add = [&](Pass variant, Extent misfit) {
       misfit +=
@@ -271,6 +313,7 @@ class Planner {
   const Target& target_;
   Passes result_;
   std::vector<Schedule> hints_;
+  std::optional<int> partial_sums_;
 };
 
 }  // namespace

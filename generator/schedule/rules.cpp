@@ -51,6 +51,7 @@ std::int64_t stream_choice(const ir::Family& family, const Target& target, const
 
 Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& hint) {
   if (const std::optional<Schedule> window = window_schedule(family, target, hint)) return *window;
+  if (const std::optional<Schedule> tiles = contraction_schedule(family, target, hint)) return *tiles;
   if (hint.is_serial() || (target.is_cpu && hint.group == 0) || target.max_group == 1)
     return serial_schedule(family, target, hint);
   const Schedule direct =

@@ -18,6 +18,18 @@ Schedule choose_schedule(const ir::Family& family, const Target& target, const S
 // The rule of each skeleton, for choose_schedule.
 Schedule map_schedule(const ir::Family& family, const Target& target, const Schedule& hint);
 Schedule reduce_schedule(const ir::Family& family, const Target& target, const Schedule& hint);
+/// Nothing unless the family is a matrix product or a convolution that gains from tiles, or is asked to take
+/// them.
+std::optional<Schedule> contraction_schedule(const ir::Family& family, const Target& target,
+                                             const Schedule& hint);
+/// A contraction's schedule for the sizes at which its names give it few results.
+struct SmallProduct {
+  Schedule schedule;
+  std::int64_t most_outputs;
+};
+/// The smallest first.
+std::vector<SmallProduct> small_product_schedules(const ir::Family& family, const Target& target,
+                                                  const Schedule& hint);
 /// Nothing if the family has no rows, or if one does not fit.
 std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& target, const Schedule& hint);
 /// Nothing if the family has no small windows, or suits another skeleton better.

@@ -1,7 +1,9 @@
 #include "generator/schedule/schedule.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
+#include <span>
 #include <vector>
 
 #include "generator/base/fail.h"
@@ -10,12 +12,47 @@
 namespace kiln {
 namespace {
 
-constexpr std::array<std::string_view, 5> skeleton_names{"any", "map", "tile", "reduce", "window"};
-constexpr std::array<std::string_view, 9> keys{"vector", "group",  "items",   "lanes",   "span",
-                                               "stage",  "stream", "shuffle", "skeleton"};
-// In the order of `keys`.
-constexpr std::array numbers{&Schedule::vector, &Schedule::group, &Schedule::items,  &Schedule::lanes,
-                             &Schedule::span,   &Schedule::stage, &Schedule::stream, &Schedule::shuffle};
+constexpr std::array<std::string_view, 6> skeleton_names{"any",    "map",    "tile",
+                                                         "reduce", "window", "contraction"};
+constexpr std::array<std::string_view, 3> product_names{"any", "portable", "tensor_cores"};
+constexpr std::array<std::string_view, 3> load_names{"any", "registers", "async"};
+
+/// A choice as a number. An enum has a word for each of its values.
+struct Setting {
+  std::string_view key;
+  std::int64_t (*get)(const Schedule&);
+  void (*set)(Schedule&, std::int64_t);
+  std::span<const std::string_view> words;
+};
+
+template <auto Member>
+constexpr Setting setting_of(std::string_view key, std::span<const std::string_view> words = {}) {
+  return {key, [](const Schedule& schedule) { return static_cast<std::int64_t>(schedule.*Member); },
+          [](Schedule& schedule, std::int64_t value) {
+            schedule.*Member = static_cast<std::remove_reference_t<decltype(schedule.*Member)>>(value);
+          },
+          words};
+}
+
+constexpr std::array settings{setting_of<&Schedule::skeleton>("skeleton", skeleton_names),
+                              setting_of<&Schedule::vector>("vector"),
+                              setting_of<&Schedule::group>("group"),
+                              setting_of<&Schedule::items>("items"),
+                              setting_of<&Schedule::lanes>("lanes"),
+                              setting_of<&Schedule::span>("span"),
+                              setting_of<&Schedule::stage>("stage"),
+                              setting_of<&Schedule::stream>("stream"),
+                              setting_of<&Schedule::shuffle>("shuffle"),
+                              setting_of<&Schedule::rows>("rows"),
+                              setting_of<&Schedule::columns>("columns"),
+                              setting_of<&Schedule::depth>("depth"),
+                              setting_of<&Schedule::block_rows>("block_rows"),
+                              setting_of<&Schedule::block_columns>("block_columns"),
+                              setting_of<&Schedule::slices>("slices"),
+                              setting_of<&Schedule::parts>("parts"),
+                              setting_of<&Schedule::buffers>("buffers"),
+                              setting_of<&Schedule::product>("product", product_names),
+                              setting_of<&Schedule::loads>("loads", load_names)};
 
 /// Tunings in caches of format 1 hold settings for skeletons that have since been joined.
 bool migrate_format_1(std::string_view setting, Schedule& schedule) {
@@ -41,14 +78,19 @@ std::string_view name_of(Skeleton skeleton) {
 
 std::string to_string(const Schedule& schedule) {
   std::string text = fmt::format("skeleton={}", name_of(schedule.skeleton));
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    if (schedule.*numbers[i] != 0) text += fmt::format(",{}={}", keys[i], schedule.*numbers[i]);
+  for (const Setting& setting : std::span(settings).subspan(1)) {
+    const std::int64_t value = setting.get(schedule);
+    if (value == 0) continue;
+    text += setting.words.empty() ? fmt::format(",{}={}", setting.key, value)
+                                  : fmt::format(",{}={}", setting.key, setting.words[value]);
   }
   return text;
 }
 
 Schedule parse_schedule(std::string_view text) {
   constexpr std::int64_t largest = 1 << 24;
+  std::vector<std::string_view> keys(settings.size());
+  std::ranges::transform(settings, keys.begin(), &Setting::key);
   Schedule schedule;
   while (!text.empty()) {
     const std::string_view setting = text.substr(0, text.find(','));
@@ -57,19 +99,20 @@ Schedule parse_schedule(std::string_view text) {
     if (equals == std::string_view::npos)
       refuse("schedule: expected key=value, found \"{}\"", excerpt(setting));
     if (migrate_format_1(setting, schedule)) continue;
-    const std::size_t key = find_name("schedule key", setting.substr(0, equals), {keys.begin(), keys.end()});
+    const Setting& known = settings.at(find_name("schedule key", setting.substr(0, equals), keys));
     const std::string_view value = setting.substr(equals + 1);
-    if (key == numbers.size()) {
-      schedule.skeleton =
-          static_cast<Skeleton>(find_name("skeleton", value, {skeleton_names.begin(), skeleton_names.end()}));
+    if (!known.words.empty()) {
+      known.set(schedule, static_cast<std::int64_t>(
+                              find_name(known.key, value, {known.words.begin(), known.words.end()})));
       continue;
     }
-    std::int64_t& number = schedule.*numbers[key];
+    std::int64_t number = 0;
     const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
     if (error != std::errc() || end != value.end() || number < 0 || number > largest) {
-      refuse("schedule: {} must be a whole number from 0 to {}, not \"{}\"", keys[key], largest,
+      refuse("schedule: {} must be a whole number from 0 to {}, not \"{}\"", known.key, largest,
              excerpt(value));
     }
+    known.set(schedule, number);
   }
   return schedule;
 }

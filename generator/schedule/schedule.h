@@ -8,8 +8,13 @@
 namespace kiln {
 
 /// How a kernel walks its loops. `map` is for regions without reductions, `reduce` for those with them, and
-/// `tile` for either. `window` is for reductions over small, sliding windows.
-enum class Skeleton { any, map, tile, reduce, window };
+/// `tile` for either. `window` is for reductions over small, sliding windows, and `contraction` for matrix
+/// products and convolutions.
+enum class Skeleton { any, map, tile, reduce, window, contraction };
+/// How a contraction multiplies the tiles that it has loaded.
+enum class BlockProduct { any, portable, tensor_cores };
+/// How a contraction's tiles get into local memory. A factor that has to be computed always takes registers.
+enum class TileLoads { any, registers, async };
 
 /// How a family of regions runs. As a hint, 0 leaves a number to the rules.
 struct Schedule {
@@ -30,6 +35,20 @@ struct Schedule {
   /// output is large and starts on a cache line.
   std::int64_t stream = 0;
   std::int64_t shuffle = 0;  ///< reduce: lanes meet 1 in local memory, 2 in registers where they can.
+
+  // These are a contraction's.
+  /// A group's tile of the result, and how many terms of the sum it takes in a step.
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  std::int64_t depth = 0;
+  /// The sums that a work-item holds in registers.
+  std::int64_t block_rows = 0;
+  std::int64_t block_columns = 0;
+  std::int64_t slices = 0;   ///< The sets of a group's work-items that share each step's terms.
+  std::int64_t parts = 0;    ///< The groups that share a sum. A second launch adds up more than one.
+  std::int64_t buffers = 0;  ///< The steps whose tiles local memory holds at once.
+  BlockProduct product = BlockProduct::any;
+  TileLoads loads = TileLoads::any;
 
   /// Groups of one, with long loops and no barriers, which is what suits a CPU.
   bool is_serial() const { return group == 1; }

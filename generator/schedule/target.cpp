@@ -16,11 +16,17 @@ const std::vector<Target>& named_targets() {
   };
   static const auto& targets = never_destroyed(std::vector<Target>{
       {"generic", 16, 256, 32 * kib, 1024},
-      with({"nvidia", 132, 1024, 48 * kib, 4352}, [](Target& gpu) { gpu.takes_ptx = true; }),
+      with({"nvidia", 132, 1024, 48 * kib, 4352},
+           [](Target& gpu) {
+             gpu.takes_ptx = gpu.has_tensor_cores = true;
+             gpu.most_sums = 128;
+             gpu.unit_local_bytes = 228 * kib;
+           }),
       with({"amd", 32, 256, 32 * kib, 1024},
            [](Target& gpu) {
              gpu.wave = 64;
              gpu.resident_items = 40 * gpu.wave;
+             gpu.most_sums = 64;
              gpu.tile_bytes = 8 * kib;
            }),
       // Its driver counts each execution unit as a compute unit.
@@ -35,12 +41,14 @@ const std::vector<Target>& named_targets() {
              gpu.stages = false;
              gpu.usual_group = 64;
              gpu.wave = 16;
+             gpu.most_sums = 16;
            }),
       with({"adreno", 2, 1024, 32 * kib, 1024}, [](Target& gpu) { gpu.wave = 64; }),
       with({"powervr", 1, 256, 4 * kib, 1024, 32},
            [](Target& gpu) {
              gpu.usual_group = 2 * gpu.wave;
              gpu.resident_items = 512;
+             gpu.most_sums = 16;
            }),
       with({"cpu", 8, 1024, 32 * kib, 1024}, [](Target& cpu) { cpu.is_cpu = true; }),
       // A CPU that runs a group's work-items in vector lanes. It silently miscompiles branches that nest
@@ -82,6 +90,7 @@ Target within_limits(Target target, const Target& device) {
   for (const auto limit : {&Target::max_group, &Target::local_bytes, &Target::argument_bytes})
     target.*limit = std::min(target.*limit, device.*limit);
   target.address_bits = std::min(target.address_bits, device.address_bits);
+  target.has_tensor_cores &= device.has_tensor_cores || !device.takes_ptx;
   return target;
 }
 

@@ -22,8 +22,11 @@ Target target_of(const cl::Device& device) {
   target.local_bytes = static_cast<std::int64_t>(info<CL_DEVICE_LOCAL_MEM_SIZE>(device));
   target.argument_bytes = static_cast<std::int64_t>(info<CL_DEVICE_MAX_PARAMETER_SIZE>(device));
   target.address_bits = static_cast<int>(info<CL_DEVICE_ADDRESS_BITS>(device));
+  target.float_lanes = info<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>(device);
   // Another driver for the same GPU takes no PTX.
   target.takes_ptx = extensions.find("cl_nv_compiler_options") != std::string::npos;
+  constexpr cl_uint ampere = 8;
+  target.has_tensor_cores = target.takes_ptx && info<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>(device) >= ampere;
   return target;
 }
 

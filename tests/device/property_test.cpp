@@ -104,7 +104,7 @@ TEST(RandomProducts, MatchUnderGpuRules) {
 
 TEST(RandomProducts, MatchUnderAnyHint) {
   for_each_seed(16, [](Dice& dice) {
-    const Schedule hint = dice.hint();
+    const Schedule hint = dice.between(0, 3) == 0 ? dice.hint() : dice.product_hint();
     expect_matches_on_a_gpu_target(random_layer(dice), hint, dice);
   });
 }

@@ -45,7 +45,7 @@ TEST(Source, EveryPathIsTakenAndParsesCleanly) {
     EXPECT_EQ(complaints_about(source), "") << path.name;
     all += source;
   }
-  for (int i = static_cast<int>(Skeleton::map); i <= static_cast<int>(Skeleton::window); ++i) {
+  for (int i = static_cast<int>(Skeleton::map); i <= static_cast<int>(Skeleton::contraction); ++i) {
     EXPECT_THAT(all, HasSubstr(fmt::format("skeleton={},", name_of(static_cast<Skeleton>(i)))));
   }
 }

@@ -156,6 +156,24 @@ Schedule Dice::hint() {
       maybe({1, 2})};
 }
 
+Schedule Dice::product_hint() {
+  const auto maybe = [this](std::initializer_list<std::int64_t> values) {
+    return between(0, 1) == 0 ? 0 : pick(values);
+  };
+  return {.skeleton = Skeleton::contraction,
+          .group = pick<std::int64_t>({0, 0, 0, 0, 1}),
+          .rows = maybe({1, 12, 16, 32, 64}),
+          .columns = maybe({4, 16, 32, 48}),
+          .depth = maybe({3, 16, 18, 32, 64}),
+          .block_rows = maybe({1, 2, 4, 6}),
+          .block_columns = maybe({4, 8}),
+          .slices = maybe({1, 2, 3}),
+          .parts = maybe({1, 2, 5}),
+          .buffers = maybe({1, 2, 3}),
+          .product = pick({BlockProduct::any, BlockProduct::any, BlockProduct::portable}),
+          .loads = pick({TileLoads::any, TileLoads::registers, TileLoads::async})};
+}
+
 std::uint64_t Dice::data_bits(DType dtype, std::int64_t count) {
   const std::uint64_t bits = random_();
   if (dtype == DType::boolean) return bits % 2;

@@ -27,6 +27,7 @@ class Dice {
   Descriptor descriptor();
   /// Each number is left to the rules half of the time.
   Schedule hint();
+  Schedule product_hint();
   /// Any bit patterns, with few NaNs; indices a little out of range, except where that is an error.
   std::vector<reference::Bytes> inputs(const Descriptor& descriptor);
 

@@ -93,7 +93,7 @@ Descriptor depthwise(const TensorType& data, const std::vector<std::int64_t>& wi
 }  // namespace
 
 std::vector<SkeletonCase> skeleton_cases() {
-  return {
+  std::vector<SkeletonCase> cases{
       {"map", "generic", "", "skeleton=map,vector=4", gather({f32, {40, 24}}, {i32, {30}}, 0)},
       {"map_batched", "nvidia", "items=3,stream=2", "stream_word",
        gather({f16, {3, 40, 64}}, {i64, {30}}, 1)},
@@ -173,6 +173,8 @@ std::vector<SkeletonCase> skeleton_cases() {
        Descriptor::of(op::average_pool({{3, 3}, {}, {}, {1, 1}, {1, 1}}), {{f32, {1, 2, 7, 13}}})},
       {"serial_columns", "cpu", "vector=8", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
   };
+  for (SkeletonCase& product : product_cases()) cases.push_back(std::move(product));
+  return cases;
 }
 
 }  // namespace kiln::tools

@@ -18,5 +18,7 @@ struct SkeletonCase {
 };
 
 std::vector<SkeletonCase> skeleton_cases();
+/// Those among them that are contractions.
+std::vector<SkeletonCase> product_cases();
 
 }  // namespace kiln::tools

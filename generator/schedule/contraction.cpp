@@ -1,0 +1,184 @@
+#include "generator/schedule/contraction.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "generator/base/arithmetic.h"
+#include "generator/base/dtype.h"
+#include "generator/ir/analysis.h"
+
+namespace kiln {
+namespace {
+
+constexpr std::int64_t banks = 32;
+
+/// Along the innermost of `loops`, and as many before it as the access runs on through.
+Vectors widest_vectors(const ir::Family& family, ir::NodeId id, const std::vector<int>& loops) {
+  Line line{loops.back(), loops.back()};
+  if (!is_dense_along(family, id, line) || family.body()[id].access.strides[line.last] != 1) return {line};
+  while (std::ranges::count(loops, line.first - 1) > 0 &&
+         is_dense_along(family, id, {line.first - 1, line.last}))
+    --line.first;
+  std::int64_t lanes = word_bytes / bytes_of(family.body()[id].type);
+  while (lanes > 1 && !(has_whole_vectors(family, line, lanes) && is_aligned(family, id, line, lanes)))
+    lanes /= 2;
+  return {line, lanes};
+}
+
+FactorAccess access_of(const ir::Family& family, const ir::Factor& factor, const std::vector<int>& reducing,
+                       std::int64_t window) {
+  constexpr std::int64_t small_window = 11;
+  const ir::Region& region = family.pieces.front();
+  const Line depth{reducing.front(), reducing.back()};
+  std::optional<ir::NodeId> load;
+  for (const ir::NodeId id : factor.nodes) {
+    if (region.body[id].op == ir::Op::load &&
+        (!load || ir::footprint(region, id) >= ir::footprint(region, *load)))
+      load = id;
+  }
+  FactorAccess access{.vectors = {depth}};
+  if (!load) return access;
+  const ir::Node& node = region.body[*load];
+  const auto distance = [&](int loop) { return std::abs(node.access.strides[loop].typical()); };
+  if (!factor.loops.empty()) {
+    const std::int64_t across = distance(factor.loops.back());
+    const bool slides = region.loops[depth.last].extent.typical() <= small_window && across <= 2;
+    access.is_dense_in_depth =
+        across == 0 || (!slides && distance(depth.last) != 0 && distance(depth.last) < across);
+  }
+  access.vectors = widest_vectors(family, *load, access.is_dense_in_depth ? reducing : factor.loops);
+  if (!is_linear_along(family, *load, depth)) access.window = window;
+  access.loaded_bytes = bytes_of(node.type);
+  const auto reads_memory = [&](ir::NodeId id) { return ir::depends_on_memory(region, id); };
+  const bool is_direct = node.access.indirect.empty() && std::ranges::none_of(node.operands, reads_memory);
+  access.is_plain = is_direct && factor.value == load;
+  access.is_plain_when_narrow = is_direct && factor.narrow == load;
+  return access;
+}
+
+}  // namespace
+
+ProductShape::ProductShape(const ir::Family& family, ir::Contraction product)
+    : contraction(std::move(product)) {
+  constexpr std::int64_t largest_window = 27;
+  const ir::Region& region = family.pieces.front();
+  batch = ir::trip_count(region, contraction.batch);
+  rows = ir::trip_count(region, contraction.rows.loops);
+  columns = ir::trip_count(region, contraction.columns.loops);
+  depth = ir::reducing_trips(region);
+  for (int loop = ir::parallel_loop_count(region); loop < count_of(region.loops); ++loop)
+    depth_loops.push_back(loop);
+  if (!contraction.columns.loops.empty())
+    stored = widest_vectors(family, main_store(region), contraction.columns.loops);
+  for (int loop = depth_loops.back(); loop > depth_loops.front(); --loop) {
+    const Extent steps = region.loops[loop].extent * window;
+    if (!surely_at_most(steps, largest_window) || !steps.is_fixed()) break;
+    window = steps.number();
+  }
+  row_access = access_of(family, contraction.rows, depth_loops, window);
+  column_access = access_of(family, contraction.columns, depth_loops, window);
+  if (!contraction.rows.narrow || !contraction.columns.narrow) return;
+  const DType type = region.body[*contraction.rows.narrow].type;
+  if (!is_float(type) || type == region.body[*contraction.columns.narrow].type)
+    tensor_core_bytes = bytes_of(type);
+}
+
+Spread::Spread(std::int64_t group, std::int64_t leading_slots, std::int64_t trailing_slots)
+    : leading(leading_slots),
+      trailing(trailing_slots),
+      leading_workers(std::min(group, leading)),
+      trailing_workers(std::min(group / leading_workers, trailing)),
+      leading_items(ceil_div(leading, leading_workers)),
+      trailing_items(ceil_div(trailing, trailing_workers)) {}
+
+FactorTile::FactorTile(const ProductShape& shape, const FactorAccess& access, std::int64_t tile_side,
+                       const Schedule& schedule)
+    : side(tile_side),
+      element_bytes(schedule.product == BlockProduct::tensor_cores ? shape.tensor_core_bytes : sum_bytes),
+      workers_lead_in_depth(access.is_dense_in_depth),
+      vectors_run_in_depth(access.is_dense_in_depth),
+      vectors(access.vectors),
+      bytes(side * schedule.depth * element_bytes) {
+  vectors.lanes = std::gcd(vectors.lanes, vectors_run_in_depth ? schedule.depth : side);
+  const bool may_be_async = schedule.loads == TileLoads::async;
+  if (schedule.product == BlockProduct::tensor_cores) {
+    // Only 16-bit fragments can be transposed as they are read, and single elements are better stored as
+    // words.
+    const bool gathers = !vectors_run_in_depth && (element_bytes == 1 || vectors.lanes == 1);
+    if (gathers) {
+      vectors_run_in_depth = true;
+      vectors = {{shape.depth_loops.front(), shape.depth_loops.back()}, word_bytes / element_bytes};
+      while (!shape.depth.is_multiple_of(vectors.lanes)) vectors.lanes /= 2;
+    }
+    vectors.lanes = std::min(vectors.lanes, word_bytes / element_bytes);
+    lines_run_in_depth = vectors_run_in_depth;
+    is_async = may_be_async && !gathers && access.is_plain_when_narrow && vectors.lanes * element_bytes >= 4;
+    return;
+  }
+  is_async = may_be_async && access.is_plain;
+  // A copy cannot transpose a vector.
+  if (is_async && vectors_run_in_depth) vectors.lanes = 1;
+  // One work-item finds a row once, and then walks through its windows.
+  if (schedule.is_serial() && vectors.lanes == 1 && shape.window > 1)
+    workers_lead_in_depth = vectors_run_in_depth = true;
+  if (workers_lead_in_depth && side >= 4) {
+    run = std::gcd(vectors.lanes, schedule.depth / schedule.slices);
+    skew = schedule.is_serial()
+               ? 16
+               : std::max<std::int64_t>(4, banks / ceil_pow2(schedule.depth / vectors.lanes)) % banks;
+  }
+  bytes = round_up(bytes + schedule.depth / run * skew * element_bytes, word_bytes);
+}
+
+Spread FactorTile::spread(const Schedule& schedule) const {
+  const std::int64_t deep = schedule.depth / (vectors_run_in_depth ? vectors.lanes : 1);
+  const std::int64_t across = side / (vectors_run_in_depth ? 1 : vectors.lanes);
+  return workers_lead_in_depth ? Spread(schedule.group, deep, across) : Spread(schedule.group, across, deep);
+}
+
+Tiling::Tiling(const ProductShape& shape, const Schedule& schedule)
+    : rows(shape, shape.row_access, schedule.rows, schedule),
+      columns(shape, shape.column_access, schedule.columns, schedule),
+      block_rows{schedule.rows / schedule.block_rows, std::gcd<std::int64_t>(schedule.block_rows, 4)},
+      block_columns{schedule.columns / schedule.block_columns,
+                    std::gcd<std::int64_t>(schedule.block_columns, 4)},
+      stored_lanes(std::gcd(shape.stored.lanes, schedule.columns)),
+      shared_bytes(schedule.buffers * (rows.bytes + columns.bytes)) {
+  constexpr std::int64_t most_sums_a_round = 32;
+  if (schedule.product == BlockProduct::tensor_cores) {
+    block_rows.run = 1;
+    block_columns.run = 2;
+  }
+  pitch = round_up(schedule.columns, 4) + 4 * block_columns.run;
+  if (schedule.is_serial()) return;
+  const auto staged_bytes = [&] { return schedule.slices * schedule.rows / rounds * pitch * sum_bytes; };
+  while (rounds < schedule.block_rows &&
+         (schedule.block_rows % rounds != 0 || staged_bytes() > shared_bytes ||
+          schedule.rows * schedule.columns > most_sums_a_round * rounds * schedule.group))
+    ++rounds;
+  shared_bytes = std::max(shared_bytes, staged_bytes());
+  local_bytes = shared_bytes;
+  if (schedule.product != BlockProduct::tensor_cores) return;
+  if (shape.contraction.columns.zero_point) local_bytes += schedule.rows * sum_bytes;
+  if (shape.contraction.rows.zero_point) local_bytes += schedule.columns * sum_bytes;
+}
+
+std::int64_t workers_of(const Schedule& schedule) {
+  return schedule.rows / schedule.block_rows * (schedule.columns / schedule.block_columns) * schedule.slices;
+}
+
+bool is_consistent(const ProductShape& shape, const Schedule& schedule) {
+  if (schedule.rows % schedule.block_rows != 0 || schedule.columns % schedule.block_columns != 0 ||
+      schedule.depth % schedule.slices != 0)
+    return false;
+  if (schedule.product != BlockProduct::tensor_cores) return true;
+  // A warp is 8 by 4 work-items. It reads fragments in pairs, each 32 bytes deep, from swizzled lines.
+  const auto is_pow2 = [](std::int64_t number) { return number == floor_pow2(number); };
+  return shape.tensor_core_bytes > 0 && is_pow2(schedule.rows) && is_pow2(schedule.columns) &&
+         is_pow2(schedule.depth) && schedule.block_rows >= 2 && schedule.block_columns >= 4 &&
+         schedule.rows >= 8 * schedule.block_rows && schedule.columns >= 4 * schedule.block_columns &&
+         schedule.depth * shape.tensor_core_bytes >= 32 * schedule.slices;
+}
+
+}  // namespace kiln

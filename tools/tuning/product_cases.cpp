@@ -1,0 +1,68 @@
+#include <kiln/graph.h>
+
+#include "tools/tuning/skeleton_cases.h"
+
+namespace kiln::tools {
+namespace {
+
+using enum DType;
+
+Descriptor product(const TensorType& left, const TensorType& right) {
+  return Descriptor::of(op::matmul(), {left, right});
+}
+
+/// A matrix whose columns are dense.
+TensorType turned(DType dtype, std::int64_t rows, std::int64_t columns) {
+  return {dtype, {rows, columns}, {1, rows}};
+}
+
+TensorType with_zero_point(TensorType type, int zero_point) {
+  type.quantization = {0.5F, zero_point};
+  return type;
+}
+
+/// With a bias, a residual sum and an activation.
+Descriptor layer(DType dtype, std::int64_t channels, std::int64_t window, std::int64_t step) {
+  constexpr std::int64_t side = 6;
+  constexpr std::int64_t filters = 10;
+  Graph graph;
+  const Graph::Value sums = graph.apply(
+      op::conv(
+          {.steps = {step, step}, .before = {window / 2, window / 2}, .after = {window / 2, window / 2}}),
+      {graph.input({dtype, {2, channels, side, side}}),
+       graph.input({dtype, {filters, channels, window, window}}), graph.input({dtype, {filters}})});
+  const Graph::Value residual = graph.input({dtype, {2, filters, side / step, side / step}});
+  graph.output(graph.apply(op::relu(), {graph.apply(op::add(), {sums, residual})}));
+  return graph.descriptor();
+}
+
+}  // namespace
+
+std::vector<SkeletonCase> product_cases() {
+  return {
+      {"contraction", "generic",
+       "rows=16,columns=32,depth=8,block_rows=4,block_columns=4,slices=1,parts=1,buffers=2", "_row_cursor",
+       product({f32, {2, 19, 20}}, {f32, {20, 36}})},
+      {"contraction_slices", "generic",
+       "rows=12,columns=8,depth=16,block_rows=6,block_columns=4,slices=4,parts=1,buffers=1", "SLICES = 4",
+       product({bf16, {13, 37}}, turned(bf16, 37, 9))},
+      {"contraction_parts", "generic", "rows=8,columns=8,depth=16,slices=4,parts=3", "i0 * STEPS",
+       product({u8, {5, 80}}, with_zero_point({i8, {80, 8}}, -3))},
+      {"contraction_windows", "generic",
+       "rows=16,columns=16,depth=18,block_rows=4,block_columns=4,slices=2,parts=1", "more_deep % 9",
+       layer(f32, 3, 3, 1)},
+      {"contraction_async", "nvidia", "rows=16,columns=16,depth=18,slices=2,parts=2,buffers=3,loads=async",
+       "copy_async_4", layer(f32, 6, 3, 2)},
+      {"tensor_cores", "nvidia", "rows=32,columns=16,depth=16,slices=1,parts=1,buffers=3,loads=async",
+       "read_turned_fragments", product({f16, {18, 56}}, {f16, {56, 24}})},
+      {"tensor_cores_gather", "nvidia", "rows=16,columns=32,depth=32,slices=2,parts=1,loads=registers",
+       "bf16.bf16", layer(bf16, 4, 3, 2)},
+      {"tensor_cores_bytes", "nvidia", "rows=16,columns=16,depth=32,slices=1,parts=2", "column_totals",
+       product(with_zero_point({u8, {17, 80}}, 131), with_zero_point(turned(i8, 80, 12), -5))},
+      {"serial_contraction", "cpu", "rows=6,columns=16,depth=8", "float16 block",
+       product({f16, {13, 20}}, {f16, {20, 24}})},
+      {"serial_contraction_windows", "cpu", "", "deep % 9", layer(f32, 3, 3, 2)},
+  };
+}
+
+}  // namespace kiln::tools
