@@ -21,9 +21,9 @@ constexpr double cost_of_a_byte = 3;
 constexpr double cost_of_a_launch = 2e6;
 
 /// What a kernel can do for each element while it waits for memory anyway. Integers are mostly indices, which
-/// back ends compute once for many elements.
-double hidden_cost(const flow::Value& value) {
-  return is_float(value.type) ? 8 : 48;
+/// back ends compute once for many elements, as they do whatever follows from positions alone.
+double hidden_cost(const flow::Value& value, bool reads_tensors) {
+  return is_float(value.type) && reads_tensors ? 8 : 48;
 }
 
 double size_of_value(const flow::Value& value) {
@@ -165,9 +165,14 @@ bool store_costly_repeats(const Survey& survey, const std::vector<Draft>& drafts
   // An element costs its operations, and a load from each of the stored values that those start from.
   std::vector<double> operations(flow.values.size());
   std::vector<std::set<flow::ValueId>> sources(flow.values.size());
+  std::vector<bool> reads_tensors(flow.values.size());
   bool stored_any = false;
   for (flow::ValueId id = 0; id < count_of(flow.values); ++id) {
     const flow::Value& value = flow.values[id];
+    reads_tensors[id] =
+        value.kind == Kind::input || std::ranges::any_of(value.operands, [&](flow::ValueId operand) {
+          return bool{reads_tensors[operand]};
+        });
     double work = value.kind == Kind::scalar || value.kind == Kind::reduce ? operation_cost(value.op) : 0;
     for (const flow::ValueId operand : std::set(value.operands.begin(), value.operands.end())) {
       // An element of a concat comes from only one piece.
@@ -188,7 +193,8 @@ bool store_costly_repeats(const Survey& survey, const std::vector<Draft>& drafts
     }
 
     const double size = size_of_value(value);
-    const double saved = (repeats[id] - 1) * size * (cost - memory_cost(value) - hidden_cost(value));
+    const double saved =
+        (repeats[id] - 1) * size * (cost - memory_cost(value) - hidden_cost(value, reads_tensors[id]));
     const double trips_to_memory = survey.outputs[id] == flow::none ? 2 : 1;
     if (!storage.is_stored(id) && ends[id] && repeats[id] > 1 &&
         saved > trips_to_memory * size * memory_cost(value) + cost_of_a_launch) {

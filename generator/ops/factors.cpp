@@ -12,12 +12,14 @@ bool is_8_bit(DType dtype) {
 
 }  // namespace
 
+void require_real_or_8_bit(const OpContext& op, int position) {
+  const DType dtype = op.inputs()[position].dtype;
+  if (!is_8_bit(dtype) && arithmetic_type(dtype) != DType::f32)
+    refuse("{} must be f32, f16, bf16, u8 or i8, not {}", op.input_name(position), name_of(dtype));
+}
+
 DType product_type(const OpContext& op) {
-  for (const int position : {0, 1}) {
-    const DType dtype = op.inputs()[position].dtype;
-    if (!is_8_bit(dtype) && arithmetic_type(dtype) != DType::f32)
-      refuse("{} must be f32, f16, bf16, u8 or i8, not {}", op.input_name(position), name_of(dtype));
-  }
+  for (const int position : {0, 1}) require_real_or_8_bit(op, position);
   const DType left = op.inputs()[0].dtype;
   const DType right = op.inputs()[1].dtype;
   if (is_8_bit(left) && is_8_bit(right)) return DType::i32;

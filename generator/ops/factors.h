@@ -13,6 +13,8 @@ struct Factor {
   flow::ValueId zero_point;
 };
 
+/// Refuses an input of another dtype than f32, f16, bf16, u8 or i8.
+void require_real_or_8_bit(const OpContext& op, int position);
 /// The result's dtype. Refuses operands that do not go together.
 DType product_type(const OpContext& op);
 /// For the ops that take nothing else.

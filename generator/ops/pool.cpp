@@ -4,6 +4,7 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/flow/reductions.h"
+#include "generator/ops/factors.h"
 #include "generator/ops/windows.h"
 
 namespace kiln {
@@ -38,6 +39,12 @@ flow::ValueId reduce_windows(OpContext& op, std::string_view name, ir::Op reduct
   return flow::reduce_keeping(op.flow(), name, reduction, view, axes, flow::Length::row);
 }
 
+Extent window_elements(const Windows& windows) {
+  Extent elements = 1;
+  for (const WindowAxis& window : windows) elements *= window.size;
+  return elements;
+}
+
 void add_pooled_result(OpContext& op, flow::ValueId value) {
   const ValueType& output = op.outputs()[0];
   op.add_result(op.flow().reshape(op.flow().narrow(value, output.dtype), output.dims));
@@ -58,25 +65,39 @@ flow::ValueId count_elements(OpContext& op, Windows windows) {
   flow::Builder& flow = op.flow();
   const bool counts_padding = op.flag("count_padding");
   flow::Dims counted = op.inputs()[0].dims;
-  Extent whole = 1;
   bool is_whole = true;
   for (int i = 0; i < count_of(windows); ++i) {
     WindowAxis& window = windows[i];
     if (counts_padding)
       counted[first_spatial_axis + i] += std::exchange(window.before, 0) + std::exchange(window.after, 0);
     is_whole &= !window.rounds_up && window.before + window.after == 0;
-    whole *= window.size;
   }
-  if (is_whole) return flow.amount("count", DType::f32, whole);
+  if (is_whole) return flow.amount("count", DType::f32, window_elements(windows));
   const flow::ValueId ones = flow.broadcast(flow.number(DType::f32, 1.0), counted);
   return reduce_windows(op, "sum", ir::Op::reduce_sum, ones, windows, 0);
 }
 
+/// The mean of bytes less their zero point, rounded to even, as if they were dequantized and quantized again.
+flow::ValueId mean_level(OpContext& op, const Windows& windows, flow::ValueId count) {
+  flow::Builder& flow = op.flow();
+  const ValueType& data = op.inputs()[0];
+  const bool fits_i32 = surely_at_most(window_elements(windows), 1 << 23);
+  const DType wide = fits_i32 ? DType::i32 : DType::i64;
+  flow::ValueId steps = flow.cast("level", wide, op.input(0));
+  if (zero_of(data) != 0) steps = flow.apply("steps", ir::Op::sub, {steps, flow.number(wide, zero_of(data))});
+  const flow::ValueId sum = reduce_windows(op, "sum", ir::Op::reduce_sum, steps, windows, 0);
+  const flow::ValueId mean = flow.apply("mean", ir::Op::div, {flow.cast("sum", DType::f32, sum), count});
+  return flow.apply("level", ir::Op::add,
+                    {flow.apply("whole", ir::Op::round, {mean}), flow.number(DType::f32, zero_of(data))});
+}
+
 void lower_average_pool(OpContext& op) {
-  const flow::ValueId value = op.real(0);
+  const DType dtype = op.inputs()[0].dtype;
+  require_real_or_8_bit(op, 0);
   const Windows windows = read_pool(op);
   const flow::ValueId count = count_elements(op, windows);
-  const flow::ValueId sum = reduce_windows(op, "sum", ir::Op::reduce_sum, value, windows, 0);
+  if (!is_float(dtype)) return add_pooled_result(op, mean_level(op, windows, count));
+  const flow::ValueId sum = reduce_windows(op, "sum", ir::Op::reduce_sum, op.real(0), windows, 0);
   add_pooled_result(op, op.flow().apply("mean", ir::Op::div, {sum, count}));
 }
 
@@ -102,12 +123,13 @@ OpList pool_ops() {
        attributes,
        lower_max_pool}};
   attributes.push_back(attribute::flag("count_padding", "Whether the padding counts, as zeros."));
-  ops.push_back({"average_pool",
-                 "The mean of each window, for a batch, channels and 1 to 3 spatial axes.",
-                 OpFamily::other,
-                 {{"x"}},
-                 attributes,
-                 lower_average_pool});
+  ops.push_back(
+      {"average_pool",
+       "The mean of each window, for a batch, channels and 1 to 3 spatial axes. That of u8 or i8 is rounded.",
+       OpFamily::other,
+       {{"x"}},
+       attributes,
+       lower_average_pool});
   return ops;
 }
 

@@ -59,12 +59,25 @@ Array max_pool(const Call& call) {
   });
 }
 
+Range mean_level(const Array& x, const Taps& taps, double count) {
+  const int zero = x.type().quantization.value_or(Quantization{}).zero_point;
+  Interval sum;
+  for (const std::size_t at : taps.elements)
+    sum = sum +
+          Interval{static_cast<double>(x.whole(at).low - zero), static_cast<double>(x.whole(at).high - zero)};
+  // Only in so large a window can a quotient in f32 be rounded to a tie.
+  const Interval mean = widened(sum / Interval{count, count}, count < 0x1p15 ? 0 : 3);
+  return truncated(through(mean, [zero](double steps) { return std::nearbyint(steps) + zero; }),
+                   x.full_range());
+}
+
 Array average_pool(const Call& call) {
   const bool counts_padding = call.attributes.value("count_padding", false);
   return each_window(call, [&](Array& y, std::size_t i, const Taps& taps) {
+    const auto count = static_cast<double>(counts_padding ? taps.with_padding : taps.elements.size());
+    if (!is_float(y.dtype())) return y.set(i, mean_level(call[0], taps, count));
     const Interval sum =
         sum_of(taps.elements.size(), [&](std::size_t tap) { return call[0].real(taps.elements[tap]); });
-    const auto count = static_cast<double>(counts_padding ? taps.with_padding : taps.elements.size());
     y.set(i, widened(sum / Interval{count, count}, 3, smallest_normal));
   });
 }

@@ -45,6 +45,10 @@ TEST(WiderValues, PoolsTakeStepsPaddingAndDilation) {
                     "i8[1,1,1,2]@0.5,3 6 4"));
   EXPECT_TRUE(gives(op::average_pool({{3}, {2}, {}, {1}, {1}}), {row}, "f32[1,1,3] -1.5 -4 -4.5"));
   EXPECT_TRUE(gives(op::average_pool({{3}, {2}, {}, {1}, {1}}, true), {row}, "f32[1,1,3] -1 -4 -3"));
+  // Bytes round to an even distance from their zero point, which is also their padding.
+  EXPECT_TRUE(gives(op::average_pool({{2}, {}, {}, {1}}, true), {"u8[1,1,4]@0.5,3 7 8 255 255"},
+                    "u8[1,1,4]@0.5,3 5 7 131 255"));
+  EXPECT_TRUE(gives(op::average_pool({{2}, {}, {}, {1}}), {"i8[1,1,3] -7 -8 -128"}, "i8[1,1,3] -7 -8 -68"));
   // What hangs over the padding never counts, and no window starts there.
   EXPECT_TRUE(gives(op::average_pool({{2}, {2}, {}, {}, {}, true}, true), {row}, "f32[1,1,3] -1.5 -5 -5"));
   EXPECT_TRUE(gives(op::max_pool({{2}, {3}, {}, {}, {1}, true}), {row}, "f32[1,1,2] -1 -4"));

@@ -168,7 +168,8 @@ TEST(Layers, AResizeLoadsFewElementsAndNeverStoresAPartOfItsWork) {
           return node.op == ir::Op::load && node.access.buffer == 0;
         };
         EXPECT_EQ(std::ranges::count_if(program.regions.back().body, reads_input), loads) << resize.json();
-        // Tables of places and weights may pay for their launch.
+        // Tables of the cubic weights may pay for their launch.
+        EXPECT_TRUE(mode == Interpolation::cubic || program.regions.size() == 1) << resize.json();
         EXPECT_LE(program.workspace_bytes.typical(), 1 << 18) << resize.json();
       }
     }
@@ -221,6 +222,7 @@ TEST(Layers, RefusalsNameTheOperandAndTheAxis) {
       {op::conv_transpose({.after = {0, 8}}), {image, {f32, {6, 4, 3, 3}}}, "along axis 3"},
       {op::conv_transpose({.steps = {1, 1 << 20}}), {image, {f32, {6, 4, 3, 3}}}, "over the limit"},
       {op::conv_transpose(), {image, shaped(f32, {6, 4, "k", 3})}, "axis 2 of w"},
+      {op::average_pool({{2, 2}}), {{i32, image.dims}}, "x must be f32, f16, bf16, u8 or i8, not i32"},
       {op::resize({}), {image}, R"(either "shape" or "scales")"},
       {op::resize({{9, 9}}), {image}, R"(list them in "axes")"},
       {op::resize({.shape = {9, 9}, .axes = {3, -1}}), {image}, "axis 3 twice"},

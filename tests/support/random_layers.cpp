@@ -247,14 +247,15 @@ void make_conv_transpose(GraphDraft& g) {
 }
 
 void make_pool(GraphDraft& g) {
-  const bool averages = g.with_floats && g.dice.between(0, 1) == 0;
+  const bool averages = g.dice.between(0, 1) == 0;
   const GraphDraft::Accepts accepts =
-      averages ? +[](const TensorType& type) { return arithmetic_type(type.dtype) == DType::f32; }
-               : +[](const TensorType& type) { return type.dtype != DType::f64; };
+      averages ? is_factor_type : +[](const TensorType& type) { return type.dtype != DType::f64; };
   std::optional<Operand> x = existing_image(g, accepts);
   if (!x) {
     const Dims planes{g.dice.pick({1, 1, 2}), tile_extent(g.dice, 33)};
-    x = g.data({g.dtype(accepts), joined(planes, image_extents(g.dice, share(10'000, planes)))});
+    const Dims dims = joined(planes, image_extents(g.dice, share(10'000, planes)));
+    x = g.data(averages || g.dice.between(0, 1) == 0 ? factor_type(g, dims)
+                                                     : TensorType{g.dtype(accepts), dims});
   }
   json node{{"type", averages ? "average_pool" : "max_pool"}, {"ceil_mode", g.dice.between(0, 2) == 0}};
   if (averages) node["count_padding"] = g.dice.between(0, 1) == 0;
