@@ -77,8 +77,7 @@ OpList resize_ops() {
                             "Whether `linear` and `cubic` widen their filter along axes that shrink."),
             attribute::choice("nearest", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"},
                               "How `nearest` rounds a place."),
-            attribute::real("cubic_coefficient", -0.75, "The cubic filter's slope at a distance of 1.")
-                .from(-1, 0),
+            attribute::real("cubic_coefficient", -0.75, "The cubic filter's slope at a distance of 1."),
             attribute::flag("exclude_outside",
                             "Whether neighbours outside x are left out. Else its edge stands for them."),
             attribute::choice(

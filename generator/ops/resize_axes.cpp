@@ -47,16 +47,16 @@ void check_entries(const OpContext& op, std::string_view key, std::size_t given,
              key, given, to_string(op.inputs()[0]), wanted);
 }
 
-std::vector<Fraction> read_fractions(OpContext& op, std::string_view key, std::size_t count, double least) {
-  constexpr double most = 1e6;
+std::vector<Fraction> read_fractions(OpContext& op, std::string_view key, std::size_t count, float least) {
+  constexpr float most = 1e6F;
   std::vector<double> numbers = op.given<std::vector<double>>(key);
   check_entries(op, key, numbers.size(), count);
   std::vector<Fraction> fractions;
   for (double& number : numbers) {
     if (!(number >= least && number <= most))
       refuse_key(key, "{} must hold numbers from {} to {}, not {}", key, least, most, number);
-    const Fraction fraction = fractions.emplace_back(intended_fraction(static_cast<float>(number)));
-    number = static_cast<double>(fraction.numerator) / static_cast<double>(fraction.denominator);
+    fractions.push_back(intended_fraction(static_cast<float>(number)));
+    number = static_cast<float>(number);
   }
   op.record(key, std::move(numbers));
   return fractions;
@@ -65,7 +65,7 @@ std::vector<Fraction> read_fractions(OpContext& op, std::string_view key, std::s
 std::vector<Crop> read_crops(OpContext& op, std::size_t count, bool crops) {
   if (!op.has("roi")) return std::vector<Crop>(count);
   if (!crops) refuse_key("roi", R"("roi" needs the coordinates tf_crop_and_resize)");
-  const std::vector<Fraction> ends = read_fractions(op, "roi", 2 * count, -1e6);
+  const std::vector<Fraction> ends = read_fractions(op, "roi", 2 * count, -1e6F);
   std::vector<Crop> result;
   for (std::size_t i = 0; i < count; ++i) {
     const std::int64_t denominator = std::lcm(ends[i].denominator, ends[count + i].denominator);
@@ -116,7 +116,7 @@ std::vector<ResizedAxis> axes_with_scales(OpContext& op, const std::vector<int>&
                                           const std::vector<Crop>& crops) {
   if (op.choice<AspectRatio>("aspect_ratio") != AspectRatio::stretch)
     refuse_key("aspect_ratio", R"("aspect_ratio" goes with "shape", not with "scales")");
-  const std::vector<Fraction> scales = read_fractions(op, "scales", listed.size(), 1e-6);
+  const std::vector<Fraction> scales = read_fractions(op, "scales", listed.size(), 1e-6F);
   std::vector<ResizedAxis> axes;
   for (std::size_t i = 0; i < listed.size(); ++i) {
     const Extent& from = op.inputs()[0].dims[listed[i]];

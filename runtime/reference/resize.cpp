@@ -157,7 +157,7 @@ std::size_t weigh_neighbours(const Call& call, const Stretch& s, Dims& indices, 
                                                        : std::max(1 - distance, 0.0));
     }
     // A weight in f32 is off by a few ulps of 1, and so is each term of the total that divides it.
-    const double error = (is_cubic ? 6 : 2) * ulp / std::fabs(total);
+    const double error = (is_cubic ? 6 * std::max(std::fabs(a), 1.0) : 2) * ulp / std::fabs(total);
     for (std::size_t i = first; i < weights.middles.size(); ++i) {
       weights.middles[i] /= total;
       weights.radii.push_back(error * (1 + 2 * static_cast<double>(reach) * std::fabs(weights.middles[i])));
