@@ -299,7 +299,13 @@ ValueId Builder::contract(ValueId left, ValueId right, const std::vector<int>& a
 
 ValueId Builder::interleave(ValueId phases, const Dims& whole_rounds, const Dims& dims) {
   const ValueId trimmed = view(reshape(phases, whole_rounds), dims, same_axes(dims.size()));
-  flow_.values[phases].is_interleaved = flow_.values[trimmed].is_interleaved = true;
+  flow_.values[trimmed].is_interleaved = true;
+  for (std::vector<ValueId> waiting{phases}; !waiting.empty();) {
+    Value& value = flow_.values[waiting.back()];
+    waiting.pop_back();
+    value.is_interleaved = value.kind == Kind::concat;
+    if (value.is_interleaved) waiting.insert(waiting.end(), value.operands.begin(), value.operands.end());
+  }
   return trimmed;
 }
 

@@ -66,7 +66,7 @@ struct Value {
   bool is_pinned = false;
   /// A sum that makes a matrix product or a convolution. It gets a region to itself.
   bool is_product = false;
-  /// Set on the concat and the view that `Builder::interleave` makes one product of.
+  /// Set on the concats and the view that `Builder::interleave` makes one product of.
   bool is_interleaved = false;
   int origin = none;  ///< The graph node that made it, if one did.
 };

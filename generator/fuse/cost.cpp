@@ -51,9 +51,15 @@ double operation_cost(Op op) {
   }
 }
 
-/// How many times each value's elements are computed, on average.
-std::vector<double> count_repeats(const flow::Flow& flow, const std::vector<Draft>& drafts) {
-  std::vector<double> repeats(flow.values.size());
+struct Repeats {
+  /// How many times each value's elements are computed, on average.
+  std::vector<double> counts;
+  /// Whether the value is part of a product's factor.
+  std::vector<bool> is_in_factor;
+};
+
+Repeats count_repeats(const flow::Flow& flow, const std::vector<Draft>& drafts) {
+  Repeats repeats{std::vector<double>(flow.values.size()), std::vector<bool>(flow.values.size())};
   for (const Draft& draft : drafts) {
     if (ir::is_copy(draft.region)) continue;
     const ir::Region region = ir::normalized(draft.region);
@@ -79,7 +85,8 @@ std::vector<double> count_repeats(const flow::Flow& flow, const std::vector<Draf
       const bool is_lifted = dense < end && !in_vectors[node];
       const Extent trips = is_lifted && reuse[node] == 1 ? ir::trips_without(region, 0, end, dense)
                                                          : ir::trip_count(region, 0, end);
-      repeats[value] +=
+      if (reuse[node] > 1) repeats.is_in_factor[value] = true;
+      repeats.counts[value] +=
           static_cast<double>(trips.typical()) / reuse[node] / size_of_value(flow.values[value]);
     }
   }
@@ -88,14 +95,17 @@ std::vector<double> count_repeats(const flow::Flow& flow, const std::vector<Draf
 
 /// Whether each value has a consumer that repeats less than it does, or none. Else it is better to store
 /// those.
-std::vector<bool> find_ends_of_repeats(const Survey& survey, const std::vector<double>& repeats) {
+std::vector<bool> find_ends_of_repeats(const Survey& survey, const Repeats& counted) {
   const flow::Flow& flow = survey.flow;
+  const std::vector<double>& repeats = counted.counts;
   constexpr double rounding = 1.001;
   std::vector<bool> ends(flow.values.size());
   for (flow::ValueId id = 0; id < count_of(flow.values); ++id) {
     ends[id] = survey.outputs[id] != flow::none;
-    // A broadcast that is lifted out of its loop repeats nothing.
-    if (repeats[id] == 0 || (flow.values[id].kind == Kind::view && repeats[id] < 1)) continue;
+    // A broadcast that is lifted out of its loop repeats nothing, but each tile of a product computes its
+    // factors.
+    const bool is_lifted = flow.values[id].kind == Kind::view && repeats[id] < 1 && !counted.is_in_factor[id];
+    if (repeats[id] == 0 || is_lifted) continue;
     for (const flow::ValueId operand : flow.values[id].operands) {
       if (repeats[id] * rounding < repeats[operand]) ends[operand] = true;
     }
@@ -160,8 +170,9 @@ bool store_costly_repeats(const Survey& survey, const std::vector<Draft>& drafts
   constexpr int most_sources = 8;
   constexpr double most_cost = 1e12;  // Sums over a graph that forks and joins grow without bound.
   const flow::Flow& flow = survey.flow;
-  const std::vector<double> repeats = count_repeats(flow, drafts);
-  const std::vector<bool> ends = find_ends_of_repeats(survey, repeats);
+  const Repeats counted = count_repeats(flow, drafts);
+  const std::vector<double>& repeats = counted.counts;
+  const std::vector<bool> ends = find_ends_of_repeats(survey, counted);
   // An element costs its operations, and a load from each of the stored values that those start from.
   std::vector<double> operations(flow.values.size());
   std::vector<std::set<flow::ValueId>> sources(flow.values.size());

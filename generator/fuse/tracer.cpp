@@ -295,7 +295,7 @@ NodeId Tracer::trace_concat(ValueId id, const Place& place, Path path) {
   const flow::Value& value = flow_.values[id];
   if (value.is_interleaved && path.axes == nullptr) {
     if (Digits found = digits_of(domain_, place, value.dims); !found.finer && !found.uneven.empty())
-      return stop({std::move(found.uneven), id, !path.only_moves});
+      return stop({std::move(found.uneven), id});
   }
   auto axes = digits(place, value.dims, path);
   if (!axes) return flow::none;
@@ -306,7 +306,9 @@ NodeId Tracer::trace_concat(ValueId id, const Place& place, Path path) {
                            [&](const Extent& start) { return surely_at_most(start, range.lowest); });
   const auto last = std::partition_point(
       first, value.starts.end(), [&](const Extent& start) { return !surely_below(range.highest, start); });
-  if (first != last) return stop({cut_at(domain_, index, {first, last}), id, !path.only_moves});
+  // Each product has code of its own anyway.
+  if (first != last)
+    return stop({cut_at(domain_, index, {first, last}), id, !path.only_moves && !value.is_interleaved});
   const ValueId piece = value.operands[first - value.starts.begin() - 1];
   index.offset -= first[-1];
   return trace_element(piece, *axes, path.only_moves);

@@ -91,6 +91,13 @@ TEST(Layers, AConvolutionIsOneRegionWithWhatComesBeforeIt) {
   }
 }
 
+TEST(Layers, WhatIsCostlyIsStoredBeforeAProductRepeatsIt) {
+  const std::vector<TensorType> types{{f32, {4, 64, 56, 56}}, {f32, {256, 64, 3, 3}}};
+  for (const Op& costly : {op::gelu(), op::resize({.scales = {1, 1, 2, 2}, .mode = Interpolation::linear})})
+    EXPECT_EQ(state_of(layer(op::conv(), types, {}, then(costly))).program().stages, 2) << costly.json();
+  expect_products(layer(op::conv(), types, {}, then(op::relu())));
+}
+
 TEST(Layers, AMatrixProductIsOneRegionWithItsNeighbours) {
   for (const DimList& a :
        std::vector<DimList>{{2, 12, 128, 64}, {"batch", 12, "length", 64}, {"batch", 1, "length", 64}}) {
@@ -145,7 +152,8 @@ TEST(Layers, ATransposedConvolutionIsARegionForEachKindOfPhase) {
                                                               {3, 2, 1, 1, 4},
                                                               {3, 2, 1, 0, 4},
                                                               {3, 2, 0, 0, 4},
-                                                              {8, 4, 2, 0, 4}}) {
+                                                              {8, 4, 2, 0, 4},
+                                                              {5, 3, 0, 2, 9}}) {
       const Op transposed =
           op::conv_transpose({{step, step}, {}, {padding, padding}, {padding, padding}, 2, {more, more}});
       for (const std::vector<Step>& after : epilogues())
