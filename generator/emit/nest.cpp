@@ -202,8 +202,10 @@ std::string Nest::as_subscript(ir::NodeId id, const std::string& sum) const {
 std::string Nest::element(ir::NodeId id, const std::optional<Step>& step) const {
   if (const auto own = redirected_.find(id); own != redirected_.end()) {
     std::string lanes;
+    if (step && step->start != "start")
+      add_loop_term(lanes, id, "(" + step->start + " - start)", step->line.last);
     if (step && !step->lane.empty()) add_loop_term(lanes, id, step->lane, step->line.last);
-    return lanes.empty() ? own->second : fmt::format("(&{})[{}]", own->second, lanes);
+    return lanes.empty() ? own->second : fmt::format("(&{})[{}]", own->second, as_subscript(id, lanes));
   }
   const auto [base, rest] = terms(id, step);
   if (base.empty() || rest.empty()) return fmt::format("{}[{}]", pointer(id), subscript(id, step));

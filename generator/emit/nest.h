@@ -77,7 +77,7 @@ class Nest {
 
   /// From now on the buffer is reached through `NAME_tile`, which starts at `offset` in the row `first_row`.
   void stage(int buffer, int row_loop, std::int64_t offset) { staged_[buffer] = {row_loop, offset}; }
-  /// From now on `element` is where the load is at the loop indices, or at the start of a line.
+  /// From now on `element` is where the load is at the loop indices, or at the step `start` of a line.
   void redirect(ir::NodeId load, const std::string& element) { redirected_[load] = element; }
   bool is_staged(ir::NodeId id) const { return staged_.contains(node(id).access.buffer); }
   /// From now on the reducing loops, which the caller unrolls, are a subscript of their own under a guard

@@ -16,7 +16,7 @@ constexpr std::int64_t banks = 32;
 /// Along the innermost of `loops`, and as many before it as the access runs on through.
 Vectors widest_vectors(const ir::Family& family, ir::NodeId id, const std::vector<int>& loops) {
   Line line{loops.back(), loops.back()};
-  if (!is_dense_along(family, id, line) || family.body()[id].access.strides[line.last] != 1) return {line};
+  if (!is_dense_along(family, id, line)) return {line};
   while (std::ranges::count(loops, line.first - 1) > 0 &&
          is_dense_along(family, id, {line.first - 1, line.last}))
     --line.first;
@@ -52,8 +52,11 @@ FactorAccess access_of(const ir::Family& family, const ir::Factor& factor, const
   access.loaded_bytes = bytes_of(node.type);
   const auto reads_memory = [&](ir::NodeId id) { return ir::depends_on_memory(region, id); };
   const bool is_direct = node.access.indirect.empty() && std::ranges::none_of(node.operands, reads_memory);
-  access.is_plain = is_direct && factor.value == load;
-  access.is_plain_when_narrow = is_direct && factor.narrow == load;
+  // A copy cannot turn a word around.
+  const bool is_direct_word =
+      is_direct && (access.vectors.lanes == 1 || node.access.strides[access.vectors.line.last] == 1);
+  access.is_plain = is_direct_word && factor.value == load;
+  access.is_plain_when_narrow = is_direct_word && factor.narrow == load;
   return access;
 }
 

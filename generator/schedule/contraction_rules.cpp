@@ -216,11 +216,11 @@ std::vector<SmallProduct> small_product_schedules(const ir::Family& family, cons
   std::vector<SmallProduct> small;
   // One has a few rows, as in decoding. The other has too few results for large tiles to fill the device.
   for (const auto& [outputs, side] :
-       {std::pair<std::int64_t, std::int64_t>(0, 8), {target.compute_units << 12, 64}}) {
+       {std::pair<std::int64_t, std::int64_t>(0, 8), {target.compute_units << 13, 64}}) {
     const ProductSize size = size_near(shape, outputs, side);
     const std::int64_t enough = target.compute_units << 15;
     if (size.batch * size.rows > enough / size.columns) break;
-    const std::int64_t most_outputs = 4 * size.batch * size.rows * size.columns;
+    const std::int64_t most_outputs = 3 * size.batch * size.rows * size.columns;
     const std::optional<Schedule> schedule = search_tiles(shape, size, target, hint, most_outputs);
     if (schedule && (small.empty() || small.back().most_outputs < most_outputs))
       small.push_back({*schedule, most_outputs});

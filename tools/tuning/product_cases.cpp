@@ -21,6 +21,16 @@ TensorType with_zero_point(TensorType type, int zero_point) {
   return type;
 }
 
+/// The right factor is read backwards, in words.
+Descriptor reversed_product(DType dtype, std::int64_t depth, std::int64_t columns) {
+  Graph graph;
+  const Graph::Value left = graph.input({dtype, {9, depth}});
+  const Graph::Value right =
+      graph.apply(op::slice({{-1}, {-depth - 1}, {0}, {-1}}), {graph.input(turned(dtype, depth, columns))});
+  graph.output(graph.apply(op::matmul(), {left, right}));
+  return graph.descriptor();
+}
+
 /// With a bias, a residual sum and an activation.
 Descriptor layer(DType dtype, std::int64_t channels, std::int64_t window, std::int64_t step) {
   constexpr std::int64_t side = 6;
@@ -57,6 +67,7 @@ std::vector<SkeletonCase> product_cases() {
        "read_turned_fragments", product({f16, {18, 56}}, {f16, {56, 24}})},
       {"tensor_cores_gather", "nvidia", "rows=16,columns=32,depth=32,slices=2,parts=1,loads=registers",
        "bf16.bf16", layer(bf16, 4, 3, 2)},
+      {"tensor_cores_backwards", "nvidia", "", "VECTOR - 1 - v", reversed_product(i8, 32, 20)},
       {"tensor_cores_bytes", "nvidia", "rows=16,columns=16,depth=32,slices=1,parts=2", "column_totals",
        product(with_zero_point({u8, {17, 80}}, 131), with_zero_point(turned(i8, 80, 12), -5))},
       {"serial_contraction", "cpu", "rows=6,columns=16,depth=8", "float16 block",
