@@ -78,6 +78,13 @@ class Job {
   std::int64_t tasks = 1;
   /// What a task needs of `Call::scratch`.
   std::int64_t scratch_bytes = 0;
+
+ protected:
+  /// Adds whole cache lines to that, and returns where they start.
+  std::int64_t reserve(std::int64_t bytes) {
+    scratch_bytes += round_up(bytes, 64);
+    return scratch_bytes - round_up(bytes, 64);
+  }
 };
 
 using Jobs = std::vector<std::unique_ptr<Job>>;

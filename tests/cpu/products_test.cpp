@@ -68,7 +68,7 @@ Descriptor layer(const ConvOptions& options, const TensorType& x, const TensorTy
 
 TEST(CpuProducts, TilesOfEveryShapeStayInBoundsAtEveryLength) {
   const Lengths lengths{.shortest = 1, .longest = 70, .is_moderate = true};
-  at_every_length([](std::int64_t n) { return product({f32, {n % 13 + 1, 3}}, {f32, {3, n}}); }, lengths);
+  at_every_length([](std::int64_t n) { return product({f32, {n % 27 + 1, 3}}, {f32, {3, n}}); }, lengths);
   at_every_length([](std::int64_t n) { return product({f16, {n % 8 + 1, 3}}, {f16, {3, n}}); }, lengths);
   at_every_length([](std::int64_t n) { return product(matrix(u8, n % 4 + 1, 3), matrix(i8, 3, n)); },
                   lengths);
@@ -107,12 +107,12 @@ TEST(CpuProducts, MatricesInEveryLayoutAndType) {
       return is_right(
           product(matrix(a, rows, depth, layout / 2 == 1), matrix(b, depth, columns, layout % 2 == 1)));
     };
-    EXPECT_TRUE(check(f32, f32, 53, 21, 131));
+    EXPECT_TRUE(check(f32, f32, 79, 21, 131));
     EXPECT_TRUE(check(f32, f32, 13, 1100, 19));
     EXPECT_TRUE(check(f16, f16, 25, 70, 35));
     EXPECT_TRUE(check(layout < 2 ? u8 : i8, layout % 3 == 0 ? u8 : i8, 19, 1101, 18));
   }
-  EXPECT_TRUE(is_right(product({f32, {9, 5}}, {f32, {5, 4500}})));
+  EXPECT_TRUE(is_right(product({f32, {66, 3}}, {f32, {3, 2500}})));
   EXPECT_TRUE(is_right(product({f32, {2100, 5}}, {f32, {5, 9}})));
 }
 
@@ -176,7 +176,36 @@ TEST(CpuProducts, DepthwiseConvolutions) {
   EXPECT_TRUE(is_right(layer(padded(1, 1, 37), {f32, {2, 37, 7, 7}}, {f32, {37, 1, 3, 3}})));
   EXPECT_TRUE(is_right(layer(padded(1, 1, 2), {f32, {1, 2, 75, 61}}, {f32, {2, 1, 3, 3}})));
   EXPECT_TRUE(is_right(layer(padded(2, 2, 5), {f16, {2, 5, 30, 39}}, {f16, {10, 1, 5, 5}})));
+  EXPECT_TRUE(is_right(layer({{}, {2, 3}, {2, 3}, {0, 1}, 3}, {f32, {1, 3, 20, 25}}, {f32, {6, 1, 3, 4}})));
+  EXPECT_TRUE(is_right(layer(padded(1, 1, 40), {f32, {1, 40, 3, 3}}, {f32, {40, 1, 3, 3}})));
   EXPECT_TRUE(is_right(layer({{}, {}, {7}, {7}, 6}, {f32, {2, 6, 200}}, {f32, {6, 1, 15}})));
+}
+
+TEST(CpuProducts, PlanesStayInBoundsAtEveryLength) {
+  const Lengths lengths{.shortest = 7, .longest = 40, .is_moderate = true};
+  for (const std::int64_t step : {1, 2}) {
+    at_every_length(
+        [=](std::int64_t n) {
+          const std::int64_t side = n % 7 + 1;
+          return layer(padded(side / 2, step, 2), {f32, {1, 2, n % 13 + 8, n}},
+                       {f32, {2, 1, side, n % 2 + 1}});
+        },
+        lengths);
+  }
+  // These inputs have NaNs of both signs, infinities and zeros.
+  at_every_length(
+      [](std::int64_t n) {
+        return Descriptor::of(op::max_pool({{2, 2}, {}, {}, {1, 1}, {0, 0}}), {{f32, {1, 1, n % 8 + 2, n}}});
+      },
+      {.shortest = 2, .longest = 40});
+}
+
+TEST(CpuProducts, ColumnsPastTheLastWholeVectorAreDotProducts) {
+  EXPECT_TRUE(is_right(layer(padded(1), {f32, {2, 15, 7, 7}}, {f32, {65, 15, 3, 3}})));
+  EXPECT_TRUE(is_right(
+      graph_of({{f32, {67, 1030}}, {f32, {1030, 36}}, {f32, {67, 36}}}, [](Graph& g, const auto& in) {
+        return g.apply(op::add(), {g.apply(op::matmul(), {in[0], in[1]}), in[2]});
+      })));
 }
 
 TEST(CpuProducts, ConvolutionsOfBytesPadWithTheirZeroPoints) {
@@ -272,6 +301,9 @@ TEST(CpuProducts, PoolsOfEveryForm) {
       EXPECT_TRUE(is_right(Descriptor::of(op::average_pool(windows, true), {x})));
     }
   }
+  EXPECT_TRUE(is_right(Descriptor::of(op::average_pool({{3}, {2}, {2}, {2}, {1}}), {{f32, {2, 3, 99}}})));
+  EXPECT_TRUE(is_right(
+      Descriptor::of(op::max_pool({{2, 3, 3}, {1, 1, 2}, {}, {1, 1, 1}}), {{f32, {1, 2, 4, 5, 21}}})));
 }
 
 TEST(CpuProducts, RandomLayersOfSeveralBoxes) {

@@ -12,7 +12,11 @@ namespace {
 
 /// Up to here, packing the right factor would cost about as much as multiplying it.
 constexpr std::int64_t few_rows = 8;
-constexpr std::int64_t most_box_rows = 48;
+/// Up to here, packing words that already lie side by side costs more than it saves.
+constexpr std::int64_t streaming_rows = 64;
+constexpr std::int64_t most_box_rows = 72;
+/// Dot products take this many columns at once.
+constexpr std::int64_t most_tail = 4;
 /// A panel that few rows read should not leave the first-level cache.
 constexpr std::int64_t near_panel_bytes = 24 << 10;
 /// The scratch of all threads together stays within about this.
@@ -49,10 +53,12 @@ class Planner {
     columns_ = boxes_.steps(plan_.columns);
     depth_ = boxes_.steps(plan_.depth);
     plan_.takes_dots = takes_dots;
-    plan_.streams =
-        takes_dots ? lies_dense(right, plan_.depth) : rows_ <= few_rows && has_long_dense_columns();
-    plan_.packs_bytes = !takes_dots && rows_ > few_rows && machine.kernels.packed != nullptr &&
-                        left->byte_type && right.byte_type;
+    plan_.streams = takes_dots
+                        ? lies_dense(right, plan_.depth)
+                        : rows_ <= (is_narrow(right) ? few_rows : streaming_rows) && has_long_dense_columns();
+    plan_.packs_bytes = !takes_dots && !plan_.streams && rows_ > few_rows &&
+                        machine.kernels.packed != nullptr && left->byte_type && right.byte_type;
+    if (!takes_dots && problem.region.body[problem.result].type == DType::f32) find_tail();
   }
 
   /// For one step of the batch.
@@ -96,6 +102,18 @@ class Planner {
     return lies_dense(right_, inner) && (inner == plan_.columns || boxes_.steps(inner) >= 256);
   }
 
+  /// The innermost loops of the columns that are one run of the output.
+  LoopList stored_run() const { return flat_suffix(boxes_, plan_.columns, stores_); }
+
+  /// A short run is one box whatever the threads, so that the same columns are always its tail.
+  void find_tail() {
+    const std::int64_t run = boxes_.steps(stored_run());
+    const std::int64_t tail = run % kernels_.lanes;
+    if (kernels_.lanes >= 2 * most_tail && tail <= most_tail && run > kernels_.lanes &&
+        run < 14 * kernels_.lanes && rows_ >= 64 && depth_ >= 128)
+      plan_.tail = tail;
+  }
+
   /// For each vector that lies `along` some loops.
   double packing_cost(const Operand& operand, const LoopList& along, const LoopList& across) const {
     if (along.empty()) return 3;
@@ -115,6 +133,9 @@ class Planner {
 
   /// For one step of the depth. Each tile loads the rows anew, and a lone vector leaves the units waiting.
   double step_cost(std::int64_t rows, std::int64_t columns) const {
+    if (plan_.tail > 0)
+      return real(rows) / 2 * real(columns / boxes_.steps(stored_run())) *
+             (real(vectors(boxes_.steps(stored_run()))) - 1 + 1.5 * most_tail / real(kernels_.lanes));
     const std::int64_t count = vectors(columns);
     const double width = count == 1 ? 1.5 : real(count) + 0.1 * real(ceil_div(count, kernels_.tile_vectors));
     return width * std::max(real(rows) / 2, 1.0);
@@ -125,12 +146,12 @@ class Planner {
     std::int64_t most = 0;
     if (plan_.takes_dots) {
       most = plan_.streams ? std::max<std::int64_t>(8192 / rows_, 1024) : 512;
+    } else if (plan_.streams && depth_ > 64) {
+      // The rows of a wide matrix may all fall into the same few sets of the cache.
+      most = std::clamp<std::int64_t>(32 << 10 / columns_, rows_ <= 4 ? 32 : 128, 256);
     } else if (has_few_rows()) {
       const LoopList window(plan_.depth.begin() + 1, plan_.depth.end());
-      most = plan_.streams || depth_ <= 256 ? 256 : std::clamp<std::int64_t>(boxes_.steps(window), 72, 256);
-      // A box whose last vector would pass the tensor's end is packed after all, so it must be small.
-      if (plan_.streams && columns_ % lanes != 0)
-        most = std::clamp<std::int64_t>((64 << 10) / columns_, 16, most);
+      most = depth_ <= 256 ? 256 : std::clamp<std::int64_t>(boxes_.steps(window), 72, 256);
     } else {
       // The panel leaves room for enough columns to make up for reading the rows again.
       most = std::min<std::int64_t>(
@@ -142,11 +163,8 @@ class Planner {
       return boxes_.volume_at(plan_.depth, corner);
     };
     boxes_.cut(plan_.depth, most, lanes);
-    while (plan_.takes_dots && last_volume() < lanes) boxes_.cut(plan_.depth, most += most / 16, lanes);
-    plan_.pass = boxes_.volume(plan_.depth);
-    // Only so many rows of a matrix can come from memory side by side.
-    if (plan_.streams && !plan_.takes_dots && depth_ > 64 && has_few_rows())
-      plan_.pass = std::min(plan_.pass, std::max<std::int64_t>(16, 4096 / columns_));
+    while ((plan_.takes_dots || plan_.tail > 0) && last_volume() < lanes)
+      boxes_.cut(plan_.depth, most += most / 16, lanes);
   }
 
   void count_parts() {
@@ -205,21 +223,21 @@ class Planner {
   void share_out(int threads) {
     const std::int64_t room = all_scratch_bytes / std::max(threads, 8);
     const std::int64_t panel_bytes =
-        std::min<std::int64_t>(room / 3, plan_.takes_dots ? kernels_.panel_bytes / 2
-                                         : has_few_rows() ? near_panel_bytes
-                                                          : kernels_.panel_bytes);
-    const std::int64_t most_columns = plan_.streams && !plan_.takes_dots && has_few_rows()
-                                          ? std::min<std::int64_t>(16384 / rows_, 8192)
-                                          : 2048;
+        std::min<std::int64_t>(room / 3, plan_.takes_dots                   ? kernels_.panel_bytes / 2
+                                         : has_few_rows() && !plan_.streams ? near_panel_bytes
+                                                                            : kernels_.panel_bytes);
+    constexpr std::int64_t most_columns = 2048;
     const bool keeps_sums = boxes_.count(plan_.depth) > 1;
-    const LoopList loops = plan_.streams ? flat_suffix(boxes_, plan_.columns, right_.strides) : plan_.columns;
+    const LoopList loops = plan_.tail > 0  ? LoopList{}
+                           : plan_.streams ? flat_suffix(boxes_, plan_.columns, right_.strides)
+                                           : plan_.columns;
 
     double shortest = std::numeric_limits<double>::infinity();
     Numbers best = boxes_.sizes;
     std::int64_t best_groups = 1;
     const auto consider = [&](int outermost) {
       const std::int64_t columns = round_up(boxes_.volume(plan_.columns), kernels_.lanes);
-      const bool fits = columns <= most_columns && ((plan_.streams && (has_few_rows() || plan_.takes_dots)) ||
+      const bool fits = columns <= most_columns && ((plan_.streams && plan_.takes_dots) ||
                                                     panel_words(outermost) * word_bytes <= panel_bytes);
       if (!fits && shortest < std::numeric_limits<double>::infinity()) return false;
       const std::int64_t least = keeps_sums ? ceil_div(rows_ * columns * word_bytes, room / 2) : 1;
@@ -233,7 +251,8 @@ class Planner {
       }
       return fits;
     };
-    if (loops.empty()) consider(-1);
+    if (plan_.tail > 0) boxes_.cut(stored_run(), columns_);
+    if (loops.empty()) consider(plan_.tail > 0 ? stored_run().front() : -1);
     for (auto loop = loops.rbegin(); loop != loops.rend() && boxes_.volume(loops) <= most_columns; ++loop) {
       const std::int64_t extent = boxes_.extents[*loop];
       const std::int64_t unit = loop != loops.rbegin() ? 1 : plan_.takes_dots ? 4 : kernels_.lanes;
@@ -249,12 +268,22 @@ class Planner {
     cut_batch(threads);
   }
 
+  /// Tasks should have equally many rows, in boxes of whole tiles.
   void cut_rows(std::int64_t groups) {
-    const std::int64_t each = ceil_div(rows_, groups);
-    // Where the rounding is small beside a task, whole tiles and cache lines matter more than equal shares.
-    const bool is_tall = each >= 20 * most_box_rows;
-    boxes_.cut(plan_.rows, is_tall ? most_box_rows : ceil_div(each, ceil_div(each, most_box_rows)),
-               is_tall ? most_box_rows : 1);
+    const auto cost_with = [&](std::int64_t most) {
+      boxes_.cut(plan_.rows, most, most);
+      const std::int64_t rows = boxes_.volume(plan_.rows);
+      const std::int64_t longest = ceil_div(boxes_.count(plan_.rows), groups);
+      const double each = real(rows) + (rows % kernels_.tile_rows == 0 ? 0.3 : 0.8);
+      // Rows that are stored side by side should fill cache lines.
+      const bool splits_lines = !plan_.rows.empty() && stores_[plan_.rows.back()] == 1 && rows % 16 != 0;
+      return (groups == 1 ? real(rows_) / real(rows) : real(longest)) * (each + (splits_lines ? 1 : 0));
+    };
+    std::int64_t best = most_box_rows;
+    for (std::int64_t most = most_box_rows - 1; most >= 2 * kernels_.tile_rows; --most) {
+      if (cost_with(most) < cost_with(best)) best = most;
+    }
+    boxes_.cut(plan_.rows, best, best);
     plan_.row_boxes_a_task = ceil_div(boxes_.count(plan_.rows), groups);
   }
 

@@ -5,9 +5,15 @@
 
 namespace kiln::cpu::product {
 
-/// The order of each sum depends on the depth's boxes, passes and parts, and on `takes_dots`. None of those
+/// The order of each sum depends on the depth's boxes and parts, and on what is a dot product. None of those
 /// depends on the number of threads.
 struct Blocking {
+  /// The layout of a box's sums, whose rows are padded to a multiple of `unit` words.
+  Matrix sums(std::int64_t unit) const {
+    const std::int64_t stride = round_up(boxes.volume(columns), unit) * word_bytes;
+    return {nullptr, boxes.volume(rows) * stride, stride};
+  }
+
   /// A box spans only the innermost loop of the batch.
   Boxes boxes;
   LoopList batch = {};
@@ -20,8 +26,8 @@ struct Blocking {
   bool streams = false;
   /// Whether 8-bit factors are packed, several to a word.
   bool packs_bytes = false;
-  /// The steps of the depth that go through all of a box's columns before the next ones.
-  std::int64_t pass = 0;
+  /// The last columns of each box, which would leave most of a vector idle, and are dot products instead.
+  std::int64_t tail = 0;
   /// The boxes of rows in a task. They share its panel of columns.
   std::int64_t row_boxes_a_task = 1;
   /// The tasks that share each sum.

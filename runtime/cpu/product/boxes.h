@@ -84,7 +84,10 @@ class BoxRoutine {
 
 /// The nodes behind a value, and then a store of it into the block.
 ir::Region region_of_value(const ir::Region& region, ir::NodeId value);
-/// The same with these strides, in elements, for its store.
+inline const ir::Node& value_of(const ir::Region& region) {
+  return region.body[region.body.back().operands[0]];
+}
+/// Such a region with these strides, in elements, for its store.
 ir::Region stored_with(ir::Region region, const Numbers& strides);
 
 inline LoopList operator+(LoopList outer, const LoopList& inner) {

@@ -18,18 +18,22 @@ bool is_plain_bound(const ir::Node& node) {
 
 }  // namespace
 
-Epilogue::Epilogue(const Problem& problem, const Blocking& blocking, const Numbers& sums,
+Epilogue::Epilogue(const Problem& problem, const Blocking& blocking, const Matrix& sums,
                    const Machine& machine)
     : loops_(blocking.boxes.loops) {
+  Numbers strides{};
+  blocking.boxes.number_steps(blocking.columns, 1, strides);
+  blocking.boxes.number_steps(blocking.rows, sums.stride / word_bytes, strides);
+  blocking.boxes.number_steps(blocking.batch, sums.batch_stride / word_bytes, strides);
   ir::Region body = problem.region;
   ir::Node& result = body.body[problem.result];
   result = {Op::load,
             result.type,
             "sums",
             {},
-            {BoxRoutine::block_buffer, 0, {sums.begin(), sums.begin() + loops_}}};
+            {BoxRoutine::block_buffer, 0, {strides.begin(), strides.begin() + loops_}}};
   ir::drop_unused_nodes(body);
-  if (blocking.takes_dots || blocking.parts > 1 || !follow_chain(body, blocking, !problem.left))
+  if (blocking.parts > 1 || !follow_chain(body, blocking, !problem.left))
     routine_.emplace(std::move(body), blocking.boxes, blocking.batch + blocking.rows + blocking.columns,
                      machine);
 }
@@ -61,7 +65,7 @@ bool Epilogue::follow_chain(const ir::Region& body, const Blocking& blocking, bo
   if (!target) return false;
   target_ = *target;
   const ir::Node* node = &body.body[body.body.back().operands[0]];
-  // The earlier passes' sums take one step.
+  // The earlier boxes' sums take one step.
   while (node->operands.size() == 2 && count_of(links_) + 1 < BlockProduct::most_steps) {
     const ir::Node* value = &body.body[node->operands[0]];
     const ir::Node* other = &body.body[node->operands[1]];

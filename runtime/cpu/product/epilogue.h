@@ -8,13 +8,13 @@ namespace kiln::cpu::product {
 /// stored from there. Any other body runs on a block of sums while that is in the cache.
 class Epilogue {
  public:
-  /// `sums` has the strides of such a block, in words.
-  Epilogue(const Problem& problem, const Blocking& blocking, const Numbers& sums, const Machine& machine);
+  /// `sums` has the layout of such a block.
+  Epilogue(const Problem& problem, const Blocking& blocking, const Matrix& sums, const Machine& machine);
 
   bool runs_in_registers() const { return !routine_; }
-  /// If so, this appends its steps to those of the last pass, and sets the target.
+  /// If so, this appends its steps to those of the last box of the depth, and sets the target.
   void complete(BlockProduct& block, const Numbers& corner, const Call& call) const;
-  /// If not, this follows the last pass.
+  /// If not, this follows that box.
   void run(const Numbers& corner, Byte* sums, const Call& call) const { routine_->run(corner, sums, call); }
 
  private:

@@ -15,6 +15,9 @@ inline constexpr std::int64_t word_bytes = 4;
 enum class Stored : std::uint8_t { f32, f16, bf16, i32, u8, i8 };
 inline constexpr int stored_types = 6;
 
+/// What a step of the depth does to a sum.
+enum class Term : std::uint8_t { product, sum, maximum, packed_product };
+
 /// A matrix for each step of a batch.
 struct Matrix {
   /// Not for the instruction sets' own translation units.
@@ -28,7 +31,7 @@ struct Matrix {
 /// Arithmetic on the sums while they are in registers.
 struct TileStep {
   enum class Kind : std::uint8_t {
-    add_matrix,  ///< The only one for integers, and for dot products.
+    add_matrix,  ///< The only one for integers.
     // These take one number for each row.
     add,
     scale,     ///< A product is multiplied by it, and a pool divided.
@@ -75,9 +78,37 @@ struct BlockProduct {
   int step_count = 0;
   TileStep steps[most_steps] = {};
   Lookahead* lookahead = nullptr;
+  /// Unless this is 0, outer products stream the right factor from memory, and its next box of the depth lies
+  /// so much further on.
+  std::ptrdiff_t next_box = 0;
 };
 
 using Multiply = void (*)(const BlockProduct& block);
+
+/// Windows that slide over planes of f32, by the same step of 1 or 2 along both axes.
+struct Slide {
+  /// A tile has at least this many rows, and so must the block.
+  static constexpr std::int64_t least_rows = 4;
+  static constexpr std::int64_t tile_rows = 7;
+  /// The rows that a tile's windows may span.
+  static constexpr std::int64_t most_spanned = 64;
+
+  struct Axis {
+    std::int64_t taps;
+    std::int64_t dilation;
+    /// The elements in [first, end) are read, and the fill stands for all others.
+    std::int64_t first;
+    std::int64_t end;
+  };
+
+  /// Its rows and columns are those of the windows. `left` has one row of weights, and `right` is the plane
+  /// from the first window's start on.
+  BlockProduct block;
+  std::int64_t step;
+  Axis down;
+  Axis across;
+  std::uint32_t fill;
+};
 
 /// One vector of a panel. Lane i is the word `source + i * step` if bit i of `mask` is set, and else the
 /// fill. For a step of two words, the mask has a bit for each word, also between those that are taken.
@@ -137,6 +168,8 @@ struct ProductKernels {
   /// As outer products of f32 with one row and no left factor.
   Multiply sums;
   Multiply maxima;
+  /// Indexed by `Term`.
+  void (*slide[3])(const Slide& slide);
   void (*copy_pieces)(const PieceCopy& copy);
 };
 

@@ -4,19 +4,10 @@
 #include <optional>
 
 #include "generator/ir/contraction.h"
-#include "runtime/cpu/product/boxes.h"
 #include "runtime/cpu/product/microkernels.h"
+#include "runtime/cpu/product/padding.h"
 
 namespace kiln::cpu::product {
-
-/// It holds where 0 <= offset + strides * steps < limit.
-struct Bound {
-  std::int64_t offset;
-  Numbers strides;
-  std::int64_t limit;
-
-  bool operator==(const Bound&) const = default;
-};
 
 /// A loop of the depth that moves along the same axis as a parallel one: step * parallel + dilation * loop.
 struct Window {
@@ -31,11 +22,11 @@ struct Window {
 };
 
 struct Operand {
-  static constexpr std::size_t most_bounds = 7;
-
   Operand(const ir::Region& region, const ir::Factor& factor);
 
   bool is_padded() const { return !bounds.empty(); }
+  /// Whether each access of `inside` either moves along these loops as the main load does, or not at all.
+  bool moves_as_one(const LoopList& list) const;
   bool is_bounded_along(int loop) const;
   /// The window that slides along a parallel loop, if a box of them overlaps enough to be worth sharing.
   std::optional<Window> window_along(int loop, const LoopList& depth, const Boxes& boxes) const;

@@ -72,16 +72,6 @@ Bound in_panel(Bound line, const Panel& panel, const Numbers& corner) {
   return line;
 }
 
-/// Narrows [first, end) to the steps at which 0 <= value + step * stride < limit.
-void clip(std::int64_t value, std::int64_t stride, std::int64_t limit, std::int64_t& first,
-          std::int64_t& end) {
-  if (stride < 0) return clip(limit - 1 - value, -stride, limit, first, end);
-  if (stride == 0 && (value < 0 || value >= limit)) end = 0;
-  if (stride == 0) return;
-  first = std::max(first, ceil_div(-value, stride));
-  end = std::min(end, ceil_div(limit - value, stride));
-}
-
 }  // namespace
 
 PiecePacker::PiecePacker(const Operand& operand, const Blocking& blocking, const Panel& panel,
@@ -114,13 +104,7 @@ std::optional<PiecePacker> PiecePacker::plan(const Operand& operand, const Block
                                              const Panel& panel, const Machine& machine) {
   PiecePacker packer(operand, blocking, panel, machine);
   const Boxes& boxes = blocking.boxes;
-  for (const ir::Node& node : operand.inside.value().body) {
-    const Numbers strides = strides_of(node);
-    const auto follows = [&](int loop) { return strides[loop] == operand.strides[loop]; };
-    const auto stays = [&](int loop) { return strides[loop] == 0; };
-    if (!std::ranges::all_of(packer.plane_, follows) && !std::ranges::all_of(packer.plane_, stays))
-      return std::nullopt;
-  }
+  if (!operand.moves_as_one(packer.plane_)) return std::nullopt;
 
   // Along a loop that no bound follows, only the last box can differ from the first.
   Boxes visited = boxes;

@@ -21,7 +21,7 @@ class PiecePacker {
 
  private:
   /// Which loops are at a smaller last box, and then how the box meets each bound.
-  using Key = std::array<std::int64_t, 1 + Operand::most_bounds>;
+  using Key = std::array<std::int64_t, 1 + Padded::most_bounds>;
 
   struct Pattern {
     std::vector<Piece> pieces;

@@ -8,27 +8,34 @@ namespace {
 using ir::NodeId;
 using ir::Op;
 
-std::optional<Problem> as_product(ir::Region region, bool is_declared) {
+std::optional<Problem> as_product(const ir::Region& region) {
   // Where no factor repeats, short sums are better side by side in the compute job's lanes.
   constexpr std::int64_t long_sum = 256;
   const std::optional<ir::Contraction> product = ir::reducing_trips(region).number() >= long_sum
                                                      ? ir::as_sum_of_products(region)
                                                      : ir::as_contraction(region);
   // What only weighs a reduction's terms keeps that reduction's accuracy.
-  if (!product || (!is_declared && product->rows.loops.empty())) return std::nullopt;
+  if (!product || (region.body[product->sum].bits != ir::product_sum && product->rows.loops.empty()))
+    return std::nullopt;
   Operand left(region, product->rows);
   Operand right(region, product->columns);
-  return Problem{std::move(region), product->sum, product->batch, std::move(left), std::move(right)};
+  return Problem{region, product->sum, product->batch, std::move(left), std::move(right)};
 }
 
 /// Takes a small reduction of f32 whose windows slide along the innermost loop of the store.
-std::optional<Problem> as_pool(ir::Region region, NodeId result) {
+std::optional<Problem> as_pool(ir::Region region) {
   constexpr std::int64_t largest_window = 256;
+  if (ir::reducing_trips(region).number() > largest_window) return std::nullopt;
+  count_without_sums(region);
+  const auto is_reduction = [](const ir::Node& node) { return ir::is_reduction(node.op); };
+  if (std::ranges::count_if(region.body, is_reduction) != 1) return std::nullopt;
+  const auto result =
+      static_cast<NodeId>(std::ranges::find_if(region.body, is_reduction) - region.body.begin());
   const ir::Node& reduction = region.body[result];
   const int parallel = ir::parallel_loop_count(region);
   const std::vector<bool> in_sweep = ir::varying_nodes({{region}}, parallel, count_of(region.loops));
   const auto stores_in_sweep = [&](NodeId id) { return region.body[id].op == Op::store && in_sweep[id]; };
-  if (reduction.type != DType::f32 || ir::reducing_trips(region).number() > largest_window ||
+  if (reduction.type != DType::f32 || (reduction.op != Op::reduce_sum && reduction.op != Op::reduce_max) ||
       std::ranges::any_of(ir::memory_nodes(region), stores_in_sweep))
     return std::nullopt;
 
@@ -49,20 +56,12 @@ std::optional<Problem> as_pool(ir::Region region, NodeId result) {
 }  // namespace
 
 std::optional<Problem> as_problem(const ir::Region& given) {
-  const auto is_reduction = [](const ir::Node& node) { return ir::is_reduction(node.op); };
-  if (std::ranges::count_if(given.body, is_reduction) != 1 || ir::find_node(given, Op::report))
-    return std::nullopt;
-  const auto id = static_cast<NodeId>(std::ranges::find_if(given.body, is_reduction) - given.body.begin());
-  const ir::Node& reduction = given.body[id];
-  const bool is_sum = reduction.op == Op::reduce_sum;
-  const bool has_products = is_sum && given.body[reduction.operands[0]].op == Op::mul;
-  if (!is_sum && reduction.op != Op::reduce_max) return std::nullopt;
-
+  if (!ir::find_node(given, Op::reduce_sum) && !ir::find_node(given, Op::reduce_max)) return std::nullopt;
   ir::Region region = ir::normalized(given);
   // A prologue takes one more loop, and the last number stands for none.
   if (count_of(region.loops) > most_loops - 2 || !region.loops.back().reduces) return std::nullopt;
-  if (has_products) return as_product(std::move(region), reduction.bits == ir::product_sum);
-  return as_pool(std::move(region), id);
+  std::optional<Problem> product = as_product(region);
+  return product ? std::move(product) : as_pool(std::move(region));
 }
 
 }  // namespace kiln::cpu::product

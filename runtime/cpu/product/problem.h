@@ -6,6 +6,10 @@ namespace kiln::cpu::product {
 
 /// A contraction, or a pool as one without a left factor.
 struct Problem {
+  Term term() const {
+    return left ? Term::product : region.body[result].op == ir::Op::reduce_sum ? Term::sum : Term::maximum;
+  }
+
   ir::Region region;
   /// The sum, or the maximum.
   ir::NodeId result;

@@ -8,6 +8,7 @@
 #include "runtime/cpu/elements.h"
 #include "runtime/cpu/product/byte_products.h"
 #include "runtime/cpu/product/epilogue.h"
+#include "runtime/cpu/product/sliding_job.h"
 
 namespace kiln::cpu::product {
 namespace {
@@ -27,21 +28,19 @@ class ProductJob final : public Job {
         is_serial_(machine.threads == 1),
         right_(problem.right, blocking_, blocking_.takes_dots ? Layout::along_depth : Layout::along_columns,
                blocking_.streams ? InPlace::any : InPlace::none, machine),
-        epilogue_(problem, blocking_, strides_of_sums(), machine) {
-    const auto take = [this](std::int64_t bytes) {
-      return std::exchange(scratch_bytes, scratch_bytes + round_up(bytes, 64));
-    };
-    take(right_.bytes());
+        epilogue_(problem, blocking_, sums_, machine) {
+    reserve(right_.bytes());
     if (problem.left) {
-      left_at_ =
-          take(left_.emplace(*problem.left, blocking_, Layout::along_depth, InPlace::words, machine).bytes());
+      left_at_ = reserve(
+          left_.emplace(*problem.left, blocking_, Layout::along_depth, InPlace::words, machine).bytes());
     } else {
-      pool_ = problem.region.body[problem.result].op == ir::Op::reduce_sum ? kernels_.sums : kernels_.maxima;
+      pool_ = problem.term() == Term::sum ? kernels_.sums : kernels_.maxima;
     }
+    tail_at_ = reserve(blocking_.tail * tail_stride_ * boxes_.volume(blocking_.batch));
     if (blocking_.packs_bytes) {
-      bytes_at_ = take(byte_products_.emplace(problem, blocking_, machine).bytes());
+      bytes_at_ = reserve(byte_products_.emplace(problem, blocking_, machine).bytes());
     } else if (blocking_.streams && problem.right.byte_type) {
-      bytes_at_ = take(zero_points_.emplace(problem.right, blocking_, 0, machine).bytes());
+      bytes_at_ = reserve(zero_points_.emplace(problem.right, blocking_, 0, machine).bytes());
     }
 
     // Tasks follow the order of the loops, which is that of the output. One loop stands for all the rows.
@@ -57,10 +56,9 @@ class ProductJob final : public Job {
     // Boxes that reach far past the ends may leave no room for the parts.
     const std::int64_t part_bytes = blocks_ * blocking_.row_boxes_a_task * sums_bytes_;
     parts_ = std::max<std::int64_t>(std::min(blocking_.parts, partial_bytes / part_bytes), 1);
-    sums_at_ = take(parts_ > 1 ? parts_ * part_bytes
-                               : (depth_boxes_ > 1 ? blocking_.row_boxes_a_task : 1) * sums_bytes_);
+    sums_at_ = reserve(parts_ > 1 ? parts_ * part_bytes
+                                  : (depth_boxes_ > 1 ? blocking_.row_boxes_a_task : 1) * sums_bytes_);
     tasks = is_serial_ ? 1 : blocks_ * parts_;
-    looks_ahead_ = !blocking_.streams;
   }
 
   void run(std::int64_t task, Call& call) const override {
@@ -85,14 +83,6 @@ class ProductJob final : public Job {
     std::int64_t first_depth_box;
     std::int64_t end_depth_box;
   };
-
-  Numbers strides_of_sums() const {
-    Numbers strides{};
-    boxes_.number_steps(blocking_.columns, 1, strides);
-    boxes_.number_steps(blocking_.rows, sums_.stride / word_bytes, strides);
-    boxes_.number_steps(blocking_.batch, sums_.batch_stride / word_bytes, strides);
-    return strides;
-  }
 
   Start start_of(std::int64_t task) const {
     const std::int64_t part = parts_ == 1 ? 0 : task / blocks_;
@@ -140,8 +130,11 @@ class ProductJob final : public Job {
       block.depth = boxes_.volume_at(blocking_.depth, corner);
       block.right = right.matrix;
       block.offsets = right.offsets;
+      if (blocking_.streams && !blocking_.takes_dots && block.depth > 1)
+        block.next_box = right.offsets[block.depth - 1] + right.offsets[1];
       if (byte_products_) byte_products_->pack_columns(block, corner, room + bytes_at_, call);
-      Lookahead ahead = looks_ahead_ ? look_ahead(task, start, depth_box, block, call) : Lookahead{};
+      if (blocking_.tail > 0) turn_tail(block, room + tail_at_);
+      Lookahead ahead = blocking_.streams ? Lookahead{} : look_ahead(task, start, depth_box, block, call);
       block.lookahead = ahead.runs > 0 ? &ahead : nullptr;
       const bool is_last = depth_box + 1 == start.end_depth_box && parts_ == 1;
       for (std::int64_t row_box = start.first_row_box; row_box < start.end_row_box; ++row_box) {
@@ -150,30 +143,45 @@ class ProductJob final : public Job {
         if (left_) block.left = left_->load(corner, room + left_at_, call).matrix;
         block.target = sums_;
         block.target.start = sums + (depth_boxes_ > 1 ? row_box - start.first_row_box : 0) * sums_bytes_;
-        multiply(block, right.stored, depth_box == start.first_depth_box, is_last, corner, room, call);
+        block.steps[0] = {.operand = block.target};
+        block.step_count = depth_box == start.first_depth_box ? 0 : 1;
+        if (is_last && epilogue_.runs_in_registers()) epilogue_.complete(block, corner, call);
+        multiply(block, right.stored, corner, room, call);
         if (is_last && !epilogue_.runs_in_registers()) epilogue_.run(corner, block.target.start, call);
       }
     }
   }
 
-  /// Takes one box of each factor through its passes.
-  void multiply(const BlockProduct& block, Stored stored, bool is_first, bool is_last, const Numbers& corner,
-                Byte* room, const Call& call) const {
-    const Multiply* kernels = blocking_.takes_dots ? kernels_.dot_products : kernels_.outer_products;
-    const Multiply kernel = pool_ != nullptr ? pool_ : kernels[static_cast<int>(stored)];
-    BlockProduct pass = block;
-    pass.steps[0] = {.operand = block.target};
-    for (std::int64_t done = 0; done < block.depth; done += pass.depth) {
-      if (done > 0) {
-        pass.left.start += pass.depth * word_bytes;
-        pass.offsets += pass.depth;
+  void multiply(const BlockProduct& block, Stored stored, const Numbers& corner, Byte* room,
+                const Call& call) const {
+    if (pool_ != nullptr) return pool_(block);
+    if (byte_products_) return byte_products_->multiply(block, corner, room + bytes_at_, call);
+    if (blocking_.tail > 0) return multiply_with_tail(block, room + tail_at_);
+    (blocking_.takes_dots ? kernels_.dot_products : kernels_.outer_products)[static_cast<int>(stored)](block);
+  }
+
+  /// Copies the tail's columns so that each is dense along the depth.
+  void turn_tail(const BlockProduct& block, Byte* target) const {
+    for (std::int64_t step = 0; step < block.batch; ++step) {
+      for (std::int64_t column = block.columns - blocking_.tail; column < block.columns; ++column) {
+        const Byte* source = block.right.at(step).start + column * word_bytes;
+        for (std::int64_t k = 0; k < block.depth; ++k)
+          store(target + k * word_bytes, load<float>(source + block.offsets[k]));
+        target += tail_stride_;
       }
-      pass.depth = std::min(blocking_.pass, block.depth - done);
-      pass.step_count = is_first && done == 0 ? 0 : 1;
-      if (is_last && done + pass.depth == block.depth && epilogue_.runs_in_registers())
-        epilogue_.complete(pass, corner, call);
-      byte_products_ ? byte_products_->multiply(pass, corner, room + bytes_at_, call) : kernel(pass);
     }
+  }
+
+  void multiply_with_tail(BlockProduct block, Byte* turned) const {
+    block.columns -= blocking_.tail;
+    kernels_.outer_products[static_cast<int>(Stored::f32)](block);
+    const std::int64_t passed = std::exchange(block.columns, blocking_.tail) * word_bytes;
+    block.right = {turned, blocking_.tail * tail_stride_, tail_stride_};
+    block.target.start += passed;
+    for (int step = 0; step < block.step_count; ++step) {
+      if (block.steps[step].kind == TileStep::Kind::add_matrix) block.steps[step].operand.start += passed;
+    }
+    kernels_.dot_products[static_cast<int>(Stored::f32)](block);
   }
 
   /// Adds them in their order, whichever thread made them.
@@ -192,19 +200,15 @@ class ProductJob final : public Job {
     }
   }
 
-  Matrix layout_of_sums() const {
-    const std::int64_t stride = round_up(boxes_.volume(blocking_.columns), kernels_.lanes) * word_bytes;
-    return {nullptr, boxes_.volume(blocking_.rows) * stride, stride};
-  }
-
   const ProductKernels& kernels_;
   const Blocking blocking_;
   const Boxes& boxes_ = blocking_.boxes;
   const std::int64_t row_boxes_ = boxes_.count(blocking_.rows);
   const std::int64_t depth_boxes_ = boxes_.count(blocking_.depth);
   /// The sums of one box of rows.
-  const Matrix sums_ = layout_of_sums();
+  const Matrix sums_ = blocking_.sums(kernels_.lanes);
   const std::int64_t sums_bytes_ = boxes_.volume(blocking_.batch) * sums_.batch_stride;
+  const std::int64_t tail_stride_ = round_up(boxes_.volume(blocking_.depth), kernels_.lanes) * word_bytes;
   const bool is_float_;
   const bool is_serial_;
 
@@ -216,6 +220,7 @@ class ProductJob final : public Job {
   Multiply pool_ = nullptr;
   /// Places in the scratch, which starts with the room of the right factor.
   std::int64_t left_at_ = 0;
+  std::int64_t tail_at_ = 0;
   std::int64_t bytes_at_ = 0;
   std::int64_t sums_at_ = 0;
 
@@ -224,7 +229,6 @@ class ProductJob final : public Job {
   LoopList order_;
   std::int64_t blocks_ = 1;
   std::int64_t parts_ = 1;
-  bool looks_ahead_ = false;
 };
 
 }  // namespace
@@ -237,6 +241,7 @@ double work_of(const Problem& problem) {
 }
 
 std::unique_ptr<Job> product_job(Problem problem, const Machine& machine) {
+  if (std::unique_ptr<Job> sliding = sliding_job(problem, machine)) return sliding;
   return std::make_unique<ProductJob>(problem, machine);
 }
 

@@ -17,6 +17,8 @@ struct Avx2 {
   static constexpr bool has_fma = true;
   static constexpr int registers = 16;
   static constexpr bool has_masks = true;
+  /// Whether `max` is one instruction.
+  static constexpr bool has_float_max = false;
 
   using Raw = Vector<Byte, width>;
   using Shorts = Vector<std::uint16_t, width>;

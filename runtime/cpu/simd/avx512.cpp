@@ -17,6 +17,7 @@ struct Avx512 {
   static constexpr std::size_t width = 64;
   static constexpr int registers = 32;
   static constexpr bool has_masks = true;
+  static constexpr bool has_float_max = false;
 
   using Raw = Vector<Byte, width>;
   using Floats = Vector<float, width>;
@@ -41,11 +42,6 @@ struct Avx512 {
   }
 
   static Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
-  /// The range instruction puts -0 below +0, but drops NaN.
-  static Floats max(Floats a, Floats b) {
-    constexpr int larger_with_its_sign = 5;
-    return _mm512_mask_range_ps(a + b, _mm512_cmp_ps_mask(a, b, _CMP_ORD_Q), a, b, larger_with_its_sign);
-  }
   static Raw add_products(Raw sums, Raw rows, Raw columns) {
     return Raw(_mm512_dpbusd_epi32(__m512i(sums), __m512i(columns), __m512i(rows)));
   }

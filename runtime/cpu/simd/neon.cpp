@@ -17,6 +17,7 @@ struct Neon {
   static constexpr bool has_fma = true;
   static constexpr int registers = 32;
   static constexpr bool has_masks = false;
+  static constexpr bool has_float_max = true;
 
   using Raw = Vector<Byte, width>;
   using Shorts = Vector<std::uint16_t, width>;

@@ -18,7 +18,12 @@ class VectorPanels {
   /// These two touch only the words whose bits are set.
   KILN_INLINE static Raw load_lanes(const Byte* place, std::uint32_t mask, Raw fill) {
     if constexpr (Isa::has_masks) return Isa::load_masked(place, mask, fill);
-    return (mask & every_lane) == every_lane ? L::load(place) : gather(place, word_bytes, mask, fill);
+    if ((mask & every_lane) == every_lane) return L::load(place);
+    auto words = Words(fill);
+    KILN_EACH(i, lanes) {
+      if ((mask >> i & 1U) != 0) words[i] = L::template read<std::uint32_t>(place + i * word_bytes);
+    }
+    return Raw(words);
   }
   KILN_INLINE static void store_lanes(Byte* place, std::uint32_t mask, Raw value) {
     if constexpr (Isa::has_masks) return Isa::store_masked(place, mask, value);
@@ -27,21 +32,16 @@ class VectorPanels {
     }
   }
 
+  /// Every second word. The mask has a bit for each word up to the last of those.
+  KILN_INLINE static Raw load_even_lanes(const Byte* place, std::uint32_t mask, Raw fill) {
+    return L::template permute<word_bytes, taken_lane>(
+        load_lanes(place, mask, fill),
+        load_lanes(place + (lanes - 1) * word_bytes, mask >> (lanes - 1), fill));
+  }
+
   static void copy_pieces(const PieceCopy& copy) {
-    const auto fill = Raw(L::splat(copy.fill));
-    const std::ptrdiff_t step = copy.step;
-    if (step == word_bytes)
-      return each_piece(copy,
-                        [=](const Byte* place, std::uint32_t mask) { return load_lanes(place, mask, fill); });
-    if (step != 2 * word_bytes)
-      return each_piece(
-          copy, [=](const Byte* place, std::uint32_t mask) { return gather(place, step, mask, fill); });
-    // The second vector ends with the last word that is taken.
-    each_piece(copy, [=](const Byte* place, std::uint32_t mask) {
-      return L::template permute<word_bytes, taken_lane>(
-          load_lanes(place, mask, fill),
-          load_lanes(place + (lanes - 1) * word_bytes, mask >> (lanes - 1), fill));
-    });
+    if (copy.step == word_bytes) return each_piece<1>(copy);
+    copy.step == 2 * word_bytes ? each_piece<2>(copy) : each_piece<0>(copy);
   }
 
   template <typename Narrow>
@@ -95,23 +95,34 @@ class VectorPanels {
  private:
   static constexpr std::size_t taken_lane(std::size_t lane) { return 2 * lane + (2 * lane < lanes ? 0 : 1); }
 
-  KILN_INLINE static Raw gather(const Byte* place, std::ptrdiff_t step, std::uint32_t mask, Raw fill) {
-    auto words = Words(fill);
-    KILN_EACH(i, lanes) {
-      if ((mask >> i & 1U) != 0) words[i] = L::template read<std::uint32_t>(place + i * step);
+  /// `apart` is the step in words, or 0 for any.
+  template <int apart>
+  KILN_INLINE static void copy_piece(const PieceCopy& copy, Byte* target, const Byte* source,
+                                     std::uint32_t mask) {
+    const auto fill = Raw(L::splat(copy.fill));
+    if constexpr (apart == 1) return L::write(target, load_lanes(source, mask, fill));
+    if constexpr (apart == 2) return L::write(target, load_even_lanes(source, mask, fill));
+    if (mask == every_lane) {
+      KILN_EACH(i, lanes)
+      L::write(target + i * word_bytes, L::template read<std::uint32_t>(source + i * copy.step));
+      return;
     }
-    return Raw(words);
+    L::write(target, fill);
+    for (; mask != 0; mask &= mask - 1) {
+      const int i = __builtin_ctz(mask);
+      L::write(target + i * word_bytes, L::template read<std::uint32_t>(source + i * copy.step));
+    }
   }
 
-  template <typename Load>
-  KILN_INLINE static void each_piece(const PieceCopy& given, Load load) {
+  template <int apart>
+  static void each_piece(const PieceCopy& given) {
     const PieceCopy copy = given;
     for (std::int64_t step = 0; step < copy.batch; ++step) {
       const Byte* source = copy.source.start + step * copy.source.batch_stride;
       Byte* target = copy.target.start + step * copy.target.batch_stride;
       for (std::int64_t row = 0; row < copy.rows; ++row) {
         for (const Piece* piece = copy.pieces; piece < copy.pieces + copy.count; ++piece)
-          L::write(target + piece->target, load(source + piece->source, piece->mask));
+          copy_piece<apart>(copy, target + piece->target, source + piece->source, piece->mask);
         source += copy.source.stride;
         target += copy.target.stride;
       }

@@ -13,6 +13,7 @@ struct Portable {
   static constexpr bool has_fma = false;
   static constexpr int registers = 14;
   static constexpr bool has_masks = false;
+  static constexpr bool has_float_max = false;
 
   using Raw = Vector<Byte, width>;
   using Shorts = Vector<std::uint16_t, width>;
