@@ -112,6 +112,7 @@ if opencl.found() and get_option('gen_kernel')
       'cache/bundle_test.cpp',
       'cache/endpoint_test.cpp',
       'cache/store_test.cpp',
+      'generator/contraction_test.cpp',
       'generator/descriptor_test.cpp',
       'generator/graph_test.cpp',
       'generator/json_test.cpp',

@@ -128,6 +128,30 @@ TEST(RandomNamedProducts, MatchUnderGpuRules) {
   for_each_named_seed(17, random_layer, compile_for_a_gpu);
 }
 
+TEST(Contractions, ASplitSumGivesTheSameBitsInEveryRun) {
+  constexpr std::int64_t depth = 6000;
+  const TensorType left{DType::f32, {3, depth}};
+  const TensorType right{DType::f32, {depth, 8}};
+  Runtime& runtime = shared_runtime();
+  const Plan plan = detail::compile_tuned(runtime, Descriptor::of(op::matmul(), {left, right}),
+                                          {parse_schedule("slices=8,parts=20"), find_target("generic")});
+  // Terms of very different sizes make the order of a sum show in its last bits.
+  const auto filled = [&](const TensorType& type) {
+    std::vector<float> terms(type.dims[0] * type.dims[1]);
+    for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = std::tan(static_cast<float>(i));
+    return runtime.upload(type, terms);
+  };
+  const Tensor a = filled(left);
+  const Tensor b = filled(right);
+  const auto product = [&] {
+    const Tensor sums = runtime.empty({DType::f32, {3, 8}});
+    plan.run({a, b}, {sums});
+    return runtime.download<float>(sums);
+  };
+  const std::vector<float> first = product();
+  for (int run = 0; run < 20; ++run) ASSERT_EQ(product(), first);
+}
+
 TEST(Limits, AGroupThatTheDeviceRejectsIsHalvedUntilItRuns) {
   Target boastful = find_target("generic");
   boastful.max_group = 1 << 14;
