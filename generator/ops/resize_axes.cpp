@@ -135,7 +135,7 @@ Places places_of(const ResizedAxis& axis, Coordinates coordinates, const Crop& c
   const Extent last = excess(axis.from - 1);
   const Extent gaps = larger(axis.to - 1, 1);
   const Extent has_gaps = axis.to.least_above_zero() > 1 ? 1 : any_of(excess(axis.to - 1));
-  const Places centres{given - grown, 2 * given, 2 * grown};
+  Places centres{given - grown, 2 * given, 2 * grown};
   switch (coordinates) {
     case Coordinates::half_pixel: break;
     case Coordinates::half_pixel_symmetric:

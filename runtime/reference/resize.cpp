@@ -211,6 +211,7 @@ void fill_outside(const Call& call, const Stretch& s, Array& y) {
   const std::optional<Scalar> value = call.scalar("extrapolation_value");
   fill.fill(value ? to_bits(y.dtype(), *value) : zero_of(y.type()));
   std::vector<bool> is_outside;
+  is_outside.reserve(s.places.size());
   for (const Rational& place : s.places)
     is_outside.push_back(place < Rational(0) || Rational(s.from - 1) < place);
   each_run(y.dims(), s.axis, [&](std::size_t outer, std::int64_t i, std::size_t length) {

@@ -75,7 +75,7 @@ Operand factor(GraphDraft& g, const TensorType& type) {
   return made ? *made : g.data(type);
 }
 
-Operand second_factor(GraphDraft& g, const TensorType& first, Dims dims) {
+Operand second_factor(GraphDraft& g, const TensorType& first, const Dims& dims) {
   return factor(g, is_float(first.dtype) ? TensorType{first.dtype, dims} : byte_type(g.dice, dims));
 }
 
