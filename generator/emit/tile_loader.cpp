@@ -193,8 +193,10 @@ TileLoader::Code TileLoader::code() const {
   const Vectors& vectors = tile_.vectors;
   const Block plain(plain_scalars, vectors.line, vectors.lanes,
                     is_serial ? Placement::tolerated : Placement::aligned);
+  const bool repeats = !plain.differs_by_lane(staged_);
   const Block::Work work{.nodes = ir::nodes_behind(nest_.region(), {staged_}),
-                         .saved = {{staged_, plain.differs_by_lane(staged_) ? "values" : "values[0]"}}};
+                         .saved = {{staged_, repeats ? "values[0]" : "values"}},
+                         .for_each_lane = repeats && vectors.lanes > 1 ? "values[v] = values[0];\n" : ""};
   const std::string exists = all_hold({is_in_side(), is_in_sum()});
 
   Code code{.setup = fmt::format("{} {}_writing;\n", pointer_type(), name_),

@@ -193,6 +193,7 @@ class Planner {
         result_.passes.push_back(std::move(pass));
       }
     }
+    result_.workspace_bytes += partial_sum_bytes_;
     return std::move(result_);
   }
 
@@ -241,14 +242,14 @@ class Planner {
         variant.is_needed = excess(1 - excess(outputs - most_outputs) - needs_wide_indices(pass) - is_taken);
         variant.is_wide = false;
         is_taken += variant.is_needed;
-        add_contraction(std::move(variant), smaller(outputs, most_outputs));
+        add_contraction(std::move(variant), most_outputs);
       }
     }
     pass.is_needed = 1 - is_taken;
-    add_contraction(std::move(pass), outputs);
+    add_contraction(std::move(pass), ample(outputs));
   }
 
-  void add_contraction(Pass pass, const Extent& most_outputs) {
+  void add_contraction(Pass pass, std::int64_t most_outputs) {
     if (pass.schedule.parts == 1) return result_.passes.push_back(std::move(pass));
     // One launch's partial sums are spent before the next has any, so all share the end of the workspace.
     if (!partial_sums_) {
@@ -256,9 +257,7 @@ class Planner {
       result_.buffers.push_back({ir::Role::workspace, 0, result_.workspace_bytes});
     }
     ir::SplitSum split = ir::split_sum(pass.family->pieces.front(), pass.schedule.parts, *partial_sums_);
-    result_.workspace_bytes =
-        larger(result_.workspace_bytes,
-               result_.buffers[*partial_sums_].offset + most_outputs * pass.schedule.parts * sum_bytes);
+    partial_sum_bytes_ = std::max(partial_sum_bytes_, most_outputs * pass.schedule.parts * sum_bytes);
     Pass total = scheduled_pass({{std::move(split.total)}}, target_, {});
     total.is_wide = pass.is_wide;
     total.part = pass.part;
@@ -313,7 +312,8 @@ class Planner {
   const Target& target_;
   Passes result_;
   std::vector<Schedule> hints_;
-  std::optional<int> partial_sums_;
+  std::optional<int> partial_sums_;  ///< Their buffer.
+  std::int64_t partial_sum_bytes_ = 0;
 };
 
 }  // namespace

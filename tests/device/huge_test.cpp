@@ -1,4 +1,6 @@
 // Tensors past 2^32 elements. These need about 9 GiB on the device, so `tools/test huge` runs them apart.
+#include <numeric>
+
 #include <nlohmann/json.hpp>
 
 #include "runtime/core/runtime_state.h"
@@ -55,6 +57,16 @@ void check_every_op(const std::optional<Target>& target, bool names_rows = false
   std::vector<Tensor> held =
       run(Descriptor::one_hot(labels.type(), {.depth = width, .dtype = u8, .on = 7}), {labels});
   check_rows(held[0]);
+  // A row's mark picks its own row of the weights.
+  constexpr std::int64_t filters = 4;
+  Bytes weights(width * filters);
+  std::iota(weights.begin(), weights.end(), 0);
+  std::vector<std::int32_t> sums(rows * filters);
+  for (std::int64_t i = 0; i < rows * filters; ++i)
+    sums[i] = maxima[i / filters] * weights[i / filters % width * filters + i % filters];
+  const Tensor right = rt.upload({u8, {width, filters}}, weights);
+  EXPECT_TRUE(rt.download<std::int32_t>(run(Descriptor::of(op::matmul(), {held[0].type(), right.type()}),
+                                            {held[0], right})[0]) == sums);
   held = run(Descriptor::split(held[0].type(), {.axis = 1, .sizes = {2000, -1}}), held);
   held = run(Descriptor::concat({held[0].type(), held[1].type()}, {.axis = 1}), held);
   check_rows(held[0]);

@@ -31,6 +31,15 @@ Descriptor reversed_product(DType dtype, std::int64_t depth, std::int64_t column
   return graph.descriptor();
 }
 
+/// The left factor is the same all along the sum.
+Descriptor repeating_product(DType dtype, std::int64_t depth) {
+  constexpr std::int64_t rows = 9;
+  Graph graph;
+  const Graph::Value left = graph.apply(op::broadcast({rows, depth}), {graph.input({dtype, {rows, 1}})});
+  graph.output(graph.apply(op::matmul(), {left, graph.input({dtype, {depth, 20}})}));
+  return graph.descriptor();
+}
+
 /// With a bias, a residual sum and an activation.
 Descriptor layer(DType dtype, std::int64_t channels, std::int64_t window, std::int64_t step) {
   constexpr std::int64_t side = 6;
@@ -68,6 +77,7 @@ std::vector<SkeletonCase> product_cases() {
       {"tensor_cores_gather", "nvidia", "rows=16,columns=32,depth=32,slices=2,parts=1,loads=registers",
        "bf16.bf16", layer(bf16, 4, 3, 2)},
       {"tensor_cores_backwards", "nvidia", "", "VECTOR - 1 - v", reversed_product(i8, 32, 20)},
+      {"tensor_cores_repeats", "nvidia", "", "values[v] = values[0]", repeating_product(u8, 16)},
       {"tensor_cores_bytes", "nvidia", "rows=16,columns=16,depth=32,slices=1,parts=2", "column_totals",
        product(with_zero_point({u8, {17, 80}}, 131), with_zero_point(turned(i8, 80, 12), -5))},
       {"serial_contraction", "cpu", "rows=6,columns=16,depth=8", "float16 block",
