@@ -1,18 +1,13 @@
 #include "generator/fuse/draft.h"
 
 #include <algorithm>
-#include <set>
 
-#include "generator/base/arithmetic.h"
-#include "generator/base/dtype.h"
-#include "generator/ir/analysis.h"
 #include "generator/ir/edits.h"
 
 namespace kiln::fuse {
 namespace {
 
 using ir::NodeId;
-using ir::Op;
 
 void follow_renumbering(Draft& draft, const std::vector<NodeId>& numbers) {
   for (auto& [value, node] : draft.evaluations) node = numbers[node];

@@ -36,33 +36,57 @@ void each_access(const std::vector<Draft>& drafts, ir::Op op, Visit visit) {
   }
 }
 
+/// The regions of each value that is written, and the last value that reads it: past them all for the caller
+/// or a check.
+struct Covers {
+  std::map<ValueId, std::vector<Draft>> drafts;
+  std::map<ValueId, ValueId> last_reader;
+};
+
+/// Consumers come first, since they decide what their operands must store.
+Covers cover_values(const Survey& survey, Storage& storage, const std::vector<Draft>& checks) {
+  const flow::Flow& flow = survey.flow;
+  Covers covers;
+  ValueId reader = count_of(flow.values);
+  const auto need = [&](ValueId id, int /*stage*/) { covers.last_reader.emplace(id, reader); };
+  for (const ValueId result : flow.results) {
+    if (product_of(flow.values[result].dims) != 0) need(result, 0);
+  }
+  each_access(checks, ir::Op::load, need);
+  while (--reader >= 0) {
+    if (covers.last_reader.contains(reader) && flow.values[reader].kind != flow::Kind::input)
+      each_access(covers.drafts[reader] = cover_value(survey, storage, reader), ir::Op::load, need);
+  }
+  return covers;
+}
+
+/// The first region to read a shared value takes over its store, if it can. `unread` has those that nothing
+/// has read yet. Returns the values that the reader's regions now write.
+std::vector<ValueId> absorb_shared_values(Covers& covers, ValueId reader, std::set<ValueId>& unread) {
+  std::vector<Draft>& drafts = covers.drafts[reader];
+  std::set<ValueId> loaded;
+  each_access(drafts, ir::Op::load, [&](ValueId source, int /*stage*/) { loaded.insert(source); });
+  std::vector<ValueId> written{reader};
+  for (const ValueId source : loaded) {
+    const bool is_read_later = covers.last_reader[source] != reader;
+    if (unread.erase(source) == 0 || drafts.size() > 1 ||
+        !absorb_producer(drafts[0], covers.drafts[source][0], is_read_later))
+      continue;
+    covers.drafts[source].clear();
+    if (is_read_later) written.push_back(source);
+  }
+  return written;
+}
+
 Layout lay_out(const Survey& survey, Storage& storage) {
   const flow::Flow& flow = survey.flow;
   Layout layout;
   storage.forget_parts();
-  std::vector<bool> is_written(flow.values.size());
-  // Values are covered last to first, so a value's last reader is the first to need it.
-  const ValueId caller = count_of(flow.values);
-  ValueId reader = caller;
-  std::map<ValueId, ValueId> last_reader;
-  const auto need = [&](ValueId id, int /*stage*/) {
-    is_written[id] = flow.values[id].kind != flow::Kind::input;
-    last_reader.emplace(id, reader);
-  };
-  for (const ValueId result : flow.results) {
-    if (product_of(flow.values[result].dims) != 0) need(result, 0);
-  }
   for (const flow::Check& check : flow.checks) {
     if (!survey.live[check.guarded] || product_of(flow.values[check.in_range].dims) == 0) continue;
     std::ranges::move(cover_check(survey, storage, check), std::back_inserter(layout.checks));
   }
-  each_access(layout.checks, ir::Op::load, need);
-  // Consumers first, since they decide what their operands must store.
-  std::map<ValueId, std::vector<Draft>> covers;
-  while (--reader >= 0) {
-    if (is_written[reader])
-      each_access(covers[reader] = cover_value(survey, storage, reader), ir::Op::load, need);
-  }
+  Covers covers = cover_values(survey, storage, layout.checks);
 
   std::vector<int> ready(flow.values.size());
   const auto earliest_stage = [&](const std::vector<Draft>& drafts) {
@@ -72,23 +96,12 @@ Layout lay_out(const Survey& survey, Storage& storage) {
     return stage;
   };
   std::set<ValueId> unread;
-  for (auto& [id, drafts] : covers) {
+  for (auto& [id, drafts] : covers.drafts) {
     for (const Draft& draft : drafts) {
       for (const auto& [value, node] : draft.evaluations)
         layout.is_stale |= value != id && storage.is_stored(value);
     }
-    // The first region to read a shared value takes over its store, if it can.
-    std::set<ValueId> loaded;
-    each_access(drafts, ir::Op::load, [&](ValueId source, int /*stage*/) { loaded.insert(source); });
-    std::vector<ValueId> written{id};
-    for (const ValueId source : loaded) {
-      const bool is_read_later = last_reader[source] != id;
-      if (unread.erase(source) == 0 || drafts.size() > 1 ||
-          !absorb_producer(drafts[0], covers[source][0], is_read_later))
-        continue;
-      covers[source].clear();
-      if (is_read_later) written.push_back(source);
-    }
+    const std::vector<ValueId> written = absorb_shared_values(covers, id, unread);
     const int stage = earliest_stage(drafts);
     for (const ValueId value : written) ready[value] = stage + 1;
     for (Draft& draft : drafts) draft.region.stage = stage;
@@ -96,7 +109,7 @@ Layout lay_out(const Survey& survey, Storage& storage) {
       unread.insert(id);
   }
   std::map<int, std::vector<Draft>> stages;
-  for (auto& [id, drafts] : covers) {
+  for (auto& [id, drafts] : covers.drafts) {
     for (Draft& draft : drafts) stages[draft.region.stage].push_back(std::move(draft));
   }
   for (auto& [stage, drafts] : stages)

@@ -82,7 +82,7 @@ Extents fixed_cuts(const Domain& domain, const Place& index, int loop, const flo
   const std::int64_t stride = index.strides[loop].number();
   Place first_step = index;
   first_step.strides[loop] = 0;
-  const Domain::Range range = domain.range(first_step);
+  const ir::AddressRange range = domain.range(first_step);
   std::set<std::int64_t> cuts;
   for (const Extent& boundary : boundaries) {
     for (const Extent& start : {range.lowest, range.highest}) {
@@ -108,14 +108,6 @@ Extents named_cuts(const Domain& domain, const Place& index, int loop, const flo
 
 }  // namespace
 
-void add_scaled(Place& sum, const Place& term, const Extent& factor) {
-  sum.offset += term.offset * factor;
-  for (std::size_t loop = 0; loop < sum.strides.size(); ++loop)
-    sum.strides[loop] += term.strides[loop] * factor;
-  for (const ir::Indirect& part : term.indirect)
-    sum.indirect.push_back({part.index, part.stride * factor, part.extent});
-}
-
 Domain::Domain(const flow::Dims& dims) : result{.strides = dense_strides(dims)} {
   for (const Extent& extent : dims) {
     // Loops that do not run have no stride in any place, so they never stand in the way.
@@ -140,16 +132,6 @@ Place Domain::step() const {
 
 Extent Domain::steps() const {
   return range(step()).highest + 1;
-}
-
-Domain::Range Domain::range(const Place& place) const {
-  Range range{place.offset, place.offset};
-  const auto add = [&range](const Extent& stride, const Extent& extent) {
-    if (stride != 0) (stride.is_negative() ? range.lowest : range.highest) += stride * (extent - 1);
-  };
-  for (std::size_t loop = 0; loop < loops.size(); ++loop) add(place.strides[loop], loops[loop].extent);
-  for (const ir::Indirect& term : place.indirect) add(term.stride, term.extent);
-  return range;
 }
 
 Domain Domain::split(int loop, const Extent& inner) const {

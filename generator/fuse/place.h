@@ -6,15 +6,14 @@
 #include <vector>
 
 #include "generator/flow/flow.h"
+#include "generator/ir/analysis.h"
+#include "generator/ir/edits.h"
 
 namespace kiln::fuse {
 
 /// A number that is linear in the loop indices and in computed values: an ir::Access without a buffer.
 /// As an index into a tensor, it counts the elements in their dense order.
 using Place = ir::Access;
-
-/// Adds `factor` times `term`.
-void add_scaled(Place& sum, const Place& term, const Extent& factor);
 
 /// The loops of a region in the making.
 struct Domain {
@@ -26,11 +25,7 @@ struct Domain {
   Place step() const;
   Extent steps() const;
 
-  struct Range {
-    Extent lowest;
-    Extent highest;
-  };
-  Range range(const Place& place) const;
+  ir::AddressRange range(const Place& place) const { return ir::address_range(loops, place); }
 
   /// Turns a loop into an outer one, and an inner one of `inner` steps.
   Domain split(int loop, const Extent& inner) const;

@@ -44,6 +44,7 @@ std::vector<ValueId> find_row_ends(const flow::Flow& flow,
   for (ValueId id = 0; id < count_of(flow.values); ++id) {
     if (flow.values[id].kind == Kind::reduce && !flow.values[id].is_product)
       ends[id] = row_end(flow, consumers, id);
+    if (ends[id] != flow::none) ends[ends[id]] = ends[id];
   }
   return ends;
 }

@@ -8,7 +8,7 @@ namespace kiln::fuse {
 
 /// For each reduction that starts a run of several over the same rows, as in a softmax or a layer norm, the
 /// value in which that run ends; else `none`. If the reduction cannot be fused into a consumer, storing that
-/// value takes one pass, where storing each reduction takes one for each.
+/// value takes one pass, where storing each reduction takes one for each. An end has itself.
 std::vector<flow::ValueId> find_row_ends(const flow::Flow& flow,
                                          const std::vector<std::vector<flow::ValueId>>& consumers);
 

@@ -168,12 +168,17 @@ bool Tracer::is_too_much(ValueId id) const {
   constexpr int deepest = 160;
   const flow::Value& value = flow_.values[id];
   if (survey_.inline_budgets[id]) return false;
+  const int nodes = count_of(facts_) + pending_.nodes + depth_;
+  const int buffers = count_of(loaded_) + pending_.buffers;
+  // A cut inside a softmax or a norm would cost it a pass, so it does not start without room to finish.
+  if (survey_.row_ends[id] == id &&
+      (2 * depth_ > deepest || 2 * nodes > most_nodes || 3 * buffers > most_buffers))
+    return true;
   // Arithmetic is a better place to cut than a view, which may be a broadcast.
   if (depth_ > (value.kind == Kind::scalar ? deepest : deepest + 32)) return true;
   const auto is_variable = [&](ValueId operand) { return flow_.values[operand].kind != Kind::constant; };
   if (value.kind == Kind::concat || std::ranges::count_if(value.operands, is_variable) < 2) return false;
-  return count_of(loaded_) + pending_.buffers + 2 * largest_inline_budget.buffers > most_buffers ||
-         count_of(facts_) + pending_.nodes + depth_ > most_nodes;
+  return buffers + 2 * largest_inline_budget.buffers > most_buffers || nodes > most_nodes;
 }
 
 std::vector<NodeId> Tracer::trace_operands(const flow::Value& value, std::size_t first, const Place& place,
@@ -300,7 +305,7 @@ NodeId Tracer::trace_concat(ValueId id, const Place& place, Path path) {
   auto axes = digits(place, value.dims, path);
   if (!axes) return flow::none;
   Place& index = (*axes)[value.axis];
-  const Domain::Range range = domain_.range(index);
+  const ir::AddressRange range = domain_.range(index);
   const auto first =
       std::partition_point(value.starts.begin() + 1, value.starts.end(),
                            [&](const Extent& start) { return surely_at_most(start, range.lowest); });

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "generator/base/arithmetic.h"
+#include "generator/base/dtype.h"
 
 namespace kiln::ir {
 
@@ -100,6 +101,11 @@ bool is_reduction(Op op) {
   return op >= Op::reduce_max && op <= Op::reduce_arg_max;
 }
 
+std::uint64_t identity_bits(Op op, DType type) {
+  const bool is_maximum = op == Op::reduce_max || op == Op::reduce_peak;
+  return is_maximum ? lowest_bits(type) : to_bits(type, std::int64_t{op == Op::reduce_prod});
+}
+
 bool is_reduction(const Region& region) {
   return std::ranges::any_of(region.body, [](const Node& node) { return is_reduction(node.op); });
 }
@@ -168,16 +174,18 @@ bool has_common_buffer(const Family& family, NodeId node) {
   return family.all_pieces([&](const Region& piece) { return piece.body[node].access.buffer == buffer; });
 }
 
-AddressRange address_range(const Region& region, NodeId node, int first_loop) {
-  const Access& access = region.body[node].access;
+AddressRange address_range(const std::vector<Loop>& loops, const Access& access, int first_loop) {
   AddressRange range{access.offset, access.offset};
   const auto add = [&range](const Extent& stride, const Extent& extent) {
     if (stride != 0) (stride.is_negative() ? range.lowest : range.highest) += stride * (extent - 1);
   };
-  for (int loop = first_loop; loop < count_of(region.loops); ++loop)
-    add(access.strides[loop], region.loops[loop].extent);
+  for (int loop = first_loop; loop < count_of(loops); ++loop) add(access.strides[loop], loops[loop].extent);
   for (const Indirect& term : access.indirect) add(term.stride, term.extent);
   return range;
+}
+
+AddressRange address_range(const Region& region, NodeId node, int first_loop) {
+  return address_range(region.loops, region.body[node].access, first_loop);
 }
 
 bool depends_on_memory(const Region& region, NodeId node) {

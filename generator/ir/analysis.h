@@ -30,6 +30,8 @@ std::int64_t footprint(const Region& region, NodeId node);
 int dense_loop(const Region& region);
 
 bool is_reduction(Op op);
+/// The bits that a reduction gives for no steps.
+std::uint64_t identity_bits(Op op, DType type);
 bool is_reduction(const Region& region);
 int parallel_loop_count(const Region& region);
 /// The product of the extents of the loops in [first, end).
@@ -57,6 +59,7 @@ struct AddressRange {
   Extent highest;
 };
 /// Over the loops from `first_loop` on, with the others at their first step.
+AddressRange address_range(const std::vector<Loop>& loops, const Access& access, int first_loop = 0);
 AddressRange address_range(const Region& region, NodeId node, int first_loop = 0);
 
 bool depends_on_memory(const Region& region, NodeId node);

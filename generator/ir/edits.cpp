@@ -49,6 +49,14 @@ Extents identity_of(const Node& node) {
 
 }  // namespace
 
+void add_scaled(Access& sum, const Access& term, const Extent& factor) {
+  sum.offset += term.offset * factor;
+  for (std::size_t loop = 0; loop < sum.strides.size(); ++loop)
+    sum.strides[loop] += term.strides[loop] * factor;
+  for (const ir::Indirect& part : term.indirect)
+    sum.indirect.push_back({part.index, part.stride * factor, part.extent});
+}
+
 void append_nodes(Region& region, std::vector<Node> nodes) {
   const int base = count_of(region.body);
   for (Node& node : nodes) {

@@ -14,12 +14,6 @@ void make_constant(ir::Node& node, std::uint64_t bits) {
   node = {.op = ir::Op::constant, .type = node.type, .bits = bits};
 }
 
-std::uint64_t result_of_nothing(const ir::Node& reduction) {
-  const bool is_maximum = reduction.op == ir::Op::reduce_max || reduction.op == ir::Op::reduce_peak;
-  return is_maximum ? lowest_bits(reduction.type)
-                    : to_bits(reduction.type, std::int64_t{reduction.op == ir::Op::reduce_prod});
-}
-
 /// For reducing loops that have no steps. The strides must still have their names, as numbers may all be 0.
 void drop_sweeps(ir::Region& region) {
   const ir::Family family{{region}};
@@ -29,7 +23,7 @@ void drop_sweeps(ir::Region& region) {
     for (ir::NodeId id = 0; id < count_of(region.body); ++id) {
       ir::Node& node = region.body[id];
       if (is_inside[id] || ir::is_reduction(node.op))
-        make_constant(node, is_inside[id] ? 0 : result_of_nothing(node));
+        make_constant(node, is_inside[id] ? 0 : ir::identity_bits(node.op, node.type));
     }
     region.loops[loop] = {};
   }

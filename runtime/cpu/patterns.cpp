@@ -15,14 +15,12 @@ using ir::Op;
 
 /// Whether the last node is the body's only effect, that always happens, and no access runs backwards.
 bool has_one_forward_effect(const ir::Region& region, Op effect) {
-  const auto is_negative = [](const Extent& stride) { return stride.is_negative(); };
   const ir::Node& last = region.body.back();
   return last.op == effect && last.access.indirect.empty() &&
          (effect != Op::store || last.operands.size() == 1) &&
          std::ranges::all_of(region.body, [&](const ir::Node& node) {
            return (&node == &last || (node.op != Op::store && node.op != Op::report)) &&
-                  std::ranges::none_of(node.access.strides, is_negative) &&
-                  std::ranges::none_of(node.access.indirect, is_negative, &ir::Indirect::stride);
+                  !ir::has_negative_terms(node);
          });
 }
 

@@ -215,6 +215,46 @@ TEST(GraphPlans, EqualLayersShareTheirKernels) {
   }
 }
 
+TEST(GraphPlans, LayersOfEachUsualKindShareTheirKernels) {
+  using Value = Graph::Value;
+  Graph graph;
+  const auto norm = [&](const Value& x) {
+    return graph.apply(op::layer_norm(), {x, graph.input({f16, {64}}), graph.input({f16, {64}})});
+  };
+  const auto linear = [&](const Value& x) {
+    return graph.apply(op::matmul(), {x, graph.input({f16, {64, 64}})});
+  };
+  const auto gated = [&](const Value& x) {
+    return linear(graph.apply(op::mul(), {graph.apply(op::sigmoid(), {linear(x)}), linear(x)}));
+  };
+  const auto conv = [&](const Value& x) {
+    return graph.apply(op::conv({.before = {1, 1}, .after = {1, 1}}), {x, graph.input({f16, {8, 8, 3, 3}})});
+  };
+  const auto plus = [&](const Value& a, const Value& b) { return graph.apply(op::add(), {a, b}); };
+  const auto relu = [&](const Value& x) { return graph.apply(op::relu(), {x}); };
+  const std::map<std::string, std::function<Value(const Value&)>> kinds{
+      {"pre-norm", [&](const Value& x) { return plus(x, gated(norm(x))); }},
+      {"post-norm", [&](const Value& x) { return norm(plus(x, gated(x))); }},
+      {"post-norm without products",
+       [&](const Value& x) {
+         return norm(plus(x, graph.apply(op::reduce_sum({.axis = 2, .keep_dims = true}), {x})));
+       }},
+      {"residual", [&](const Value& x) { return relu(plus(x, conv(relu(conv(x))))); }}};
+  for (const auto& [kind, layer] : kinds) {
+    const auto plan = [&, &layer = layer](int layers) {
+      graph = Graph();
+      Value x = graph.input({f16, {1, 8, 48, 64}});
+      for (int number = 0; number < layers; ++number) x = layer(x);
+      graph.output(x);
+      return for_a_gpu(graph.descriptor());
+    };
+    const Generated two = plan(2);
+    const Generated many = plan(32);
+    EXPECT_LE(many.kernels.size(), two.kernels.size()) << kind;
+    EXPECT_LE(many.plan.launches.size(), 16 * two.plan.launches.size()) << kind;
+  }
+}
+
 TEST(GraphPlans, AValueThatLayersOnlyScaleAddsNoKernels) {
   const auto kernels = [](int layers) {
     Graph graph;

@@ -1,3 +1,4 @@
+// Activations, and the other functions of one float.
 #include "generator/base/dtype.h"
 #include "tools/onnx/ops/ops.h"
 
@@ -5,7 +6,7 @@ namespace kiln::importer {
 namespace {
 
 /// Kiln's op has the attributes and the defaults of ONNX's.
-OnnxOp activation(std::string_view name, std::int64_t since, const char* type) {
+OnnxOp on_floats(std::string_view name, std::int64_t since, const char* type) {
   return {name, since, 1, [type](Translation& t) -> Values {
             if (!is_float(t.dtype(t.input(0))))
               leave_out("{} is not supported", name_of(t.dtype(t.input(0))));
@@ -37,17 +38,26 @@ Values translate_dropout(Translation& t) {
 }  // namespace
 
 std::vector<OnnxOp> activation_ops() {
-  return {activation("Celu", 12, "celu"),
-          activation("Elu", 1, "elu"),
-          activation("HardSigmoid", 1, "hard_sigmoid"),
-          activation("HardSwish", 14, "hard_swish"),
-          activation("LeakyRelu", 1, "leaky_relu"),
-          activation("Mish", 18, "mish"),
-          activation("Selu", 6, "selu"),
-          activation("Softplus", 1, "softplus"),
-          activation("Softsign", 1, "softsign"),
-          activation("Swish", 24, "swish"),
-          activation("ThresholdedRelu", 10, "thresholded_relu"),
+  return {on_floats("Celu", 12, "celu"),
+          on_floats("Elu", 1, "elu"),
+          on_floats("HardSigmoid", 1, "hard_sigmoid"),
+          on_floats("HardSwish", 14, "hard_swish"),
+          on_floats("LeakyRelu", 1, "leaky_relu"),
+          on_floats("Mish", 18, "mish"),
+          on_floats("Selu", 6, "selu"),
+          on_floats("Softplus", 1, "softplus"),
+          on_floats("Softsign", 1, "softsign"),
+          on_floats("Swish", 24, "swish"),
+          on_floats("ThresholdedRelu", 10, "thresholded_relu"),
+          on_floats("Ceil", 1, "ceil"),
+          on_floats("Erf", 1, "erf"),
+          on_floats("Exp", 1, "exp"),
+          on_floats("Floor", 1, "floor"),
+          on_floats("Log", 1, "log"),
+          on_floats("Round", 1, "round"),
+          on_floats("Sigmoid", 1, "sigmoid"),
+          on_floats("Sqrt", 1, "sqrt"),
+          on_floats("Tanh", 1, "tanh"),
           {"Dropout", 7, 3, translate_dropout},
           {"Gelu", 20, 1, translate_gelu},
           {"PRelu", 7, 2, translate_prelu}};

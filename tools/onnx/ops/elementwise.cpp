@@ -11,14 +11,6 @@ OnnxOp direct(std::string_view name, std::size_t inputs, const char* type) {
   return {name, 1, inputs, [type](Translation& t) -> Values { return {t.apply(type, t.all_inputs())}; }};
 }
 
-OnnxOp on_floats(std::string_view name, const char* type) {
-  return {name, 1, 1, [type](Translation& t) -> Values {
-            if (!is_float(t.dtype(t.input(0))))
-              leave_out("{} is not supported", name_of(t.dtype(t.input(0))));
-            return {t.apply(type, {t.input(0)})};
-          }};
-}
-
 ValueId chain(Translation& t, const char* type, const Values& operands) {
   ValueId result = operands.front();
   for (std::size_t i = 1; i < operands.size(); ++i) result = t.apply(type, {result, operands[i]});
@@ -135,15 +127,6 @@ std::vector<OnnxOp> elementwise_ops() {
           direct("Relu", 1, "relu"),
           direct("Sub", 2, "sub"),
           direct("Where", 3, "where"),
-          on_floats("Ceil", "ceil"),
-          on_floats("Erf", "erf"),
-          on_floats("Exp", "exp"),
-          on_floats("Floor", "floor"),
-          on_floats("Log", "log"),
-          on_floats("Round", "round"),
-          on_floats("Sigmoid", "sigmoid"),
-          on_floats("Sqrt", "sqrt"),
-          on_floats("Tanh", "tanh"),
           chained("Max", "max"),
           chained("Min", "min"),
           chained("Sum", "add"),
