@@ -182,6 +182,7 @@ std::string Scalars::expression(NodeId id) const {
     case Op::load: return load(id, nest_.element(id));
     case Op::requantize: return requantize(*this, id);
     case Op::cast: return cast(current.type, node(operands[0]).type, name(operands[0]));
+    case Op::bit_cast: return fmt::format("as_{}({})", type(current.type), name(operands[0]));
     case Op::select:
       return fmt::format("{} ? {} : {}", name(operands[0]), name(operands[1]), name(operands[2]));
     default:

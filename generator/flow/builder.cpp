@@ -248,6 +248,10 @@ ValueId Builder::cast(std::string_view name, DType type, ValueId value) {
                                    : append({Kind::scalar, type, dims(value), {value}, name, ir::Op::cast});
 }
 
+ValueId Builder::bit_cast(std::string_view name, DType type, ValueId value) {
+  return append({Kind::scalar, type, dims(value), {value}, name, ir::Op::bit_cast});
+}
+
 ValueId Builder::widen(ValueId value) {
   return cast("wide", arithmetic_type(type(value)), value);
 }

@@ -56,6 +56,7 @@ class Builder {
   ValueId apply(std::string_view name, ir::Op op, std::vector<ValueId> operands, std::uint64_t bits = 0);
   /// Returns `value` itself if it has the type already.
   ValueId cast(std::string_view name, DType type, ValueId value);
+  ValueId bit_cast(std::string_view name, DType type, ValueId value);
   /// To the type that arithmetic takes.
   ValueId widen(ValueId value);
   /// As `widen`, and a bool becomes 0 or 1, whichever byte stood for true.

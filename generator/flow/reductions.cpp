@@ -5,6 +5,7 @@
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
+#include "generator/ir/analysis.h"
 
 namespace kiln::flow {
 namespace {
@@ -34,6 +35,17 @@ std::int64_t wanted_parts(const Dims& dims, const std::vector<int>& axes, Length
   return work < worth_a_pass ? 1 : std::min(8 * enough_groups / groups, work / least_part);
 }
 
+/// The outermost axis that divides into about enough parts, which leaves them long runs of memory; else the
+/// longest.
+int axis_to_cut(const Dims& dims, const std::vector<int>& axes, std::int64_t parts) {
+  for (const int axis : axes) {
+    for (std::int64_t fewer = parts; are_fixed(dims) && fewer > parts / 2; --fewer) {
+      if (dims[axis].number() % fewer == 0) return axis;
+    }
+  }
+  return *std::ranges::max_element(axes, {}, [&](int axis) { return dims[axis].typical(); });
+}
+
 /// The length of a part. One that leaves no remainder saves a pass, and a multiple of 8 allows vectors.
 std::int64_t part_length(const Dims& dims, const std::vector<int>& axes, int axis, std::int64_t parts) {
   if (!dims[axis].is_fixed()) {
@@ -45,7 +57,7 @@ std::int64_t part_length(const Dims& dims, const std::vector<int>& axes, int axi
     return axis + 1 == count_of(dims) ? length : std::max<std::int64_t>(length / 128, 1);
   }
   const std::int64_t extent = dims[axis].number();
-  for (const std::int64_t multiple : {8, 1}) {
+  for (const std::int64_t multiple : {axis == axes.back() ? 8 : 1, 1}) {
     for (std::int64_t fewer = parts; fewer > parts / 4 && fewer > 1; --fewer) {
       if (extent % (fewer * multiple) == 0) return extent / fewer;
     }
@@ -69,19 +81,13 @@ std::vector<ValueId> cut_into_parts(Builder& flow, ValueId value, int axis, std:
   return runs;
 }
 
-ValueId identity_of(Builder& flow, Op op, DType type, const Dims& dims) {
-  const bool is_maximum = op == Op::reduce_max || op == Op::reduce_peak;
-  const std::uint64_t bits =
-      is_maximum ? lowest_bits(type) : to_bits(type, std::int64_t{op == Op::reduce_prod});
-  return flow.constant("identity", type, bits, dims);
-}
-
 ValueId reduce_at_once(Builder& flow, std::string_view name, Op op, ValueId value,
                        const std::vector<int>& axes) {
   const Dims kept = with_unit_axes(flow.dims(value), axes);
   const Extent count = reduced_count(flow.dims(value), axes);
   if (op == Op::reduce_arg_max && count == 1) return flow.constant("first", DType::u32, 0, kept);
-  if (count == 0) return identity_of(flow, op, flow.type(value), kept);
+  if (count == 0)
+    return flow.constant("identity", flow.type(value), ir::identity_bits(op, flow.type(value)), kept);
   return count == 1 ? value : flow.reshape(flow.reduce(name, op, value, axes), kept);
 }
 
@@ -102,6 +108,20 @@ ValueId join_reduced_axes(Builder& flow, ValueId value, std::vector<int>& axes) 
   return flow.reshape(value, joined);
 }
 
+/// An integer that sorts as reduce_max sorts floats: NaN on top, -0 below +0, and denormals in their place on
+/// a device that flushes them.
+ValueId sort_key(Builder& flow, ValueId value) {
+  const DType key = integer_type(bytes_of(flow.type(value)), true);
+  const ValueId bits = flow.bit_cast("bits", key, value);
+  const ValueId is_negative = flow.apply("is_negative", Op::less, {bits, flow.constant("zero", key, 0)});
+  const ValueId mirrored =
+      flow.apply("mirrored", Op::sub, {flow.constant("highest", key, highest_integer(key)), bits});
+  const std::uint64_t nan_count = (std::uint64_t{1} << mantissa_bits(flow.type(value))) - 1;
+  return flow.apply("key", Op::sub,
+                    {flow.apply("rank", Op::select, {is_negative, mirrored, bits}),
+                     flow.constant("nan_count", key, nan_count)});
+}
+
 /// A named extent may hold no whole part. Their total then has no element, so only the remainder is launched.
 ValueId total_with_remainder(Builder& flow, std::string_view name, Op op,
                              const std::vector<ValueId>& partials, int axis) {
@@ -114,11 +134,14 @@ ValueId total_with_remainder(Builder& flow, std::string_view name, Op op,
   const DType type = flow.type(totals);
   sources = same_axes(dims.size() - 1);
   sources.insert(sources.begin(), {.is_bounded = true});
-  const std::uint64_t identity = flow[identity_of(flow, op, type, {})].bits;
-  const ValueId whole = flow.bounded_view(totals, flow.dims(partials[1]), sources, identity);
+  const ValueId whole =
+      flow.bounded_view(totals, flow.dims(partials[1]), sources, ir::identity_bits(op, type));
   if (op == Op::reduce_sum || op == Op::reduce_prod)
     return flow.apply(name, op == Op::reduce_sum ? Op::add : Op::mul, {whole, partials[1]});
-  return flow.apply(name, Op::max, {whole, partials[1]});
+  if (!is_float(type)) return flow.apply(name, Op::max, {whole, partials[1]});
+  const ValueId is_beaten =
+      flow.apply("is_beaten", Op::less, {sort_key(flow, whole), sort_key(flow, partials[1])});
+  return flow.apply(name, Op::select, {is_beaten, partials[1], whole});
 }
 
 /// The first element of each reduced row. Where a named row may be empty, it is read through an index, since
@@ -153,17 +176,14 @@ ValueId reduce_keeping(Builder& flow, std::string_view name, Op op, ValueId valu
   std::vector<int> joined_axes = axes;
   const ValueId joined = join_reduced_axes(flow, value, joined_axes);
   const Dims dims = flow.dims(joined);
-  const int longest =
-      *std::ranges::max_element(joined_axes, {}, [&](int axis) { return dims[axis].typical(); });
+  const int cut = axis_to_cut(dims, joined_axes, parts);
   std::vector<ValueId> partials =
-      cut_into_parts(flow, joined, longest, part_length(dims, joined_axes, longest, parts));
-  for (int& axis : joined_axes) axis += axis >= longest ? 1 : 0;
+      cut_into_parts(flow, joined, cut, part_length(dims, joined_axes, cut, parts));
+  for (int& axis : joined_axes) axis += axis >= cut ? 1 : 0;
   for (ValueId& partial : partials) partial = reduce_at_once(flow, name, op, partial, joined_axes);
-  // Only a reduction orders signed zeros and denormals alike on every device.
-  const bool must_reduce = op == Op::reduce_max && is_float(flow.type(value));
-  const ValueId total = dims[longest].is_fixed() || partials.size() == 1 || must_reduce
-                            ? reduce_at_once(flow, name, op, flow.concat(partials, longest), {longest})
-                            : total_with_remainder(flow, name, op, partials, longest);
+  const ValueId total = dims[cut].is_fixed() || partials.size() == 1
+                            ? reduce_at_once(flow, name, op, flow.concat(partials, cut), {cut})
+                            : total_with_remainder(flow, name, op, partials, cut);
   return flow.reshape(total, with_unit_axes(flow.dims(value), axes));
 }
 

@@ -65,6 +65,7 @@ enum class Op {
   /// Between integers (bool as u8), wrapping; from an integer to f32, rounding to even; from f32 to an
   /// integer, truncating and saturating, with 0 for NaN; between f32 and f16 or bf16, rounding to even.
   cast,
+  bit_cast,  ///< The same bits as another type of their size.
   add,
   sub,
   mul,

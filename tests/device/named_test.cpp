@@ -1,4 +1,5 @@
 // Named extents, on either back end.
+#include <bit>
 #include <numeric>
 
 #include <gmock/gmock.h>
@@ -86,6 +87,24 @@ TEST(Named, LongReductionsRunInPartsAndShortOnesAtOnce) {
   EXPECT_THAT(ints_of(sum, {counting({0})}), ElementsAre(0));
   EXPECT_THAT(error_of([&] { rt.run(place, {counting({0})}); }), HasSubstr("no maximum, where n = 0"));
   EXPECT_EQ(rt.compile(maximum).launch_count({{"n", 5}}), 1);
+}
+
+TEST(Named, AFloatMaximumKeepsItsBitsAcrossPartsAndIsOneLaunchWithoutThem) {
+  Runtime& rt = shared_runtime();
+  const Descriptor maximum = Descriptor::reduce_max(TensorType::named(DType::f32, {"n"}));
+  EXPECT_EQ(rt.compile(maximum).launch_count({{"n", 5}}), 1);
+  // These rise: -2, -1, the negative denormal and zero, the positive zero and denormals, and NaN of either
+  // sign.
+  const std::vector<std::uint32_t> rising{0xC0000000, 0xBF800000, 0x80000001, 0x80000000, 0,
+                                          1,          2,          0x7FC00000, 0xFFC00000};
+  for (std::size_t i = 1; i < rising.size(); ++i) {
+    for (const std::size_t place : {3, 40'000}) {
+      std::vector<float> values(40'001, std::bit_cast<float>(rising[i - 1]));
+      values[place] = std::bit_cast<float>(rising[i]);
+      const Tensor result = rt.run(maximum, {rt.upload({DType::f32, {40'001}}, values)})[0];
+      EXPECT_EQ(std::bit_cast<std::uint32_t>(rt.download<float>(result)[0]), rising[i]) << place;
+    }
+  }
 }
 
 TEST(Named, AnEmptyRemainderOfALongRowBeatsNothing) {

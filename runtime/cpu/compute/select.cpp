@@ -49,6 +49,7 @@ class Selector {
       case Op::load: return load(id);
       case Op::store: return store(id);
       case Op::cast: return cast(operand(0), body_[node.operands[0]].type, node.type);
+      case Op::bit_cast: return {in_full(node.operands[0]).source, node.type};
       case Op::requantize: return requantized(node);
       case Op::select: return choice(node);
       case Op::report:
