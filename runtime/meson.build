@@ -53,6 +53,7 @@ core_sources = files(
   'cpu/recording.cpp',
   'cpu/rounds.cpp',
   'cpu/scalar_moves.cpp',
+  'cpu/slab_job.cpp',
   'cpu/thread_pool.cpp',
   'cpu/workspaces.cpp',
   'plans/build.cpp',

@@ -97,6 +97,6 @@ std::unique_ptr<Job> one_hot_job(const ir::Region& region, const OneHotPattern& 
                                  const Machine& machine);
 std::unique_ptr<Job> check_job(const ir::Region& region, const IndexPattern& pattern);
 /// Takes any region, checks included.
-std::unique_ptr<Job> compute_job(const ir::Region& region, const Machine& machine);
+std::unique_ptr<Job> compute_job(ir::Region region, const Machine& machine);
 
 }  // namespace kiln::cpu

@@ -9,6 +9,7 @@
 #include "generator/ir/bounds.h"
 #include "runtime/cpu/index_rule.h"
 #include "runtime/cpu/product/product_job.h"
+#include "runtime/cpu/slab_job.h"
 
 namespace kiln::cpu {
 namespace {
@@ -128,6 +129,13 @@ Jobs jobs_of_stage(Regions regions, Regions checks, const Machine& machine) {
   return jobs;
 }
 
+std::unique_ptr<Job> lone_slab_job(const ir::Program& program, int stage, const Machine& machine) {
+  const auto regions = std::ranges::equal_range(program.regions, stage, {}, &ir::Region::stage);
+  if (regions.size() != 1) return nullptr;
+  return slab_job(regions.front(), machine,
+                  [](Regions parts, const Machine& within) { return jobs_of_stage(parts, {}, within); });
+}
+
 /// A stage's contractions and pools, which see to their own bounds, and its other regions cut at theirs.
 struct Stage {
   Stage(const std::vector<ir::Region>& all, int stage) {
@@ -158,7 +166,9 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
     const bool streams = kernels.stream != nullptr && (always_streams || size.stored >= streaming_bytes);
     const Machine machine{kernels, is_parallel ? threads : 1, streams, program.runs_in_place};
 
-    Jobs jobs = jobs_of_stage(regions, Stage(program.checks, stage).regions, machine);
+    std::unique_ptr<Job> slabs = lone_slab_job(program, stage, machine);
+    Jobs jobs = jobs_of_stage(slabs ? Regions() : regions, Stage(program.checks, stage).regions, machine);
+    if (slabs) jobs.push_back(std::move(slabs));
     for (product::Problem& problem : problems)
       jobs.push_back(product::product_job(std::move(problem), machine));
 

@@ -1,5 +1,7 @@
 // Computing regions: each kind of step at every length, each way of tiling, and stages.
 #include <atomic>
+#include <bit>
+#include <cmath>
 #include <thread>
 
 #include <fmt/format.h>
@@ -93,7 +95,35 @@ TEST(CpuCompute, ReductionsStayInBoundsAtEveryLength) {
       "{'type': 'arg_min', 'axis': 0, 'dtype': 'u8', 'dims': [5, N]}",
       "{'type': 'arg_min', 'axis': 1, 'dtype': 'f16', 'dims': [2, N]}",
       "{'type': 'reduce_sum', 'axis': 0, 'dtype': 'u8', 'dims': [5, N]}",
+      "{'type': 'reduce_mean', 'axis': 1, 'dtype': 'f32', 'dims': [9, N]}",
+      "{'type': 'arg_min', 'axis': 1, 'dtype': 'f32', 'dims': [9, N]}",
   });
+}
+
+TEST(CpuCompute, RowsThatAreTakenTogetherKeepTheirOwnResults) {
+  constexpr std::int64_t rows = 11;
+  constexpr std::int64_t length = 77;
+  Runtime& rt = shared_runtime();
+  std::vector<float> values(rows * length, -1);
+  std::vector<std::int64_t> places;
+  for (std::int64_t r = 0; r < rows; ++r) {
+    places.push_back(7 * r);
+    values[r * length + 7 * r] = -0.0F;
+    values[r * length + length - 1] = 0;
+  }
+  const auto along_rows = [&](const Op& op) {
+    return rt.apply(op, {rt.upload({DType::f32, {rows, length}}, values)});
+  };
+  EXPECT_EQ(rt.download<std::int64_t>(along_rows(op::arg_max({.axis = 1}))), places);
+  for (const float maximum : rt.download<float>(along_rows(op::reduce_max({.axis = 1}))))
+    EXPECT_EQ(std::bit_cast<std::uint32_t>(maximum), 0U);
+  values[3 * length + 50] = NAN;
+  places[3] = 50;
+  EXPECT_EQ(rt.download<std::int64_t>(along_rows(op::arg_max({.axis = 1}))), places);
+
+  for (std::int64_t i = 0; i < rows * length; ++i) values[i] = std::exp2(i % length % 23) / 7;
+  const std::vector<float> sums = rt.download<float>(along_rows(op::reduce_sum({.axis = 1})));
+  EXPECT_THAT(sums, testing::Each(sums[0])) << "equal rows have equal sums, wherever they lie";
 }
 
 /// On three threads whatever the machine, with and without streaming.
@@ -120,6 +150,22 @@ TEST(CpuCompute, MapsMatchOverManyTiles) {
             "[N, M]}",
             130, 259),
   });
+}
+
+TEST(CpuCompute, MarginsAndNearLoopsMatchWhenTheOutputStreams) {
+  Runtime rt({.device = "cpu", .threads = 3});
+  Dice dice(12);
+  for (const char* text :
+       {"{'type': 'pad', 'before': [0, 1, 2], 'after': [0, 3, 1], 'dtype': 'f32', 'dims': [12, N, M]}",
+        "{'type': 'pad', 'mode': 'reflect', 'before': [0, 2, 1], 'after': [0, 0, 2], 'dtype': 'u8', 'dims': "
+        "[35, N, M]}",
+        "{'type': 'space_to_depth', 'block_size': 2, 'dtype': 'f16', 'dims': [2, 3, N, M]}"}) {
+    for (const std::int64_t side : {6, 90}) {
+      const Descriptor descriptor = sized(text, side, side + 4);
+      EXPECT_TRUE(matches_reference(detail::compile_tuned(rt, descriptor, {{.stream = 2}}), dice, true))
+          << descriptor.json();
+    }
+  }
 }
 
 TEST(CpuCompute, ReductionsMatchWhenHeldRecomputedOrShared) {

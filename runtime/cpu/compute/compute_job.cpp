@@ -281,23 +281,43 @@ class ComputeJob final : public Job {
   std::int64_t chunks_a_part_ = chunks_;
 };
 
+/// A map's short loop that stays within the cache lines of its main load goes just outside the innermost, so
+/// that each line comes from memory once.
+void bring_in_near_loop(ir::Region& region) {
+  constexpr std::int64_t most_steps = 8;
+  const std::optional<ir::NodeId> load = ir::largest_access(region, ir::Op::load);
+  if (!load || ir::is_reduction(region)) return;
+  const ir::Node& main = region.body[*load];
+  const int inner = count_of(region.loops) - 1;
+  for (int loop = inner - 2; loop >= 0; --loop) {
+    const std::int64_t stride = std::abs(main.access.strides[loop].number());
+    const std::int64_t extent = region.loops[loop].extent.number();
+    if (stride == 0 || extent > most_steps || stride * extent * bytes_of(main.type) > 64) continue;
+    const auto move_in = [&](auto& list) {
+      std::rotate(list.begin() + loop, list.begin() + loop + 1, list.begin() + inner);
+    };
+    move_in(region.loops);
+    for (ir::Node& node : region.body) {
+      if (ir::has_access(node)) move_in(node.access.strides);
+    }
+    return;
+  }
+}
+
 }  // namespace
 
-std::unique_ptr<Job> compute_job(const ir::Region& region, const Machine& machine) {
-  const bool lacks_reducing_loop = ir::is_reduction(region) && !region.loops.back().reduces;
-  if (region.loops.size() > 1 && !region.loops.front().reduces && !lacks_reducing_loop)
-    return std::make_unique<ComputeJob>(region, machine);
+std::unique_ptr<Job> compute_job(ir::Region region, const Machine& machine) {
   // A tile spans two loops: a parallel one, and a reducing one if there is a reduction.
-  ir::Region padded = region;
-  if (lacks_reducing_loop) {
-    padded.loops.push_back({1, true});
-    for (ir::Node& node : padded.body) {
+  if (ir::is_reduction(region) && !region.loops.back().reduces) {
+    region.loops.push_back({1, true});
+    for (ir::Node& node : region.body) {
       if (ir::has_access(node)) node.access.strides.emplace_back(0);
     }
-  } else {
-    ir::add_outermost_loop(padded);
+  } else if (region.loops.size() == 1 || region.loops.front().reduces) {
+    ir::add_outermost_loop(region);
   }
-  return std::make_unique<ComputeJob>(padded, machine);
+  bring_in_near_loop(region);
+  return std::make_unique<ComputeJob>(region, machine);
 }
 
 }  // namespace kiln::cpu

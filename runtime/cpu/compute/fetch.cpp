@@ -105,6 +105,20 @@ std::int64_t distance_to_next_row(const ir::Region& region, const Tiling& tiling
   return tiling.sizes[loop] * load.access.strides[loop].number() * size;
 }
 
+/// The next of small tiles is too near to arrive in time, so this goes some steps further along the
+/// innermost long loop.
+std::int64_t distance_past_small_tiles(const Tiling& tiling, const Fetch& fetch, const ir::Node& load) {
+  constexpr std::int64_t long_loop = 8;
+  std::int64_t bytes = fetch.end_run * fetch.bytes;
+  for (int loop = count_of(tiling.extents) - 1; loop >= 0 && fetch.index_size == 0; --loop) {
+    const std::int64_t stride = tiling.sizes[loop] * load.access.strides[loop].number() * bytes_of(load.type);
+    if (stride == 0) continue;
+    if (tiling.count(loop) >= long_loop) return 4 * fetch_distance / bytes * stride;
+    bytes *= tiling.count(loop);
+  }
+  return 0;
+}
+
 void join_runs(Fetch& fetch) {
   if (fetch.index_size > 0 || std::abs(fetch.place.stride) > fetch.bytes + fetched_line) return;
   fetch.bytes += (fetch.end_run - 1) * std::abs(fetch.place.stride);
@@ -163,6 +177,7 @@ std::vector<Fetch> plan_fetches(const ir::Region& region, const Tiling& tiling, 
   }
   for (auto& [fetch, id] : wholes) {
     join_runs(fetch);
+    fetch.place.offset += distance_past_small_tiles(tiling, fetch, region.body[id]);
     if (is_second_sweep) fetch.place.offset += distance_to_next_row(region, tiling, region.body[id]);
   }
 

@@ -37,7 +37,9 @@ class AxisCosts {
       const ir::NodeId source = ir::is_reduction(node.op) ? node.operands[0] : id;
       const bool has_rows = varies_[down][source] || node.op == ir::Op::store;
       const double each = ir::has_access(node) ? of_access(node, along, down) : 1;
-      double each_row = ir::is_reduction(node.op) && region_.loops[along].reduces ? 12 : 3;
+      // Rows of f32 bring their lanes together four at a time.
+      const double merging = node.type == DType::f32 ? 4 : 12;
+      double each_row = ir::is_reduction(node.op) && region_.loops[along].reduces ? merging : 3;
       if (extent(along) < lanes && ir::has_access(node)) each_row += std::min(length, 6.0);
       const double cost =
           12 + (varies_[along][source] ? (has_rows ? rows : 1) * (each_row + vectors * each)

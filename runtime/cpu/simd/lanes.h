@@ -129,6 +129,26 @@ struct Lanes {
     return values;
   }
 
+  /// The same for four vectors at once, and in the same order. Each leaves its result in its own quarter.
+  template <std::size_t size, Raw (*merge)(Raw, Raw)>
+  KILN_INLINE static Raw across_each(const Raw (&values)[4]) {
+    const Raw quarters = merge_pairs<width / 4, merge>(merge_pairs<width / 2, merge>(values[0], values[2]),
+                                                       merge_pairs<width / 2, merge>(values[1], values[3]));
+    if constexpr (size < width / 4) return across<size, merge, width / 8>(quarters);
+    return quarters;
+  }
+
+  template <std::size_t run, bool is_second>
+  static constexpr std::size_t paired_lane(std::size_t lane) {
+    return (lane / run % 2 == 0 ? lane : width / 4 + lane - run) + (is_second ? run : 0);
+  }
+  /// Merges each pair of neighbouring runs of `bytes`, taking the pairs of `a` and of `b` in turns.
+  template <std::size_t bytes, Raw (*merge)(Raw, Raw)>
+  KILN_INLINE static Raw merge_pairs(Raw a, Raw b) {
+    return merge(permute<4, paired_lane<bytes / 4, false>>(a, b),
+                 permute<4, paired_lane<bytes / 4, true>>(a, b));
+  }
+
   /// Loads as many integers as there are lanes of `size` bytes.
   template <typename From, std::size_t size>
   KILN_INLINE static Raw load_widened(const Byte* place) {

@@ -81,6 +81,11 @@ struct VectorOps {
   }
 };
 
+struct Distance {
+  std::size_t elements;
+  std::ptrdiff_t rows;
+};
+
 /// Walks down the rows of a step's operands. It leaves a reduction at the chain's end to its caller.
 template <typename Isa, Signature signature>
 class VectorChain {
@@ -118,9 +123,9 @@ class VectorChain {
     KILN_EACH(line, 2) __builtin_prefetch(rows_[0] + at * size + ahead + 64 * line);
   }
 
-  /// `n` vectors from element `at` of the row on, which start `apart` elements from each other.
+  /// `n` vectors from element `at` of the row on, which start `apart` from each other.
   template <int n>
-  KILN_INLINE void compute(Raw (&values)[n], std::size_t at, std::size_t apart = lanes) const {
+  KILN_INLINE void compute(Raw (&values)[n], std::size_t at, Distance apart = {lanes, 0}) const {
     load<0, From>(values, at, apart);
     apply<0, 1, From>(values, at, apart);
   }
@@ -146,29 +151,31 @@ class VectorChain {
   }
 
   template <int k, typename Stored, int n>
-  KILN_INLINE void load(Raw (&values)[n], std::size_t at, std::size_t apart) const {
-    const Byte* row = rows_[k];
+  KILN_INLINE void load(Raw (&values)[n], std::size_t at, Distance apart) const {
+    const auto place = [&](int i, std::size_t size) KILN_INLINE {
+      return rows_[k] + i * apart.rows * strides_[k] + (at + i * apart.elements) * size;
+    };
     constexpr bool is_f32 = std::is_same_v<Stored, float>;
     const Form form = form_of<k>();
     if (is_f32 ? form == Form::dense : form != Form::scalar) [[likely]] {
       KILN_EACH(i, n)
-      values[i] = L::template load_widened<Stored, lane_size>(row + (at + i * apart) * sizeof(Stored));
+      values[i] = L::template load_widened<Stored, lane_size>(place(i, sizeof(Stored)));
     } else if (!is_f32 || form == Form::scalar) {
       using Lane = std::conditional_t<sizeof(Stored) == lane_size, Stored, Signed<lane_size>>;
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number.
-      KILN_EACH(i, n) values[i] = Raw(L::splat(static_cast<Lane>(L::template read<Stored>(row))));
+      KILN_EACH(i, n) values[i] = Raw(L::splat(static_cast<Lane>(L::template read<Stored>(place(i, 0)))));
     } else if (form == Form::f16) {
-      KILN_EACH(i, n) values[i] = Raw(Isa::load_f16(row + (at + i * apart) * 2));
+      KILN_EACH(i, n) values[i] = Raw(Isa::load_f16(place(i, 2)));
     } else {
       using Words = typename L::template Of<std::uint32_t>;
       KILN_EACH(i, n)
-      values[i] = Raw(Words(L::template load_widened<std::uint16_t, 4>(row + (at + i * apart) * 2)) << 16U);
+      values[i] = Raw(Words(L::template load_widened<std::uint16_t, 4>(place(i, 2))) << 16U);
     }
   }
 
   /// Applies the ops from `link` on to values of the type `Lane`, with the operands from `k` on.
   template <int link, int k, typename Lane, int n>
-  KILN_INLINE void apply(Raw (&values)[n], std::size_t at, std::size_t apart) const {
+  KILN_INLINE void apply(Raw (&values)[n], std::size_t at, Distance apart) const {
     constexpr ir::Op op =
         link < Signature::longest ? signature.ops[link % Signature::longest] : Signature::end;
     using Ops = VectorOps<Isa, Lane>;

@@ -71,19 +71,22 @@ class VectorReduction {
     VectorReduction self(step, frame);
     const Raw is_new = self.new_in_last_vector();
     const bool is_long_sum = sums_floats && step.result.type == DType::f64;
-    std::size_t r = 0;
-    if constexpr (op == reduce_max) {
-      if (step.operands[0].form != Form::scalar)
-        r = Keys::is_float && !step.reverses ? self.take_rows_in_fours<false>()
-                                             : self.take_rows_in_fours<true>();
-    }
-    for (; r < self.rows_; ++r, self.chain_.go_down()) {
-      const Raw total = self.of_row(is_new);
+    const auto keep = [&](std::size_t r, Raw total) KILN_INLINE {
+      if (!is_long_sum) return self.keep_row(r, total);
       Byte* sum = self.results_ + 8 * r;
-      if (is_long_sum)
-        L::write(sum, (self.is_first_ ? 0.0 : L::template read<double>(sum)) + Floats(total)[0]);
-      if (!is_long_sum) self.keep_row(r, total);
+      L::write(sum, (self.is_first_ ? 0.0 : L::template read<double>(sum)) + Floats(total)[0]);
+    };
+    std::size_t r = 0;
+    if constexpr (lanes >= 4 && (op == reduce_max || signature.from == DType::f32)) {
+      const std::size_t quarter = op == reduce_max || self.is_short() ? self.rows_ / 4 : 0;
+      for (; r < quarter; ++r, self.chain_.go_down()) {
+        const Raw totals = self.template of_rows<4>(is_new, quarter);
+        KILN_EACH(i, 4) keep(r + i * quarter, splat_quarter(totals, i));
+      }
+      r += 3 * quarter;
+      self.chain_.go_down(3 * quarter);
     }
+    for (; r < self.rows_; ++r, self.chain_.go_down()) keep(r, self.template of_rows<1>(is_new));
   }
 
   static void down_columns(const Step& step, const Frame& frame) {
@@ -122,8 +125,14 @@ class VectorReduction {
     const std::uint64_t before = frame.reduced;
     const bool has_long_steps = step.result.type == DType::u64;
     Byte* maxima = self.results_ + step.number;
-    for (std::size_t r = 0; r < self.rows_; ++r, self.chain_.go_down()) {
-      const Raw key = self.of_row(is_new);
+    std::size_t r = 0;
+    if constexpr (signature.from == DType::f32) {
+      if (self.is_short() && self.is_first_ && !has_long_steps)
+        r = VectorReduction(self).find_in_fours(is_new, maxima, static_cast<Word>(before));
+      self.chain_.go_down(r);
+    }
+    for (; r < self.rows_; ++r, self.chain_.go_down()) {
+      const Raw key = self.template of_rows<1>(is_new);
       const Raw best = self.keys_.result_of(key);
       const Word magnitude = Words(best)[0] & ~Keys::sign;
       const bool is_nan = Keys::is_float && magnitude > Keys::infinity;
@@ -225,31 +234,44 @@ class VectorReduction {
     L::write(result, Words(finished(is_first_ ? total : combine(resumed(splat_from(result)), total)))[0]);
   }
 
-  /// A core reads four distant runs faster than one, so this takes a row from each quarter of the tile at
-  /// once. It is for a maximum, which may see an element twice. Returns the rows that it has taken.
-  template <bool may_reverse>
-  KILN_INLINE std::size_t take_rows_in_fours() {
-    const auto key_of = [this](Raw values)
-                            KILN_INLINE { return may_reverse ? taken(values) : resumed(values); };
-    const std::size_t quarter = length_ >= lanes && stride_ > 0 ? rows_ / group : 0;
-    const std::size_t apart = quarter * (stride_ / size);
+  KILN_INLINE static Raw splat_quarter(Raw quarters, int which) {
+    return Raw(L::splat(Words(quarters)[which * lanes / 4]));
+  }
+
+  /// One running total is accurate enough for such a row, and bringing its lanes together is much of its
+  /// cost.
+  KILN_INLINE bool is_short() const { return length_ * size <= 1024; }
+
+  /// The arg-maxima of short rows of f32, four at a time. Returns the rows that it has taken: none if it
+  /// meets NaN.
+  KILN_INLINE std::size_t find_in_fours(Raw is_new, Byte* maxima, Word before) {
+    const std::size_t quarter = rows_ / 4;
     for (std::size_t r = 0; r < quarter; ++r, chain_.go_down()) {
-      // Short rows leave the processor's own prefetching no even stride to follow.
-      for (std::size_t at = 0; prefetches_ && length_ * size <= 1024 && at < length_; at += 128 / size) {
-        KILN_EACH(i, group) chain_.prefetch(at + i * apart, fetch_distance / 2);
+      Raw has_nan{};
+      const Raw highest = peak_of_rows<4>(is_new, quarter, has_nan);
+      if (Isa::any(has_nan)) return 0;
+      Raw places[4];
+      KILN_EACH(i, 4) places[i] = Raw(L::splat(INT32_MAX));
+      const auto look = [&](std::size_t at) KILN_INLINE {
+        Raw values[4];
+        chain_.compute(values, at, {0, static_cast<std::ptrdiff_t>(quarter)});
+        const auto here = Raw(L::template numbers<Word>() + static_cast<Word>(at));
+        KILN_EACH(i, 4) {
+          const auto wanted = Floats(splat_quarter(keys_.reversed(highest), i));
+          places[i] = Isa::blend(Raw(Floats(values[i]) == wanted), here, places[i]);
+        }
+      };
+      // Backwards, so that each lane ends with its first match.
+      look(last_);
+      for (std::size_t at = whole(); at > 0;) look(at -= lanes);
+      const Words found = Words(L::template across_each<size, L::template min<Key>>(places)) + before;
+      const auto ranks = Words(resumed(Raw(Floats(highest) + 0.0F)));
+      KILN_EACH(i, 4) {
+        L::write(results_ + size * (r + i * quarter), found[i * lanes / 4]);
+        L::write(maxima + size * (r + i * quarter), ranks[i * lanes / 4]);
       }
-      Raw parts[group];
-      chain_.compute(parts, 0, apart);
-      KILN_EACH(i, group) parts[i] = key_of(parts[i]);
-      for (std::size_t at = lanes; at < length_; at += lanes) {
-        Raw values[group];
-        chain_.compute(values, at < last_ ? at : last_, apart);
-        KILN_EACH(i, group) parts[i] = combine(parts[i], key_of(values[i]));
-      }
-      KILN_EACH(i, group) keep_row(r + i * quarter, L::template across<size, combine>(parts[i]));
     }
-    chain_.go_down((group - 1) * quarter);
-    return group * quarter;
+    return 4 * quarter;
   }
 
   /// The elements of a row before its last vector, rounded up to whole vectors.
@@ -264,49 +286,77 @@ class VectorReduction {
 
   KILN_INLINE static Raw peak(Raw so_far, Raw value) { return Raw(Isa::peak(Floats(so_far), Floats(value))); }
 
-  KILN_INLINE Raw of_row(Raw is_new) const {
+  /// The processor's own maximum costs less than keys do, and is right unless it meets NaN or gives -0.
+  template <int rows>
+  KILN_INLINE Raw peak_of_rows(Raw is_new, std::size_t apart, Raw& has_nan) const {
+    return fold<rows, peak>(is_new, apart, Raw(L::splat(-__builtin_inff())), [&](Raw values) KILN_INLINE {
+      has_nan |= Raw(L::is_nan(Floats(values)));
+      return keys_.reversed(values);
+    });
+  }
+
+  /// The total of one row in every lane, or those of four rows that are `apart` in the quarters of a vector.
+  template <int rows>
+  KILN_INLINE Raw of_rows(Raw is_new, std::size_t apart = 0) const {
     if constexpr (has_keys && signature.from == DType::f32) {
-      // The processor's own maximum costs less than keys do, and is right unless it meets NaN or gives -0.
       Raw has_nan{};
-      const Raw highest =
-          fold_row<peak>(is_new, Raw(L::splat(-__builtin_inff())), [&](Raw values) KILN_INLINE {
-            has_nan |= Raw(L::is_nan(Floats(values)));
-            return keys_.reversed(values);
-          });
+      const Raw highest = peak_of_rows<rows>(is_new, apart, has_nan);
       if (!Isa::any(has_nan | Raw(Words(highest) == Keys::sign))) [[likely]]
         return resumed(highest);
     }
-    return fold_row<combine>(is_new, identity(), [this](Raw values) KILN_INLINE { return taken(values); });
+    return fold<rows, combine>(is_new, apart, identity(),
+                               [this](Raw values) KILN_INLINE { return taken(values); });
   }
 
-  template <Raw (*merge)(Raw, Raw), typename Take>
-  KILN_INLINE Raw fold_row(Raw is_new, Raw neutral, const Take& take) const {
-    Raw total = Isa::blend(is_new, take(chain_.compute(last_)), neutral);
-    const std::size_t before_last = whole();
-    const std::size_t steps = before_last / (group * lanes);
-    const bool is_long = length_ * size >= 64 * 1024;
-    const bool prefetches = prefetches_ && !is_long;
-    if (prefetches) chain_.prefetch(steps * group * lanes, 2 * fetch_distance);
-    if (steps > 0) {
-      // A long row is read as four distant runs.
-      const std::size_t apart = is_long ? steps * lanes : lanes;
-      const std::size_t advance = is_long ? lanes : group * lanes;
-      Raw parts[group];
-      if (prefetches) chain_.prefetch(0, 2 * fetch_distance);
-      chain_.compute(parts, 0, apart);
-      KILN_EACH(i, group) parts[i] = take(parts[i]);
-      for (std::size_t at = advance, end = steps * advance; at < end; at += advance) {
-        Raw values[group];
-        if (prefetches) chain_.prefetch(at, 2 * fetch_distance);
-        chain_.compute(values, at, apart);
-        KILN_EACH(i, group) parts[i] = merge(parts[i], take(values[i]));
+  /// Four rows share the loop and the merging of lanes, and a core reads four distant runs faster than one. A
+  /// short row is summed in the same order either way.
+  template <int rows, Raw (*merge)(Raw, Raw), typename Take>
+  KILN_INLINE Raw fold(Raw is_new, std::size_t apart, Raw neutral, const Take& take) const {
+    const Distance distance{0, static_cast<std::ptrdiff_t>(apart)};
+    Raw totals[rows];
+    Raw values[rows];
+    KILN_EACH(i, rows) totals[i] = neutral;
+    std::size_t at = 0;
+    if (is_short()) {
+      // Short rows leave the processor's own prefetching no even stride to follow.
+      for (std::size_t line = 0; prefetches_ && line < length_; line += 128 / size) {
+        KILN_EACH(i, rows) chain_.prefetch(line, i * distance.rows * stride_ + 2 * fetch_distance / rows);
       }
-      total = merge(total, merge(merge(parts[0], parts[2]), merge(parts[1], parts[3])));
+    } else if constexpr (rows == 1) {
+      at = whole() / (group * lanes) * (group * lanes);
+      totals[0] = fold_groups<merge>(at / (group * lanes), take);
     }
 #pragma GCC unroll 1
-    for (std::size_t at = steps * group * lanes; at < before_last; at += lanes)
-      total = merge(total, take(chain_.compute(at)));
-    return L::template across<size, merge>(total);
+    for (const std::size_t end = whole(); at < end; at += lanes) {
+      chain_.compute(values, at, distance);
+      KILN_EACH(i, rows) totals[i] = merge(totals[i], take(values[i]));
+    }
+    chain_.compute(values, last_, distance);
+    KILN_EACH(i, rows) totals[i] = merge(totals[i], Isa::blend(is_new, take(values[i]), neutral));
+    if constexpr (rows == 1) return L::template across<size, merge>(totals[0]);
+    if constexpr (rows == 4) return L::template across_each<size, merge>(totals);
+  }
+
+  /// Merges the row's first groups of vectors, of which there is at least one.
+  template <Raw (*merge)(Raw, Raw), typename Take>
+  KILN_INLINE Raw fold_groups(std::size_t groups, const Take& take) const {
+    // A long row is read as four distant runs.
+    const bool is_long = length_ * size >= 64 * 1024;
+    const Distance apart{is_long ? groups * lanes : lanes, 0};
+    const std::size_t advance = is_long ? lanes : group * lanes;
+    const bool prefetches = prefetches_ && !is_long;
+    Raw parts[group];
+    if (prefetches) chain_.prefetch(0, 2 * fetch_distance);
+    chain_.compute(parts, 0, apart);
+    KILN_EACH(i, group) parts[i] = take(parts[i]);
+    for (std::size_t at = advance, end = groups * advance; at < end; at += advance) {
+      Raw values[group];
+      if (prefetches) chain_.prefetch(at, 2 * fetch_distance);
+      chain_.compute(values, at, apart);
+      KILN_EACH(i, group) parts[i] = merge(parts[i], take(values[i]));
+    }
+    if (prefetches) chain_.prefetch(groups * advance, 2 * fetch_distance);
+    return merge(merge(parts[0], parts[2]), merge(parts[1], parts[3]));
   }
 
   /// The place of the row's first element that matches; there must be one. It looks at a run of elements

@@ -123,19 +123,24 @@ class VectorShuffles {
   }
 
   template <int ways>
-  static void join(Weave weave) {
+  static void join(const Weave& weave) {
     static constexpr Picks table(
         [](int element, int size) { return element % ways * 16 + element / ways * size; });
+    // A copy of the whole would load wider than the caller has just stored, and so wait for all earlier
+    // stores.
+    const Byte* sources[ways];
+    KILN_EACH(way, ways) sources[way] = weave.sources[way];
+    Byte* target = weave.targets[0];
+    const std::size_t size = weave.size;
     Raw picks[ways];
-    KILN_EACH(way, ways) picks[way] = table.part(weave.size, way);
-    const bool streams =
-        weave.streams && (reinterpret_cast<std::uintptr_t>(weave.targets[0]) | weave.bytes) % 16 == 0;
+    KILN_EACH(way, ways) picks[way] = table.part(size, way);
+    const bool streams = weave.streams && (reinterpret_cast<std::uintptr_t>(target) | weave.bytes) % 16 == 0;
     each_vector(weave.bytes, [&](std::size_t at) KILN_INLINE {
       Raw planes[ways];
-      KILN_EACH(way, ways) planes[way] = L::load(weave.sources[way] + at);
+      KILN_EACH(way, ways) planes[way] = L::load(sources[way] + at);
+      if constexpr (Isa::can_weave) return Isa::store_woven(target + ways * at, planes, size);
       KILN_EACH(way, ways)
-      Isa::store_apart(weave.targets[0] + ways * at + 16 * way, 16 * ways, Isa::pick(planes, picks[way]),
-                       streams);
+      Isa::store_apart(target + ways * at + 16 * way, 16 * ways, Isa::pick(planes, picks[way]), streams);
     });
   }
 
@@ -146,6 +151,8 @@ class VectorShuffles {
     Raw picks[ways];
     KILN_EACH(way, ways) picks[way] = table.part(weave.size, way);
     each_vector(weave.bytes, [&](std::size_t at) KILN_INLINE {
+      if constexpr (Isa::can_weave)
+        return Isa::template split_woven<ways>(weave.targets, at, weave.sources[0] + ways * at, weave.size);
       Raw woven[ways];
       KILN_EACH(way, ways) woven[way] = Isa::load_apart(weave.sources[0] + ways * at + 16 * way, 16 * ways);
       KILN_EACH(way, ways) L::write(weave.targets[way] + at, Isa::pick(woven, picks[way]));

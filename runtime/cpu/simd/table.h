@@ -168,6 +168,7 @@ class VectorTable {
       in_forms<Signature{{mul, mul, add}}, d, d, s, d, d>();
       in_forms<Signature{{cast, sub, mul}, u8}, d, d, s, s>();
       in_forms<Signature{{sub, reduce_sum}}, d, d, s>();
+      in_forms<Signature{{reduce_sum}}, d, d>();
 
       in_forms<Signature{{add}}, Form::bf16, Form::bf16, Form::bf16>();
       in_forms<Signature{{add}}, h, h, h>();
@@ -179,6 +180,7 @@ class VectorTable {
       in_forms<Signature{{mul, add}}, h, h, h, d>();
       in_forms<Signature{{mul, mul}}, h, h, s, h>();
       in_forms<Signature{{mul, mul, add}}, d, h, h, s, s>();
+      in_forms<Signature{{mul, sigmoid, mul}}, h, d, h, h>();
       in_forms<Signature{{reduce_peak}}, d, h>();
       in_forms<Signature{{mul, reduce_sum}}, d, h, h>();
     }
