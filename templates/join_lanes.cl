@@ -6,19 +6,19 @@ for (uint gap = ${warp} / 2; gap > 0; gap /= 2) {
   if (gap >= LANES) continue;
   ${shuffles}
 }
-//$if many_warps
+//$if warps
 if (LANES > ${warp}) {
   if (lane % ${warp} == 0) {
     ${publish}
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   ${reset}
-  if (lane % ${warp} < LANES / ${warp}) {
-    const uint other = worker - lane + lane % ${warp} * ${warp};
+  if (lane % ${warps} < LANES / ${warp}) {
+    const uint other = worker - lane + lane % ${warps} * ${warp};
     ${join}
   }
   #pragma unroll
-  for (uint gap = ${warp} / 2; gap > 0; gap /= 2) {
+  for (uint gap = ${warps} / 2; gap > 0; gap /= 2) {
     ${shuffles}
   }
 }

@@ -20,6 +20,8 @@ template_files = files(
   'row_edges.cl',
   'row_vector.cl',
   'serial_contraction.cl',
+  'rows_together.cl',
+  'serial_inside.cl',
   'serial_map.cl',
   'slots.cl',
   'sweep.cl',

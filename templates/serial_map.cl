@@ -16,6 +16,7 @@ for (uint piece = 0; piece < ${pieces}; ++piece) {
     const ${index} begin = 0;
     const ${index} end = ${extent};
     //$end
+    ${with_inside}
     ${index} start = begin;
     //$if vector_step
     for (; start + VECTOR <= end; start += VECTOR) {

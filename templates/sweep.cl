@@ -12,6 +12,7 @@ const ${index} end_turn = min(first_turn + BLOCK_TURNS, ${turns});
 #pragma unroll ${unroll}
 //$end
 for (${index} turn = ${first}; turn < ${end}; ++turn) {
+  //$if locate
   //$if counts
   // A lane past the end still loads, so that no branch keeps loads apart.
   const bool counts = ${counts};
@@ -24,6 +25,7 @@ for (${index} turn = ${first}; turn < ${end}; ++turn) {
   //$end
   //$end
   ${locate}
+  //$end
   ${body}
 }
 //$if put_aside

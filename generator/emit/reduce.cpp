@@ -2,7 +2,6 @@
 // that are reduced, or else across outputs.
 #include <fmt/format.h>
 
-#include "generator/base/dtype.h"
 #include "generator/emit/skeletons.h"
 #include "generator/emit/sweeps.h"
 #include "generator/ir/analysis.h"
@@ -12,11 +11,12 @@ namespace {
 
 /// A held row of a named length takes as few lanes as can hold it. This defines LANES and PER_GROUP for the
 /// kernel, and returns the same count of rows a group for the grid.
-Extent share_by_length(Kernel& kernel, const Extent& steps, std::int64_t bytes) {
+Extent share_by_length(Kernel& kernel, const Extent& steps) {
   const Schedule& schedule = kernel.schedule();
-  // The fewest still store two sectors together.
-  const std::int64_t least = std::min(
-      schedule.group, std::clamp<std::int64_t>(2 * sector_bytes / (schedule.vector * bytes), 4, warp));
+  // Fewer lanes than these would store too little together.
+  constexpr std::int64_t elements_together = 16;
+  const std::int64_t least =
+      std::min(schedule.group, std::max<std::int64_t>(elements_together / schedule.vector, 2));
   kernel.add_prologue(
       fmt::format("const uint LANES = 1u << (32 - clz((uint)({} - 1) / ITEMS | {}u));\nconst uint PER_GROUP "
                   "= GROUP / LANES;\n",
@@ -40,17 +40,15 @@ std::string reduce(Kernel& kernel, const ir::Family& family) {
   const Extent vectors = ceil_div(extent, schedule.vector);
   const Extent outputs = nest.trips_with(0, parallel, loop, vectors);
 
-  const bool has_named_lanes = schedule.stage == 2 && !ir::reducing_trips(nest.region()).is_fixed();
+  const bool has_named_lanes = schedule.holds() && !ir::reducing_trips(nest.region()).is_fixed();
   const std::int64_t together = schedule.is_serial() ? schedule.items : schedule.group / schedule.lanes;
   const bool overshoots = has_named_lanes || !(schedule.is_serial() || outputs.is_multiple_of(together));
   // On a GPU, a last, partial vector of outputs moves back to overlap the one before.
   const bool moves_back = in_vectors && !schedule.is_serial() && !extent.is_multiple_of(schedule.vector);
-  Sweeps sweeps(scalars, {loop, schedule.vector, schedule.lanes, schedule.stage == 2, schedule.items,
+  Sweeps sweeps(scalars, {loop, schedule.vector, schedule.lanes, schedule.holds(), schedule.items,
                           overshoots ? "wanted < OUTPUTS" : "", moves_back ? "from" : "0"});
   if (has_named_lanes) {
-    kernel.set_groups(ceil_div(
-        outputs,
-        share_by_length(kernel, sweeps.steps(), bytes_of(nest.node(main_store(nest.region())).type))));
+    kernel.set_groups(ceil_div(outputs, share_by_length(kernel, sweeps.steps())));
   } else {
     kernel.size("LANES", schedule.lanes);
     kernel.size("PER_GROUP", together);

@@ -99,7 +99,7 @@ std::string Running::result(const std::string& lane) const {
 }
 
 std::string join_lanes(Kernel& kernel, const std::vector<Running>& runnings, bool is_needed_by_all,
-                       const std::function<std::string(const std::string&)>& each_lane) {
+                       const std::function<std::string(const std::string&)>& each_output) {
   constexpr std::int64_t most_in_one_round = 8;
   const Schedule& schedule = kernel.schedule();
   // The leaders take in the other lanes' values before they meet themselves.
@@ -128,14 +128,15 @@ std::string join_lanes(Kernel& kernel, const std::vector<Running>& runnings, boo
         [&](const Running::Part& part) { return fmt::format("{}_shared{}[other]", part.name, row); });
     if (schedule.shuffle == 2) join_shuffled += running.join(shuffled);
   }
-  return fill("join_lanes", {{"publish", each_lane(publish)},
-                             {"reset", each_lane(reset)},
-                             {"join", each_lane(join_shared)},
-                             {"two_rounds", when(two_rounds)},
-                             {"in_all", when(is_needed_by_all)},
-                             {"shuffles", join_shuffled},
-                             {"warp", fmt::to_string(warp)},
-                             {"many_warps", when(schedule.lanes > warp)}});
+  return fill("join_lanes",
+              {{"publish", each_output(publish)},
+               {"reset", each_output(reset)},
+               {"join", each_output(join_shared)},
+               {"two_rounds", when(two_rounds)},
+               {"in_all", when(is_needed_by_all)},
+               {"shuffles", join_shuffled},
+               {"warp", fmt::to_string(warp)},
+               {"warps", schedule.lanes > warp ? fmt::to_string(ceil_pow2(schedule.lanes / warp)) : ""}});
 }
 
 }  // namespace kiln::emit

@@ -3,9 +3,42 @@
 #include "generator/base/arithmetic.h"
 #include "generator/emit/block.h"
 #include "generator/emit/skeletons.h"
+#include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
+#include "generator/ir/bounds.h"
 
 namespace kiln::emit {
+namespace {
+
+/// Compilers turn guards and computed indices into masks and gathers, so the inside of a padded line gets a
+/// loop without them. Empty if that is not most of the line.
+std::string with_inside(Kernel& kernel, const ir::Family& family, const Block& anywhere) {
+  const std::optional<ir::Inside> inside =
+      family.pieces.size() == 1 ? ir::inside_of(family.pieces.front()) : std::nullopt;
+  const int inner = count_of(family.loops()) - 1;
+  if (!inside) return "";
+  const std::int64_t length = inside->end[inner] - inside->first[inner];
+  if (family.loops()[inner].extent == length || surely_below(2 * length, family.loops()[inner].extent))
+    return "";
+  std::vector<std::string> conditions;
+  conditions.reserve(inner);
+  for (int loop = 0; loop < inner; ++loop)
+    conditions.push_back(fmt::format("{} - {} < {}", Nest::index(loop), inside->first[loop],
+                                     inside->end[loop] - inside->first[loop]));
+  const ir::Family settled{{inside->region}};
+  const Nest nest(kernel, settled, "INSIDE_");
+  const Scalars scalars(nest);
+  const Block block(scalars);
+  return fill("serial_inside", {{"index", kernel.index_type()},
+                                {"inner", Nest::index(inner)},
+                                {"line_is_inside", all_hold(conditions)},
+                                {"first", fmt::to_string(inside->first[inner])},
+                                {"end", fmt::to_string(inside->end[inner])},
+                                {"inside_step", block.lane_by_lane(block.whole_body())},
+                                {"margin_step", anywhere.lane_by_lane(anywhere.whole_body())}});
+}
+
+}  // namespace
 
 std::string serial_map(Kernel& kernel, const ir::Family& family) {
   constexpr int most_to_unroll = 4;
@@ -59,6 +92,7 @@ std::string serial_map(Kernel& kernel, const ir::Family& family) {
                {"segments", is_segmented ? segment_count : ""},
                {"extent", nest.extent(inner)},
                {"inner", Nest::index(inner)},
+               {"with_inside", with_inside(kernel, family, scalar)},
                {"vector_step", has_vectors ? vector.with_vectors(vector.whole_body()) : ""},
                {"scalar_step", has_scalars ? scalar.lane_by_lane(scalar.whole_body()) : ""}});
 }

@@ -1,6 +1,7 @@
 #include "generator/emit/sweeps.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include <fmt/format.h>
@@ -35,9 +36,16 @@ Sweeps::Sweeps(const Scalars& scalars, Plan plan)
 }
 
 std::string Sweeps::code() {
+  const std::vector<ir::Sweep> sweeps = ir::plan_sweeps(nest_.region(), plan_.holds);
+  // A CPU reads several distant rows at once faster than one after the other.
+  constexpr int longest_body = 32;
+  if (scalars_.is_serial() && has_arrays_ && sweeps.size() == 2 && sweeps[0].held.empty() &&
+      turns_.is_fixed() && count_of(nest_.region().body) <= longest_body) {
+    rows_together_ = std::gcd(turns_.number(), 8);
+    turns_ = turns_.number() / rows_together_;
+  }
   kernel_.constant("STEPS", steps_);
   if (plan_.holds) kernel_.size("TURNS", turns_.number());
-  const std::vector<ir::Sweep> sweeps = ir::plan_sweeps(nest_.region(), plan_.holds);
   std::string code;
   for (const ir::Sweep& sweep : sweeps) {
     code += before(sweep);
@@ -70,7 +78,7 @@ void Sweeps::restore_arrays(Block::Work& work, const std::vector<NodeId>& also) 
   work.nodes.assign(nodes.begin(), nodes.end());
 }
 
-std::string Sweeps::each_lane(const std::string& code) const {
+std::string Sweeps::each_output(const std::string& code) const {
   return has_arrays_ ? block_.lane_by_lane({.for_each_lane = code}) : code;
 }
 
@@ -87,7 +95,7 @@ std::string Sweeps::before(const ir::Sweep& sweep) {
     }
     if (ir::is_reduction(op)) {
       const Running running(scalars_, id, has_arrays_);
-      code += in_lanes ? each_lane(fmt::format("{}[v] = {};\n", arrays_[id], running.result("v")))
+      code += in_lanes ? each_output(fmt::format("{}[v] = {};\n", arrays_[id], running.result("v")))
                        : scalars_.declare(id, running.result("0"));
     } else if (in_lanes) {
       work.nodes.push_back(id);
@@ -102,7 +110,7 @@ std::string Sweeps::before(const ir::Sweep& sweep) {
 }
 
 Sweeps::Blocks Sweeps::in_blocks(const std::vector<Running>& runnings) const {
-  constexpr std::int64_t block_turns = 2048;
+  const std::int64_t block_turns = 2048 / rows_together_;
   Blocks blocks;
   if (surely_at_most(turns_, 4 * block_turns)) return blocks;
   kernel_.constant("BLOCK_TURNS", block_turns);
@@ -112,8 +120,8 @@ Sweeps::Blocks Sweeps::in_blocks(const std::vector<Running>& runnings) const {
     const std::string earlier = running.parts()[0].name + "_earlier";
     const std::string own = earlier + (has_arrays_ ? "[v]" : "");
     blocks.put_aside += fmt::format("float {}{};\n", earlier, has_arrays_ ? "[VECTOR]" : "") +
-                        each_lane(fmt::format("{0} = {1};\n{1} = 0;\n", own, sum));
-    blocks.take_back += each_lane(fmt::format("{} += {};\n", sum, own));
+                        each_output(fmt::format("{0} = {1};\n{1} = 0;\n", own, sum));
+    blocks.take_back += each_output(fmt::format("{} += {};\n", sum, own));
   }
   return blocks;
 }
@@ -138,16 +146,24 @@ std::string Sweeps::run_edges(const ir::Sweep& sweep, const std::vector<Running>
   for (const Running& running : runnings)
     takes += running.take_out_of_order(
         fmt::format("edge / (2 * VECTOR) * {} + {}", nest_.extent(plan_.loop), index));
-  return fill("row_edges",
-              {{"index", kernel_.index_type()},
-               {"shared", when(plan_.lanes > 1)},
-               {"edges", kernel_.constant("EDGES", ir::trip_count(nest_.region(), parallel_, plan_.loop) *
-                                                       any_of(extent) * 2 * plan_.vector)},
-               {"locate", nest_.split("edge", digits)},
-               {"line", nest_.line_start(peeled_.value(), {plan_.loop, plan_.loop})},
-               {"extent", nest_.extent(plan_.loop)},
-               {"inner", index},
-               {"body", Block(scalars_).lane_by_lane(work) + takes}});
+  return fill(
+      "row_edges",
+      {{"index", kernel_.index_type()},
+       {"shared", when(plan_.lanes > 1)},
+       {"edges", kernel_.constant("EDGES", edge_steps(nest_.region(), plan_.vector) * any_of(extent))},
+       {"locate", nest_.split("edge", digits)},
+       {"line", nest_.line_start(peeled_.value(), {plan_.loop, plan_.loop})},
+       {"extent", nest_.extent(plan_.loop)},
+       {"inner", index},
+       {"body", Block(scalars_).lane_by_lane(work) + takes}});
+}
+
+Block::Work Sweeps::over_several_rows(Block::Work work) const {
+  for (auto& [id, place] : work.restored) place += "[v]";
+  return {.for_each_lane = fill("rows_together", {{"index", kernel_.index_type()},
+                                                  {"rows", fmt::to_string(rows_together_)},
+                                                  {"locate", locate_step()},
+                                                  {"body", Block(scalars_).lane_by_lane(work)}})};
 }
 
 std::string Sweeps::run(const ir::Sweep& sweep, bool is_needed_by_all) const {
@@ -175,7 +191,7 @@ std::string Sweeps::run(const ir::Sweep& sweep, bool is_needed_by_all) const {
     operands.push_back(running.operand());
     for (const Running::Part& part : running.parts()) {
       code += has_arrays_ ? fmt::format("{} {}[VECTOR];\n", part.type, part.name) +
-                                each_lane(fmt::format("{} = {};\n", running.own(part), part.identity))
+                                each_output(fmt::format("{} = {};\n", running.own(part), part.identity))
                           : fmt::format("{} {} = {};\n", part.type, part.name, part.identity);
     }
     // A step that does not count repeats another, which cannot change a maximum.
@@ -200,14 +216,14 @@ std::string Sweeps::run(const ir::Sweep& sweep, bool is_needed_by_all) const {
                  {"turns", turns},
                  {"shared", when(plan_.lanes > 1)},
                  {"counts", overshoots ? has_step : ""},
-                 {"locate", locate_step()},
+                 {"locate", rows_together_ > 1 ? "" : locate_step()},
                  {"body", body}});
   };
-  if (turns_ != 0) code += for_any_alignment(work, in_turns);
+  if (turns_ != 0) code += for_any_alignment(rows_together_ > 1 ? over_several_rows(work) : work, in_turns);
   if (peeled_) code += run_edges(sweep, runnings);
   if (plan_.lanes == 1 || runnings.empty()) return code;
   return code + join_lanes(kernel_, runnings, is_needed_by_all,
-                           [this](const std::string& each) { return each_lane(each); });
+                           [this](const std::string& each) { return each_output(each); });
 }
 
 }  // namespace kiln::emit

@@ -44,10 +44,12 @@ class Sweeps {
   std::string for_any_alignment(const Block::Work& work, Wrap wrap) const;
   /// Adds the values from outside the sweeps that the work needs and that live in arrays.
   void restore_arrays(Block::Work& work, const std::vector<ir::NodeId>& also) const;
-  std::string each_lane(const std::string& code) const;
+  std::string each_output(const std::string& code) const;
   std::string before(const ir::Sweep& sweep);
   Blocks in_blocks(const std::vector<Running>& runnings) const;
   std::string locate_step() const;
+  /// The same work with a loop over `rows_together_` steps inside the one over outputs.
+  Block::Work over_several_rows(Block::Work work) const;
   std::string run(const ir::Sweep& sweep, bool is_needed_by_all) const;
   /// The elements of peeled rows that lie around their aligned vectors.
   std::string run_edges(const ir::Sweep& sweep, const std::vector<Running>& runnings) const;
@@ -65,6 +67,7 @@ class Sweeps {
   Extent vectors_;
   Extent steps_;
   Extent turns_;
+  std::int64_t rows_together_ = 1;  ///< The steps of a turn.
   Block block_;
   Block::Places arrays_;
 };

@@ -28,6 +28,24 @@ std::vector<bool> steering_nodes(const Region& region) {
   return steers;
 }
 
+bool has_bounds(const Region& region) {
+  const std::vector<bool> steers = steering_nodes(region);
+  for (NodeId id = 0; id < count_of(region.body); ++id) {
+    if (steers[id] && region.body[id].op == Op::position) return true;
+  }
+  return false;
+}
+
+bool has_names(const Region& region) {
+  const auto is_fixed = [](const Node& node) {
+    return node.amount.is_fixed() && node.access.offset.is_fixed() && are_fixed(node.access.strides) &&
+           std::ranges::all_of(node.access.indirect, [](const Indirect& term) {
+             return term.stride.is_fixed() && term.extent.is_fixed();
+           });
+  };
+  return !trip_count(region).is_fixed() || !std::ranges::all_of(region.body, is_fixed);
+}
+
 /// Follows the integers that are linear in the loop indices, and settles the comparisons between them.
 class Settler {
  public:
@@ -57,14 +75,12 @@ class Settler {
   }
 
   static Line sum(Line left, const Line& right, const Extent& factor) {
-    left.offset += right.offset * factor;
-    for (std::size_t loop = 0; loop < left.strides.size(); ++loop)
-      left.strides[loop] += right.strides[loop] * factor;
+    add_scaled(left, right, factor);
     return left;
   }
 
   std::pair<std::int64_t, std::int64_t> range(const Line& line) const {
-    const auto [lowest, highest] = address_range({region_.loops, {{.access = line}}}, 0);
+    const auto [lowest, highest] = address_range(region_.loops, line);
     return {lowest.number(), highest.number()};
   }
 
@@ -220,15 +236,29 @@ void look_up_guarded_loads(Region& region) {
   }
 }
 
+std::optional<Inside> inside_of(const Region& region) {
+  if (has_names(region) || !has_bounds(region)) return std::nullopt;
+  Inside inside{region, std::vector<std::int64_t>(region.loops.size()), {}};
+  while (const std::optional<Cut> cut = Settler(inside.region).settle()) {
+    const std::int64_t extent = inside.region.loops[cut->loop].extent.number();
+    const std::int64_t first = 2 * cut->step < extent ? cut->step : 0;
+    inside.region = part_of(inside.region, cut->loop, first, first > 0 ? extent : cut->step);
+    inside.first[cut->loop] += first;
+  }
+  for (int loop = 0; loop < count_of(region.loops); ++loop) {
+    const std::int64_t first = inside.first[loop];
+    inside.end.push_back(first + inside.region.loops[loop].extent.number());
+    inside.region = part_of(inside.region, loop, -first, region.loops[loop].extent.number() - first);
+  }
+  return inside;
+}
+
 std::vector<Region> cut_at_bounds(Region region) {
   constexpr std::size_t most_parts = 256;
-  const std::vector<bool> steers = steering_nodes(region);
-  bool has_bounds = false;
-  for (NodeId id = 0; id < count_of(region.body); ++id)
-    has_bounds |= steers[id] && region.body[id].op == Op::position;
+  const bool is_bounded = has_bounds(region);
   std::vector<Region> parts;
   parts.push_back(std::move(region));
-  for (std::size_t next = 0; has_bounds && next < parts.size();) {
+  for (std::size_t next = 0; is_bounded && next < parts.size();) {
     const std::optional<Cut> cut = Settler(parts[next]).settle();
     if (!cut || parts.size() == most_parts) {
       look_up_guarded_loads(parts[next++]);

@@ -113,6 +113,10 @@ std::optional<ir::NodeId> load_to_peel(const ir::Family& family, std::int64_t la
   return can_peel && !is_short && !(is_whole && is_aligned(family, *load, line, lanes)) ? load : std::nullopt;
 }
 
+Extent edge_steps(const ir::Region& region, std::int64_t lanes) {
+  return ir::trip_count(region, ir::parallel_loop_count(region), count_of(region.loops) - 1) * 2 * lanes;
+}
+
 std::optional<int> crossing_loop(const ir::Family& family) {
   const ir::Region& region = family.pieces.front();
   const int inner = count_of(region.loops) - 1;

@@ -11,6 +11,7 @@ namespace kiln {
 
 /// The widest access that GPUs serve in one instruction.
 inline constexpr std::int64_t word_bytes = 16;
+inline constexpr std::int64_t most_vector_lanes = 16;
 inline constexpr std::int64_t sector_bytes = 32;
 inline constexpr std::int64_t cpu_line_bytes = 64;
 inline constexpr std::int64_t past_any_cache = 48 << 20;
@@ -52,6 +53,8 @@ bool can_be_ragged(const ir::Family& family, Line line, std::int64_t least_lengt
 bool must_be_ragged(const ir::Family& family, Line line, std::int64_t lanes);
 /// The load of a reduced row to whose address vectors are aligned, if rows start or end inside a vector.
 std::optional<ir::NodeId> load_to_peel(const ir::Family& family, std::int64_t lanes);
+/// The steps that an output spends on the ends of such rows: two vectors' worth a line, however short it is.
+Extent edge_steps(const ir::Region& region, std::int64_t lanes);
 
 /// The outer loop along which one of a map's accesses is dense, if its innermost loop jumps between cache
 /// lines there.

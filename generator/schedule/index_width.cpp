@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "generator/ir/analysis.h"
+#include "generator/schedule/geometry.h"
 
 namespace kiln {
 namespace {
@@ -19,11 +20,8 @@ void add_bounds(const ir::Family& family, bool is_contraction, Extents& bounds) 
   add(is_contraction ? ir::reducing_trips(family.pieces.front()) : ir::trip_count(family));
   add(ir::parallel_trips(family));
   for (const ir::Region& piece : family.pieces) {
-    // The ends of a row take two vectors' worth of steps, however short a name makes it.
-    constexpr std::int64_t steps_at_the_ends = 32;
     if (ir::is_reduction(piece) && !piece.loops.back().extent.is_fixed())
-      add(ir::trip_count(piece, ir::parallel_loop_count(piece), count_of(piece.loops) - 1) *
-          steps_at_the_ends);
+      add(edge_steps(piece, most_vector_lanes));
     for (const ir::NodeId id : ir::memory_nodes(piece))
       add(positive_part(ir::address_range(piece, id).highest + 1));
   }

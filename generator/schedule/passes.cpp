@@ -25,8 +25,8 @@ std::int64_t most_buffers(const Target& target) {
 
 std::int64_t most_pieces(const ir::Family& family, const Target& target) {
   // Tables must fit in the local memory that the rules leave free.
-  const std::int64_t most_tables =
-      std::clamp<std::int64_t>((target.local_bytes - drivers_local_bytes) / 256, 1, 16);
+  const std::int64_t fitting_tables =
+      std::clamp<std::int64_t>((target.local_bytes - drivers_local_bytes) / table_bytes, 1, most_tables);
   const ir::Region& first = family.pieces.front();
   const auto own_buffers = std::ranges::count_if(
       ir::memory_nodes(first), [&](ir::NodeId id) { return !ir::has_common_buffer(family, id); });
@@ -38,15 +38,7 @@ std::int64_t most_pieces(const ir::Family& family, const Target& target) {
   const std::int64_t pieces =
       std::clamp<std::int64_t>((most_buffers(target) - 1) / std::max<std::int64_t>(own_buffers, 1), 1,
                                named_sizes.size() > 2 ? 8 : target.most_pieces);
-  const std::optional<ir::NodeId> requantize = ir::find_node(first, ir::Op::requantize);
-  if (!requantize) return pieces;
-  std::vector<ir::Requantization> tables;
-  for (const ir::Region& piece : family.pieces) {
-    const ir::Requantization& table = piece.body[*requantize].requantization;
-    if (std::ranges::count(tables, table) == 0) tables.push_back(table);
-    if (count_of(tables) > most_tables) return std::min(pieces, most_tables);
-  }
-  return pieces;
+  return count_tables(family) > fitting_tables ? std::min(pieces, fitting_tables) : pieces;
 }
 
 std::map<int, Extent> take_base_offsets(ir::Family& family) {
@@ -281,19 +273,26 @@ class Planner {
       result_.passes.push_back(std::move(variant));
     };
 
+    const auto add_by_row_length = [&](Pass variant, const Extent& misfit) {
+      for (const Schedule& schedule : by_row_length(*variant.family, target_, variant.schedule)) {
+        variant.schedule = schedule;
+        add(variant, misfit);
+      }
+    };
+
     const bool has_variants = pass.schedule.skeleton != Skeleton::tile && !pass.schedule.is_serial();
     if (std::optional<Variant> whole = has_variants ? in_whole_words(*pass.family) : std::nullopt) {
       Pass variant = pass;
       variant.schedule = choose_schedule(whole->family, target_, hint);
       variant.family = std::move(whole->family);
       if (variant.schedule.vector > pass.schedule.vector || variant.schedule.span < pass.schedule.span)
-        add(std::move(variant), whole->misfit);
+        add_by_row_length(std::move(variant), whole->misfit);
     }
     const bool holds = misfit_of_held_rows(*pass.family, pass.schedule).has_value();
     Schedule unheld = hint;
     unheld.stage = 1;
     if (holds) {
-      add(pass, 0);
+      add_by_row_length(pass, 0);
       pass.schedule = choose_schedule(*pass.family, target_, unheld);
     }
     if (const std::optional<Extent> misfit =

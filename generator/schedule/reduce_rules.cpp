@@ -10,6 +10,7 @@ namespace kiln {
 namespace {
 
 constexpr std::int64_t most_held_registers = 64;
+constexpr std::int64_t typical_name = 1024;
 
 /// What the rules need to know of a region.
 struct Reduction {
@@ -21,7 +22,10 @@ struct Reduction {
         // Named columns are taken to be few: needless lanes cost little, and missing ones leave the device
         // idle.
         outputs(along_rows ? ample(ir::parallel_trips(region)) : ir::parallel_trips(region).typical(64)),
-        steps(ir::reducing_trips(region).typical()),
+        // A quotient or a remainder of a name may be long, whatever it comes to at a typical size.
+        steps(ir::reducing_trips(region).is_fixed()
+                  ? ir::reducing_trips(region).number()
+                  : std::max(ir::reducing_trips(region).typical(), typical_name)),
         has_named_steps(!ir::reducing_trips(region).is_fixed()) {
     for (const ir::Sweep& sweep : ir::plan_sweeps(region, along_rows || !has_named_steps)) {
       most_held = std::max<std::int64_t>(most_held, count_of(sweep.held));
@@ -119,14 +123,16 @@ bool share_work(const Reduction& shape, const Target& target, const Schedule& hi
   std::int64_t turns = ceil_div(shape.steps / (shape.along_rows ? schedule.vector : 1), schedule.lanes);
   // Turns that a short row does not need still cost their arithmetic, so a named row gets few.
   if (shape.has_named_steps)
-    turns =
-        settle(hint.items, (schedule.vector == 1 ? 8 : 4) / std::max<std::int64_t>(shape.most_held, 1), 32);
+    turns = settle(
+        hint.items,
+        std::clamp<std::int64_t>(32 / schedule.vector, 4, 8) / std::max<std::int64_t>(shape.most_held, 1),
+        32);
   const bool holds = shape.most_held > 0 && hint.stage != 1 &&
                      shape.most_held * turns * schedule.vector <= most_held_registers && turns <= 4 * copies;
   if (holds && shape.has_named_steps) {
     schedule.items = turns;
     schedule.lanes = schedule.group =
-        floor_pow2(settle(hint.group, target.usual_group, shape.most_group(target, 1)));
+        floor_pow2(settle(hint.group, target.usual_group / 2, shape.most_group(target, 1)));
   }
   return holds;
 }
@@ -139,7 +145,7 @@ Schedule reduce_schedule(const ir::Family& family, const Target& target, const S
   const Extent& extent = shape.region.loops[shape.loop].extent;
   const std::int64_t lanes_a_word = lanes_of_a_word(family, shape.loop);
   const std::int64_t widest =
-      floor_pow2(settle(hint.vector, lanes_a_word, std::min<std::int64_t>(extent.typical(), 16)));
+      floor_pow2(settle(hint.vector, lanes_a_word, std::min(extent.typical(), most_vector_lanes)));
   Schedule schedule{Skeleton::reduce, aligned_vector(shape, widest, hint.vector > 0)};
   const bool holds = share_work(shape, target, hint, schedule);
 

@@ -11,6 +11,18 @@ std::int64_t settle(std::int64_t hinted, std::int64_t by_rule, std::int64_t most
   return std::max<std::int64_t>(1, std::min(hinted > 0 ? hinted : by_rule, most));
 }
 
+std::int64_t count_tables(const ir::Family& family) {
+  const std::optional<ir::NodeId> requantize = ir::find_node(family.pieces.front(), ir::Op::requantize);
+  if (!requantize) return 0;
+  std::vector<ir::Requantization> tables;
+  for (const ir::Region& piece : family.pieces) {
+    const ir::Requantization& table = piece.body[*requantize].requantization;
+    if (std::ranges::count(tables, table) == 0) tables.push_back(table);
+    if (count_of(tables) > most_tables) break;
+  }
+  return count_of(tables);
+}
+
 std::int64_t traffic_bytes(const ir::Region& region, ir::Op op) {
   std::int64_t bytes = 0;
   for (const ir::NodeId id : traffic_of(region))

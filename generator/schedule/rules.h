@@ -11,6 +11,9 @@ namespace kiln {
 
 /// Drivers keep a little of a group's local memory for themselves.
 inline constexpr std::int64_t drivers_local_bytes = 256;
+/// A requantization of bytes keeps a table there.
+inline constexpr std::int64_t table_bytes = 256;
+inline constexpr std::int64_t most_tables = 16;
 
 /// Always gives a schedule that works: it follows `hint` as far as the family and the target allow.
 Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& hint);
@@ -44,12 +47,16 @@ Schedule serial_schedule(const ir::Family& family, const Target& target, const S
 /// A count of independent work as the rules see it. One with names is taken to be enough for any device,
 /// since a schedule matters little where it is not.
 inline std::int64_t ample(const Extent& count) {
-  return count.is_fixed() ? count.number() : std::max<std::int64_t>(count.typical(), 1 << 26);
+  return count.is_fixed()           ? count.number()
+         : surely_at_most(count, 1) ? 1
+                                    : std::max<std::int64_t>(count.typical(), 1 << 26);
 }
 
 /// The hinted number if there is one, else the rule's; within [1, most] either way.
 std::int64_t settle(std::int64_t hinted, std::int64_t by_rule, std::int64_t most);
 
+/// The different requantizations among the pieces, counted no further than one past `most_tables`.
+std::int64_t count_tables(const ir::Family& family);
 /// The bytes that the traffic loads, or stores, at each step.
 std::int64_t traffic_bytes(const ir::Region& region, ir::Op op);
 /// The lanes that fill a word with the widest traffic that is dense along the loop; 1 if none is.

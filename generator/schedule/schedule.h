@@ -52,6 +52,8 @@ struct Schedule {
 
   /// Groups of one, with long loops and no barriers, which is what suits a CPU.
   bool is_serial() const { return group == 1; }
+  /// Whether a reduction keeps values in registers from one sweep to the next.
+  bool holds() const { return skeleton == Skeleton::reduce && stage == 2; }
   bool streams() const { return stream == 2; }
 
   bool operator==(const Schedule&) const = default;

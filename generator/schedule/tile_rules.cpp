@@ -98,7 +98,6 @@ bool prefers_tile(const ir::Family& family, const Schedule& otherwise) {
 
 std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& target, const Schedule& hint) {
   constexpr std::int64_t most_steps = 16 * 1024;
-  constexpr std::int64_t reserved_bytes = 5 * 1024;  // For tables, and for aligning each block.
   const ir::Region& first = family.pieces.front();
   const std::optional<TileShape> shape = tile_shape(family);
   if (!shape || shape->columns > most_steps || !surely_at_most(ir::reducing_trips(first), most_steps))
@@ -108,6 +107,9 @@ std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& ta
   schedule.stage = settle(hint.stage, target.stages ? 4 : 1, 4);
   const std::int64_t staged_bytes = row_bytes(family, staged_blocks(family, *shape, schedule.stage));
   const std::int64_t rows = ample(family.loops()[shape->row_loop].extent);
+  // Aligning a block takes up to two words.
+  const std::int64_t reserved_bytes =
+      drivers_local_bytes + table_bytes * count_tables(family) + 2 * word_bytes * count_of(shape->blocks);
   const std::int64_t room =
       staged_bytes == 0 ? 1 << 16 : (target.local_bytes - reserved_bytes) / staged_bytes;
   if (room < 1) return std::nullopt;

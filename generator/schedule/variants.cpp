@@ -56,6 +56,23 @@ std::optional<Variant> in_whole_words(const ir::Family& family) {
   return variant;
 }
 
+std::vector<Schedule> by_row_length(const ir::Family& family, const Target& target, const Schedule& usual) {
+  if (!misfit_of_held_rows(family, usual)) return {usual};
+  const auto with = [&](std::int64_t group, std::int64_t items) {
+    Schedule hint = usual;
+    hint.group = group;
+    hint.items = items;
+    return choose_schedule(family, target, hint);
+  };
+  std::vector<Schedule> schedules{usual};
+  // Short rows would leave most of many turns idle.
+  if (usual.vector > 1 && usual.items > 4 && usual.group > target.wave)
+    schedules.insert(schedules.begin(), with(usual.group / 2, usual.items / 2));
+  const Schedule longer = with(2 * usual.group, usual.vector == 1 ? 2 * usual.items : usual.items);
+  if (longer.holds() && longer.group * longer.items > usual.group * usual.items) schedules.push_back(longer);
+  return schedules;
+}
+
 std::optional<Extent> misfit_of_long_rows(const ir::Family& family) {
   constexpr std::int64_t long_row = 8192;
   const ir::Region& region = family.pieces.front();
@@ -66,7 +83,7 @@ std::optional<Extent> misfit_of_long_rows(const ir::Family& family) {
 
 std::optional<Extent> misfit_of_held_rows(const ir::Family& family, const Schedule& schedule) {
   const Extent steps = ir::reducing_trips(family.pieces.front());
-  if (schedule.skeleton != Skeleton::reduce || schedule.stage != 2 || steps.is_fixed()) return std::nullopt;
+  if (!schedule.holds() || steps.is_fixed()) return std::nullopt;
   return excess(steps - schedule.lanes * schedule.items * schedule.vector) + excess(1 - steps);
 }
 

@@ -6,6 +6,7 @@
 
 #include "generator/ir/family.h"
 #include "generator/schedule/schedule.h"
+#include "generator/schedule/target.h"
 
 namespace kiln {
 
@@ -20,6 +21,9 @@ std::optional<Variant> in_whole_words(const ir::Family& family);
 
 /// A count that is 0 where the schedule can hold the family's rows. Nothing if it holds no named ones.
 std::optional<Extent> misfit_of_held_rows(const ir::Family& family, const Schedule& schedule);
+
+/// `usual`, and if it holds named rows, those that suit shorter and longer ones, from the shortest on.
+std::vector<Schedule> by_row_length(const ir::Family& family, const Target& target, const Schedule& usual);
 
 /// A count that is 0 where the family's rows are long. Nothing unless it reduces rows of a named length.
 std::optional<Extent> misfit_of_long_rows(const ir::Family& family);

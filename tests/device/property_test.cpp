@@ -1,4 +1,5 @@
 #include "runtime/core/runtime_state.h"
+#include "runtime/reference/random_inputs.h"
 #include "runtime/tuning/build_requests.h"
 #include "tests/device/graph_harness.h"
 #include "tools/tuning/skeleton_cases.h"
@@ -150,6 +151,21 @@ TEST(Contractions, ASplitSumGivesTheSameBitsInEveryRun) {
   };
   const std::vector<float> first = product();
   for (int run = 0; run < 20; ++run) ASSERT_EQ(product(), first);
+}
+
+TEST(Skeletons, NamedRowsMatchInEachVariant) {
+  Dice dice(4);
+  const auto rows_of = [](const Dim& length) {
+    const TensorType data = TensorType::named(DType::f32, {3, length});
+    return Descriptor::of(op::layer_norm(), {data, TensorType::named(DType::f32, {length})});
+  };
+  const Plan plan = detail::compile_tuned(shared_runtime(), rows_of("n"), {{}, find_target("nvidia")});
+  for (const std::int64_t length : {1, 4, 77, 197, 1001, 1100, 2501, 5120, 16'388}) {
+    const Descriptor baked = rows_of(length);
+    EXPECT_TRUE(
+        matches_reference(plan, reference::random_inputs(baked, 2), baked.json(), dice, length == 1100))
+        << length;
+  }
 }
 
 TEST(Limits, AGroupThatTheDeviceRejectsIsHalvedUntilItRuns) {

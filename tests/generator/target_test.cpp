@@ -40,7 +40,7 @@ TEST(Targets, TheRulesFollowEachFamilysAdvice) {
 
   const Descriptor pixels = Descriptor::gather({DType::u8, {1 << 22, 3}}, {DType::i32, {3}}, {.axis = 1});
   EXPECT_THAT(generate(pixels, find_target("mali")).source, testing::Not(testing::HasSubstr("__local")));
-  for (const char* target : {"intel", "amd"}) {
+  for (const char* target : {"intel", "amd", "small"}) {
     const Schedule tile = parse_schedule(only_launch(pixels, target).schedule);
     EXPECT_EQ(tile.stage, 4);
     EXPECT_LE(6 * tile.lanes * tile.items, find_target(target).tile_bytes) << target;

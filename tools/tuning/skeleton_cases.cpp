@@ -165,12 +165,15 @@ std::vector<SkeletonCase> skeleton_cases() {
       {"serial_map_streams", "cpu", "stream=2", "stream_uint16", concat(f32, 5, {64, 37})},
       {"serial_map_streams_lines", "cpu", "stream=3", "% 64 == 0", concat(f16, 5, {64, 32})},
       {"serial_map_tables", "cpu", "skeleton=map,vector=16", "TABLES[", concat(u8, 3, {50, 17}, true)},
+      {"serial_map_inside", "cpu", "items=16", "margin",
+       Descriptor::of(op::pad({{1, 3}, {2, 5}, Padding::reflect}), {{f16, {5, 37}}})},
       {"serial_rectangles", "cpu", "", "down * ITEMS", transposed({f32, {301, 37}}, {1, 0})},
       {"serial_tile", "cpu", "", "is_marked", one_hot({i32, {900}}, 21, -1, u8)},
       {"serial_rows", "cpu", "", "vectorize", centred_peak({i32, {50, 21}}, 1)},
       {"serial_rows_of_lines", "cpu", "", "count", maximum({f16, {4, 3, 333}}, {0, 2})},
       {"serial_window", "cpu", "items=3", "skeleton=window,vector=16,group=1",
        Descriptor::of(op::average_pool({{3, 3}, {}, {}, {1, 1}, {1, 1}}), {{f32, {1, 2, 7, 13}}})},
+      {"serial_columns_together", "cpu", "vector=8", "turn * 4 + row", maximum({f32, {12, 21}}, {0})},
       {"serial_columns", "cpu", "vector=8", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
   };
   for (SkeletonCase& product : product_cases()) cases.push_back(std::move(product));
