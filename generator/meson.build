@@ -30,6 +30,7 @@ generator_sources = files(
   'emit/serial_map.cpp',
   'emit/slot_loop.cpp',
   'emit/slots.cpp',
+  'emit/staging.cpp',
   'emit/sweeps.cpp',
   'emit/syntax.cpp',
   'emit/text.cpp',

@@ -161,8 +161,8 @@ Nest::Terms Nest::terms(ir::NodeId id, const std::optional<Step>& step) const {
   // around is added to them. So the part of an address that those loops change is a subscript of its own.
   Terms terms;
   const bool has_rising_taps = separates_taps_ && std::ranges::none_of(access.strides, &Extent::is_negative);
-  const bool is_whole = tile.row_loop >= 0 || node(id).op == ir::Op::position ||
-                        (ir::has_negative_terms(node(id)) && !has_rising_taps);
+  const bool is_whole = node(id).op == ir::Op::position ||
+                        (!has_rising_taps && (tile.row_loop >= 0 || ir::has_negative_terms(node(id))));
   std::string& rest = is_whole ? terms.base : terms.rest;
 
   add_term(terms.base, id, "", "OFFSET", [&](const ir::Access& own) { return own.offset - tile.offset; });

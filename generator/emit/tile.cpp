@@ -6,6 +6,7 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/emit/skeletons.h"
+#include "generator/emit/staging.h"
 #include "generator/emit/sweeps.h"
 #include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
@@ -13,44 +14,6 @@
 
 namespace kiln::emit {
 namespace {
-
-struct Staging {
-  std::string declarations;
-  std::string copy_in;
-  std::string copy_out;
-};
-
-std::string words_of(const Nest& nest, ir::NodeId id) {
-  return nest.kernel().pointer(nest.node(id).access.buffer) + "_word_count";
-}
-
-void add_block(Staging& staging, const Nest& nest, const TileBlock& block, int row_loop) {
-  Kernel& kernel = nest.kernel();
-  const Schedule& schedule = kernel.schedule();
-  const ir::Node& node = nest.node(block.node);
-  const bool is_output = node.op == ir::Op::store;
-  const std::int64_t bytes = tile_rows(schedule) * block.row_length * bytes_of(node.type);
-  const std::string outer = nest.outer_address(block.node, row_loop);
-  const std::string start =
-      fmt::format("{}first_row * {}{}", outer.empty() ? "" : outer + " + ", block.row_length,
-                  block.offset == 0 ? "" : fmt::format(" + {}", block.offset));
-  kernel.add_prologue(fmt::format("__local uint4 {}_words[{}];\n", nest.pointer(block.node),
-                                  kernel.size(words_of(nest, block.node), ceil_div(bytes, word_bytes) + 1)));
-  const Values values{
-      {"name", nest.pointer(block.node)},
-      {"element", cl_type(node.type)},
-      {"output", when(is_output)},
-      {"stream", is_output && schedule.streams() ? stream_function(kernel.helpers()) : ""},
-      {"const", is_output ? "" : "const "},
-      {"per_word", fmt::to_string(word_bytes / bytes_of(node.type))},
-      {"turns", fmt::to_string(ceil_div(bytes, word_bytes * schedule.group))},
-      // A group of one takes hundreds of turns, and unrolling them all would take seconds to compile.
-      {"unroll", bytes > 16 * word_bytes * schedule.group ? "4" : ""},
-      {"row_length", fmt::to_string(block.row_length)},
-      {"start", nest.as_subscript(block.node, start)}};
-  staging.declarations += fill("tile_block", values);
-  (is_output ? staging.copy_out : staging.copy_in) += fill("tile_copy", values);
-}
 
 std::string fill_output(Kernel& kernel, const ir::Region& region) {
   const ir::Family family{{region}};
@@ -164,37 +127,23 @@ std::string tile(Kernel& kernel, const ir::Family& family) {
   const Schedule& schedule = kernel.schedule();
   const TileShape shape = tile_shape(family).value();
   const int row_loop = shape.row_loop;
-  const Extent& all_rows = family.loops()[row_loop].extent;
-  const Extent tiles = ceil_div(all_rows, tile_rows(schedule));
-  kernel.set_groups(tiles * ir::trip_count(family.pieces.front(), 0, row_loop));
   kernel.size("LANES", schedule.lanes);
-  kernel.size("TILE_ROWS", tile_rows(schedule));
 
   const std::optional<ir::Scatter> scatter = tile_scatter(family, shape, schedule.stage);
   const ir::Family computed = scatter ? ir::Family{{scatter->marks}} : family;
   const Nest whole(kernel, family);
   Nest nest(kernel, computed, scatter ? "MARK_" : "");
 
-  Staging staging;
+  Staging staging(whole, row_loop, tile_rows(schedule));
   for (const TileBlock& block : staged_blocks(family, shape, schedule.stage)) {
-    add_block(staging, whole, block, row_loop);
+    staging.add(block);
     nest.stage(whole.node(block.node).access.buffer, row_loop, block.offset);
   }
-  if (scatter) staging.copy_in += fill_output(kernel, scatter->fill);
+  if (scatter) staging.add_fill(fill_output(kernel, scatter->fill));
 
-  std::vector<Digit> outer = whole.digits(0, row_loop);
-  outer.push_back({"tile", kernel.constant("TILES", tiles)});
   const Scalars scalars(nest);
-  const bool has_short_tile = !all_rows.is_multiple_of(tile_rows(schedule));
-  return fill("tile", {{"index", kernel.index_type()},
-                       {"locate_tile", whole.split("group", outer)},
-                       {"row_extent", whole.extent(row_loop)},
-                       {"has_short_tile", when(has_short_tile)},
-                       {"blocks", staging.declarations},
-                       {"copy_in", staging.copy_in},
-                       {"copy_out", staging.copy_out},
-                       {"body", shape.transposes ? across_rows(scalars, row_loop)
-                                                 : in_strands(scalars, row_loop, has_short_tile, !scatter)}});
+  return staging.around(shape.transposes ? across_rows(scalars, row_loop)
+                                         : in_strands(scalars, row_loop, staging.has_short_tile(), !scatter));
 }
 
 }  // namespace kiln::emit

@@ -7,6 +7,7 @@
 #include "generator/emit/block.h"
 #include "generator/emit/running.h"
 #include "generator/emit/skeletons.h"
+#include "generator/emit/staging.h"
 #include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/contraction.h"
@@ -32,8 +33,11 @@ class WindowBlock {
         nest_(kernel, family),
         scalars_(nest_),
         region_(nest_.region()),
-        stencil_(as_stencil(region_).value()),
-        patch_(patch_of(region_, stencil_, schedule_.vector, schedule_.is_serial() ? 1 : word_bytes)) {
+        planes_(schedule_.stage == 2 ? planes_of(region_, as_stencil(region_).value()) : std::nullopt),
+        stencil_(planes_ ? planes_->stencil : as_stencil(region_).value()),
+        patch_(patch_of(region_, stencil_, schedule_.vector,
+                        schedule_.is_serial() || planes_ ? 1 : word_bytes)) {
+    if (planes_ && planes_->output) stage(nest_, *planes_->output);
     for (const NodeId id : stencil_.reductions) runnings_.emplace(id, Running(scalars_, id, true));
     find_held_values();
   }
@@ -47,7 +51,6 @@ class WindowBlock {
     const Extent slots = nest_.trips_with(0, across.loop, down.loop, runs) * vectors;
     if (down.loop >= 0) digits[down.loop] = {"run", kernel_.constant("RUNS", runs)};
     digits.push_back({"vector", kernel_.constant("VECTORS", vectors)});
-    kernel_.set_groups(ceil_div(slots, schedule_.group));
     for (const auto& [name, axis] : {std::pair<std::string, StencilAxis>("DOWN", down), {"ACROSS", across}}) {
       kernel_.size("TAPS_" + name, axis.size);
       kernel_.size("STEP_" + name, axis.step);
@@ -61,16 +64,35 @@ class WindowBlock {
     const Block outputs(scalars_, {across.loop, across.loop}, stores_words() ? schedule_.vector : 1);
     const bool needs_alignment = patch_.word > 1 || outputs.needs_alignment(epilogue(outputs));
     const std::string body =
-        needs_alignment ? fill("by_alignment", {{"aligned", block(true)}, {"unaligned", block(false)}})
-                        : block(true);
+        nest_.declare("top", "run * ITEMS") + nest_.declare("left", "vector * VECTOR") +
+        (needs_alignment ? fill("by_alignment", {{"aligned", block(true)}, {"unaligned", block(false)}})
+                         : block(true));
+    if (planes_) return in_planes(*planes_, digits, body);
+    kernel_.set_groups(ceil_div(slots, schedule_.group));
     return nest_.declare("slot", "group * GROUP + worker") + nest_.split("slot", digits) +
-           nest_.declare("top", "run * ITEMS") + nest_.declare("left", "vector * VECTOR") +
            guarded(slots.is_multiple_of(schedule_.group) ? "" : "slot < " + kernel_.constant("SLOTS", slots),
                    body);
   }
 
  private:
   const ir::Node& node(NodeId id) const { return region_.body[id]; }
+  void stage(Nest& nest, const TileBlock& block) const {
+    nest.stage(node(block.node).access.buffer, planes_.value().loop, block.offset);
+  }
+
+  /// `digits` are those of a slot. A work-item takes one slot of its group's planes.
+  std::string in_planes(const Planes& planes, std::vector<Digit> digits, const std::string& body) const {
+    const Nest whole(kernel_, nest_.family());
+    Staging staging(whole, planes.loop, schedule_.lanes);
+    staging.add(planes.image);
+    if (planes.output) staging.add(*planes.output);
+    digits.erase(digits.begin(), digits.begin() + planes.loop);
+    digits.front().name = "plane";
+    return staging.around(whole.split("worker", digits) +
+                          whole.declare(Nest::index(planes.loop), "first_row + plane") +
+                          guarded("plane < rows", body));
+  }
+
   bool is_product(NodeId id) const {
     return node(id).bits == ir::product_sum && node(id).type == DType::f32 &&
            node(node(id).operands[0]).op == ir::Op::mul;
@@ -160,6 +182,7 @@ class WindowBlock {
   std::string load_word(bool is_aligned) const {
     Nest nest(kernel_, patch_.family);
     nest.separate_taps();
+    if (planes_) stage(nest, planes_->image);
     const Scalars scalars(nest);
     const Block block(scalars, innermost_line(patch_.family), patch_.word);
     const std::string word = Nest::index(patch_.row_loop() + 1);
@@ -278,6 +301,7 @@ class WindowBlock {
   Nest nest_;
   Scalars scalars_;
   const ir::Region& region_;
+  std::optional<Planes> planes_;
   Stencil stencil_;
   Patch patch_;
   std::map<NodeId, Running> runnings_;

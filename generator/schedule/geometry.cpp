@@ -136,22 +136,39 @@ std::optional<int> crossing_loop(const ir::Family& family) {
   return crossing;
 }
 
+std::vector<ir::NodeId> resampling_loads(const ir::Family& family, int loop) {
+  const int inner = count_of(family.loops()) - 1;
+  const std::vector<bool> moves_inside = ir::varying_nodes(family, inner, inner + 1);
+  const std::vector<bool> moves = ir::varying_nodes(family, loop, loop + 1);
+  std::vector<ir::NodeId> loads = ir::memory_nodes(family.pieces.front());
+  std::erase_if(loads, [&](ir::NodeId id) {
+    const ir::Access& access = family.body()[id].access;
+    return !ir::has_varying_index(access, moves_inside) || ir::has_varying_index(access, moves);
+  });
+  // A lone look-up has little arithmetic to share.
+  if (loads.size() == 1) loads.clear();
+  return loads;
+}
+
 std::optional<int> repeating_loop(const ir::Family& family) {
   const ir::Region& region = family.pieces.front();
   std::optional<int> best;
   std::ptrdiff_t most = 0;
   for (int loop = count_of(region.loops) - 2; loop >= 0 && family.pieces.size() == 1; --loop) {
-    const std::ptrdiff_t repeats = std::ranges::count_if(region.body, [&](const ir::Node& node) {
-      const ir::Access& access = node.access;
-      const auto is_near = [&](const Extent& extent, const Extent& stride) {
-        return extent.typical() <= sector_bytes &&
-               extent.typical() * std::abs(stride.typical()) * bytes_of(node.type) <= sector_bytes;
-      };
-      return node.op == ir::Op::load && access.strides.back() != 0 &&
-             (access.strides[loop] == 0 || is_near(region.loops[loop].extent, access.strides[loop])) &&
-             std::ranges::all_of(access.indirect,
-                                 [&](const ir::Indirect& term) { return is_near(term.extent, term.stride); });
-    });
+    const std::ptrdiff_t repeats =
+        count_of(resampling_loads(family, loop)) +
+        std::ranges::count_if(region.body, [&](const ir::Node& node) {
+          const ir::Access& access = node.access;
+          const auto is_near = [&](const Extent& extent, const Extent& stride) {
+            return extent.typical() <= sector_bytes &&
+                   extent.typical() * std::abs(stride.typical()) * bytes_of(node.type) <= sector_bytes;
+          };
+          return node.op == ir::Op::load && access.strides.back() != 0 &&
+                 (access.strides[loop] == 0 || is_near(region.loops[loop].extent, access.strides[loop])) &&
+                 std::ranges::all_of(access.indirect, [&](const ir::Indirect& term) {
+                   return is_near(term.extent, term.stride);
+                 });
+        });
     if (repeats > std::exchange(most, std::max(most, repeats))) best = loop;
   }
   return best;

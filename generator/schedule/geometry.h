@@ -59,8 +59,11 @@ Extent edge_steps(const ir::Region& region, std::int64_t lanes);
 /// The outer loop along which one of a map's accesses is dense, if its innermost loop jumps between cache
 /// lines there.
 std::optional<int> crossing_loop(const ir::Family& family);
-/// The outer loop of a map along which the most loads stay in the same sectors, among those that its
-/// innermost loop moves.
+/// The loads of a map whose computed indices change along its innermost loop and not along this one, as a
+/// resize's do not from plane to plane.
+std::vector<ir::NodeId> resampling_loads(const ir::Family& family, int loop);
+/// The outer loop of a map along which the most loads keep their sectors or their indices, among those that
+/// its innermost loop moves.
 std::optional<int> repeating_loop(const ir::Family& family);
 /// The loads that can take `items` steps of the crossing loop as one aligned vector.
 std::vector<ir::NodeId> loads_across(const ir::Family& family, int crossing, std::int64_t items);

@@ -95,6 +95,21 @@ void schedule_rectangles(const ir::Family& family, int crossing, const Schedule&
       settle(hint.items, side > 1 ? side : std::min(schedule.items, extent / schedule.lanes), most_items);
 }
 
+/// Where several loads resample a plane, single lanes are better than vectors that keep the items from
+/// walking through the planes, or that spread neighbours' loads over a larger input.
+void narrow_for_resampling(const ir::Family& family, Schedule& schedule) {
+  const ir::Region& region = family.pieces.front();
+  const std::optional<int> walked = repeating_loop(family);
+  const std::vector<ir::NodeId> loads =
+      walked ? resampling_loads(family, *walked) : std::vector<ir::NodeId>{};
+  if (loads.empty()) return;
+  const bool shrinks =
+      ir::address_range(region, loads[0]).highest.typical() > ir::trip_count(region).typical();
+  if (shrinks || schedule.span > 1 || must_be_ragged(family, innermost_line(family), schedule.vector) ||
+      most_copies(region, schedule.vector) == 1)
+    schedule.vector = schedule.span = 1;
+}
+
 /// The items walk along a loop in which loads repeat, if there is one and there is work enough.
 void schedule_walk(const ir::Family& family, std::int64_t waves, const Schedule& hint, Schedule& schedule) {
   const ir::Region& region = family.pieces.front();
@@ -108,10 +123,12 @@ void schedule_walk(const ir::Family& family, std::int64_t waves, const Schedule&
     return region.body[id].op == ir::Op::load && moves[id];
   });
   const std::int64_t extent = region.loops[*walked].extent.typical();
+  const bool resamples = !resampling_loads(family, *walked).empty();
   const std::int64_t items =
       only_stores_move ? ceil_div(extent, ceil_div(extent, std::min({waves, most_items, 2 * copies})))
       : extent <= 4    ? extent
-                       : std::max<std::int64_t>(schedule.items, 2);
+      : resamples && schedule.vector <= 4 ? std::min<std::int64_t>(waves, 4)
+                                          : std::max<std::int64_t>(schedule.items, 2);
   schedule.stage = 2;
   schedule.items = settle(hint.items, items, most_items);
 }
@@ -123,6 +140,7 @@ Schedule map_schedule(const ir::Family& family, const Target& target, const Sche
   const std::optional<int> crossing = crossing_loop(family);
   Schedule schedule{Skeleton::map};
   choose_vectors(family, hint, crossing.has_value(), schedule);
+  if (hint.vector == 0 && hint.span == 0 && !crossing) narrow_for_resampling(family, schedule);
   schedule.stream = stream_choice(family, target, hint);
 
   const std::int64_t slots = ceil_div(ample(ir::trip_count(family)), schedule.vector);

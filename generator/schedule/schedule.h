@@ -25,11 +25,13 @@ struct Schedule {
   /// outputs a work-item if it is serial. window: rows of `vector` outputs a work-item.
   std::int64_t items = 0;
   /// The work-items that share one output of a reduction, one column of a tile, or one of a transposing map.
+  /// window: the planes that a group stages.
   std::int64_t lanes = 0;
   std::int64_t span = 0;  ///< map: the inner loops that a vector may run through.
   /// tile: 1 stages nothing in local memory, 2 the output, 3 the inputs, 4 both.
   /// reduce: 1 computes values again in each sweep, 2 holds them.
   /// map: with 2, the items walk along a loop in which loads repeat.
+  /// window: with 2, whole planes pass through local memory.
   std::int64_t stage = 0;
   /// 1 stores through the cache, and 2 around it. In a serial map, 3 goes around it only in a launch whose
   /// output is large and starts on a cache line.

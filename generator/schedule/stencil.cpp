@@ -1,6 +1,7 @@
 #include "generator/schedule/stencil.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
@@ -41,10 +42,12 @@ StencilAxis axis_along(const ir::Region& region, const ir::Access& image, int lo
 /// Where windows do not slide along a second loop, a block's rows can still share the weights.
 StencilAxis second_axis(const ir::Region& region, const Stencil& stencil,
                         const std::vector<ir::NodeId>& sweep) {
+  constexpr std::int64_t most_unrolled_taps = 128;
   StencilAxis plain;
   for (int loop = stencil.across.loop - 1; loop >= 0; --loop) {
     const StencilAxis axis = axis_along(region, region.body[stencil.image].access, loop, stencil.across.tap);
-    if (axis.tap >= 0) return axis;
+    if (axis.tap >= 0)
+      return axis.size * stencil.across.size <= most_unrolled_taps ? axis : StencilAxis{loop};
     const auto moves_weights = [&](ir::NodeId id) {
       const ir::Node& node = region.body[id];
       return node.op == ir::Op::load && (node.access.strides[loop] != 0) != (id == stencil.image);
@@ -69,14 +72,14 @@ std::optional<Extent> bound_of_position(const ir::Region& region, const ir::Node
   return is_plain ? bound_of(region.body[comparison.operands[1]]) : std::nullopt;
 }
 
-/// At which ends of an axis a guard turns away every place that the region's own windows do not reach.
-struct Fences {
-  bool at_start = false;
-  bool at_end = false;
+/// The places of an axis that a guard lets through, counted from the first window's.
+struct Fence {
+  Extent first;
+  Extent end;
 };
 
-Fences fences_of(const ir::Region& region, ir::NodeId load, const StencilAxis& axis) {
-  Fences fences;
+std::vector<Fence> fences_of(const ir::Region& region, ir::NodeId load, const StencilAxis& axis) {
+  std::vector<Fence> fences;
   for (std::vector<ir::NodeId> guards = region.body[load].operands; !guards.empty();) {
     const ir::Node& guard = region.body[guards.back()];
     guards.pop_back();
@@ -85,12 +88,23 @@ Fences fences_of(const ir::Region& region, ir::NodeId load, const StencilAxis& a
     if (!bound) continue;
     const ir::Access& position = region.body[guard.operands[0]].access;
     const auto idle_loops = std::ranges::count(position.strides, Extent(0));
-    if (stride_of_places(position, axis) != 1 || count_of(region.loops) - idle_loops > (axis.tap < 0 ? 1 : 2))
-      continue;
-    fences.at_start |= surely_at_most(position.offset, 0);
-    fences.at_end |= surely_at_most(*bound, position.offset + axis.reach(region.loops[axis.loop].extent));
+    if (stride_of_places(position, axis) == 1 &&
+        count_of(region.loops) - idle_loops <= (axis.tap < 0 ? 1 : 2))
+      fences.push_back({-position.offset, *bound - position.offset});
   }
   return fences;
+}
+
+/// Whether a guard turns away every place before the first that the region's own windows reach.
+bool is_fenced_at_start(const ir::Region& region, ir::NodeId load, const StencilAxis& axis) {
+  return std::ranges::any_of(fences_of(region, load, axis),
+                             [](const Fence& fence) { return surely_at_most(0, fence.first); });
+}
+
+bool is_fenced_at_end(const ir::Region& region, ir::NodeId load, const StencilAxis& axis) {
+  const Extent end = axis.reach(region.loops[axis.loop].extent);
+  return std::ranges::any_of(fences_of(region, load, axis),
+                             [&](const Fence& fence) { return surely_at_most(fence.end, end); });
 }
 
 Patch with_words(ir::Region region, const Stencil& stencil, std::int64_t columns, std::int64_t word) {
@@ -135,11 +149,11 @@ bool has_whole_words(const ir::Region& region, const Stencil& stencil, const Pat
     if (node.access.strides[axis.loop] == 0) return true;
     if (stride_of_places(node.access, axis) != 1 || !is_aligned(patch.family, id, lanes, patch.word))
       return false;
-    const Fences fences = fences_of(region, id, axis);
     const Extent end = patch.lead + axis.reach(region.loops[axis.loop].extent);
     return node.op == ir::Op::position ||
-           (patch.word * bytes_of(node.type) <= word_bytes && (fences.at_start || patch.lead == 0) &&
-            (fences.at_end || end.is_multiple_of(patch.word)));
+           (patch.word * bytes_of(node.type) <= word_bytes &&
+            (is_fenced_at_start(region, id, axis) || patch.lead == 0) &&
+            (is_fenced_at_end(region, id, axis) || end.is_multiple_of(patch.word)));
   };
   return std::ranges::all_of(ir::nodes_behind(region, stencil.reductions), is_whole);
 }
@@ -197,7 +211,7 @@ bool may_overrun(const ir::Region& region, const Stencil& stencil, const Stencil
     const ir::Node& node = region.body[id];
     if (node.op != ir::Op::load || stencil.is_shared[id] != shared) return false;
     return ir::has_varying_index(node.access, moves) ||
-           (node.access.strides[axis.loop] != 0 && !(shared && fences_of(region, id, axis).at_end));
+           (node.access.strides[axis.loop] != 0 && !(shared && is_fenced_at_end(region, id, axis)));
   });
 }
 
@@ -209,6 +223,44 @@ Patch patch_of(const ir::Region& region, const Stencil& stencil, std::int64_t co
       return patch;
   }
   return with_words(region, stencil, columns, 1);
+}
+
+std::optional<Planes> planes_of(const ir::Region& region, Stencil stencil) {
+  if (stencil.down.tap < 0) stencil.down = {};
+  const int loop = stencil.across.loop - (stencil.down.loop < 0 ? 1 : 2);
+  const ir::Access& image = region.body[stencil.image].access;
+  const auto reads_image = [&](ir::NodeId id) { return region.body[id].access.buffer == image.buffer; };
+  if (loop < 0 || (stencil.down.loop >= 0 && stencil.down.loop != loop + 1) || !stencil.outer_taps.empty() ||
+      !image.indirect.empty() ||
+      std::ranges::count_if(ir::nodes_behind(region, stencil.reductions), reads_image) > 1)
+    return std::nullopt;
+
+  Extent start = image.offset;
+  Extent size = 1;
+  for (const StencilAxis& axis : {stencil.across, stencil.down}) {
+    if (axis.loop < 0) continue;
+    Fence inside{0, axis.reach(region.loops[axis.loop].extent)};
+    if (!region.loops[axis.loop].extent.is_fixed() || stride_of_places(image, axis) != size)
+      return std::nullopt;
+    for (const Fence& fence : fences_of(region, stencil.image, axis)) {
+      if (!are_fixed({fence.first, fence.end})) return std::nullopt;
+      inside = {std::max(inside.first.number(), fence.first.number()),
+                std::min(inside.end.number(), fence.end.number())};
+    }
+    if (!surely_below(inside.first, inside.end)) return std::nullopt;
+    start += inside.first * size;
+    size *= inside.end - inside.first;
+  }
+  // Any other guard might keep whole planes out of the tensor.
+  const auto is_position = [&](ir::NodeId id) { return region.body[id].op == ir::Op::position; };
+  const std::size_t fences = fences_of(region, stencil.image, stencil.across).size() +
+                             fences_of(region, stencil.image, stencil.down).size();
+  if (!start.is_fixed() || image.strides[loop] != size ||
+      std::cmp_not_equal(std::ranges::count_if(ir::nodes_behind(region, {stencil.image}), is_position),
+                         fences))
+    return std::nullopt;
+  const TileBlock block{stencil.image, start.number(), size.number()};
+  return Planes{std::move(stencil), loop, block, block_of({{region}}, main_store(region), loop)};
 }
 
 }  // namespace kiln

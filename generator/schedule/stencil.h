@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "generator/ir/family.h"
+#include "generator/schedule/tiles.h"
 
 namespace kiln {
 
@@ -58,5 +58,15 @@ struct Patch {
 /// `columns` is the block's width. The words are the widest that every access allows, up to `most_lanes`.
 Patch patch_of(const ir::Region& region, const Stencil& stencil, std::int64_t columns,
                std::int64_t most_lanes);
+
+/// An image whose planes follow one another with no gap, so that a group can take some through local memory.
+struct Planes {
+  Stencil stencil;  ///< Its blocks keep within a plane.
+  int loop = 0;
+  TileBlock image;
+  std::optional<TileBlock> output;  ///< The main store's planes, if they have no gap either.
+};
+
+std::optional<Planes> planes_of(const ir::Region& region, Stencil stencil);
 
 }  // namespace kiln

@@ -9,9 +9,7 @@
 #include "generator/schedule/geometry.h"
 
 namespace kiln {
-namespace {
 
-/// The block of the buffer that `first` reaches, with all the accesses to it, if they make one.
 std::optional<TileBlock> block_of(const ir::Family& family, ir::NodeId first, int row_loop) {
   const ir::Node& model = family.body()[first];
   if (!model.access.strides[row_loop].is_fixed()) return std::nullopt;
@@ -44,6 +42,8 @@ std::optional<TileBlock> block_of(const ir::Family& family, ir::NodeId first, in
   if (stride < 1 || highest + 1 - lowest != stride || !pays) return std::nullopt;
   return TileBlock{first, lowest, stride};
 }
+
+namespace {
 
 std::optional<TileShape> shape_along(const ir::Family& family, int row_loop) {
   const ir::Region& first = family.pieces.front();

@@ -16,6 +16,9 @@ struct TileBlock {
   std::int64_t row_length;
 };
 
+/// The block of the buffer that `first` reaches, with all the accesses to it, if they make one.
+std::optional<TileBlock> block_of(const ir::Family& family, ir::NodeId first, int row_loop);
+
 /// A tile is a run of one loop's steps, its rows. The loops inside that one are its columns, and have no
 /// names.
 struct TileShape {

@@ -122,7 +122,9 @@ RandomCase random_window_chain(Dice& dice) {
 }
 
 Plan compile_as_windows(const Descriptor& descriptor, Dice& dice) {
-  const Schedule hint{Skeleton::window, dice.pick({0, 0, 1, 2, 3, 4, 4, 8}), 0, dice.pick({0, 1, 2, 3, 4})};
+  Schedule hint{Skeleton::window, dice.pick({0, 0, 1, 2, 3, 4, 4, 8}), 0, dice.pick({0, 1, 2, 3, 4})};
+  hint.stage = dice.pick({0, 1, 2, 2});
+  hint.lanes = dice.pick({0, 1, 3});
   const Target& target = find_target(dice.pick({"nvidia", "nvidia", "mali", "cpu"}));
   return detail::compile_tuned(shared_runtime(), descriptor, {hint, target});
 }

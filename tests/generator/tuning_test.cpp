@@ -31,6 +31,19 @@ TEST(Candidates, AreAllDifferentAndCoverEachPart) {
   }
 }
 
+TEST(Candidates, OfWindowsChangeTheBlockAndTheStaging) {
+  const Descriptor pool = Descriptor::parse(
+      R"({"type": "max_pool", "window": [3, 3], "before": [1, 1], "after": [1, 1], "dtype": "f32", "dims": [64, 256, 16, 16]})");
+  const Target& target = find_target("nvidia");
+  Candidates candidates(pool, target);
+  std::vector<std::string> schedules;
+  for (const Hints& hints : candidates.take_around({}, 100))
+    schedules.push_back(generate(pool, target, {}, hints).plan.launches.at(0).schedule);
+  for (const char* change :
+       {"window,vector=2", "window,vector=4,group=128,items=4", "window,.*stage=2", "skeleton=reduce"})
+    EXPECT_THAT(schedules, testing::Contains(testing::ContainsRegex(change)));
+}
+
 TEST(Candidates, ChangeEqualRegionsTogetherAndLeaveSettledOnes) {
   const Descriptor two_layers = Descriptor::parse(R"({"type": "graph",
       "inputs": [{"name": "x", "dtype": "f32", "dims": [64, 256]}],

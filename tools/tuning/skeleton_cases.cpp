@@ -158,6 +158,8 @@ std::vector<SkeletonCase> skeleton_cases() {
        depthwise({f16, {2, 3, 5, 16}}, {3, 3}, {.before = {1, 1}, .after = {1, 1}})},
       {"window_overshoots", "generic", "vector=3,items=2", "IMAGE_COLUMNS",
        depthwise({f32, {1, 2, 4, 9, 11}}, {2, 3, 2}, {.steps = {1, 1, 2}, .dilations = {1, 2, 1}})},
+      {"window_planes", "generic", "stage=2,lanes=2,vector=3,items=2", "out0_tile",
+       Descriptor::of(op::average_pool({{3, 3}, {}, {}, {1, 1}, {1, 1}}), {{f16, {1, 5, 5, 7}}})},
       {"window_maximum", "generic", "vector=4,items=2", "STEP_ACROSS = 2",
        Descriptor::of(op::max_pool({{3, 3}, {2, 2}, {}, {1, 1}, {1, 1}}), {{bf16, {1, 3, 9, 16}}})},
       {"serial_map", "cpu", "items=100", "unaligned_uint16", gather({f32, {40, 23}}, {i32, {30}}, 0)},
