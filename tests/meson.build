@@ -74,7 +74,7 @@ foreach isa : (meson.is_cross_build() ? [] : ['scalar']) + vector_isa
     env: {'KILN_DEVICE': 'cpu', 'KILN_CPU_ISA': isa}, suite: 'cpu', timeout: 3600)
 endforeach
 # Only contractions and pools use AVX-512 or NEON's dot products, which run if the processor has them.
-only_products = '--gtest_filter=*Product*:*Pools*:-RandomNamed*'
+only_products = '--gtest_filter=*Product*:*Pools*-RandomNamed*'
 test('cpu-best-products', cpu_tests, args: only_products, env: {'KILN_DEVICE': 'cpu'}, suite: 'cpu', timeout: 3600)
 if meson.is_cross_build()
   test('cpu-without-dot-products', cpu_tests, args: '--gtest_filter=CpuProducts.*Bytes*',

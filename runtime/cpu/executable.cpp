@@ -30,13 +30,15 @@ class FaultedLaunch final : public detail::Completion {
 Scratch scratch_for(const std::vector<Round>& rounds, int threads) {
   std::int64_t bytes = 0;
   int slots = 1;
+  std::int64_t shared_bytes = 0;
   for (const Round& round : rounds) {
+    shared_bytes = std::max(shared_bytes, round.shared_bytes);
     for (const std::unique_ptr<Job>& job : round.jobs) {
       bytes = std::max(bytes, job->scratch_bytes);
       if (round.is_parallel && job->scratch_bytes > 0) slots = threads;
     }
   }
-  return {bytes, slots};
+  return {bytes, slots, shared_bytes};
 }
 
 class HostExecutable final : public detail::Executable {

@@ -37,10 +37,14 @@ struct Machine {
 
 /// The state of one run.
 struct Call {
+  /// The number of the scratch's shared part.
+  static constexpr int shared_buffer = 1 << 29;
+
   Byte* buffer(int number) const {
     if (addresses != nullptr) return addresses[number];
     const auto position = static_cast<std::size_t>(number);
-    if (position >= inputs.size() + outputs.size()) return workspace + buffers[number].offset.number();
+    if (position >= inputs.size() + outputs.size())
+      return number == shared_buffer ? scratch.shared() : workspace + buffers[number].offset.number();
     const Tensor& tensor = position < inputs.size() ? inputs[position] : outputs[position - inputs.size()];
     return static_cast<Byte*>(view_of(tensor).storage.host) + view_of(tensor).offset;
   }
@@ -96,6 +100,8 @@ std::unique_ptr<Job> gather_job(const ir::Region& region, const GatherPattern& p
 std::unique_ptr<Job> one_hot_job(const ir::Region& region, const OneHotPattern& pattern,
                                  const Machine& machine);
 std::unique_ptr<Job> check_job(const ir::Region& region, const IndexPattern& pattern);
+/// Null unless the region gathers along its rows and its columns apart.
+std::unique_ptr<Job> resample_job(const ir::Region& region, const Machine& machine);
 /// Takes any region, checks included.
 std::unique_ptr<Job> compute_job(ir::Region region, const Machine& machine);
 

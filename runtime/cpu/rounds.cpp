@@ -76,6 +76,7 @@ std::unique_ptr<Job> job_for(const ir::Region& given, const Machine& machine) {
   if (const auto one_hot = as_one_hot(region)) return one_hot_job(region, *one_hot, machine);
   if (const auto gather = as_gather(region); gather && !gathers_better_in_tiles(region, *gather))
     return gather_job(region, *gather, machine);
+  if (std::unique_ptr<Job> resampling = resample_job(region, machine)) return resampling;
   return compute_job(region, machine);
 }
 
@@ -169,19 +170,26 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
     std::unique_ptr<Job> slabs = lone_slab_job(program, stage, machine);
     Jobs jobs = jobs_of_stage(slabs ? Regions() : regions, Stage(program.checks, stage).regions, machine);
     if (slabs) jobs.push_back(std::move(slabs));
+    product::Prepacking packing;
     for (product::Problem& problem : problems)
-      jobs.push_back(product::product_job(std::move(problem), machine));
+      jobs.push_back(product::product_job(std::move(problem), machine, packing));
 
     const std::size_t rounds_before = rounds.size();
-    bool has_partials = false;
-    for (std::unique_ptr<Job>& job : jobs) {
-      const bool is_first = rounds.size() == rounds_before;
-      if (is_first || (has_partials && job->uses_partials()))
-        rounds.push_back({.is_parallel = is_parallel, .streams = streams, .starts_stage = is_first});
-      has_partials |= job->uses_partials();
-      rounds.back().tasks += job->tasks;
-      rounds.back().jobs.push_back(std::move(job));
-    }
+    const auto add_rounds = [&](Jobs together, bool stores_around_cache) {
+      bool has_partials = false;
+      for (std::unique_ptr<Job>& job : together) {
+        if (&job == &together.front() || (has_partials && job->uses_partials()))
+          rounds.push_back({.is_parallel = is_parallel,
+                            .streams = stores_around_cache,
+                            .starts_stage = rounds.size() == rounds_before,
+                            .shared_bytes = packing.bytes});
+        has_partials |= job->uses_partials();
+        rounds.back().tasks += job->tasks;
+        rounds.back().jobs.push_back(std::move(job));
+      }
+    };
+    add_rounds(jobs_of_stage(packing.regions, {}, {kernels, machine.threads, false}), false);
+    add_rounds(std::move(jobs), streams);
   }
   return rounds;
 }

@@ -4,14 +4,16 @@
 
 namespace kiln::cpu {
 
-/// Jobs that may run at once. A stage is one round, unless several of its jobs need the room for partial
-/// results.
+/// Jobs that may run at once. A stage is one round, unless factors are packed ahead, or several of its jobs
+/// need the room for partial results.
 struct Round {
   Jobs jobs = {};
   std::int64_t tasks = 0;
   bool is_parallel = false;
   bool streams = false;
   bool starts_stage = false;
+  /// What it needs of the scratch's shared part.
+  std::int64_t shared_bytes = 0;
 };
 
 /// Matches each region of the program to a kind of job by the shape of its body.

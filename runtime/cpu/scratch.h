@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <thread>
@@ -9,9 +10,14 @@
 
 namespace kiln::cpu {
 
-/// Room for the tasks of one run that need more than a stack has: a slot for each thread.
+/// Room for the tasks of one run that need more than a stack has: a slot for each thread, and a part that
+/// they share.
 class Scratch {
  public:
+  /// For all the slots. If threads outnumber those that fit, some wait.
+  static constexpr std::int64_t most_bytes = 12 << 20;
+  static constexpr std::int64_t most_shared_bytes = 4 << 20;
+
   /// Holds a slot until it goes. A thread keeps to the one that it had last, which is in its cache.
   class Slot {
    public:
@@ -21,7 +27,6 @@ class Scratch {
         number %= scratch.slots_;
         flag_ = scratch.data_ + number * scratch.stride_;
         if (std::atomic_ref(*flag_).exchange(1, std::memory_order_acquire) == 0) return;
-        // A pool of the user's may run more tasks at once than it said.
         if (tries % scratch.slots_ == 0) std::this_thread::yield();
       }
     }
@@ -37,10 +42,15 @@ class Scratch {
   };
 
   Scratch() = default;
-  Scratch(std::int64_t slot_bytes, int slots)
-      : stride_(round_up(slot_bytes + line, page)), slots_(slot_bytes == 0 ? 0 : slots) {}
+  Scratch(std::int64_t slot_bytes, int threads, std::int64_t shared_bytes)
+      : stride_(round_up(slot_bytes + line, page)),
+        slots_(slot_bytes == 0
+                   ? 0
+                   : static_cast<int>(std::clamp<std::int64_t>(most_bytes / stride_, 1, threads))),
+        shared_bytes_(shared_bytes) {}
 
-  std::int64_t bytes() const { return stride_ * slots_; }
+  std::int64_t bytes() const { return stride_ * slots_ + shared_bytes_; }
+  Byte* shared() const { return data_ + stride_ * slots_; }
 
   /// The same slots in this memory, all free.
   Scratch at(Byte* data) const {
@@ -57,6 +67,7 @@ class Scratch {
   Byte* data_ = nullptr;
   std::int64_t stride_ = 0;
   int slots_ = 0;
+  std::int64_t shared_bytes_ = 0;
 };
 
 }  // namespace kiln::cpu

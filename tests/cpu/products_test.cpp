@@ -68,7 +68,7 @@ Descriptor layer(const ConvOptions& options, const TensorType& x, const TensorTy
 
 TEST(CpuProducts, TilesOfEveryShapeStayInBoundsAtEveryLength) {
   const Lengths lengths{.shortest = 1, .longest = 70, .is_moderate = true};
-  at_every_length([](std::int64_t n) { return product({f32, {n % 27 + 1, 3}}, {f32, {3, n}}); }, lengths);
+  at_every_length([](std::int64_t n) { return product({f32, {n % 15 + 1, 3}}, {f32, {3, n}}); }, lengths);
   at_every_length([](std::int64_t n) { return product({f16, {n % 8 + 1, 3}}, {f16, {3, n}}); }, lengths);
   at_every_length([](std::int64_t n) { return product(matrix(u8, n % 4 + 1, 3), matrix(i8, 3, n)); },
                   lengths);
@@ -214,6 +214,31 @@ TEST(CpuProducts, ConvolutionsOfBytesPadWithTheirZeroPoints) {
   EXPECT_TRUE(is_right(layer(padded(1, 2, 5), x, {u8, {5, 1, 3, 3}})));
   EXPECT_TRUE(is_right(Descriptor::of(op::conv_integer(padded(2, 2)),
                                       {{i8, {1, 3, 12, 11}}, {u8, {10, 3, 5, 5}}, {i8, {}}, {u8, {10}}})));
+}
+
+TEST(CpuProducts, TransposedConvolutionsInterleaveTheirPhases) {
+  for (const std::int64_t side : {2, 3, 4}) {
+    const std::int64_t padding = side > 2 ? 1 : 0;
+    const Op up =
+        op::conv_transpose({.steps = {2, 2}, .before = {padding, padding}, .after = {padding, padding}});
+    EXPECT_TRUE(is_right(Descriptor::of(up, {{f32, {2, 5, 6, 7}}, {f32, {5, 10, side, side}}, {f32, {10}}})));
+  }
+}
+
+TEST(CpuProducts, RowsThatEveryTaskWouldPackArePackedAhead) {
+  EXPECT_TRUE(is_right(product(matrix(f16, 10, 9, true), {f16, {9, 6500}})));
+  EXPECT_TRUE(is_right(Descriptor::of(op::conv_transpose({.steps = {2}, .before = {1}, .after = {1}}),
+                                      {{f32, {3, 4, 2100}}, {f32, {4, 9, 4}}})));
+}
+
+TEST(CpuProducts, ResizingGathersEachRowOnce) {
+  for (const Interpolation mode : {Interpolation::nearest, Interpolation::linear, Interpolation::cubic}) {
+    const auto resize = [=](const TensorType& x, std::int64_t rows, std::int64_t columns) {
+      return Descriptor::of(op::resize({.shape = {x.dims[0], rows, columns}, .mode = mode}), {x});
+    };
+    EXPECT_TRUE(is_right(resize({f32, {11, 9, 13}}, 20, 37)));
+    EXPECT_TRUE(is_right(resize({f16, {1, 70, 50}}, 61, 333)));
+  }
 }
 
 TEST(CpuProducts, LoadersTakeAnyPrologue) {

@@ -19,8 +19,6 @@ constexpr std::int64_t most_box_rows = 72;
 constexpr std::int64_t most_tail = 4;
 /// A panel that few rows read should not leave the first-level cache.
 constexpr std::int64_t near_panel_bytes = 24 << 10;
-/// The scratch of all threads together stays within about this.
-constexpr std::int64_t all_scratch_bytes = 12 << 20;
 
 double real(std::int64_t number) {
   return static_cast<double>(number);
@@ -64,22 +62,26 @@ class Planner {
   /// For one step of the batch.
   double cost() const {
     const bool stays = left_ == nullptr || (lies_dense(*left_, plan_.depth) && !is_narrow(*left_));
-    const double left = stays ? 0
-                              : real(rows_ * vectors(depth_)) * real(ceil_div(columns_, 256)) *
-                                    packing_cost(*left_, plan_.depth, plan_.rows);
+    // Each box of columns packs the rows again, unless they can be packed ahead.
+    const std::int64_t repeats = stays ? 0
+                                 : rows_ <= Scratch::most_shared_bytes / word_bytes / depth_ &&
+                                         !left_->is_padded() && !lies_dense(*left_, plan_.depth)
+                                     ? 1
+                                     : ceil_div(columns_, 256);
+    const double left =
+        stays ? 0 : real(rows_ * vectors(depth_) * repeats) * packing_cost(*left_, plan_.depth, plan_.rows);
     if (plan_.takes_dots) {
       if (depth_ < kernels_.lanes) return std::numeric_limits<double>::infinity();
       const double each = real(vectors(depth_));
       return left + real(rows_) * real(round_up(columns_, 4)) * (0.7 * each + 8) +
              (plan_.streams ? 0 : real(columns_) * each * packing_cost(right_, plan_.depth, plan_.columns));
     }
-    const bool stores_along = !plan_.columns.empty() && stores_[plan_.columns.back()] == 1;
     return left + real(depth_) * step_cost(rows_, columns_) +
-           real(vectors(columns_)) *
-               (real(depth_) * column_packing_cost() + real(rows_) * (stores_along ? 1 : 10));
+           real(vectors(columns_)) * (real(depth_) * column_packing_cost() + real(rows_) * storing_cost());
   }
 
   Blocking finish(int threads) && {
+    if (interleaves_batch()) boxes_.sizes[plan_.batch.back()] = boxes_.extents[plan_.batch.back()];
     cut_depth();
     count_parts();
     share_out(plan_.parts > 1 ? 1 : threads);
@@ -91,6 +93,14 @@ class Planner {
 
   std::int64_t vectors(std::int64_t count) const { return ceil_div(count, kernels_.lanes); }
   bool has_few_rows() const { return rows_ <= few_rows; }
+
+  /// Whether a few steps of the batch are neighbours in the output, as a transposed convolution's phases are.
+  bool interleaves_batch() const {
+    return !plan_.batch.empty() && stores_[plan_.batch.back()] == 1 &&
+           boxes_.extents[plan_.batch.back()] <= 8;
+  }
+  /// For each step of the batch in a box.
+  std::int64_t share_of(std::int64_t bytes) const { return bytes / boxes_.volume(plan_.batch); }
 
   bool lies_dense(const Operand& operand, const LoopList& loops) const {
     return operand.stored && !operand.is_padded() && !loops.empty() && operand.strides[loops.back()] == 1 &&
@@ -127,6 +137,13 @@ class Planner {
     return (transposes ? 0.5 : 1.5) * lanes;
   }
 
+  /// For each vector of sums, which is turned or interleaved with others, stored as it is, or scattered.
+  double storing_cost() const {
+    const LoopList run = stored_run();
+    if (run.empty() || stores_[run.back()] != 1) return 10;
+    return run == plan_.columns || boxes_.steps(run) > 4 ? 1 : 40;
+  }
+
   double column_packing_cost() const {
     return plan_.streams ? 0 : packing_cost(right_, plan_.columns, plan_.depth);
   }
@@ -148,14 +165,15 @@ class Planner {
       most = plan_.streams ? std::max<std::int64_t>(8192 / rows_, 1024) : 512;
     } else if (plan_.streams && depth_ > 64) {
       // The rows of a wide matrix may all fall into the same few sets of the cache.
-      most = std::clamp<std::int64_t>(32 << 10 / columns_, rows_ <= 4 ? 32 : 128, 256);
+      most = std::clamp<std::int64_t>((32 << 10) / columns_, rows_ <= 4 ? 32 : 128, 256);
     } else if (has_few_rows()) {
       const LoopList window(plan_.depth.begin() + 1, plan_.depth.end());
       most = depth_ <= 256 ? 256 : std::clamp<std::int64_t>(boxes_.steps(window), 72, 256);
     } else {
       // The panel leaves room for enough columns to make up for reading the rows again.
-      most = std::min<std::int64_t>(
-          kernels_.panel_bytes / word_bytes / std::min<std::int64_t>(round_up(columns_, lanes), 192), 1024);
+      most = std::min<std::int64_t>(share_of(kernels_.panel_bytes) / word_bytes /
+                                        std::min<std::int64_t>(round_up(columns_, lanes), 192),
+                                    1024);
     }
     const auto last_volume = [&] {
       Numbers corner{};
@@ -214,18 +232,18 @@ class Planner {
                                         (boxes_.extents[outermost] - (along - 1) * boxes_.sizes[outermost]);
     const double longest = task_cost(columns);
     const double mean = (longest * real(along - 1) + task_cost(last)) / real(along);
-    const std::int64_t tasks = boxes_.steps(plan_.batch) * boxes_.count(plan_.columns) * groups;
+    const std::int64_t tasks = boxes_.count(plan_.batch) * boxes_.count(plan_.columns) * groups;
     // Threads differ in speed, which short tasks make up for.
     return mean * real(ceil_div(tasks, threads)) + (longest - mean) + (threads > 1 ? 0.05 * longest : 0);
   }
 
   /// Tries each box of columns that fits the cache, with the rows in several numbers of groups.
   void share_out(int threads) {
-    const std::int64_t room = all_scratch_bytes / std::max(threads, 8);
+    const std::int64_t room = share_of(Scratch::most_bytes / std::max(threads, 8));
+    const bool stays_near = has_few_rows() && !plan_.streams && !plan_.takes_dots;
     const std::int64_t panel_bytes =
-        std::min<std::int64_t>(room / 3, plan_.takes_dots                   ? kernels_.panel_bytes / 2
-                                         : has_few_rows() && !plan_.streams ? near_panel_bytes
-                                                                            : kernels_.panel_bytes);
+        std::min(room / 3,
+                 share_of(stays_near ? near_panel_bytes : kernels_.panel_bytes / (plan_.takes_dots ? 2 : 1)));
     constexpr std::int64_t most_columns = 2048;
     const bool keeps_sums = boxes_.count(plan_.depth) > 1;
     const LoopList loops = plan_.tail > 0  ? LoopList{}
@@ -289,7 +307,7 @@ class Planner {
 
   /// Small blocks go together, which spreads the cost of finding them.
   void cut_batch(int threads) {
-    if (plan_.batch.empty() || plan_.parts > 1 || boxes_.count(plan_.rows) > 1) return;
+    if (plan_.batch.empty() || interleaves_batch() || plan_.parts > 1 || boxes_.count(plan_.rows) > 1) return;
     const auto outermost =
         std::ranges::find_if(plan_.columns, [&](int loop) { return boxes_.sizes[loop] > 1; });
     const std::int64_t words = panel_words(outermost == plan_.columns.end() ? -1 : *outermost) +

@@ -65,7 +65,8 @@ void Boxes::number_steps(const LoopList& list, std::int64_t apart, Numbers& stri
   for (auto loop = list.rbegin(); loop != list.rend(); apart *= sizes[*loop++]) strides[*loop] = apart;
 }
 
-BoxRoutine::BoxRoutine(ir::Region region, const Boxes& boxes, const LoopList& loops, const Machine& machine)
+BoxRoutine::BoxRoutine(ir::Region region, const Boxes& boxes, const LoopList& loops, const Machine& machine,
+                       bool streams)
     : boxes_(boxes) {
   ir::look_up_guarded_loads(region);
   // Each access gets a buffer of its own, which starts at the box. A position loads where the box starts.
@@ -101,19 +102,20 @@ BoxRoutine::BoxRoutine(ir::Region region, const Boxes& boxes, const LoopList& lo
       if ((number >> bit & 1U) != 0) box.loops[loop].extent = boxes.extents[loop] % boxes.sizes[loop];
     }
     jobs_.push_back(
-        compute_job(ir::normalized(std::move(box)), {machine.kernels, 1, false, machine.runs_in_place}));
+        compute_job(ir::normalized(std::move(box)), {machine.kernels, 1, streams, machine.runs_in_place}));
   }
 }
 
-void BoxRoutine::run(const Numbers& corner, Byte* block, const Call& call) const {
+void BoxRoutine::run(const Numbers& corner, Byte* block, const Call& call, Byte* spare) const {
   auto* addresses = static_cast<Byte**>(__builtin_alloca(origins_.size() * sizeof(Byte*)));
   auto* distances = static_cast<std::int64_t*>(__builtin_alloca(origins_.size() * sizeof(std::int64_t)));
   for (std::size_t i = 0; i < origins_.size(); ++i) {
     const int buffer = origins_[i].buffer;
     distances[i] = distance(origins_[i].strides, corner, boxes_.loops);
-    addresses[i] = buffer == block_buffer ? block
-                   : buffer < 0           ? reinterpret_cast<Byte*>(distances + i)
-                                          : call.buffer(buffer) + distances[i];
+    addresses[i] = buffer == block_buffer   ? block
+                   : buffer == spare_buffer ? spare
+                   : buffer < 0             ? reinterpret_cast<Byte*>(distances + i)
+                                            : call.buffer(buffer) + distances[i];
   }
   std::size_t number = 0;
   for (std::size_t bit = 0; bit < ragged_.size(); ++bit)

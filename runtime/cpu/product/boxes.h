@@ -63,11 +63,14 @@ class BoxRoutine {
  public:
   /// Accesses of this buffer go to the block that `run` is given, wherever the box lies.
   static constexpr int block_buffer = 1 << 30;
+  /// The same for a second block.
+  static constexpr int spare_buffer = block_buffer + 1;
 
-  /// Only the `loops` run.
-  BoxRoutine(ir::Region region, const Boxes& boxes, const LoopList& loops, const Machine& machine);
+  /// Only the `loops` run. If it `streams`, its stores may go around the cache.
+  BoxRoutine(ir::Region region, const Boxes& boxes, const LoopList& loops, const Machine& machine,
+             bool streams = false);
 
-  void run(const Numbers& corner, Byte* block, const Call& call) const;
+  void run(const Numbers& corner, Byte* block, const Call& call, Byte* spare = nullptr) const;
 
  private:
   struct Origin {

@@ -25,17 +25,35 @@ Epilogue::Epilogue(const Problem& problem, const Blocking& blocking, const Matri
   blocking.boxes.number_steps(blocking.columns, 1, strides);
   blocking.boxes.number_steps(blocking.rows, sums.stride / word_bytes, strides);
   blocking.boxes.number_steps(blocking.batch, sums.batch_stride / word_bytes, strides);
+  const DType type = problem.region.body[problem.result].type;
+  const auto load_of_sums = [&](int buffer) -> ir::Node {
+    return {Op::load, type, "sums", {}, {buffer, 0, {strides.begin(), strides.begin() + loops_}}};
+  };
+  const LoopList loops = blocking.batch + blocking.rows + blocking.columns;
   ir::Region body = problem.region;
   ir::Node& result = body.body[problem.result];
-  result = {Op::load,
-            result.type,
-            "sums",
-            {},
-            {BoxRoutine::block_buffer, 0, {strides.begin(), strides.begin() + loops_}}};
+  result = load_of_sums(BoxRoutine::block_buffer);
+
+  constexpr std::int64_t most_phases = 4;
+  const int phase = count_of(loops) - 1;
+  if (const std::int64_t phases = blocking.boxes.sizes[phase];
+      strides[phase] != 1 && phases > 1 && phases <= most_phases && blocking.parts == 1) {
+    LoopList order = loops;
+    std::erase(order, phase);
+    blocking.boxes.number_steps(order + LoopList{phase}, 1, strides);
+    ir::Region copy = stored_with(region_of_value({body.loops, {result}}, 0), strides);
+    copy.body.back().access.buffer = BoxRoutine::spare_buffer;
+    interleave_.emplace(std::move(copy), blocking.boxes, loops, machine);
+    result = load_of_sums(BoxRoutine::spare_buffer);
+  }
   ir::drop_unused_nodes(body);
-  if (blocking.parts > 1 || !follow_chain(body, blocking, !problem.left))
-    routine_.emplace(std::move(body), blocking.boxes, blocking.batch + blocking.rows + blocking.columns,
-                     machine);
+  if (blocking.parts > 1 || interleave_ || !follow_chain(body, blocking, !problem.left))
+    routine_.emplace(std::move(body), blocking.boxes, loops, machine);
+}
+
+void Epilogue::run(const Numbers& corner, Byte* sums, Byte* spare, const Call& call) const {
+  if (interleave_) interleave_->run(corner, sums, call, spare);
+  routine_->run(corner, sums, call, spare);
 }
 
 std::optional<Epilogue::Source> Epilogue::source_of(const ir::Node& node, const Blocking& blocking,

@@ -15,7 +15,9 @@ class Epilogue {
   /// If so, this appends its steps to those of the last box of the depth, and sets the target.
   void complete(BlockProduct& block, const Numbers& corner, const Call& call) const;
   /// If not, this follows that box.
-  void run(const Numbers& corner, Byte* sums, const Call& call) const { routine_->run(corner, sums, call); }
+  void run(const Numbers& corner, Byte* sums, Byte* spare, const Call& call) const;
+  /// Whether that needs a `spare` as large as the sums.
+  bool needs_spare() const { return interleave_.has_value(); }
 
  private:
   /// A tensor as a matrix, or a constant.
@@ -42,6 +44,8 @@ class Epilogue {
   int loops_;
   std::vector<Link> links_;
   Source target_;
+  /// It puts the sums in the output's order, if a few phases that are computed apart lie side by side there.
+  std::optional<BoxRoutine> interleave_;
   std::optional<BoxRoutine> routine_;
 };
 

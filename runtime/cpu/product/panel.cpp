@@ -12,9 +12,10 @@ Panel::Panel(const Operand& operand, const Blocking& blocking, Layout layout, bo
   };
   const bool along_depth = layout == Layout::along_depth;
   const LoopList line = running(along_depth ? blocking.depth : operand.loops);
-  LoopList lines = along_depth ? operand.loops : blocking.depth;
+  LoopList lines = blocking.batch + (along_depth ? operand.loops : blocking.depth);
   if (!along_depth) {
     if (shares_windows && !line.empty()) window = operand.window_along(line.front(), blocking.depth, boxes);
+    // The loops that no bound follows go outside, where one list of pieces serves all their steps.
     std::ranges::stable_sort(lines, {}, [&](int loop) {
       return window && loop == window->loop ? 2 : operand.is_bounded_along(loop) ? 1 : 0;
     });
@@ -24,7 +25,7 @@ Panel::Panel(const Operand& operand, const Blocking& blocking, Layout layout, bo
     sizes[slid] += window->reach / window->step;
     sizes[window->loop] = window->step;
   }
-  loops = running(blocking.batch + lines);
+  loops = running(lines);
   first_in_line = loops.size();
   loops = loops + line;
 

@@ -21,9 +21,9 @@ void add_onto(Byte* totals, const Byte* terms, std::int64_t bytes) {
 
 class ProductJob final : public Job {
  public:
-  ProductJob(Problem& problem, const Machine& machine)
+  ProductJob(const Problem& problem, Blocking blocking, const Machine& machine)
       : kernels_(*machine.kernels.products),
-        blocking_(choose_blocking(problem, machine)),
+        blocking_(std::move(blocking)),
         is_float_(problem.region.body[problem.result].type == DType::f32),
         is_serial_(machine.threads == 1),
         right_(problem.right, blocking_, blocking_.takes_dots ? Layout::along_depth : Layout::along_columns,
@@ -58,6 +58,7 @@ class ProductJob final : public Job {
     parts_ = std::max<std::int64_t>(std::min(blocking_.parts, partial_bytes / part_bytes), 1);
     sums_at_ = reserve(parts_ > 1 ? parts_ * part_bytes
                                   : (depth_boxes_ > 1 ? blocking_.row_boxes_a_task : 1) * sums_bytes_);
+    spare_at_ = reserve(epilogue_.needs_spare() ? sums_bytes_ : 0);
     tasks = is_serial_ ? 1 : blocks_ * parts_;
   }
 
@@ -147,7 +148,8 @@ class ProductJob final : public Job {
         block.step_count = depth_box == start.first_depth_box ? 0 : 1;
         if (is_last && epilogue_.runs_in_registers()) epilogue_.complete(block, corner, call);
         multiply(block, right.stored, corner, room, call);
-        if (is_last && !epilogue_.runs_in_registers()) epilogue_.run(corner, block.target.start, call);
+        if (is_last && !epilogue_.runs_in_registers())
+          epilogue_.run(corner, block.target.start, room + spare_at_, call);
       }
     }
   }
@@ -195,7 +197,7 @@ class ProductJob final : public Job {
       for (std::int64_t row_box = start.first_row_box; row_box < start.end_row_box; ++row_box) {
         boxes_.seek(blocking_.rows, row_box, start.corner);
         epilogue_.run(start.corner, sums + task * task_bytes + (row_box - start.first_row_box) * sums_bytes_,
-                      call);
+                      nullptr, call);
       }
     }
   }
@@ -223,6 +225,7 @@ class ProductJob final : public Job {
   std::int64_t tail_at_ = 0;
   std::int64_t bytes_at_ = 0;
   std::int64_t sums_at_ = 0;
+  std::int64_t spare_at_ = 0;
 
   /// The tasks of one part, as boxes.
   Boxes grid_ = boxes_;
@@ -240,9 +243,11 @@ double work_of(const Problem& problem) {
   return work;
 }
 
-std::unique_ptr<Job> product_job(Problem problem, const Machine& machine) {
+std::unique_ptr<Job> product_job(Problem problem, const Machine& machine, Prepacking& packing) {
   if (std::unique_ptr<Job> sliding = sliding_job(problem, machine)) return sliding;
-  return std::make_unique<ProductJob>(problem, machine);
+  Blocking blocking = choose_blocking(problem, machine);
+  prepack(problem, blocking, packing);
+  return std::make_unique<ProductJob>(problem, std::move(blocking), machine);
 }
 
 }  // namespace kiln::cpu::product

@@ -191,7 +191,7 @@ class SlidingJob final : public Job {
     block.target = {room, sums_.batch_stride, sums_.stride};
     if (epilogue_.runs_in_registers()) epilogue_.complete(block, corner, call);
     kernel_(slide);
-    if (!epilogue_.runs_in_registers()) epilogue_.run(corner, room, call);
+    if (!epilogue_.runs_in_registers()) epilogue_.run(corner, room, nullptr, call);
   }
 
   void (*kernel_)(const Slide& slide);

@@ -16,6 +16,8 @@ struct Avx2 {
   static constexpr bool can_stream = true;
   static constexpr bool has_fma = true;
   static constexpr int registers = 16;
+  /// Of the sums that a contraction keeps in registers.
+  static constexpr int tile_rows = 6;
   static constexpr bool has_masks = true;
   /// Whether `max` is one instruction.
   static constexpr bool has_float_max = false;

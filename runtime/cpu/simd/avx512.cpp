@@ -16,6 +16,7 @@ namespace {
 struct Avx512 {
   static constexpr std::size_t width = 64;
   static constexpr int registers = 32;
+  static constexpr int tile_rows = 6;
   static constexpr bool has_masks = true;
   static constexpr bool has_float_max = false;
 

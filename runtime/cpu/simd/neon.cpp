@@ -20,6 +20,8 @@ struct Neon {
   static constexpr bool can_stream = false;
   static constexpr bool has_fma = true;
   static constexpr int registers = 32;
+  /// g++ loads all the rows' factors at once, so with six it would spill sums.
+  static constexpr int tile_rows = 5;
   static constexpr bool has_masks = false;
   static constexpr bool has_float_max = true;
   static constexpr bool can_weave = true;

@@ -12,6 +12,7 @@ namespace {
 struct NeonDot {
   static constexpr std::size_t width = 16;
   static constexpr int registers = 32;
+  static constexpr int tile_rows = 5;
   static constexpr bool has_float_max = true;
 
   using Raw = Vector<Byte, width>;

@@ -12,6 +12,7 @@ struct Portable {
   static constexpr bool can_stream = false;
   static constexpr bool has_fma = false;
   static constexpr int registers = 14;
+  static constexpr int tile_rows = 4;
   static constexpr bool has_masks = false;
   static constexpr bool has_float_max = false;
 

@@ -20,26 +20,24 @@ class VectorProducts {
   static constexpr std::int64_t lanes = Tile::lanes;
   static constexpr bool is_narrow = stored != Stored::f32 && stored != Stored::i32;
   /// Narrow columns are read where they lie, which only few rows do.
-  static constexpr int tallest = !Tile::has_left ? 1 : is_narrow || Isa::registers < 16 ? 4 : 6;
+  static constexpr int tallest = !Tile::has_left ? 1 : is_narrow ? 4 : Isa::tile_rows;
 
   static void outer_products(const BlockProduct& block) {
-    // Bands of equal tiles. Few columns take tiles of twice the height, which keeps the units busy. The last
-    // rows make a short tile, or two with those of a whole one if they are very few.
-    const std::int64_t doubled =
-        has_tall_tiles && block.columns <= 2 * lanes ? block.rows / (2 * tallest) : 0;
-    const std::int64_t rows = block.rows - doubled * 2 * tallest;
+    // Bands of equal tiles. The last rows make a short tile, or two with those of a whole one if they are
+    // very few.
+    const std::int64_t rows = block.rows;
     const bool splits = rows > tallest && tallest > 2 && (rows - 1) % tallest < 2;
     const std::int64_t whole = rows / tallest - (splits ? 1 : 0);
     const auto rest = static_cast<int>(rows - whole * tallest);
-    const int heights[4] = {2 * tallest, tallest, splits ? rest - rest / 2 : rest, splits ? rest / 2 : 0};
-    const std::int64_t counts[4] = {doubled, whole, heights[2] > 0, heights[3] > 0};
-    Strip strips[4];
-    for (int band = 0; band < 4; ++band) {
+    const int heights[3] = {tallest, splits ? rest - rest / 2 : rest, splits ? rest / 2 : 0};
+    const std::int64_t counts[3] = {whole, heights[2] > 0, heights[3] > 0};
+    Strip strips[3];
+    for (int band = 0; band < 3; ++band) {
       if (counts[band] > 0) strips[band] = strip_of(block, heights[band]);
     }
     for (std::int64_t step = 0; step < block.batch; ++step) {
       std::int64_t row = 0;
-      for (int band = 0; band < 4; ++band) {
+      for (int band = 0; band < 3; ++band) {
         const Strip& strip = strips[band];
         for (std::int64_t left = counts[band]; left > 0; --left, row += heights[band]) {
           if (strip.border > 0) strip.wide(block, step, row, 0, strip.border);
@@ -70,7 +68,9 @@ class VectorProducts {
   static constexpr std::int64_t size = !is_narrow ? word_bytes : is_float ? 2 : 1;
   static constexpr int dot_columns = 4;
   static constexpr std::ptrdiff_t stream_distance = 512;
-  static constexpr int tallest_dots = Isa::registers <= 16 ? 2 : stored == Stored::f32 ? 6 : 4;
+  static constexpr int tallest_dots = Isa::registers <= 16                           ? 2
+                                      : stored == Stored::f32 && Isa::tile_rows == 6 ? 6
+                                                                                     : 4;
   using Values = typename Tile::Values;
 
   /// Computes the tiles of some rows, from one column to another.
@@ -96,8 +96,6 @@ class VectorProducts {
 
   /// Only f32 is worth the compile time of every width.
   static constexpr bool has_every_width = stored == Stored::f32;
-  static constexpr bool has_tall_tiles =
-      has_every_width && term == Term::product && widest<Isa>(2 * tallest) >= 2;
 
   template <int rows = 1, int vectors = 1>
   static Tiles tiles_for(int wanted_rows, std::int64_t wanted_vectors) {
@@ -114,9 +112,6 @@ class VectorProducts {
   /// A tile of one vector waits for its own results, so the vectors are shared out evenly if they can be.
   static Strip strip_of(const BlockProduct& block, int rows) {
     const std::int64_t vectors = (block.columns + lanes - 1) / lanes;
-    if constexpr (has_tall_tiles) {
-      if (rows > tallest) return {nullptr, vectors == 1 ? tiles<2 * tallest, 1> : tiles<2 * tallest, 2>, 0};
-    }
     const std::int64_t most = widest<Isa>(rows);
     if (!has_every_width) return {tiles_for(rows, most), tiles_for(rows, 1), vectors / most * most * lanes};
     const std::int64_t count = (vectors + most - 1) / most;
