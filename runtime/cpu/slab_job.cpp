@@ -22,6 +22,7 @@ class SlabJob final : public Job {
           bool is_dense)
       : machine_(machine), jobs_(std::move(jobs)), source_(source), target_(target), is_dense_(is_dense) {
     tasks = slabs;
+    for (const std::unique_ptr<Job>& job : jobs_) scratch_bytes = std::max(scratch_bytes, job->scratch_bytes);
   }
 
   void run(std::int64_t task, Call& call) const override {
@@ -30,7 +31,7 @@ class SlabJob final : public Job {
     };
     Output output(machine_, is_dense_, slab_of(target_), target_.stride, slab_of(source_) + source_.stride);
     const std::array moved{slab_of(source_), output.data()};
-    Call within{.addresses = moved.data()};
+    Call within{.scratch = call.scratch, .addresses = moved.data()};
     for (const std::unique_ptr<Job>& job : jobs_) {
       for (std::int64_t part = 0; part < job->tasks; ++part) job->run(part, within);
     }

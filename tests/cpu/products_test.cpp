@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "runtime/core/runtime_state.h"
 #include "tests/cpu/every_length.h"
 #include "tests/device/harness.h"
 
@@ -238,6 +239,11 @@ TEST(CpuProducts, ResizingGathersEachRowOnce) {
     };
     EXPECT_TRUE(is_right(resize({f32, {11, 9, 13}}, 20, 37)));
     EXPECT_TRUE(is_right(resize({f16, {1, 70, 50}}, 61, 333)));
+    // An output that goes around the cache is made slab by slab.
+    Dice dice(3);
+    const Descriptor small = resize({u8, {3, 9, 13}}, 20, 17);
+    EXPECT_TRUE(
+        matches_reference(detail::compile_tuned(shared_runtime(), small, {{.stream = 2}}), dice, true));
   }
 }
 

@@ -30,7 +30,7 @@ class VectorProducts {
     const std::int64_t whole = rows / tallest - (splits ? 1 : 0);
     const auto rest = static_cast<int>(rows - whole * tallest);
     const int heights[3] = {tallest, splits ? rest - rest / 2 : rest, splits ? rest / 2 : 0};
-    const std::int64_t counts[3] = {whole, heights[2] > 0, heights[3] > 0};
+    const std::int64_t counts[3] = {whole, heights[1] > 0, heights[2] > 0};
     Strip strips[3];
     for (int band = 0; band < 3; ++band) {
       if (counts[band] > 0) strips[band] = strip_of(block, heights[band]);
