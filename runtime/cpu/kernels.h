@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 namespace kiln::cpu {
 
@@ -11,6 +12,7 @@ using Byte = unsigned char;
 
 /// The widest vector of any instruction set.
 inline constexpr std::int64_t vector_bytes = 32;
+inline constexpr std::int64_t wide_row = 64;
 /// How far ahead copies prefetch.
 inline constexpr std::ptrdiff_t fetch_distance = 2048;
 
@@ -137,8 +139,9 @@ struct Kernels {
   /// It goes along the rows of the side that it follows. Indexed by the logarithm of the element size.
   void (*transpose[4])(const Rows& rows, std::size_t length, bool follows_target);
   /// The microkernels that compute; see compute/microkernels.h.
-  const Offer* offers;
-  std::size_t offer_count;
+  std::span<const Offer> offers;
+  /// Maps that give the same bits in wider vectors, for rows of at least `wide_row` elements.
+  std::span<const Offer> wide_offers = {};
   /// Those of contractions and pools; see product/microkernels.h. The second is null on some processors.
   const product::ProductKernels* products = nullptr;
   const product::PackedKernels* packed = nullptr;
@@ -147,6 +150,7 @@ struct Kernels {
 extern const Kernels scalar_kernels;
 extern const Kernels avx2_kernels;
 extern const Kernels neon_kernels;
+extern const std::span<const Offer> avx512_offers;
 
 /// The best that this processor runs, or the ones that $KILN_CPU_ISA names.
 const Kernels& choose_kernels();

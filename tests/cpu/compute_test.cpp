@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "runtime/core/runtime_state.h"
+#include "runtime/cpu/kernels.h"
 #include "tests/cpu/every_length.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
@@ -64,6 +65,16 @@ TEST(CpuCompute, MapsStayInBoundsAtEveryLength) {
       "{'type': 'broadcast', 'shape': [3, N], 'dtype': 'u8', 'dims': [3, 1]}",
   });
   at_every_length([](std::int64_t n) { return sized(rotary, n, 2); }, short_lengths);
+}
+
+TEST(CpuCompute, CostlyFunctionsStayInBoundsWhereWiderVectorsTakeOver) {
+  for (const char* text : {"{'type': 'gelu', 'approximate': 'tanh', 'dtype': 'f16', 'dims': [N]}",
+                           "{'type': 'erf', 'dtype': 'bf16', 'dims': [N]}",
+                           "{'type': 'softmax', 'dtype': 'f32', 'dims': [3, N]}"}) {
+    at_every_length(
+        [text](std::int64_t n) { return sized(text, n); },
+        {.shortest = cpu::wide_row - 1, .longest = cpu::wide_row + 33, .streams = true, .is_moderate = true});
+  }
 }
 
 TEST(CpuCompute, MovesStayInBoundsAtEveryLength) {

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "runtime/core/environment.h"
 #include "tests/device/harness.h"
 
 namespace kiln::test {
@@ -236,7 +237,7 @@ TEST(CpuMath, IntegerQuotientsAreExact) {
 }
 
 TEST(CpuMath, SixteenBitFloatsConvertAsThePortableCodeDoes) {
-  const std::string isa = std::getenv("KILN_CPU_ISA");
+  const std::string isa = detail::environment("KILN_CPU_ISA");
   setenv("KILN_CPU_ISA", "scalar", 1);
   Runtime portable({.device = "cpu"});
   setenv("KILN_CPU_ISA", isa.c_str(), 1);

@@ -91,7 +91,7 @@ class Combiner {
   void search(Candidate candidate) {
     const Signature& signature = candidate.instruction.signature;
     if (candidate.passes_saved > best_.passes_saved &&
-        find_microkernel(setting_.kernels, signature) != nullptr)
+        find_microkernel(setting_.kernels.offers, signature) != nullptr)
       best_ = candidate;
     take_in_producer(candidate);
     const ir::Op first = signature.ops[0];

@@ -94,7 +94,8 @@ inline bool is_scalar_in(Shape domain, Shape value) {
 }
 
 /// Null if none is offered.
-Microkernel find_microkernel(const Kernels& kernels, const Signature& signature, bool down_columns = false);
+Microkernel find_microkernel(std::span<const Offer> offers, const Signature& signature,
+                             bool down_columns = false);
 
 /// One instruction or a few for each node.
 Instructions select_instructions(const Setting& setting);

@@ -251,14 +251,18 @@ class Assembler {
            (place.base == Frame::scratch_base || tiling_.length() == tiling_.pitch());
   }
 
-  /// The one that is built for the step's forms, if there is one.
+  /// One with wider vectors, or one that is built for the step's forms, if there is one.
   Microkernel best_microkernel(const Instruction& made, const Step& step) const {
+    if ((made.domain & row) != 0 && tiling_.smallest(tiling_.along) >= wide_row) {
+      if (const Microkernel wide = find_microkernel(setting_.kernels.wide_offers, made.signature))
+        return wide;
+    }
     const bool down_columns = made.kind == Kind::reduction && made.shape == row;
     Signature exact = made.signature;
     for (int k = 0; k < made.uses.size(); ++k) exact.operands[k] = step.operands[k].form;
     exact.result = made.kind == Kind::reduction ? Form::dense : step.result.form;
-    const Microkernel built = find_microkernel(setting_.kernels, exact, down_columns);
-    return built != nullptr ? built : find_microkernel(setting_.kernels, made.signature, down_columns);
+    const Microkernel built = find_microkernel(setting_.kernels.offers, exact, down_columns);
+    return built != nullptr ? built : find_microkernel(setting_.kernels.offers, made.signature, down_columns);
   }
 
   Step step_for(const Instruction& made, int id) const {
@@ -302,7 +306,7 @@ class Assembler {
       // Another thread's results are one more row to reduce.
       const DType type = has_second_array(made) ? made.type : made.signature.to;
       const Place own = place_of({id, made.type}, made.shape);
-      const Step merge{.run = find_microkernel(setting_.kernels, {{op}, type, type}, true),
+      const Step merge{.run = find_microkernel(setting_.kernels.offers, {{op}, type, type}, true),
                        .shape = made.shape,
                        .result = own,
                        .operands = {{Frame::other_base, own.type, 0, 0, own.step}}};

@@ -313,10 +313,9 @@ class Selector {
 
 }  // namespace
 
-Microkernel find_microkernel(const Kernels& kernels, const Signature& signature, bool down_columns) {
-  const Offer* end = kernels.offers + kernels.offer_count;
-  const Offer* found = std::ranges::find(kernels.offers, end, signature, &Offer::signature);
-  return found == end ? nullptr : down_columns ? found->down_columns : found->run;
+Microkernel find_microkernel(std::span<const Offer> offers, const Signature& signature, bool down_columns) {
+  const auto found = std::ranges::find(offers, signature, &Offer::signature);
+  return found == offers.end() ? nullptr : down_columns ? found->down_columns : found->run;
 }
 
 Instructions select_instructions(const Setting& setting) {

@@ -22,8 +22,7 @@ class VectorTable {
             .shuffle = scalar::shuffle,
             .transpose = {Shuffles::template transpose<1>, Shuffles::template transpose<2>,
                           Shuffles::template transpose<4>, Shuffles::template transpose<8>},
-            .offers = list.offers,
-            .offer_count = list.count};
+            .offers = {list.offers, list.count}};
   }
 
   static constexpr Kernels with_vector_moves(const char* name) {
