@@ -69,6 +69,7 @@ template_files = files(
   'helpers/to_bf16.cl',
   'helpers/to_f16.cl',
   'helpers/to_key.cl',
+  'helpers/to_whole.cl',
   'helpers/unaligned.cl',
   'helpers/wait_for_copies.cl',
   'helpers/widen.cl',

@@ -73,7 +73,8 @@ foreach isa : (meson.is_cross_build() ? [] : ['scalar']) + vector_isa
   test(f'cpu-@isa@', cpu_tests, args: isa == 'scalar' ? [] : without_named_sweeps,
     env: {'KILN_DEVICE': 'cpu', 'KILN_CPU_ISA': isa}, suite: 'cpu', timeout: 3600)
 endforeach
-# Only contractions, pools and costly functions use AVX-512 or NEON's dot products, which run if the processor has them.
+# Only contractions, pools and costly functions use AVX-512 or NEON's dot products.
+# Those run if the processor has them.
 only_products = '--gtest_filter=*Product*:*Pools*:CpuMath.*:CpuCompute.Costly*-RandomNamed*'
 test('cpu-best-products', cpu_tests, args: only_products, env: {'KILN_DEVICE': 'cpu'}, suite: 'cpu', timeout: 3600)
 if meson.is_cross_build()

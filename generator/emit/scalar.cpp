@@ -144,6 +144,9 @@ std::string Scalars::binary(Op op, DType dtype, const std::string& left, const s
 
 std::string Scalars::function(Op op, const std::string& value) const {
   const auto call = [&](const std::string& function) { return fmt::format("{}({})", function, value); };
+  const auto rounded = [&](const std::string& function) {
+    return call(kernel_.helpers().define("whole_by_" + function, "to_whole", {{"function", function}}));
+  };
   switch (op) {
     case Op::neg: return "-" + value;
     case Op::abs: return call("fabs");
@@ -153,9 +156,9 @@ std::string Scalars::function(Op op, const std::string& value) const {
     case Op::erf: return call("erf");
     case Op::tanh: return call(helper("bounded_tanh"));
     case Op::sigmoid: return call(helper("sigmoid"));
-    case Op::floor: return call("floor");
-    case Op::ceil: return call("ceil");
-    case Op::round: return call("rint");
+    case Op::floor: return rounded("floor");
+    case Op::ceil: return rounded("ceil");
+    case Op::round: return rounded("rint");
     default: fail(ErrorCode::internal, "op {} is not a function of one value", static_cast<int>(op));
   }
 }

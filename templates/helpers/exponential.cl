@@ -12,6 +12,10 @@ static inline float ${name}(float value) {
   const int part = exponent >> 1;
   return series * as_float((uint)(part + 127) << 23) * as_float((uint)(exponent - part + 127) << 23);
   //$else
+  #ifndef __NV_CL_C_VERSION
+  // PoCL's built-in is undefined for a constant NaN.
+  if (isnan(value)) return value;
+  #endif
   return exp(value);
   //$end
 }

@@ -34,7 +34,8 @@ static inline float ${name}(float base, float exponent) {
   const float scaled = fraction * as_float(twos >> 1 << 23) * as_float((twos - (twos >> 1)) << 23);
   const float far = t < 0 ? 0 : t * INFINITY;
   const float power = size == 1 || exponent == 0 ? 1 : fabs(t) < 160 ? scaled : far;
-  const bool is_whole = rint(exponent) == exponent;
-  const bool is_odd = is_whole && rint(exponent * 0.5f) != exponent * 0.5f;
+  const bool is_small = fabs(exponent) < 0x1p24f;
+  const bool is_whole = is_small ? rint(exponent) == exponent : !isnan(exponent);
+  const bool is_odd = is_small && is_whole && rint(exponent * 0.5f) != exponent * 0.5f;
   return base < 0 && size < INFINITY && !is_whole ? NAN : is_odd ? copysign(power, base) : power;
 }

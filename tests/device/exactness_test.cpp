@@ -4,6 +4,7 @@
 #include <numeric>
 #include <random>
 
+#include <gmock/gmock.h>
 #include <kiln/graph.h>
 
 #include "runtime/core/runtime_state.h"
@@ -236,6 +237,29 @@ TEST(Exactness, AConstantRowIsItsOwnMeanAndNormalizesToZero) {
          results_of(Descriptor::of(op::layer_norm(), {type, {DType::f32, {}}}), {rows, {1}}))
       EXPECT_TRUE(normal == Floats(rows.size()));
   }
+}
+
+TEST(Exactness, FunctionsOfExtremeConstantsGiveWhatThoseOfDataDo) {
+  const Floats extremes{NAN, INFINITY, -1e15F};
+  const auto functions_of = [&](bool takes_constants) {
+    Graph graph;
+    const Graph::Value data = graph.input({DType::f32, {3}});
+    const Graph::Value one = graph.input({DType::f32, {1}});
+    std::vector<Graph::Value> results;
+    for (std::int64_t i = 0; i < 3; ++i) {
+      const Graph::Value x = takes_constants
+                                 ? graph.apply(op::reshape({1}), {graph.constant(DType::f32, extremes[i])})
+                                 : graph.apply(op::slice({{i}, {i + 1}}), {data});
+      for (const char* name : {"round", "floor", "ceil", "exp", "tanh", "sigmoid", "log", "erf", "sqrt"})
+        results.push_back(graph.apply(Op::named(name), {x}));
+      results.push_back(graph.apply(op::pow(), {one, x}));
+    }
+    graph.output(graph.apply(op::concat(), results));
+    return results_of(graph.descriptor(), {extremes, {-2}});
+  };
+  const std::vector<Floats> of_data = functions_of(false);
+  for (const Floats& of_constants : functions_of(true))
+    EXPECT_THAT(of_constants, testing::Pointwise(testing::NanSensitiveFloatEq(), of_data[0]));
 }
 
 TEST(Exactness, AMeanIsNotMisledByItsFirstElement) {
