@@ -10,6 +10,7 @@
 #include "generator/emit/requantize.h"
 #include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
+#include "generator/ir/sweeps.h"
 
 namespace kiln::emit {
 namespace {
@@ -60,6 +61,13 @@ std::string Scalars::condition(NodeId id) const {
   if (const std::optional<NodeId> guard = ir::guard_of(node(id))) conditions.push_back(name(*guard));
   for (const ir::Indirect& term : node(id).access.indirect) {
     if (!surely_below(0, term.extent)) conditions.push_back(kernel_.formula(term.extent) + " > 0");
+  }
+  // A tensor whose stride along an empty sweep is 0 has no element to load beforehand.
+  if (kernel_.schedule().skeleton == Skeleton::reduce && node(id).op == Op::load &&
+      ir::is_reduction(nest_.region())) {
+    const Extent steps = ir::reducing_trips(nest_.region());
+    if (!surely_below(0, steps) && ir::is_lifted_from_sweeps(nest_.region(), id))
+      conditions.push_back(kernel_.formula(steps) + " > 0");
   }
   return all_hold(conditions);
 }

@@ -21,6 +21,18 @@ std::vector<int> sweep_levels(const Region& region) {
 
 }  // namespace
 
+bool is_lifted_from_sweeps(const Region& region, NodeId node) {
+  const std::vector<bool> is_inside =
+      varying_nodes({{region}}, parallel_loop_count(region), count_of(region.loops));
+  std::vector<bool> is_needed_outside(region.body.size());
+  for (NodeId id = last_node(region); id > node; --id) {
+    const Node& user = region.body[id];
+    if (is_inside[id] || is_reduction(user.op) || (user.op != Op::store && !is_needed_outside[id])) continue;
+    for (const NodeId input : inputs_of(user)) is_needed_outside[input] = true;
+  }
+  return !is_inside[node] && !is_needed_outside[node];
+}
+
 std::vector<Sweep> plan_sweeps(const Region& region, bool holds) {
   constexpr int not_yet = -1;
   const int count = count_of(region.body);

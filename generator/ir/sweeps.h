@@ -23,4 +23,7 @@ struct Sweep {
 /// The last has no reductions, and may have nothing inside. Unless `holds`, each computes all that it needs.
 std::vector<Sweep> plan_sweeps(const Region& region, bool holds);
 
+/// Whether a node outside the reducing loops serves only what is inside them.
+bool is_lifted_from_sweeps(const Region& region, NodeId node);
+
 }  // namespace kiln::ir

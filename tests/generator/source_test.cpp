@@ -88,6 +88,17 @@ TEST(Source, TheHeaderNamesTheOpAndItsSchedule) {
   EXPECT_THAT(source, HasSubstr("// Schedule: skeleton=reduce"));
 }
 
+TEST(Source, NothingIsLoadedFromARepeatedRowThatIsEmpty) {
+  TensorType repeated = TensorType::named(DType::f32, {"n"});
+  repeated.strides = {0};
+  for (const char* target : {"nvidia", "cpu"}) {
+    const std::string source =
+        generate(Descriptor::of(op::softmax(), {repeated}), find_target(target)).source;
+    EXPECT_THAT(source, HasSubstr("n0 > 0 ? as_float(in0[0])")) << target;
+    EXPECT_THAT(source, testing::Not(HasSubstr("= as_float(in0[0])"))) << target;
+  }
+}
+
 TEST(Source, WorkspaceStaysWithinAHundredthOrAMebibyte) {
   for (const Target& target : named_targets()) {
     for (const std::int64_t columns : {1, 3, 64, 4096, 100'000, 3'000'000}) {
