@@ -21,8 +21,6 @@ struct Avx2 {
   static constexpr bool has_masks = true;
   /// Whether `max` is one instruction.
   static constexpr bool has_float_max = false;
-  /// Whether loads and stores can interleave planes by themselves.
-  static constexpr bool can_weave = false;
 
   using Raw = Vector<Byte, width>;
   using Shorts = Vector<std::uint16_t, width>;

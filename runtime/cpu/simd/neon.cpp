@@ -9,10 +9,6 @@
 namespace kiln::cpu {
 namespace {
 
-// The intrinsics have the count of planes and the bits of an element in their names.
-#define KILN_EACH_SIZE(use, count) use(count, 8) use(count, 16) use(count, 32) use(count, 64)
-#define KILN_EACH_WEAVE(use) KILN_EACH_SIZE(use, 2) KILN_EACH_SIZE(use, 3) KILN_EACH_SIZE(use, 4)
-
 struct Neon {
   static constexpr std::size_t width = 16;
   static constexpr int group = 4;
@@ -24,7 +20,6 @@ struct Neon {
   static constexpr int tile_rows = 5;
   static constexpr bool has_masks = false;
   static constexpr bool has_float_max = true;
-  static constexpr bool can_weave = true;
 
   using Raw = Vector<Byte, width>;
   using Shorts = Vector<std::uint16_t, width>;
@@ -50,75 +45,27 @@ struct Neon {
     if constexpr (ways == 4) return vqtbl4q_u8({{sources[0], sources[1], sources[2], sources[3]}}, picks);
   }
 
-  /// Interleaves the planes' elements of `size` bytes.
-  template <int ways>
-  KILN_INLINE static void store_woven(Byte* place, const Raw (&planes)[ways], std::size_t size) {
-#define KILN_STORE_WOVEN(count, bits)                                                         \
-  if (ways == (count) && 8 * size == (bits)) {                                                \
-    decltype(vld##count##q_u##bits(nullptr)) parts;                                           \
-    KILN_EACH(way, count) parts.val[way] = Vector<uint##bits##_t, width>(planes[way % ways]); \
-    return vst##count##q_u##bits(reinterpret_cast<uint##bits##_t*>(place), parts);            \
-  }
-    KILN_EACH_WEAVE(KILN_STORE_WOVEN)
-  }
-  /// The way back, to byte `at` of each plane.
-  template <int ways>
-  KILN_INLINE static void split_woven(Byte* const* planes, std::size_t at, const Byte* place,
-                                      std::size_t size) {
-#define KILN_SPLIT_WOVEN(count, bits)                                                         \
-  if (ways == (count) && 8 * size == (bits)) {                                                \
-    const auto parts = vld##count##q_u##bits(reinterpret_cast<const uint##bits##_t*>(place)); \
-    KILN_EACH(way, count) vst1q_u8(planes[way] + at, Raw(parts.val[way]));                    \
-    return;                                                                                   \
-  }
-    KILN_EACH_WEAVE(KILN_SPLIT_WOVEN)
-  }
-
   static Floats look_up(const float (&table)[8], Ints index) {
     return Floats(vqtbl2q_u8(vld1q_u8_x2(reinterpret_cast<const Byte*>(table)),
                              Raw((index & 7) * 0x04040404 + 0x03020100)));
   }
 
-  static bool any(Raw mask) {
-    return vmaxvq_u32(vreinterpretq_u32_u8(mask)) != 0;
-  }
-  static Raw blend(Raw mask, Raw set, Raw clear) {
-    return vbslq_u8(mask, set, clear);
-  }
+  static bool any(Raw mask) { return vmaxvq_u32(vreinterpretq_u32_u8(mask)) != 0; }
+  static Raw blend(Raw mask, Raw set, Raw clear) { return vbslq_u8(mask, set, clear); }
   static Shorts multiply_high(Shorts a, Shorts b) {
     return vuzp2q_u16(Shorts(vmull_u16(vget_low_u16(a), vget_low_u16(b))), Shorts(vmull_high_u16(a, b)));
   }
-  static Longs multiply_low_words(Longs a, Longs b) {
-    return vmull_u32(vmovn_u64(a), vmovn_u64(b));
-  }
+  static Longs multiply_low_words(Longs a, Longs b) { return vmull_u32(vmovn_u64(a), vmovn_u64(b)); }
 
-  static Floats fma(Floats a, Floats b, Floats c) {
-    return vfmaq_f32(c, a, b);
-  }
-  static Floats sqrt(Floats x) {
-    return vsqrtq_f32(x);
-  }
-  static Floats floor(Floats x) {
-    return vrndmq_f32(x);
-  }
-  static Floats ceil(Floats x) {
-    return vrndpq_f32(x);
-  }
-  static Floats round(Floats x) {
-    return vrndnq_f32(x);
-  }
-  static Floats min(Floats a, Floats b) {
-    return vminq_f32(a, b);
-  }
-  static Floats max(Floats a, Floats b) {
-    return vmaxq_f32(a, b);
-  }
-  static Floats peak(Floats so_far, Floats value) {
-    return vmaxq_f32(so_far, value);
-  }
-  static Ints truncate(Floats x) {
-    return vcvtq_s32_f32(x);
-  }
+  static Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+  static Floats sqrt(Floats x) { return vsqrtq_f32(x); }
+  static Floats floor(Floats x) { return vrndmq_f32(x); }
+  static Floats ceil(Floats x) { return vrndpq_f32(x); }
+  static Floats round(Floats x) { return vrndnq_f32(x); }
+  static Floats min(Floats a, Floats b) { return vminq_f32(a, b); }
+  static Floats max(Floats a, Floats b) { return vmaxq_f32(a, b); }
+  static Floats peak(Floats so_far, Floats value) { return vmaxq_f32(so_far, value); }
+  static Ints truncate(Floats x) { return vcvtq_s32_f32(x); }
 
   /// Sixteen registers hold the whole table. A look-up covers a quarter, and leaves other lanes as they are.
   template <typename Use>

@@ -131,14 +131,12 @@ class VectorShuffles {
     const Byte* sources[ways];
     KILN_EACH(way, ways) sources[way] = weave.sources[way];
     Byte* target = weave.targets[0];
-    const std::size_t size = weave.size;
     Raw picks[ways];
-    KILN_EACH(way, ways) picks[way] = table.part(size, way);
+    KILN_EACH(way, ways) picks[way] = table.part(weave.size, way);
     const bool streams = weave.streams && (reinterpret_cast<std::uintptr_t>(target) | weave.bytes) % 16 == 0;
     each_vector(weave.bytes, [&](std::size_t at) KILN_INLINE {
       Raw planes[ways];
       KILN_EACH(way, ways) planes[way] = L::load(sources[way] + at);
-      if constexpr (Isa::can_weave) return Isa::store_woven(target + ways * at, planes, size);
       KILN_EACH(way, ways)
       Isa::store_apart(target + ways * at + 16 * way, 16 * ways, Isa::pick(planes, picks[way]), streams);
     });
@@ -151,8 +149,6 @@ class VectorShuffles {
     Raw picks[ways];
     KILN_EACH(way, ways) picks[way] = table.part(weave.size, way);
     each_vector(weave.bytes, [&](std::size_t at) KILN_INLINE {
-      if constexpr (Isa::can_weave)
-        return Isa::template split_woven<ways>(weave.targets, at, weave.sources[0] + ways * at, weave.size);
       Raw woven[ways];
       KILN_EACH(way, ways) woven[way] = Isa::load_apart(weave.sources[0] + ways * at + 16 * way, 16 * ways);
       KILN_EACH(way, ways) L::write(weave.targets[way] + at, Isa::pick(woven, picks[way]));
