@@ -271,6 +271,7 @@ class WindowBlock {
       return axis.tap < 0 ? otherwise : Nest::index(axis.tap);
     };
     std::vector<Digit> outer_taps;
+    outer_taps.reserve(stencil_.outer_taps.size());
     for (const int loop : stencil_.outer_taps) outer_taps.push_back({Nest::index(loop), nest_.extent(loop)});
     Values values{
         {"index", kernel_.index_type()},
