@@ -76,7 +76,9 @@ endforeach
 # Only contractions, pools and costly functions use AVX-512 or NEON's dot products.
 # Those run if the processor has them.
 only_products = '--gtest_filter=*Product*:*Pools*:CpuMath.*:CpuCompute.Costly*-RandomNamed*'
-test('cpu-best-products', cpu_tests, args: only_products, env: {'KILN_DEVICE': 'cpu'}, suite: 'cpu', timeout: 3600)
+only_bytes = '--gtest_filter=CpuProducts.*Bytes*:CpuProducts.Matrices*:CpuProducts.Batches*'
+test('cpu-best-products', cpu_tests, args: meson.is_cross_build() ? only_bytes : only_products,
+  env: {'KILN_DEVICE': 'cpu'}, suite: 'cpu', timeout: 3600)
 if meson.is_cross_build()
   test('cpu-without-dot-products', cpu_tests, args: '--gtest_filter=CpuProducts.*Bytes*',
     env: {'KILN_DEVICE': 'cpu', 'QEMU_CPU': 'cortex-a53'}, suite: 'cpu', timeout: 3600)

@@ -151,7 +151,7 @@ class Planner {
   /// For one step of the depth. Each tile loads the rows anew, and a lone vector leaves the units waiting.
   double step_cost(std::int64_t rows, std::int64_t columns) const {
     if (plan_.tail > 0)
-      return real(rows) / 2 * real(columns / boxes_.steps(stored_run())) *
+      return real(rows) / 2 * real(columns) / real(boxes_.steps(stored_run())) *
              (real(vectors(boxes_.steps(stored_run()))) - 1 + 1.5 * most_tail / real(kernels_.lanes));
     const std::int64_t count = vectors(columns);
     const double width = count == 1 ? 1.5 : real(count) + 0.1 * real(ceil_div(count, kernels_.tile_vectors));

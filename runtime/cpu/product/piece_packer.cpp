@@ -158,6 +158,7 @@ bool PiecePacker::add_pattern(const Numbers& corner, const Operand& operand, con
 
   const Bound source = in_panel({0, strides_, 0}, panel, {});
   std::vector<Bound> bounds;
+  bounds.reserve(bounds_.size() + 1);
   for (const Bound& bound : bounds_) bounds.push_back(in_panel(bound, panel, corner));
   if (const std::optional<Window>& window = panel.window) {
     Bound& needed = bounds.emplace_back(

@@ -20,6 +20,6 @@ struct Problem {
 };
 
 /// Nothing if the compute job suits the region better. It may have guards, but no names.
-std::optional<Problem> as_problem(const ir::Region& region);
+std::optional<Problem> as_problem(const ir::Region& given);
 
 }  // namespace kiln::cpu::product
