@@ -17,8 +17,8 @@ endif
 
 test_support_dep = declare_dependency(
   link_with: static_library('kiln-test-support',
-    files('support/graph_draft.cpp', 'support/naming.cpp', 'support/random_case.cpp', 'support/random_graph.cpp',
-      'support/random_layers.cpp'),
+    files('support/graph_draft.cpp', 'support/naming.cpp', 'support/random_case.cpp', 'support/random_factors.cpp',
+      'support/random_graph.cpp', 'support/random_layers.cpp'),
     link_with: skeleton_cases_lib,
     dependencies: generator_dep,
     override_options: ['optimization=1']),

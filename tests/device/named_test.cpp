@@ -215,6 +215,10 @@ TEST(RandomNamedProducts, MatchUnderTheDevicesRules) {
   for_each_named_seed(14, random_layer, compile_named);
 }
 
+TEST(RandomProductsOfViews, MatchUnderTheDevicesRulesWithNames) {
+  for_each_named_seed(26, random_product_of_views, compile_named);
+}
+
 TEST(RandomNamedGraphs, MatchUnderTheDevicesRules) {
   for_each_named_seed(
       8, [](Dice& dice) { return random_graph(dice); }, compile_named);

@@ -129,6 +129,28 @@ TEST(RandomNamedProducts, MatchUnderGpuRules) {
   for_each_named_seed(17, random_layer, compile_for_a_gpu);
 }
 
+/// Tiles even where a reduction would do, and mostly tensor cores, whose loaders have the most paths.
+Plan compile_in_tiles(const Descriptor& descriptor, Dice& dice) {
+  const Schedule hint =
+      dice.between(0, 1) == 0 ? dice.product_hint() : Schedule{.skeleton = Skeleton::contraction};
+  return detail::compile_tuned(shared_runtime(), descriptor,
+                               {hint, find_target(dice.pick({"nvidia", "nvidia", "nvidia", "generic"}))});
+}
+
+TEST(RandomProductsOfViews, MatchInTiles) {
+  for_each_seed(23, [](Dice& dice) {
+    const auto compile = [drawn = dice](const Descriptor& descriptor) {
+      Dice same = drawn;
+      return compile_in_tiles(descriptor, same);
+    };
+    EXPECT_TRUE(case_matches(random_product_of_views(dice), compile, dice));
+  });
+}
+
+TEST(RandomProductsOfViews, MatchInTilesWithNames) {
+  for_each_named_seed(24, random_product_of_views, compile_in_tiles);
+}
+
 TEST(Contractions, ASplitSumGivesTheSameBitsInEveryRun) {
   constexpr std::int64_t depth = 6000;
   const TensorType left{DType::f32, {3, depth}};

@@ -86,6 +86,12 @@ TEST(RandomProducts, MatchUnderTheDevicesRules) {
   }
 }
 
+TEST(RandomProductsOfViews, MatchUnderTheDevicesRules) {
+  for_each_seed(25, [](Dice& dice) {
+    EXPECT_TRUE(case_matches(random_product_of_views(dice), compile_by_the_rules, dice));
+  });
+}
+
 TEST(RandomGraphs, AgreeWithTheirNodesRunOneAtATime) {
   for_each_seed(2, [](Dice& dice) { expect_fused_and_unfused_to_agree(dice, dice.between(0, 1) == 0); });
 }

@@ -83,6 +83,10 @@ GraphDraft::Operand GraphDraft::partner(TensorType type, const Dims& dims, bool 
     if (dice.between(0, 3) == 0) extent = extent == 1 && may_grow ? 3 : 1;
   }
   if (!reuses_ || type.quantization || dice.between(0, 4) != 0) return data(type);
+  return constant(type);
+}
+
+GraphDraft::Operand GraphDraft::constant(const TensorType& type) {
   const json number = is_float(type.dtype) ? dice.pick({0.5, -1.25, 3.0, 0.0, 0.1}) : dice.between(0, 1);
   values_.push_back({values_.size(), {type.dtype, type.dims}});
   results_.push_back(values_.back());

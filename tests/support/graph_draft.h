@@ -34,6 +34,7 @@ class GraphDraft {
   /// One that broadcasts with `dims`, and without `may_grow`, to them.
   Operand partner(TensorType type, const Dims& dims, bool may_grow);
   Operand data(const TensorType& type);
+  Operand constant(const TensorType& type);
   /// A new input, whose element i is valid for `bounds[i % bounds.size()]` unless it may miss.
   Operand indices(const Dims& dims, const Dims& bounds, bool may_miss);
   Operand scales(const TensorType& type);

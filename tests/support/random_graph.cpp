@@ -359,6 +359,14 @@ RandomCase random_layer(Dice& dice) {
   return draft.as_graph();
 }
 
+RandomCase random_product_of_views(Dice& dice) {
+  GraphDraft draft(dice, true, true);
+  make_product_of_views(draft);
+  for (std::int64_t more = dice.pick({0, 0, 1, 2}); more > 0; --more)
+    dice.pick({make_binary, make_slice, make_concat, make_split, make_reshape, make_pad, make_matmul})(draft);
+  return draft.as_graph();
+}
+
 std::vector<RandomCase> beginnings(const RandomCase& graph) {
   const json whole_graph = json::parse(graph.json);
   if (whole_graph["type"] != "graph") return {};

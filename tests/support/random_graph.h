@@ -24,6 +24,9 @@ RandomCase random_graph(Dice& dice, bool with_floats = true);
 
 /// A matrix product, a convolution, a pool or a resize: alone, or among the nodes that fuse with it.
 RandomCase random_layer(Dice& dice);
+/// A product whose factors are reversed, repeated, gathered or otherwise made by nodes, and a few moves after
+/// it.
+RandomCase random_product_of_views(Dice& dice);
 
 /// The part of a graph that leads to each node in turn, to find the first that fails.
 std::vector<RandomCase> beginnings(const RandomCase& graph);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "generator/base/dtype.h"
+#include "tests/support/random_factors.h"
 
 namespace kiln::test {
 namespace {
@@ -50,29 +51,8 @@ TensorType factor_type(GraphDraft& g, Dims dims) {
           std::move(dims)};
 }
 
-/// In a graph, it may come of a node that should fuse into the product's load.
 Operand factor(GraphDraft& g, const TensorType& type) {
-  const auto rank = std::ssize(type.dims);
-  TensorType given = type;
-  json node;
-  const std::int64_t choice = g.is_graph() ? g.dice.between(0, 7) : -1;
-  if (choice == 0) {
-    Dims perm(rank);
-    std::iota(perm.begin(), perm.end(), 0);
-    std::rotate(perm.begin() + g.dice.between(0, rank - 1), perm.end() - 1, perm.end());
-    for (std::int64_t axis = 0; axis < rank; ++axis) given.dims[perm[axis]] = type.dims[axis];
-    node = {{"type", "transpose"}, {"perm", perm}};
-  } else if (choice == 1 && type.dims.back() > 2) {
-    given.dims.back() -= 2;
-    node = {{"type", "pad"}, {"before", joined(Dims(rank - 1), {1})}, {"after", joined(Dims(rank - 1), {1})}};
-  } else if (choice == 2 && is_float(type.dtype)) {
-    given = {DType::i8, type.dims, {}, Quantization{0.0235F, 3}};
-    node = {{"type", "dequantize"}, {"output", {{"dtype", name_of(type.dtype)}}}};
-  } else {
-    return g.exactly(type);
-  }
-  const std::optional<Operand> made = g.add(node, {g.data(given)});
-  return made ? *made : g.data(type);
+  return random_factor(g, type, g.is_graph() ? g.dice.pick({0, 0, 1}) : 0);
 }
 
 Operand second_factor(GraphDraft& g, const TensorType& first, const Dims& dims) {
@@ -203,6 +183,34 @@ void make_matmul(GraphDraft& g) {
   const bool has_zero_points = add_zero_points(
       g, inputs, {zero_point_dims(inputs[0].type.dims, 2), zero_point_dims(inputs[1].type.dims, 1)});
   g.add({{"type", has_zero_points ? "matmul_integer" : "matmul"}}, inputs);
+}
+
+void make_product_of_views(GraphDraft& g) {
+  Dice& dice = g.dice;
+  const auto extent = [&]() -> std::int64_t { return dice.pick({1, 6, 16, 16, 17, 32, 32, 40, 48, 80}); };
+  const std::int64_t depth = extent();
+  const std::int64_t batch = dice.pick({1, 1, 2});
+  const bool convolves = dice.between(0, 2) == 0;
+  const std::int64_t window = dice.pick({1, 2, 3});
+  const std::array dims = convolves ? std::array{Dims{batch, depth, 3, dice.pick({3, 8, 16})},
+                                                 Dims{extent(), depth, window, window}}
+                                    : std::array{Dims{batch, extent(), depth}, Dims{depth, extent()}};
+  const DType dtype = dice.pick({DType::f32, DType::f16, DType::bf16, DType::u8, DType::u8});
+  std::vector<Operand> inputs;
+  for (const Dims& own : dims) {
+    const TensorType type = is_float(dtype) ? TensorType{dtype, own} : byte_type(dice, own);
+    inputs.push_back(random_factor(g, type, dice.pick({0, 1, 1, 2, 2, 3})));
+  }
+  if (!convolves) {
+    const bool has_zero_points =
+        add_zero_points(g, inputs, {zero_point_dims(dims[0], 2), zero_point_dims(dims[1], 1)});
+    g.add({{"type", has_zero_points ? "matmul_integer" : "matmul"}}, inputs);
+    return;
+  }
+  const bool has_zero_points = add_zero_points(g, inputs, {{{{}, {1}}, {{}, {dims[1][0]}}}});
+  const Dims padding{dice.between(0, 1), dice.between(0, window / 2)};
+  g.add({{"type", has_zero_points ? "conv_integer" : "conv"}, {"before", padding}, {"after", padding}},
+        inputs);
 }
 
 void make_conv(GraphDraft& g) {

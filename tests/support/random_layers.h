@@ -6,6 +6,8 @@
 namespace kiln::test {
 
 void make_matmul(GraphDraft& g);
+/// For graphs. Its extents mostly hold whole words, so that every view meets the widest loads.
+void make_product_of_views(GraphDraft& g);
 void make_conv(GraphDraft& g);
 void make_conv_transpose(GraphDraft& g);
 void make_pool(GraphDraft& g);
