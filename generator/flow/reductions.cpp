@@ -144,6 +144,20 @@ ValueId total_with_remainder(Builder& flow, std::string_view name, Op op,
   return flow.apply(name, Op::select, {is_beaten, partials[1], whole});
 }
 
+/// Reduces about `parts` parts of the axis `cut`, and then their results.
+ValueId reduce_in_parts(Builder& flow, std::string_view name, Op op, ValueId value, std::vector<int> axes,
+                        int cut, std::int64_t parts) {
+  const Dims dims = flow.dims(value);
+  const Dims kept = with_unit_axes(dims, axes);
+  std::vector<ValueId> partials = cut_into_parts(flow, value, cut, part_length(dims, axes, cut, parts));
+  for (int& axis : axes) axis += axis >= cut ? 1 : 0;
+  for (ValueId& partial : partials) partial = reduce_at_once(flow, name, op, partial, axes);
+  return flow.reshape(dims[cut].is_fixed() || partials.size() == 1
+                          ? reduce_at_once(flow, name, op, flow.concat(partials, cut), {cut})
+                          : total_with_remainder(flow, name, op, partials, cut),
+                      kept);
+}
+
 /// The first element of each reduced row. Where a named row may be empty, it is read through an index, since
 /// such a load is guarded.
 ValueId first_along(Builder& flow, ValueId value, const std::vector<int>& axes) {
@@ -177,14 +191,19 @@ ValueId reduce_keeping(Builder& flow, std::string_view name, Op op, ValueId valu
   const ValueId joined = join_reduced_axes(flow, value, joined_axes);
   const Dims dims = flow.dims(joined);
   const int cut = axis_to_cut(dims, joined_axes, parts);
-  std::vector<ValueId> partials =
-      cut_into_parts(flow, joined, cut, part_length(dims, joined_axes, cut, parts));
-  for (int& axis : joined_axes) axis += axis >= cut ? 1 : 0;
-  for (ValueId& partial : partials) partial = reduce_at_once(flow, name, op, partial, joined_axes);
-  const ValueId total = dims[cut].is_fixed() || partials.size() == 1
-                            ? reduce_at_once(flow, name, op, flow.concat(partials, cut), {cut})
-                            : total_with_remainder(flow, name, op, partials, cut);
-  return flow.reshape(total, with_unit_axes(flow.dims(value), axes));
+  return flow.reshape(reduce_in_parts(flow, name, op, joined, joined_axes, cut, parts),
+                      with_unit_axes(flow.dims(value), axes));
+}
+
+ValueId reduce_taps(Builder& flow, std::string_view name, Op op, ValueId value,
+                    const std::vector<int>& axes) {
+  const Dims dims = flow.dims(value);
+  const std::int64_t parts = wanted_parts(dims, axes, Length::row);
+  if (parts == 1) return reduce_at_once(flow, name, op, value, axes);
+  // Of the axes that are long enough, the outermost leaves each part the longest runs of memory.
+  const int cut = *std::ranges::max_element(
+      axes, {}, [&](int axis) { return std::min(dims[axis].typical(), ceil_div(parts, 4)); });
+  return reduce_in_parts(flow, name, op, value, axes, cut, parts);
 }
 
 std::optional<RowWeights> weigh_in_parts(Builder& flow, ValueId value, int axis) {

@@ -20,6 +20,10 @@ enum class Length : std::int64_t {
 /// axes with no elements or one. Where the results are too few to keep a device busy, it reduces parts first.
 ValueId reduce_keeping(Builder& flow, std::string_view name, ir::Op op, ValueId value,
                        const std::vector<int>& axes, Length length);
+/// The same over the taps of windows. Their axes are not neighbours in memory, so a part holds whole rows of
+/// taps, which can be read where they lie.
+ValueId reduce_taps(Builder& flow, std::string_view name, ir::Op op, ValueId value,
+                    const std::vector<int>& axes);
 /// The same for the place of the first maximum along one axis, which is not empty, as an i64.
 ValueId arg_max_keeping(Builder& flow, ValueId value, int axis);
 

@@ -1,4 +1,5 @@
 // Pools, which are reductions over a view of windows.
+#include <algorithm>
 #include <utility>
 
 #include "generator/base/arithmetic.h"
@@ -25,18 +26,33 @@ Windows read_pool(OpContext& op) {
   return windows;
 }
 
+/// Drops the taps at both ends that lie outside the input in every window, so that a window far larger than
+/// the input costs no more than one that covers it.
+WindowAxis without_idle_taps(WindowAxis window, const Extent& length, const Extent& count) {
+  if (!are_fixed({length, count}) || length == 0) return window;
+  const std::int64_t last =
+      std::min(window.size.number() - 1, (length.number() - 1 + window.before) / window.dilation);
+  const std::int64_t first = std::clamp<std::int64_t>(
+      ceil_div(window.before - (count.number() - 1) * window.step, window.dilation), 0, last);
+  window.size = last - first + 1;
+  window.before -= first * window.dilation;
+  return window;
+}
+
 /// Has the output's dims, and then an axis of 1 for each of a window's.
 flow::ValueId reduce_windows(OpContext& op, std::string_view name, ir::Op reduction, flow::ValueId value,
                              const Windows& windows, std::uint64_t fill) {
   flow::Dims dims = op.outputs()[0].dims;
   const std::vector<int> axes = axes_from(count_of(dims), count_of(windows));
   std::vector<flow::Source> sources = flow::same_axes(first_spatial_axis);
-  for (const WindowAxis& window : windows) {
-    sources.push_back(window.source(count_of(sources), count_of(dims)));
+  for (const WindowAxis& whole : windows) {
+    const int axis = count_of(sources);
+    const WindowAxis window = without_idle_taps(whole, op.flow().dims(value)[axis], dims[axis]);
+    sources.push_back(window.source(axis, count_of(dims)));
     dims.push_back(window.size);
   }
   const flow::ValueId view = op.flow().bounded_view(value, std::move(dims), std::move(sources), fill);
-  return flow::reduce_keeping(op.flow(), name, reduction, view, axes, flow::Length::row);
+  return flow::reduce_taps(op.flow(), name, reduction, view, axes);
 }
 
 Extent window_elements(const Windows& windows) {

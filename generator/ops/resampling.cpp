@@ -140,7 +140,7 @@ class Weigher {
     return taps;
   }
 
-  /// All taps, along `tap_axis`. The weights are a table in memory.
+  /// All taps, along `tap_axis`.
   Tap taps_along(int tap_axis) const {
     const Extent last = reach(axis_, filter_);
     const ValueId count = arithmetic_.count_along(tap_axis, 2 * last, count_of(flow_.dims(next_)));
@@ -151,9 +151,8 @@ class Weigher {
     if (const auto& [grown, given] = axis_.scale; widens(axis_, filter_))
       distance = scaled(distance, {smaller(grown, given), given});
     const ValueId weight = unless_excluded(weight_at(distance), wanted);
-    const ValueId total =
-        flow::reduce_keeping(flow_, "total", ir::Op::reduce_sum, weight, {tap_axis}, flow::Length::row);
-    return {arithmetic_.index(wanted), flow_.pin(flow_.apply("weight", ir::Op::div, {weight, total}))};
+    const ValueId total = flow::reduce_taps(flow_, "total", ir::Op::reduce_sum, weight, {tap_axis});
+    return {arithmetic_.index(wanted), flow_.apply("weight", ir::Op::div, {weight, total})};
   }
 
  private:
@@ -231,6 +230,7 @@ ValueId blend(OpContext& op, const std::vector<ResizedAxis>& axes,
 
 /// One sum over the taps of all axes, so that no partly resized tensor goes through memory.
 ValueId sum_over_taps(OpContext& op, const std::vector<ResizedAxis>& axes, const Filter& filter) {
+  constexpr std::int64_t many_lines = 8;
   flow::Builder& flow = op.flow();
   flow::Dims dims = op.outputs()[0].dims;
   const int rank = count_of(dims) + count_of(axes);
@@ -242,13 +242,15 @@ ValueId sum_over_taps(OpContext& op, const std::vector<ResizedAxis>& axes, const
         Weigher(flow, axis, filter, rank).taps_along(tap_axes.emplace_back(count_of(dims)));
     dims.push_back(2 * Weigher::reach(axis, filter));
     indices.push_back(taps.index);
-    weights.push_back(taps.weight);
+    // A table of the weights is larger than a line of the input, so it pays only where many lines share it.
+    flow::Dims lines = op.inputs()[0].dims;
+    lines[axis.axis] = 1;
+    weights.push_back(surely_below(product_of(lines), many_lines) ? taps.weight : flow.pin(taps.weight));
   }
   ValueId terms = sample(op, axes, dims, indices);
   for (const ValueId weight : weights) terms = flow.apply("term", ir::Op::mul, {terms, weight});
-  return flow.reshape(
-      flow::reduce_keeping(flow, "blend", ir::Op::reduce_sum, terms, tap_axes, flow::Length::row),
-      op.outputs()[0].dims);
+  return flow.reshape(flow::reduce_taps(flow, "blend", ir::Op::reduce_sum, terms, tap_axes),
+                      op.outputs()[0].dims);
 }
 
 }  // namespace

@@ -92,6 +92,24 @@ TEST(RandomProductsOfViews, MatchUnderTheDevicesRules) {
   });
 }
 
+TEST(LargeWindows, MatchInPartsAndWithoutTheirIdleTaps) {
+  const auto shrink = [](const DimList& shape) {
+    return op::resize({.shape = shape, .mode = Interpolation::linear, .antialias = true});
+  };
+  const PoolOptions wide{{9, 40}, {2, 1}, {3, 1}, {20, 30}, {7, 12}};
+  const std::vector<std::pair<Op, TensorType>> cases{
+      {shrink({1, 2}), {DType::u8, {401, 503}}},
+      {shrink({2, 33}), {DType::u8, {2, 100}}},
+      {op::average_pool({{401, 503}}), {DType::u8, {1, 2, 402, 503}}},
+      {op::max_pool(wide), {DType::i16, {1, 2, 3, 5}}},
+      {op::average_pool(wide, true), {DType::i8, {1, 2, 3, 5}}}};
+  Dice dice(1);
+  for (const auto& [op, type] : cases) {
+    const Descriptor descriptor = Descriptor::of(op, {type});
+    EXPECT_TRUE(matches_reference(compile_by_the_rules(descriptor), dice, false)) << descriptor.json();
+  }
+}
+
 TEST(RandomGraphs, AgreeWithTheirNodesRunOneAtATime) {
   for_each_seed(2, [](Dice& dice) { expect_fused_and_unfused_to_agree(dice, dice.between(0, 1) == 0); });
 }

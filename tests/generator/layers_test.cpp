@@ -184,6 +184,34 @@ TEST(Layers, AResizeLoadsFewElementsAndNeverStoresAPartOfItsWork) {
   }
 }
 
+TEST(Layers, LargeWindowsAreReadWhereTheyLie) {
+  const auto shrink = [](const DimList& shape) {
+    return op::resize({.shape = shape, .mode = Interpolation::linear, .antialias = true});
+  };
+  const std::vector<std::pair<Op, TensorType>> cases{
+      {shrink({9, 8, 3}), {u8, {3001, 4001, 3}}},
+      {shrink({1, 1}), {f32, {3001, 4001}}},
+      {shrink({1}), {f32, {10'000'000}}},
+      {shrink({3'333'333}), {f32, {10'000'000}}},
+      {op::average_pool({{3001, 4001}}), {f32, {1, 3, 3001, 4001}}},
+      {op::max_pool({{3001, 4001}}), {f16, {1, 3, 3002, 4001}}}};
+  for (const auto& [op, type] : cases) {
+    const Descriptor descriptor = Descriptor::of(op, {type});
+    EXPECT_LE(state_of(descriptor).program().workspace_bytes.number(), 16 << 20) << descriptor.json();
+  }
+}
+
+TEST(Layers, APoolSkipsTapsThatNeverMeetItsInput) {
+  constexpr std::int64_t reach = 1 << 20;
+  const PoolOptions options{
+      .window = {2 * reach + 1, 2 * reach + 1}, .before = {reach, reach}, .after = {reach, reach}};
+  for (const Op& pool : {op::max_pool(options), op::average_pool(options)}) {
+    const Descriptor descriptor = Descriptor::of(pool, {{f32, {1, 3, 8, 8}}});
+    for (const ir::Region& region : state_of(descriptor).program().regions)
+      EXPECT_LE(ir::reducing_trips(region).number(), 15 * 15);
+  }
+}
+
 TEST(Layers, AWindowThatKeepsANamedLengthKeepsItsName) {
   const TensorType x = shaped(f32, {"batch", 4, "length"});
   EXPECT_EQ(Descriptor::of(op::conv({.before = {2}}), {x, {f32, {4, 4, 3}}}).outputs()[0], x);
