@@ -104,6 +104,17 @@ OpSpec read_op(Fields& fields, OpPlace place, const std::vector<std::string_view
   return op;
 }
 
+/// Most frameworks say "strides" for the steps of windows, but here that key belongs to a tensor.
+void refuse_strides_of_windows(Fields& fields, const OpSpec& op) {
+  const std::vector<Attribute>& attributes = op.definition->attributes;
+  const Json* strides = fields.find("strides");
+  const Json* dims = fields.find("dims");
+  if (strides == nullptr || std::ranges::count(attributes, "dilations", &Attribute::name) == 0 ||
+      (dims != nullptr && (strides->empty() || strides->size() == dims->size())))
+    return;
+  refuse_key("strides", R"("strides" are a tensor's, one for each of its dims; windows move by "steps")");
+}
+
 /// From `inputs`, or from the short form for a single one.
 std::vector<ValueType> read_inputs(Fields& fields, std::optional<DimOrder> order) {
   const auto short_key = std::ranges::find_if(tensor_keys(), [&](auto key) { return fields.has(key); });
@@ -185,7 +196,10 @@ GraphSpec read_graph_spec(const Json& object) {
   std::vector<std::string_view> keys = tensor_keys();
   keys.emplace_back("inputs");
   OpSpec op = read_op(fields, OpPlace::descriptor, keys);
-  std::vector<ValueType> inputs = within({}, op.type(), [&] { return read_inputs(fields, op.order); });
+  std::vector<ValueType> inputs = within({}, op.type(), [&] {
+    refuse_strides_of_windows(fields, op);
+    return read_inputs(fields, op.order);
+  });
   return GraphSpec::of(std::move(op), std::move(inputs));
 }
 

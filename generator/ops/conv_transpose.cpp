@@ -200,8 +200,7 @@ OpList conv_transpose_ops() {
       "output_padding", "What each spatial axis of the output gains at its end. By default 0."));
   return {{"conv_transpose",
            "The transpose of `conv` with these attributes, so the padding is cropped from the output. w has "
-           "input "
-           "channels, the output channels of a group, and a window.",
+           "input channels, the output channels of a group, and a window.",
            OpFamily::other,
            {{"x", "w", "bias"}, 1},
            attributes,

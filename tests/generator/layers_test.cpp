@@ -220,6 +220,15 @@ TEST(Layers, AWindowThatKeepsANamedLengthKeepsItsName) {
                "axis 2 of x");
 }
 
+TEST(Layers, StridesInPlaceOfStepsAreToldApart) {
+  const std::string pool =
+      R"({"type": "max_pool", "window": [2], "dtype": "f32", "dims": [1, 2, 4], "strides": )";
+  EXPECT_ERROR(Descriptor::parse(pool + "[2]}"), R"(windows move by "steps")");
+  EXPECT_EQ(Descriptor::parse(pool + "[8, 1, 2]}").inputs()[0].strides.back(), 2);
+  EXPECT_ERROR(Descriptor::parse(R"({"type": "conv", "strides": [2], "inputs": []})"),
+               R"(windows move by "steps")");
+}
+
 TEST(Layers, RefusalsNameTheOperandAndTheAxis) {
   const TensorType matrix{f32, {4, 6}};
   const TensorType bytes{u8, {6, 6}};
