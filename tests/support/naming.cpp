@@ -79,12 +79,25 @@ Sizes Naming::other_sizes(Dice& dice) const {
     size =
         std::min(most, dice.pick<std::int64_t>({0, 1, size, dice.between(0, most), dice.between(0, most)}));
   }
+  // An empty tensor's other extents may be so large that it can have no elements.
+  constexpr double most_elements = 1 << 26;
+  const nlohmann::json baked = with_numbers(sizes);
+  for (const nlohmann::json& input : baked["inputs"]) {
+    double elements = 1;
+    for (const nlohmann::json& extent : input["dims"]) elements *= extent.get<double>();
+    if (elements > most_elements) return own_sizes_;
+  }
   return sizes;
 }
 
-RandomCase Naming::at(const Sizes& sizes) const {
+nlohmann::json Naming::with_numbers(const Sizes& sizes) const {
   nlohmann::json baked = json_;
   for (const Use& use : uses_) baked[use.place] = use.factor * sizes.at(use.name) + use.rest;
+  return baked;
+}
+
+RandomCase Naming::at(const Sizes& sizes) const {
+  const nlohmann::json baked = with_numbers(sizes);
   RandomCase result{baked.dump(), {}};
   for (const nlohmann::json& input : baked["inputs"]) {
     const TensorType type{parse_dtype(input["dtype"].get<std::string>()), input["dims"]};

@@ -32,6 +32,7 @@ class Naming {
     std::int64_t rest;
   };
 
+  nlohmann::json with_numbers(const Sizes& sizes) const;
   void name_input_dims(Dice& dice);
   void name_attributes(const nlohmann::json::json_pointer& node, Dice& dice);
 
