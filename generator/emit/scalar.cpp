@@ -144,8 +144,9 @@ std::string Scalars::binary(Op op, DType dtype, const std::string& left, const s
         return integer_helper("larger");
       return is_real ? fmt::format("(isnan({0}) | ({0} > {1})) ? {0} : {1}", left, right) : call("max");
     // Compilers warn of an integer that is compared with itself.
-    case Op::less: return left == right ? "0" : infix_compare("<");
-    case Op::equal: return left == right && !is_real ? "1" : infix_compare("==");
+    case Op::less: return left == right ? fmt::format("((void){}, 0)", left) : infix_compare("<");
+    case Op::equal:
+      return left == right && !is_real ? fmt::format("((void){}, 1)", left) : infix_compare("==");
     default: fail(ErrorCode::internal, "op {} does not take two values", static_cast<int>(op));
   }
 }

@@ -72,6 +72,7 @@ std::string Slots::locate() const {
       code,
       fill("ragged_vector",
            {{"index", nest_.kernel().index_type()},
+            {"own_target", ir::has_common_buffer(nest_.family(), store) ? "" : nest_.pointer(store)},
             {"line", nest_.line_start(store, line_)},
             {"length", nest_.by_piece("LENGTH", [&](const ir::Region& piece) { return length(piece); })}}));
 }

@@ -92,7 +92,11 @@ def test_the_values_offered_are_those_that_are_accepted(shell):
     for flag, ops in {
         "--approximate": ["gelu"],
         "--dim-order": ["reduce_max"],
-        "--mode": ["pad --before 0,0,0,0 --after 0,0,0,0", "depth_to_space --block-size 2"],
+        "--mode": [
+            "pad --before 0,0,0,0 --after 0,0,0,0",
+            "depth_to_space --block-size 2",
+            "resize --shape 1,4,3,3",
+        ],
         "--target": ["neg"],
     }.items():
         assert set(offers(shell, f"gen-kernel {flag} ")) == set().union(*(accepted(op, flag) for op in ops))
