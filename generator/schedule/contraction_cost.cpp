@@ -4,47 +4,44 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
 #include "generator/base/arithmetic.h"
 
 namespace kiln {
 namespace {
 
-constexpr double cache_bytes_a_cycle = 130;
-constexpr double memory_bytes_a_cycle = 19;
-/// Short runs of memory are slower, as if each had this many bytes more.
-constexpr double bytes_a_run = 26;
-constexpr double cache_latency = 530;
-constexpr double memory_latency = 1000;
-constexpr double instructions_a_load = 4.3;
-constexpr double instructions_a_store = 7.9;
-constexpr double instructions_a_gather = 29;
+constexpr double cache_bytes_a_cycle = 94;
+constexpr double memory_bytes_a_cycle = 18;
+constexpr double cache_latency = 440;
+constexpr double memory_latency = 1100;
+constexpr double instructions_a_load = 7.7;
+constexpr double instructions_a_store = 7;
+constexpr double instructions_a_gather = 40;
 constexpr double instructions_a_read = 0.74;
-constexpr double instructions_a_turn = 11;
-constexpr double instructions_a_result = 1.9;
-constexpr double instructions_a_stored_vector = 14;
+constexpr double instructions_a_turn = 16;
+constexpr double instructions_a_result = 2.2;
+constexpr double instructions_a_stored_vector = 17;
 constexpr double instructions_a_staged_sum = 12;
-constexpr double cycles_a_turn = 58;
-constexpr double cycles_a_round = 230;
-constexpr double cycles_a_start = 110;
-constexpr double cycles_a_launch = 4000;
-constexpr double cycles_a_bank_turn = 0.72;
+constexpr double cycles_a_turn = 92;
+constexpr double cycles_a_round = 470;
+constexpr double cycles_a_start = 190;
+constexpr double cycles_a_launch = 4100;
+constexpr double cycles_a_bank_turn = 0.75;
 /// In a warp that has the unit to itself.
-constexpr double cycles_a_product = 1.4;
-constexpr double cycles_an_instruction = 1.5;
+constexpr double cycles_a_product = 1.1;
+constexpr double cycles_an_instruction = 1.3;
 /// The first run through the code waits for it to be fetched.
-constexpr double cycles_a_cold_instruction = 0.13;
-constexpr double registers_a_sum = 1.2;
-constexpr double registers_a_factor = 0.41;
+constexpr double cycles_a_cold_instruction = 0.26;
+constexpr double registers_a_sum = 0.99;
+constexpr double registers_a_factor = 1.3;
 constexpr double registers_a_load = 1.5;
-constexpr double spare_registers = 26;
-constexpr double register_doubt = 1.11;
-constexpr double instructions_a_copy = 0.73;
-constexpr double cycles_a_fragment = 6.1;
-constexpr double cycles_a_lone_fragment = 11;
+constexpr double spare_registers = 23;
+constexpr double register_doubt = 1.1;
+constexpr double instructions_a_copy = 1.6;
+constexpr double cycles_a_fragment = 8.1;
+constexpr double cycles_a_lone_fragment = 8.1;
 /// How well groups fill each other's waits: the larger, the better.
-constexpr double interleaving = 2.3;
+constexpr double interleaving = 2.6;
 
 constexpr std::int64_t schedulers = 4;
 
@@ -138,15 +135,10 @@ double estimate_cycles(const ProductShape& shape, const ProductSize& size, const
 
   const double units = real(target.compute_units);
   const double warps = real(ceil_div(schedule.group, warp));
-  double bytes = 0;
-  double wasted_bytes = 0;
-  for (const auto& [access, side, tile_side] :
-       {std::tuple(&shape.row_access, size.rows, schedule.rows),
-        std::tuple(&shape.column_access, size.columns, schedule.columns)}) {
-    const double elements = real(size.batch) * real(size.depth) * real(side) / real(access->window);
-    bytes += elements * real(access->loaded_bytes);
-    wasted_bytes += elements / real(access->is_dense_in_depth ? schedule.depth : tile_side) * bytes_a_run;
-  }
+  const double bytes =
+      real(size.batch) * real(size.depth) *
+      (real(size.rows * shape.row_access.loaded_bytes) / real(shape.row_access.window) +
+       real(size.columns * shape.column_access.loaded_bytes) / real(shape.column_access.window));
   const bool is_cached = bytes < real(past_any_cache) / 2;
   const double latency = is_cached ? cache_latency : memory_latency;
   const double lag = tiling.rows.is_async && tiling.columns.is_async ? real(schedule.buffers - 1) : 1;
@@ -191,7 +183,7 @@ double estimate_cycles(const ProductShape& shape, const ProductSize& size, const
                                   real(target.unit_local_bytes) / real(tiling.local_bytes + 1024), 32.0})));
     cycles += (std::floor(groups / resident) * wave(resident) + wave(std::fmod(groups, resident))) / 2;
   }
-  cycles = overlapped({cycles, is_cached ? 0 : (bytes + wasted_bytes) / units / memory_bytes_a_cycle}) +
+  cycles = overlapped({cycles, is_cached ? 0 : bytes / units / memory_bytes_a_cycle}) +
            (step.products + step.instructions + finishing / real(tiling.rounds)) * cycles_a_cold_instruction;
   if (schedule.parts > 1) {
     cycles += cycles_a_launch + sum_bytes * real(size.batch) * real(size.rows) * real(size.columns) *
