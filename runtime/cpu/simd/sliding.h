@@ -52,8 +52,9 @@ class VectorSliding {
         bits_between(slide.down.first - row * step, slide.down.end - row * step, Slide::most_spanned);
     for (std::int64_t column = 0; column < block.columns; column += lanes) {
       KILN_EACH(r, rows * step)
-      KILN_EACH(line, step) __builtin_prefetch(top + (2 * rows * step + r) * stride +
-                                               column * step * word_bytes + line * Isa::width);
+      KILN_EACH(line, step)
+      __builtin_prefetch(top + (2 * rows * step + r) * stride + column * step * word_bytes +
+                         line * Isa::width);
       Values sums[rows][1];
       KILN_EACH(r, rows) sums[r][0] = Tile::no_terms();
       for (std::int64_t across = 0; across < slide.across.taps; ++across) {
