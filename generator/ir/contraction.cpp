@@ -57,7 +57,7 @@ std::optional<Contraction> as_sum_of_products(const Region& region) {
                      factor_of(region, product.operands[0], in_sweep),
                      factor_of(region, product.operands[1], in_sweep),
                      {},
-                     nodes_behind(region, stores, *sum)};
+                     nodes_behind(region, stores, sum)};
   for (int loop = 0; loop < parallel; ++loop) {
     const std::vector<bool> varies = varying_nodes(family, loop, loop + 1);
     if (varies[result.rows.value] == varies[result.columns.value]) {

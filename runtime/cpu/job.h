@@ -46,7 +46,10 @@ struct Call {
     if (position >= inputs.size() + outputs.size())
       return number == shared_buffer ? scratch.shared() : workspace + buffers[number].offset.number();
     const Tensor& tensor = position < inputs.size() ? inputs[position] : outputs[position - inputs.size()];
-    return static_cast<Byte*>(view_of(tensor).storage.host) + view_of(tensor).offset;
+    // An empty tensor may have no memory, but the padding around it is still addressed from its start.
+    alignas(64) static Byte nowhere;
+    Byte* const start = static_cast<Byte*>(view_of(tensor).storage.host);
+    return start != nullptr ? start + view_of(tensor).offset : &nowhere;
   }
 
   List<Tensor> inputs = {};

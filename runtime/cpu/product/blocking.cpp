@@ -191,7 +191,7 @@ class Planner {
     const std::int64_t batch = boxes_.steps(plan_.batch);
     const double sum_bytes = real(batch * rows_) * real(round_up(columns_, kernels_.lanes) * word_bytes);
     // Half of the room allows for boxes that reach past the ends.
-    const double fitting = std::min(partial_bytes / 2 / sum_bytes, real(batch) * cost() / least_cost);
+    const double fitting = std::min(real(partial_bytes) / 2 / sum_bytes, real(batch) * cost() / least_cost);
     const std::int64_t count = boxes_.count(plan_.depth);
     const std::int64_t parts =
         std::min(count, static_cast<std::int64_t>(std::min(fitting, real(most_parts))));
