@@ -133,7 +133,9 @@ std::string TileLoader::depth_indices() const {
 
 std::string TileLoader::is_in_side() const {
   const bool is_whole = ir::trip_count(nest_.region(), factor_.loops).is_multiple_of(tile_.side);
-  return is_whole ? "" : fmt::format("(int)more_across < {}s_left", name_);
+  return is_whole || !ir::depends_on_memory(nest_.region(), staged_)
+             ? ""
+             : fmt::format("(int)more_across < {}s_left", name_);
 }
 
 std::string TileLoader::is_in_sum() const {
