@@ -203,6 +203,17 @@ Region part_of(Region region, int loop, std::int64_t first, std::int64_t end) {
   return region;
 }
 
+/// Whether one of a guard's bounds is 0, so that it never holds.
+bool guards_empty_axis(const Region& region, NodeId guard) {
+  const Node& node = region.body[guard];
+  if (node.op == Op::min)
+    return guards_empty_axis(region, node.operands[0]) || guards_empty_axis(region, node.operands[1]);
+  if (node.op != Op::less) return node.op == Op::constant && node.bits == 0;
+  const Node& bound = region.body[node.operands[1]];
+  return bound.op == Op::constant && bound.bits == 0 &&
+         (bound.type == DType::u32 || bound.type == DType::u64);
+}
+
 }  // namespace
 
 void look_up_guarded_loads(Region& region) {
@@ -213,6 +224,9 @@ void look_up_guarded_loads(Region& region) {
     return last_node(region);
   };
   for (Node node : given.body) {
+    // Such a tensor has no first element to read instead.
+    if (node.op == Op::load && !node.operands.empty() && guards_empty_axis(given, node.operands[0]))
+      node = {Op::constant, node.type, "nothing"};
     for (NodeId& operand : node.operands) operand = numbers[operand];
     for (Indirect& term : node.access.indirect) term.index = numbers[term.index];
     if (node.op == Op::load && !node.operands.empty()) {
