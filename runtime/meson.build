@@ -187,8 +187,9 @@ runtime_dep = declare_dependency(
 
 install_subdir('include/kiln', install_dir: get_option('includedir'))
 
+subdir('model')
 subdir('bindings/c')
 
 # What libkiln is made of.
-library_parts = [c_api_lib, c_tuning_lib, tuning_lib, reference_lib, runtime_lib, generator_lib, templates_lib] + (opencl.found() ? [cache_lib] : [])
+library_parts = [c_api_lib, c_model_lib, c_tuning_lib, model_parts, tuning_lib, reference_lib, runtime_lib, generator_lib, templates_lib] + (opencl.found() ? [cache_lib] : [])
 subdir('package')

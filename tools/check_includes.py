@@ -42,6 +42,7 @@ LIBRARIES: dict[str, tuple[str, ...]] = {
     "arm_neon.h": ("runtime/cpu/simd",),
     "nanobind/": ("runtime/bindings/python",),
     "clang-c/": ("tools/gen_kernel",),
+    "protozero/": ("runtime/model/onnx/file",),
     "onnx/": ("tools/onnx/proto",),
     "google/protobuf/": ("tools/onnx/proto",),
     "microhttpd.h": ("tools/fleet",),

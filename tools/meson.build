@@ -7,6 +7,13 @@ tools_common_dep = declare_dependency(
     dependencies: generator_dep),
   dependencies: generator_dep)
 
+model_files_dep = declare_dependency(
+  link_with: static_library('kiln-model-files',
+    files('common/model_arguments.cpp', 'common/model_file.cpp', 'common/model_outputs.cpp', 'common/sample_inputs.cpp'),
+    dependencies: [tools_common_dep, model_dep],
+    override_options: ['optimization=1']),
+  dependencies: model_dep)
+
 if get_option('gen_kernel')
   # libclang stays out of every program that opens a device: beside a driver built on another LLVM, it crashes.
   llvm_root = get_option('llvm_root')
@@ -28,7 +35,7 @@ if get_option('gen_kernel')
     dependencies: libclang)
 
   gen_kernel = executable('gen-kernel', files('gen_kernel/descriptor_flags.cpp', 'gen_kernel/main.cpp', 'gen_kernel/vocabulary.cpp'),
-    dependencies: [tools_common_dep, source_check_dep, shell_dep],
+    dependencies: [tools_common_dep, model_files_dep, source_check_dep, shell_dep],
     override_options: ['optimization=1'],
     install_rpath: llvm_root == '/usr' ? '' : llvm_root / 'lib',
     install: true)
@@ -43,9 +50,9 @@ skeleton_cases_lib = static_library('kiln-skeleton-cases',
 
 bench_dep = declare_dependency(
   link_with: static_library('kiln-bench',
-    files('bench/baselines.cpp', 'bench/bench_case.cpp', 'bench/command.cpp', 'bench/named_extent.cpp', 'bench/repetition.cpp', 'bench/timing.cpp', 'bench/unfused_graph.cpp'),
+    files('bench/baselines.cpp', 'bench/bench_case.cpp', 'bench/command.cpp', 'bench/model_bench.cpp', 'bench/named_extent.cpp', 'bench/repetition.cpp', 'bench/timing.cpp', 'bench/unfused_graph.cpp'),
     opencl.found() ? files('bench/opencl_baselines.cpp') : [],
-    dependencies: [tools_common_dep, runtime_dep]))
+    dependencies: [tools_common_dep, model_files_dep]))
 
 kernel_flags = files('cli/absent.cpp')
 kernel_commands_dep = declare_dependency()
@@ -70,10 +77,11 @@ if opencl.found()
       'deploy/workers.cpp',
     ),
     fleet_sources,
-    dependencies: [tools_common_dep, runtime_dep, importer_dep, fleet_uses],
+    dependencies: [tools_common_dep, runtime_dep, extraction_dep, model_files_dep, fleet_uses],
     override_options: ['optimization=1', 'unity_size=32'])
   trials_lib = static_library('kiln-trials',
     files(
+      'tuning/layer_check.cpp',
       'tuning/selftest.cpp',
       'tuning/sized_ops.cpp',
       'tuning/supervised_work.cpp',
@@ -91,7 +99,7 @@ endif
 kiln_program = executable('kiln',
   files('cli/command_line.cpp', 'cli/devices.cpp', 'cli/extract.cpp', 'cli/flags.cpp', 'cli/main.cpp', 'cli/run.cpp'),
   kernel_flags,
-  dependencies: [tools_common_dep, runtime_dep, importer_dep, bench_dep, kernel_commands_dep, shell_dep],
+  dependencies: [tools_common_dep, runtime_dep, extraction_dep, model_files_dep, bench_dep, kernel_commands_dep, shell_dep],
   link_depends: importer_modules,
   override_options: ['optimization=1'],
   install: true)

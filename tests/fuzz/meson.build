@@ -9,7 +9,7 @@ endif
 if importer_modules.length() > 0
   fuzz_targets += {'onnx': {
     'sources': ['model_mutation.cpp', 'model_seeds.cpp', 'onnx.cpp', 'source_properties.cpp'],
-    'uses': [importer_dep, onnx_dep],
+    'uses': [extraction_dep, model_dep, onnx_dep],
     'cases': 1500,
   }}
   fuzz_args += '-DKILN_HAS_ONNX'

@@ -1,15 +1,17 @@
-// From an ONNX model to descriptors, as `kiln extract` and `kiln run` take it.
+// From an ONNX model to descriptors, as `kiln extract` and Model take it.
 #include "tools/onnx/onnx.h"
 
 #include <algorithm>
 #include <set>
 
+#include "runtime/model/constants.h"
+#include "runtime/model/form.h"
+#include "runtime/model/onnx/file/reader.h"
 #include "tests/fuzz/model_mutation.h"
 #include "tests/fuzz/model_seeds.h"
 #include "tests/fuzz/source_properties.h"
 #include "tests/fuzz/target.h"
 #include "tests/support/scratch_folder.h"
-#include "tools/onnx/model.h"
 
 namespace kiln::fuzz {
 namespace {
@@ -57,25 +59,32 @@ void check_extraction(const Extraction& extraction, std::uint64_t choice) {
   importer::summarize(extraction);
   // The rest takes most of the time, and is mostly not the importer's.
   if (extraction.subgraphs.empty() || choice % 8 != 0) return;
-  extraction.whole();
   check_through_source(extraction.subgraphs[choice / 8 % extraction.subgraphs.size()].descriptor,
                        choice / 64);
 }
 
 /// Gives the model inputs of zeros, with `size` for each open extent.
-void check_run(const std::string& path, const test::ScratchFolder& folder, std::int64_t size) {
-  std::vector<std::string> files;
-  for (const importer::Declaration& input : importer::read_model(path).inputs) {
-    TensorType type{importer::find_dtype(input.element).value_or(DType::f32)};
-    for (const importer::DeclaredDim& dim : input.dims.value_or(std::vector<importer::DeclaredDim>{}))
-      type.dims.push_back(dim.extent.value_or(size));
+void check_run(const std::string& path, std::int64_t size, std::uint64_t choice) {
+  const importer::ModelGraph graph = importer::inline_functions(importer::read_model(path));
+  const model::FormMaker maker(graph, {.precision = choice % 2 == 0 ? Precision::f32 : Precision::f16},
+                               choice % 4 < 2 ? model::Backend::cpu : model::Backend::opencl);
+  maker.general_form();
+  std::vector<model::RunInput> inputs;
+  for (const ModelTensor& input : maker.inputs()) {
+    TensorType type{input.type.dtype, input.type.dims};
+    std::ranges::replace(type.dims, -1, size);
     if (!is_small_tensor(type)) return;
-    files.push_back(folder / std::to_string(files.size()));
-    test::overwrite(files.back(), tools::npy_header(type) + std::string(type.span_bytes(), '\0'));
+    inputs.push_back({type, [type] { return Bytes::of(std::string(type.span_bytes(), '\0')); }});
   }
-  const importer::BoundModel bound = importer::bind_model(path, files, {});
-  require(std::ranges::equal(bound.inputs, bound.types, {}, &std::string::size, &TensorType::span_bytes),
-          "a run gets the elements of each input");
+  const model::Form form = maker.form_for(inputs);
+  require(form.has_elements(inputs) && form.sizes_for(inputs), "a form takes the inputs that it was made for");
+  if (!std::ranges::all_of(form.graph.values, [](const model::Value& value) {
+        return !value.is_constant || is_small_tensor(written(value.type));
+      }))
+    return;
+  model::evaluate_constants(form.graph, form.weights, [&](std::size_t i, std::string_view elements) {
+    require(elements.size() == form.graph.bytes(form.weights[i]), "a weight fills its type");
+  });
 }
 
 bool check_model(const std::string& file) {
@@ -91,7 +100,7 @@ bool check_model(const std::string& file) {
   const auto named = unless_refused([&] { return importer::extract(path, {}); });
   if (!named) return false;
   check_extraction(*named, choice);
-  if (choice % 3 == 0) succeeds([&] { check_run(path, folder, size); });
+  if (choice % 3 == 0) succeeds([&] { check_run(path, size, choice / 3); });
   if (choice % 3 != 1 || named->names.empty()) return true;
   importer::DimValues dims;
   for (const auto& [name, own] : named->names) dims[name] = size;

@@ -11,6 +11,7 @@
 #include "runtime/tuning/sizes.h"
 #include "tools/bench/baselines.h"
 #include "tools/bench/bench_case.h"
+#include "tools/bench/model_bench.h"
 #include "tools/bench/named_extent.h"
 #include "tools/common/files.h"
 #include "tools/common/messages.h"
@@ -108,6 +109,8 @@ void print_pairs(const Json& rows, const std::string& first, const std::string& 
 }  // namespace
 
 int bench(const CommonArguments& common, const BenchArguments& arguments) {
+  if (is_model_path(arguments.cases)) return bench_model(common, arguments);
+  arguments.model.refuse_any();
   const std::vector<BenchCase> cases =
       parse_json_file(arguments.cases, [&](std::string_view text) { return read_cases(text, arguments); });
   const std::vector<std::string> schedules =

@@ -5,11 +5,13 @@
 #include <vector>
 
 #include "tools/common/common_arguments.h"
+#include "tools/common/model_arguments.h"
 
 namespace kiln::tools {
 
 struct BenchArguments {
   std::string cases;
+  ModelArguments model;
   std::string group;
   std::string size;
   std::vector<std::string> names;

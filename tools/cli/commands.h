@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tools/common/common_arguments.h"
+#include "tools/common/model_arguments.h"
 
 namespace kiln::tools {
 
@@ -12,12 +13,12 @@ struct RunArguments {
   std::string descriptor;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  std::vector<std::string> dims;
+  ModelArguments model;
 };
 
 struct ExtractArguments {
-  std::string model;
-  std::vector<std::string> dims;
+  std::string path;
+  ModelArguments model;
   std::string output;
   std::string constants;
 };

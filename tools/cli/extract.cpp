@@ -39,7 +39,7 @@ class TensorLister {
  private:
   /// The files are numbered, as a tensor's name need not be a file's.
   const std::string& file_of(const importer::TensorUse& use) {
-    const auto [entry, is_new] = written_.emplace(use.name, folder_ / fmt::format("{}.npy", written_.size()));
+    const auto [entry, is_new] = written_.emplace(use.value, folder_ / fmt::format("{}.npy", written_.size()));
     if (is_new) {
       const NpyArray array = use.fold();
       std::filesystem::create_directories(folder_);
@@ -50,12 +50,12 @@ class TensorLister {
 
   std::filesystem::path folder_;
   OutputFiles& files_;
-  std::map<std::string, std::string> written_;
+  std::map<importer::ValueId, std::string> written_;
 };
 
 Json describe_extraction(const importer::Extraction& extraction, TensorLister& tensors) {
   Json result{{"subgraphs", Json::array()}, {"stages", Json::array()}};
-  for (const importer::Subgraph& subgraph : extraction.subgraphs)
+  for (const importer::ExtractedGraph& subgraph : extraction.subgraphs)
     result["subgraphs"].push_back(Json::parse(subgraph.json));
   for (const importer::Stage& stage : extraction.stages) {
     Json& entry = result["stages"].emplace_back();
@@ -83,13 +83,13 @@ int extract_model(const CommonArguments& common, const ExtractArguments& argumen
   if (!arguments.constants.empty() && !common.json)
     refuse("--constants needs --json, which tells the tensor that each file holds");
   std::error_code absent;
-  if (std::filesystem::equivalent(arguments.model, arguments.output, absent))
+  if (std::filesystem::equivalent(arguments.path, arguments.output, absent))
     refuse("--output {} is the model itself", arguments.output);
   const importer::Extraction extraction =
-      importer::extract(arguments.model, importer::parse_dims(arguments.dims));
+      importer::extract(arguments.path, arguments.model.sizes());
   std::vector<std::string_view> entries;
   entries.reserve(extraction.subgraphs.size());
-  for (const importer::Subgraph& subgraph : extraction.subgraphs) entries.emplace_back(subgraph.json);
+  for (const importer::ExtractedGraph& subgraph : extraction.subgraphs) entries.emplace_back(subgraph.json);
   const std::string manifest = fmt::format("[\n{}\n]\n", fmt::join(entries, ",\n"));
 
   OutputFiles files;

@@ -7,6 +7,11 @@
 namespace kiln::tools {
 namespace {
 
+CLI::Option* add_dim_option(CLI::App& command, std::vector<std::string>& dims) {
+  return add_repeatable(command, "--dim", "NAME=N", dims,
+                        "Bake a model's named dim in, such as batch=1; may be repeated");
+}
+
 void add_run(CommandLine& line) {
   const auto [command, arguments] =
       line.add(line.root(), "run", "Run an op, a graph or a model on .npy files", run_op);
@@ -16,14 +21,14 @@ void add_run(CommandLine& line) {
       ->required();
   add_repeatable(command, "-i,--input", "FILE", arguments.inputs, "A .npy file for each input, in order");
   add_repeatable(command, "-o,--output", "FILE", arguments.outputs, "A .npy file for each output, in order");
-  add_dim_option(command, arguments.dims);
+  add_model_options(command, arguments.model);
 }
 
 void add_extract(CommandLine& line) {
   const auto [command, arguments] = line.add(
       line.root(), "extract", "Write a manifest of an ONNX model's supported subgraphs", extract_model);
-  command.add_option("model", arguments.model, "A .onnx file")->type_name("FILE")->required();
-  add_dim_option(command, arguments.dims);
+  command.add_option("model", arguments.path, "A .onnx file")->type_name("FILE")->required();
+  add_dim_option(command, arguments.model.dims);
   command.add_option("-o,--output", arguments.output, "The manifest; by default, standard output")
       ->type_name("FILE");
   command
@@ -33,9 +38,11 @@ void add_extract(CommandLine& line) {
 
 }  // namespace
 
-CLI::Option* add_dim_option(CLI::App& command, std::vector<std::string>& dims) {
-  return add_repeatable(command, "--dim", "NAME=N", dims,
-                        "Bake a model's named dim in, such as batch=1; may be repeated");
+CLI::Option* add_model_options(CLI::App& command, ModelArguments& arguments) {
+  CLI::Option* dims = add_dim_option(command, arguments.dims);
+  command.add_option("--precision", arguments.precision, "f16 stores a model's weights and intermediates in that")
+      ->type_name("f32|f16");
+  return dims;
 }
 
 void add_running_commands(CommandLine& line) {
@@ -46,12 +53,13 @@ void add_running_commands(CommandLine& line) {
 
 void add_bench_command(CommandLine& line) {
   const auto [command, arguments] =
-      line.add(line.root(), "bench", "Check and time cases beside a plain copy", bench);
+      line.add(line.root(), "bench", "Check and time cases beside a plain copy, or a model", bench);
   command
       .add_option("cases", arguments.cases,
-                  R"(A JSON array of {"name": ..., "descriptor": ...}, or a manifest)")
+                  R"(A JSON array of {"name": ..., "descriptor": ...}, a manifest, or a .onnx model)")
       ->type_name("FILE")
       ->required();
+  add_model_options(command, arguments.model);
   command.add_option("--group", arguments.group, "Only this group, such as core");
   command.add_option("--size", arguments.size, "Only this size")->type_name("large|edge");
   add_repeatable(command, "--name", "TEXT", arguments.names, "Only this case; may be repeated");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/cli/command_line.h"
+#include "tools/common/model_arguments.h"
 
 namespace kiln::tools {
 
@@ -11,7 +12,7 @@ void add_bench_command(CommandLine& line);
 /// The commands that need OpenCL. In a build without it, they say so.
 void add_kernel_commands(CommandLine& line);
 
-/// `--dim`, where it bakes a model's dim in.
-CLI::Option* add_dim_option(CLI::App& command, std::vector<std::string>& dims);
+/// `--dim`, where it bakes a model's dim in, and `--precision`. Returns the first.
+CLI::Option* add_model_options(CLI::App& command, ModelArguments& arguments);
 
 }  // namespace kiln::tools

@@ -7,29 +7,20 @@
 #include "tools/cli/commands.h"
 #include "tools/common/files.h"
 #include "tools/common/messages.h"
+#include "tools/common/model_file.h"
 #include "tools/common/npy.h"
-#include "tools/onnx/onnx.h"
 
 namespace kiln::tools {
 namespace {
-
-/// What to run, with the elements of each input.
-struct Work {
-  std::string kind;
-  Descriptor descriptor;
-  std::vector<std::string> arrays;
-  /// The inputs' types, with numbers for any names.
-  std::vector<TensorType> types;
-};
 
 void check_file_count(std::string_view kind, std::string_view flag, std::size_t wanted, std::size_t given) {
   if (given != wanted)
     refuse("this {} needs {} --{} {}, not {}", kind, wanted, flag, wanted == 1 ? "file" : "files", given);
 }
 
-void check_output_files(const Work& work, const RunArguments& arguments) {
+void check_output_files(std::string_view kind, std::size_t count, const RunArguments& arguments) {
   namespace fs = std::filesystem;
-  check_file_count(work.kind, "output", work.descriptor.outputs().size(), arguments.outputs.size());
+  check_file_count(kind, "output", count, arguments.outputs.size());
   std::set<fs::path> targets;
   for (const std::string& output : arguments.outputs) {
     if (output.empty() || output == "-")
@@ -37,7 +28,7 @@ void check_output_files(const Work& work, const RunArguments& arguments) {
     // A pipe has no canonical path. Any other trouble is reported when the file is written.
     std::error_code unknown;
     if (fs::equivalent(output, arguments.descriptor, unknown))
-      refuse("--output {} is the {} itself", output, work.kind == "model" ? "model" : "descriptor");
+      refuse("--output {} is the {} itself", output, kind == "model" ? "model" : "descriptor");
     const fs::path target = fs::weakly_canonical(fs::absolute(output), unknown);
     if (!targets.insert(unknown ? fs::path(output) : target).second &&
         !fs::is_character_file(output, unknown))
@@ -56,31 +47,6 @@ NpyArray read_input(const std::string& path, const TensorType& wanted, std::size
   });
 }
 
-Work read_work(const RunArguments& arguments) {
-  if (importer::is_model_path(arguments.descriptor)) {
-    importer::BoundModel model =
-        importer::bind_model(arguments.descriptor, arguments.inputs, importer::parse_dims(arguments.dims));
-    Work work{"model", model.descriptor, std::move(model.inputs), std::move(model.types)};
-    check_output_files(work, arguments);
-    for (const std::string& note : model.notes) fmt::print(stderr, "{}: {}\n", arguments.descriptor, note);
-    return work;
-  }
-  if (!arguments.dims.empty()) refuse("--dim needs a .onnx model");
-  const Descriptor descriptor = read_descriptor_file(arguments.descriptor);
-  Work work{descriptor.type(), descriptor, {}, {}};
-  check_file_count(work.kind, "input", descriptor.inputs().size(), arguments.inputs.size());
-  check_output_files(work, arguments);
-  for (std::size_t i = 0; i < arguments.inputs.size(); ++i) {
-    const TensorType& wanted = descriptor.inputs()[i];
-    NpyArray array = read_input(arguments.inputs[i], wanted, i);
-    work.arrays.push_back(std::move(array.bytes));
-    work.types.push_back({wanted.dtype, array.type.dims, wanted.strides, wanted.quantization});
-  }
-  // Before a device is opened or anything is compiled.
-  descriptor.sizes_of(work.types);
-  return work;
-}
-
 Tensor upload(Runtime& runtime, const TensorType& type, const std::string& bytes, const std::string& path) {
   Tensor tensor = runtime.empty(type);
   runtime.write(tensor, bytes.data(), bytes.size());
@@ -93,25 +59,16 @@ Tensor upload(Runtime& runtime, const TensorType& type, const std::string& bytes
   return tensor;
 }
 
-}  // namespace
-
-int run_op(const CommonArguments& common, const RunArguments& arguments) {
-  auto [kind, descriptor, arrays, types] = read_work(arguments);
-  Runtime runtime(common.runtime);
-  std::vector<Tensor> inputs;
-  for (std::size_t i = 0; i < arrays.size(); ++i) {
-    const std::string& path = kind == "model" ? arguments.descriptor : arguments.inputs[i];
-    inputs.push_back(upload(runtime, types[i], std::exchange(arrays[i], {}), path));
-  }
-  const std::vector<Tensor> outputs = runtime.run(descriptor, inputs);
-
+void save(const RunArguments& arguments, const std::vector<Array>& outputs) {
   OutputFiles files;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const std::vector<char> bytes = runtime.download<char>(outputs[i]);
+    const std::span<const char> bytes = outputs[i].values<char>();
     files.write(arguments.outputs[i], {npy_header(outputs[i].type()), {bytes.data(), bytes.size()}});
   }
   files.commit();
+}
 
+void report(const CommonArguments& common, std::string_view kind, const Runtime& runtime) {
   const Counters counters = runtime.counters();
   if (common.json) {
     print_json({{"device", runtime.device().name},
@@ -126,6 +83,53 @@ int run_op(const CommonArguments& common, const RunArguments& arguments) {
     fmt::print(stderr, "{} on {}: {} compiled, {} from the cache, {} launched\n", kind, runtime.device().name,
                counters.compiled, counters.cache_hits, counters.launches);
   }
+}
+
+/// Everything is checked before a device is opened or anything is compiled.
+void run_descriptor(const CommonArguments& common, const RunArguments& arguments) {
+  arguments.model.refuse_any();
+  const Descriptor descriptor = read_descriptor_file(arguments.descriptor);
+  check_file_count(descriptor.type(), "input", descriptor.inputs().size(), arguments.inputs.size());
+  check_output_files(descriptor.type(), descriptor.outputs().size(), arguments);
+  std::vector<std::string> arrays;
+  std::vector<TensorType> types;
+  for (const TensorType& wanted : descriptor.inputs()) {
+    NpyArray array = read_input(arguments.inputs[types.size()], wanted, types.size());
+    arrays.push_back(std::move(array.bytes));
+    types.push_back({wanted.dtype, array.type.dims, wanted.strides, wanted.quantization});
+  }
+  descriptor.sizes_of(types);
+
+  Runtime runtime(common.runtime);
+  std::vector<Tensor> inputs;
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    inputs.push_back(upload(runtime, types[i], std::exchange(arrays[i], {}), arguments.inputs[i]));
+  std::vector<Array> outputs;
+  for (const Tensor& output : runtime.run(descriptor, inputs))
+    outputs.emplace_back(TensorType{output.type().dtype, output.type().dims}, runtime.download<char>(output));
+  save(arguments, outputs);
+  report(common, descriptor.type(), runtime);
+}
+
+void run_model(const CommonArguments& common, const RunArguments& arguments) {
+  const ModelOptions options = arguments.model.options();
+  const ModelFile file(arguments.descriptor, options);
+  const std::map<std::string, Array> inputs = file.read_inputs(arguments.inputs);
+  check_output_files("model", file.maker().outputs().size(), arguments);
+
+  const Runtime runtime(common.runtime);
+  const Model model(runtime, arguments.descriptor, options);
+  const std::map<std::string, Array> results = with_context(arguments.descriptor, [&] { return model.run(inputs); });
+  std::vector<Array> outputs;
+  for (const ModelTensor& output : model.outputs()) outputs.push_back(results.at(output.name));
+  save(arguments, outputs);
+  report(common, "model", runtime);
+}
+
+}  // namespace
+
+int run_op(const CommonArguments& common, const RunArguments& arguments) {
+  is_model_path(arguments.descriptor) ? run_model(common, arguments) : run_descriptor(common, arguments);
   return 0;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tools/common/common_arguments.h"
+#include "tools/common/model_arguments.h"
 
 namespace kiln::tools {
 
@@ -16,7 +17,7 @@ struct LookUpArguments {
 
 struct PrewarmArguments {
   std::vector<std::string> manifests;
-  std::vector<std::string> dims;
+  ModelArguments model;
   bool check = false;
   bool from_cache = false;
   std::size_t jobs = 0;
@@ -38,7 +39,7 @@ struct PruneArguments {
 /// Which entries to ship. By default, all.
 struct Selection {
   std::vector<std::string> manifests;
-  std::vector<std::string> dims;
+  ModelArguments model;
   bool only_pinned = false;
 };
 

@@ -6,6 +6,8 @@
 
 #include "generator/descriptor/state.h"
 #include "tools/common/files.h"
+#include "tools/common/messages.h"
+#include "tools/common/model_file.h"
 #include "tools/onnx/onnx.h"
 
 namespace kiln::tools {
@@ -39,33 +41,37 @@ std::vector<ManifestEntry> read_manifest(const std::string& path) {
   return parse_json_file(path, [&](std::string_view text) { return read_entries(text, shown_path(path)); });
 }
 
-std::vector<ManifestEntry> read_subgraphs(const std::string& path, const std::vector<std::string>& dims) {
-  const importer::Extraction extraction = importer::extract(path, importer::parse_dims(dims));
+std::vector<ManifestEntry> read_subgraphs(const std::string& path, const Sizes& dims) {
+  const importer::Extraction extraction = importer::extract(path, dims);
   fmt::print(stderr, "{}: {}", path, importer::summarize(extraction));
   std::vector<ManifestEntry> entries;
-  entries.reserve(extraction.subgraphs.size() + 1);
-  for (const importer::Subgraph& subgraph : extraction.subgraphs)
-    entries.push_back({fmt::format("{}: entry {}", path, entries.size() + 1), subgraph.descriptor});
-  const std::optional<Descriptor> whole = extraction.whole();
-  const auto is_whole = [&](const ManifestEntry& entry) {
-    return anonymous(*entry.descriptor).json() == anonymous(*whole).json();
-  };
-  if (whole && std::ranges::none_of(entries, is_whole))
-    entries.push_back({path + ": the whole model", whole});
+  entries.reserve(extraction.subgraphs.size());
+  for (const importer::ExtractedGraph& subgraph : extraction.subgraphs) {
+    entries.push_back(
+        {fmt::format("{}: entry {}", path, entries.size() + 1), subgraph.descriptor, "", extraction.names});
+  }
   if (entries.empty()) refuse("{}: it has no supported subgraphs", path);
-  for (ManifestEntry& entry : entries) entry.own_names = extraction.names;
   return entries;
+}
+
+std::vector<ManifestEntry> read_model(const std::string& path, const ModelOptions& options) {
+  try {
+    const ModelFile file(path, options);
+    return {{path, file.form().descriptor, "", file.maker().own_names(), path}};
+  } catch (const Error& error) {
+    if ((error.code() != ErrorCode::unsupported && !is_at_limit(error)) || options.precision != Precision::f32) throw;
+    warn(fmt::format("only its subgraphs are taken: {}", error.what()));
+    return read_subgraphs(path, options.dims);
+  }
 }
 
 }  // namespace
 
-std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths,
-                                          const std::vector<std::string>& dims) {
-  if (!dims.empty() && std::ranges::none_of(paths, importer::is_model_path))
-    refuse("--dim needs a .onnx model");
+std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths, const ModelArguments& model) {
+  if (std::ranges::none_of(paths, is_model_path)) model.refuse_any();
   std::vector<ManifestEntry> entries;
   for (const std::string& path : paths) {
-    std::ranges::move(importer::is_model_path(path) ? read_subgraphs(path, dims) : read_manifest(path),
+    std::ranges::move(is_model_path(path) ? read_model(path, model.options()) : read_manifest(path),
                       std::back_inserter(entries));
   }
   return entries;

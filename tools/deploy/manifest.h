@@ -7,6 +7,8 @@
 
 #include <kiln/descriptor.h>
 
+#include "tools/common/model_arguments.h"
+
 namespace kiln::tools {
 
 struct ManifestEntry {
@@ -15,12 +17,13 @@ struct ManifestEntry {
   std::string error = {};  ///< Why there is no descriptor.
   /// From a model: for each name in its descriptors, the model's own.
   std::map<std::string, std::string> own_names = {};
+  /// The file, if the entry is a whole model.
+  std::string model = {};
 };
 
 /// A bad entry costs only itself. Throws if a file as a whole cannot be read.
-/// An ONNX model stands for its supported subgraphs, under the `--dim` arguments in `dims`, and for
-/// the graph that `kiln run` makes of it, if there is one.
+/// An ONNX model stands for the graph that a Model runs, or if there is none, for its supported subgraphs.
 std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths,
-                                          const std::vector<std::string>& dims);
+                                          const ModelArguments& model);
 
 }  // namespace kiln::tools

@@ -26,7 +26,7 @@ class Prewarming {
       : common_(common), arguments_(arguments), options_(options_for(common, arguments.look_up)) {}
 
   int run() {
-    for (ManifestEntry& entry : read_manifests(arguments_.manifests, arguments_.dims))
+    for (ManifestEntry& entry : read_manifests(arguments_.manifests, arguments_.model))
       add(std::move(entry), true);
     if (arguments_.from_cache) add_stored_descriptors();
     if (arguments_.check || items_.empty()) {

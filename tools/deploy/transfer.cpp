@@ -21,7 +21,7 @@ class Gathering {
       : options_(detail::resolved(common.runtime)),
         layers_(options_),
         only_pinned_(selection.only_pinned),
-        wanted_(wanted_descriptors(selection.manifests, selection.dims)),
+        wanted_(wanted_descriptors(selection.manifests, selection.model)),
         missing_(wanted_),
         take_(take) {}
 
@@ -132,9 +132,9 @@ void TransferSummary::report(const CommonArguments& common, std::string_view ver
 }
 
 std::map<std::string, std::string> wanted_descriptors(const std::vector<std::string>& manifests,
-                                                      const std::vector<std::string>& dims) {
+                                                      const ModelArguments& model) {
   std::map<std::string, std::string> places;
-  for (const ManifestEntry& entry : read_manifests(manifests, dims)) {
+  for (const ManifestEntry& entry : read_manifests(manifests, model)) {
     if (!entry.descriptor) refuse("{}: {}", entry.place, entry.error);
     places.emplace(anonymous(*entry.descriptor).json(), entry.place);
   }

@@ -26,7 +26,7 @@ struct TransferSummary {
 
 /// The place of each descriptor, by the form that the cache has. Refuses a bad one.
 std::map<std::string, std::string> wanted_descriptors(const std::vector<std::string>& manifests,
-                                                      const std::vector<std::string>& dims);
+                                                      const ModelArguments& model);
 
 using TakePlans = std::function<void(const std::vector<cache::PlanEntry>&, const cache::Blob*)>;
 

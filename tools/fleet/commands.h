@@ -7,7 +7,7 @@ namespace kiln::tools {
 
 struct PullArguments {
   std::vector<std::string> manifests;
-  std::vector<std::string> dims;
+  ModelArguments model;
   std::string fingerprint;
 };
 

@@ -8,6 +8,7 @@
 #include "generator/base/names.h"
 #include "generator/descriptor/state.h"
 #include "tools/common/files.h"
+#include "tools/common/model_file.h"
 
 namespace kiln::tools {
 namespace {
@@ -87,12 +88,11 @@ Descriptor to_descriptor(const DescriptorFlags& flags) {
   for (const std::string& output : flags.outputs) object["outputs"].push_back(tensor_of(output));
 
   const bool looks_like_file = flags.subject == "-" || flags.subject.find_first_of("./") != std::string::npos;
-  if (fold_name(std::filesystem::path(flags.subject).extension().string()) == fold_name(".onnx")) {
-    refuse(
-        "{0} is a model, not a descriptor. For its first subgraph: kiln extract {0} | jq '.[0]' | gen-kernel "
-        "-",
-        flags.subject);
+  if (is_model_path(flags.subject)) {
+    if (!object.empty()) refuse("a model cannot be combined with flags that describe an op");
+    return ModelFile(flags.subject, flags.model.options()).form().descriptor;
   }
+  flags.model.refuse_any();
   if (looks_like_file || (object.empty() && std::filesystem::is_regular_file(flags.subject))) {
     if (!object.empty()) refuse("a descriptor in a file cannot be combined with flags that describe an op");
     return read_descriptor_file(flags.subject);

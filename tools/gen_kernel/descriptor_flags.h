@@ -6,12 +6,15 @@
 
 #include <kiln/descriptor.h>
 
+#include "tools/common/model_arguments.h"
+
 #include "generator/ops/ops.h"
 
 namespace kiln::tools {
 
 /// A descriptor as it is written on the command line.
 struct DescriptorFlags {
+  ModelArguments model;
   std::string subject;                            ///< An op's name, a file, or `-`.
   std::map<std::string, std::string> attributes;  ///< By JSON key. Empty ones were not given.
   std::vector<std::string> inputs;

@@ -4,8 +4,10 @@
 #include "generator/base/fail.h"
 #include "generator/descriptor/state.h"
 #include "generator/json/spelling.h"
+#include "runtime/model/onnx/file/reader.h"
+#include "tools/onnx/foreign_shapes.h"
 #include "tools/onnx/graph_limits.h"
-#include "tools/onnx/import.h"
+#include "tools/onnx/onnx.h"
 #include "tools/onnx/partition.h"
 #include "tools/onnx/subgraph.h"
 
@@ -16,7 +18,7 @@ std::vector<TensorUse> uses_of(const std::shared_ptr<Network>& network, const Va
   std::vector<TensorUse> uses;
   for (const ValueId id : ids) {
     const Value& value = network->values[id];
-    TensorUse& use = uses.emplace_back(TensorUse{value.name, value.source, {}, {}});
+    TensorUse& use = uses.emplace_back(TensorUse{id, value.name, value.source, {}, {}});
     if (!value.shape || !find_dtype(value.shape->element)) continue;
     use.type = written({dtype_of(value.shape->element), value.shape->dims});
     if (value.source == Source::formulas) use.formulas = value.formulas;
@@ -38,17 +40,6 @@ std::vector<bool> escaping_values(const Network& network, const std::vector<std:
     }
   }
   return escapes;
-}
-
-std::optional<Descriptor> whole_graph(Network& network) {
-  const std::vector<int> live = live_nodes(network);
-  if (std::ranges::any_of(live, [&](int node) { return network.nodes[node].fate == Fate::left_out; }))
-    return std::nullopt;
-  try {
-    return describe(build_graph(network, live, network.outputs).spec);
-  } catch (const Error&) {
-    return std::nullopt;  // It is past a graph's limits.
-  }
 }
 
 Extraction extract_network(const std::shared_ptr<Network>& network) {
@@ -86,8 +77,7 @@ Extraction extract_network(const std::shared_ptr<Network>& network) {
   extraction.outputs = uses_of(network, network->outputs);
   extraction.folded_nodes = std::ranges::count(network->nodes, Fate::folded, &NetworkNode::fate);
   extraction.conditions = network->conditions();
-  extraction.notes = network->notes;
-  extraction.whole = [network] { return whole_graph(*network); };
+  extraction.warnings = network->warnings;
   return extraction;
 }
 
@@ -95,12 +85,13 @@ Extraction extract_network(const std::shared_ptr<Network>& network) {
 
 Extraction extract(const std::string& path, const DimValues& dims) {
   return with_context(path, [&] {
-    const ModelGraph graph = read_model(path);
+    const OnnxModel model = read_model(path);
+    const ModelGraph& graph = model.graph;
     std::vector<GivenInput> inputs;
     inputs.reserve(graph.inputs.size());
-    const NamedDims named(graph, NamedDims::fixed_by(graph, dims));
+    const NamedDims named(graph.inputs, NamedDims::fixed_by(graph, dims));
     for (const Declaration& input : graph.inputs) inputs.push_back({named.shape_of(input)});
-    Extraction extraction = extract_network(std::make_shared<Network>(import_graph(graph, inputs, named)));
+    Extraction extraction = extract_network(std::make_shared<Network>(import_graph(graph, inputs, named, {infer_foreign})));
     extraction.names = named.names();
     return extraction;
   });

@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "generator/flow/builder.h"
-#include "tools/onnx/ops/ops.h"
-#include "tools/onnx/windows.h"
+#include "tools/onnx/schema_shapes.h"
 
 namespace kiln::importer {
 namespace {
@@ -14,21 +13,6 @@ Extent joined_extent(Translation& t, const Extent& left, const Extent& right) {
   if (left == 1 || right == 1) return left * right;
   t.assume_equal(left, right);
   return flow::plainer(left, right);
-}
-
-Extents multiplied_dims(Translation& t, Extents left, Extents right) {
-  if (left.empty() || right.empty()) refuse("its inputs need a rank of 1 or more");
-  Extents matrix;
-  if (left.size() > 1) matrix.push_back(left[left.size() - 2]);
-  if (right.size() > 1) matrix.push_back(right.back());
-  t.assume_equal(left.back(), right[right.size() > 1 ? right.size() - 2 : 0]);
-  for (Extents* dims : {&left, &right}) dims->resize(std::max<std::size_t>(dims->size(), 2) - 2);
-  if (left.size() < right.size()) left.swap(right);
-  auto extent = left.end() - std::ssize(right);
-  for (auto other = right.begin(); other != right.end(); ++other, ++extent)
-    *extent = joined_extent(t, *extent, *other);
-  left.insert(left.end(), matrix.begin(), matrix.end());
-  return left;
 }
 
 /// The dims of the label `.`, which stands for an ellipsis, and the one extent of each other label.
@@ -82,41 +66,13 @@ Extents attended_dims(Translation& t) {
   return dims;
 }
 
-Extents batched_gemm_dims(Translation& t) {
-  Extents dims = t.dims(t.input(0));
-  const Extents& matrix = t.dims(t.input(1));
-  if (dims.empty() || matrix.size() != 2) refuse("its inputs need ranks of 1 or more, and 2");
-  if (t.integer("transA", 0) != 0 && dims.size() > 1) dims[dims.size() - 2] = dims.back();
-  dims.back() = matrix[t.integer("transB", 0) != 0 ? 0 : 1];
-  return dims;
-}
-
-ElementType product_element(Translation& t) {
-  if (t.node().op.ends_with("Integer")) return element_of(DType::i32);
-  return t.shape(t.input(t.node().op.starts_with("QLinear") ? 7 : 0)).element;
-}
-
 /// For ops that are newer than the ONNX library may be, or that have changed since, or where it would lose a
 /// formula.
 std::vector<Shape> infer_by_own_rules(Translation& t) {
   const std::string& op = t.node().op;
   if (!t.has_input(0)) return {};
   const Shape& first = t.shape(t.input(0));
-  if (is_one_of(op, {"AveragePool", "LpPool", "MaxPool"})) {
-    const Extents dims = pooled_dims(t);
-    return {{first.element, dims}, {element_of(DType::i64), dims}};
-  }
-  if (is_one_of(op, {"Conv", "ConvInteger", "ConvTranspose", "MaxUnpool", "QLinearConv"})) {
-    check_window(t);
-    const Extents& weights = t.dims(t.input(op == "QLinearConv" ? 3 : 1));
-    if (weights.size() != first.dims.size()) refuse("its inputs differ in rank");
-    if (op != "MaxUnpool") return {{product_element(t), convolved_dims(t, weights)}};
-  }
-  if (is_one_of(op, {"MatMul", "MatMulInteger", "QLinearMatMul"}))
-    return {
-        {product_element(t), multiplied_dims(t, first.dims, t.dims(t.input(op == "QLinearMatMul" ? 3 : 1)))}};
   if (op == "Einsum") return {{first.element, einsum_dims(t)}};
-  if (op == "Resize" && t.opset() >= 11) return {{first.element, resized_dims(t)}};
   if (op == "DequantizeLinear") {
     const ElementType element = t.integer("output_dtype", 0);
     return {{element != 0 ? element : t.shape(t.input(1)).element, first.dims}};
@@ -131,7 +87,6 @@ std::vector<Shape> infer_by_own_rules(Translation& t) {
     return {product};
   }
   if (op == "Attention" && t.opset() >= 23) return {{first.element, attended_dims(t)}};
-  if (op == "Gemm" && first.dims.size() != 2) return {{first.element, batched_gemm_dims(t)}};
   if (is_one_of(op,
                 {"BitwiseNot", "Gelu", "GroupNormalization", "Identity", "Mish", "RMSNormalization",
                  "RotaryEmbedding", "ScatterElements", "ScatterND", "SimplifiedLayerNormalization", "Swish",
@@ -161,8 +116,7 @@ PartialShape read_inferred(const Declaration& inferred, const std::vector<Operan
 
 }  // namespace
 
-std::vector<PartialShape> infer_foreign(Translation& t, Network& network,
-                                        const std::vector<std::pair<std::string, ValueId>>& operands) {
+std::vector<PartialShape> infer_foreign(Translation& t, Network& network, const NamedOperands& operands) {
   const Node& node = t.node();
   std::vector<PartialShape> outputs;
   for (const Shape& shape : infer_by_own_rules(t)) {
@@ -180,8 +134,7 @@ std::vector<PartialShape> infer_foreign(Translation& t, Network& network,
     const Extents& dims = operand.shape.dims;
     const bool is_short =
         dims.empty() || (dims.size() == 1 && surely_at_most(dims[0], longest_shape_operand));
-    // A bias is short too, and weights are not worth reading.
-    if (is_short && node.op != "Gemm" && network.values[id].is_knowable && find_dtype(operand.shape.element))
+    if (is_short && network.values[id].is_knowable && find_dtype(operand.shape.element))
       operand.bytes = network.bytes(id);
   }
   outputs.resize(node.outputs.size());

@@ -38,7 +38,7 @@ std::size_t longest_run(Network& network, std::span<const int> nodes, const std:
         if (network.values[id].source == Source::formulas) {
           graph_nodes += most_nodes_of_value;
         } else {
-          ++(repeated_number(network, id) ? graph_nodes : inputs);
+          ++(network.repeated_number(id) ? graph_nodes : inputs);
         }
       }
       names.insert(network.steps[step].names.begin(), network.steps[step].names.end());

@@ -1,7 +1,7 @@
 // Keeps subgraphs within a graph's limits on inputs, outputs, nodes and names.
 #pragma once
 
-#include "tools/onnx/network.h"
+#include "runtime/model/onnx/network.h"
 
 namespace kiln::importer {
 

@@ -11,11 +11,6 @@
 namespace kiln::importer {
 namespace {
 
-/// The node that must run for the value to exist, or -1.
-int producer_of(const Network& network, ValueId id) {
-  return network.values[id].source == Source::computed ? network.values[id].node : -1;
-}
-
 /// The graph of groups, grown a node at a time. A group goes by one of its nodes.
 class Groups {
  public:
@@ -35,7 +30,7 @@ class Groups {
   void add(int node) {
     std::set<int> sources;
     for (const ValueId id : network_.nodes[node].inputs) {
-      if (const int producer = producer_of(network_, id); producer >= 0) sources.insert(group_of(producer));
+      if (const int producer = network_.producer_of(id); producer >= 0) sources.insert(group_of(producer));
     }
     for (const int source : sources) readers_[source].push_back(node);
     if (is_left_out(node)) return;
@@ -91,24 +86,8 @@ class Groups {
 
 }  // namespace
 
-std::vector<int> live_nodes(const Network& network) {
-  std::vector<bool> is_needed(network.nodes.size());
-  const auto need = [&](ValueId id) {
-    if (const int producer = producer_of(network, id); producer >= 0) is_needed[producer] = true;
-  };
-  std::ranges::for_each(network.outputs, need);
-  std::vector<int> live;
-  for (int node = count_of(network.nodes) - 1; node >= 0; --node) {
-    if (!is_needed[node]) continue;
-    live.push_back(node);
-    std::ranges::for_each(network.nodes[node].inputs, need);
-  }
-  std::ranges::reverse(live);
-  return live;
-}
-
 std::vector<std::vector<int>> partition(const Network& network) {
-  const std::vector<int> live = live_nodes(network);
+  const std::vector<int> live = network.live_nodes();
   Groups groups(network);
   for (const int node : live) groups.add(node);
 

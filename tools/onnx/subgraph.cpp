@@ -6,6 +6,7 @@
 
 #include "generator/base/fail.h"
 #include "generator/json/spelling.h"
+#include "runtime/model/graph.h"
 
 namespace kiln::importer {
 namespace {
@@ -18,10 +19,7 @@ void add_graph_node(GraphSpec& graph, OpSpec op, std::vector<int> inputs, std::v
 /// Adds the nodes that make a value from its formulas, which the graph knows as `result`.
 void add_formula_nodes(Network& network, ValueId id, GraphSpec& graph, int result) {
   const Value& value = network.values[id];
-  const DType dtype = network.type(id).dtype;
-  std::vector<OpSpec> ops{OpSpec("extents").with("sizes", value.formulas)};
-  if (value.shape->dims.size() != 1) ops.push_back(OpSpec("reshape").with("shape", value.shape->dims));
-  if (dtype != DType::i64) ops.push_back(OpSpec("cast").with_output(dtype));
+  const std::vector<OpSpec> ops = network.formula_ops(id);
   std::vector<int> inputs;
   for (const OpSpec& op : ops) {
     const int output = &op == &ops.back() ? result : graph.add_value(network.unique_name(value.name));
@@ -42,19 +40,6 @@ void note_names(const Value& value, Names& names) {
   if (value.source == Source::formulas) note_names(value.formulas, names);
 }
 
-std::optional<Scalar> repeated_number(Network& network, ValueId id) {
-  constexpr std::int64_t longest_searched = 1 << 16;
-  const Value& value = network.values[id];
-  if (value.fill || !value.is_constant()) return value.fill;
-  const TensorType type = network.type(id);
-  // Weights stay inputs even if they happen to repeat, so that equal layers give equal graphs.
-  const std::int64_t limit = value.source == Source::initializer ? 1 : longest_searched;
-  if (type.element_count() == 0 || type.element_count() > limit) return std::nullopt;
-  const std::string_view bytes = network.bytes(id);
-  if (!bytes.starts_with(bytes.substr(size_of(type.dtype)))) return std::nullopt;
-  return network.elements(id).front();
-}
-
 BuiltGraph build_graph(Network& network, const std::vector<int>& nodes, const Values& outputs) {
   BuiltGraph built;
   GraphSpec& graph = built.spec;
@@ -69,12 +54,8 @@ BuiltGraph build_graph(Network& network, const std::vector<int>& nodes, const Va
     note_names(value, names);
     if (value.source == Source::formulas) {
       add_formula_nodes(network, id, graph, number);
-    } else if (const std::optional<Scalar> element = repeated_number(network, id)) {
-      OpSpec constant("constant");
-      constant.with("dtype", std::string(name_of(type.dtype)))
-          .with("dims", type.dims)
-          .with("value", *element);
-      add_graph_node(graph, std::move(constant), {}, {number});
+    } else if (const std::optional<Scalar> element = network.repeated_number(id)) {
+      add_graph_node(graph, model::constant_op(type, *element), {}, {number});
     } else {
       graph.inputs.push_back({number, type});
       built.inputs.push_back(id);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "generator/ops/graph_spec.h"
-#include "tools/onnx/network.h"
+#include "runtime/model/onnx/network.h"
 
 namespace kiln::importer {
 
@@ -20,8 +20,5 @@ void note_names(const Value& value, Names& names);
 
 /// The most nodes that stand for a value that is baked in.
 inline constexpr int most_nodes_of_value = 3;
-
-/// The number that a graph holds in place of reading the value as an input, if there is one.
-std::optional<Scalar> repeated_number(Network& network, ValueId id);
 
 }  // namespace kiln::importer

@@ -41,7 +41,7 @@ std::string summarize(const Extraction& extraction) {
   if (shown < extraction.conditions.size())
     text += fmt::format("conditions: {} in all, which `kiln extract --json` lists\n",
                         extraction.conditions.size());
-  for (const std::string& note : extraction.notes) text += note + "\n";
+  for (const std::string& warning : extraction.warnings) text += fmt::format("warning: {}\n", warning);
   return text;
 }
 

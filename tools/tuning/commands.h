@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "tools/common/common_arguments.h"
+#include "tools/common/model_arguments.h"
 
 namespace kiln::tools {
 
 struct TrialArguments {
   std::vector<std::string> manifests;
-  std::vector<std::string> dims;
+  ModelArguments model;
   double timeout = 60;
 };
 

@@ -7,6 +7,7 @@
 #include "tools/common/program.h"
 #include "tools/tuning/commands.h"
 #include "tools/tuning/device_cases.h"
+#include "tools/tuning/layer_check.h"
 #include "tools/tuning/sized_ops.h"
 #include "tools/tuning/supervised_work.h"
 
@@ -37,12 +38,14 @@ class Selftest final : SupervisedWork {
   struct Check {
     SkeletonCase path;
     Sizes sizes;
+    std::string model = {};  ///< The file, for a whole model.
     bool is_suspect = false;
     std::optional<std::string> fault = {};  ///< Empty if it passed.
   };
 
   void add_built_in_cases() {
-    if (!arguments_.dims.empty()) refuse("--dim needs a manifest or a model");
+    if (!arguments_.model.dims.empty()) refuse("--dim needs a manifest or a model");
+    arguments_.model.refuse_any();
     for (const std::vector<SkeletonCase>& cases : {skeleton_cases(), device_cases()}) {
       for (const SkeletonCase& path : cases) {
         Sizes sizes;
@@ -53,9 +56,9 @@ class Selftest final : SupervisedWork {
   }
 
   void add_users_ops() {
-    for (const SizedOp& op : read_sized_ops(arguments_.manifests, arguments_.dims, OpenNames::all)) {
+    for (const SizedOp& op : read_sized_ops(arguments_.manifests, arguments_.model, OpenNames::all)) {
       if (!op.descriptor) refuse("{}: {}", op.place, op.error);
-      checks_.push_back({{op.place, "", "", "", *op.descriptor}, op.sizes});
+      checks_.push_back({{op.place, "", "", "", *op.descriptor}, op.sizes, op.model});
     }
   }
 
@@ -87,7 +90,7 @@ class Selftest final : SupervisedWork {
 
   bool is_done() const override { return next_batch().empty(); }
 
-  // These four run in the child.
+  // These five run in the child.
 
   void work(TrialCompiler& compiler, const Supervisor& supervisor) override {
     for (std::vector<std::size_t> batch; !(batch = next_batch()).empty();) {
@@ -125,6 +128,7 @@ class Selftest final : SupervisedWork {
                        const StoredBuild& built) const {
     if (!built.compiled.plan || !built.loaded.plan) return built.loaded.error;
     const Check& check = checks_[number];
+    if (!check.model.empty()) return fault_in_model(compiler, supervisor, number);
     std::vector<Sizes> all = tuning::awkward_sizes(check.path.descriptor, check.sizes);
     all.push_back(check.sizes);
     for (const Sizes& sizes : all) {
@@ -132,6 +136,20 @@ class Selftest final : SupervisedWork {
       if (!fault.empty()) return sizes.empty() ? fault : fault + ", at " + tuning::sizes_text(sizes);
     }
     return "";
+  }
+
+  /// Random weights would tell nothing: a deep model turns them into infinities.
+  std::string fault_in_model(TrialCompiler& compiler, const Supervisor& supervisor, std::size_t number) const {
+    const auto attempt = [&](const std::function<void()>& action) {
+      supervisor.attempt(tuning::Step::array({number}), action);
+    };
+    try {
+      return check_layers(checks_[number].model, {.precision = arguments_.model.options().precision},
+                          checks_[number].sizes, Runtime(compiler.runtime().native_queue(), options_),
+                          compiler.cpu(), attempt);
+    } catch (const Error& error) {
+      return error.what();
+    }
   }
 
   std::string fault_at(const Sizes& sizes, TrialCompiler& compiler, const Supervisor& supervisor,
@@ -189,7 +207,7 @@ class Selftest final : SupervisedWork {
   int report() const {
     Json cases = Json::array();
     std::vector<std::string> failed;
-    for (const auto& [path, sizes, is_suspect, fault] : checks_) {
+    for (const auto& [path, sizes, model, is_suspect, fault] : checks_) {
       cases.push_back({{"name", path.name}, {"passed", fault == ""}});
       if (fault == "") continue;
       failed.push_back(path.name);

@@ -7,7 +7,6 @@
 #include "generator/base/names.h"
 #include "generator/descriptor/state.h"
 #include "runtime/tuning/sizes.h"
-#include "tools/onnx/onnx.h"
 
 namespace kiln::tools {
 namespace {
@@ -20,7 +19,7 @@ void give_sizes(SizedOp& op, const Descriptor& descriptor, const Sizes& given,
                 const std::vector<Descriptor>& manifest, OpenNames open_names) {
   const bool is_recorded_form = op.own_names.empty() && tuning::has_anonymous_names(descriptor);
   for (const std::string& name : descriptor.names()) {
-    const std::string& flag = users_name(op, name);
+    const std::string& flag = given.contains(name) ? name : users_name(op, name);
     if (given.contains(flag)) {
       op.sizes[name] = given.at(flag);
     } else if (open_names == OpenNames::only_of_forms && !is_recorded_form) {
@@ -34,13 +33,13 @@ void give_sizes(SizedOp& op, const Descriptor& descriptor, const Sizes& given,
 }  // namespace
 
 std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths,
-                                    const std::vector<std::string>& dims, OpenNames open_names) {
-  const Sizes given = importer::parse_dims(dims);
+                                    const ModelArguments& model, OpenNames open_names) {
+  const Sizes given = model.sizes();
   Sizes unused = given;
   std::vector<SizedOp> ops;
   std::set<std::string> seen;
   std::size_t position = 0;
-  const std::vector<ManifestEntry> entries = read_manifests(paths, {});
+  const std::vector<ManifestEntry> entries = read_manifests(paths, {.precision = model.precision});
   std::vector<Descriptor> manifest;
   for (const ManifestEntry& entry : entries) {
     if (entry.descriptor) manifest.push_back(*entry.descriptor);

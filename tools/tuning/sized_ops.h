@@ -13,9 +13,9 @@ struct SizedOp : ManifestEntry {
 /// Which names get values from sample_sizes if the user gives none.
 enum class OpenNames { all, only_of_forms };
 
-/// As read_manifests, but without the entries that repeat an earlier one. `dims` gives the values of
+/// As read_manifests, but without the entries that repeat an earlier one. `model.dims` gives the values of
 /// named extents, which stay named, and an entry that is left without one is invalid.
 std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths,
-                                    const std::vector<std::string>& dims, OpenNames open_names);
+                                    const ModelArguments& model, OpenNames open_names);
 
 }  // namespace kiln::tools

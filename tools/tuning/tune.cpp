@@ -42,7 +42,7 @@ class TuneCommand final : SupervisedWork {
   TuneCommand(const CommonArguments& common, const TuneArguments& arguments)
       : common_(common),
         arguments_(arguments),
-        ops_(read_sized_ops(arguments.manifests, arguments.dims, OpenNames::only_of_forms)),
+        ops_(read_sized_ops(arguments.manifests, arguments.model, OpenNames::only_of_forms)),
         rows_(ops_.size()),
         session_(valid_tasks(), detail::resolved(common.runtime), arguments.budget, arguments.again,
                  [this](std::size_t task, const TuneResult& result) { finish(op_of_task_[task], result); }) {}

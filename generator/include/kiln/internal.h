@@ -8,6 +8,7 @@ class Completion;
 struct DescriptorState;
 struct FutureState;
 struct GraphState;
+struct ModelState;
 struct OpSpec;
 struct PlanState;
 struct ReplayState;

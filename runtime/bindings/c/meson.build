@@ -19,3 +19,8 @@ c_tuning_lib = static_library('kiln-c-tuning', 'tuning.cpp',
   include_directories: runtime_includes,
   dependencies: generator_dep.partial_dependency(compile_args: true, includes: true),
   kwargs: library_part)
+# The same for models.
+c_model_lib = static_library('kiln-c-model', 'model.cpp',
+  include_directories: runtime_includes,
+  dependencies: generator_dep.partial_dependency(compile_args: true, includes: true),
+  kwargs: library_part)

@@ -20,6 +20,7 @@ core_module_sources = files(
   'core/descriptors.cpp',
   'core/dlpack.cpp',
   'core/gil.cpp',
+  'core/model.cpp',
   'core/module.cpp',
   'core/numpy_arrays.cpp',
   'core/op_descriptors.cpp',

@@ -6,6 +6,7 @@
 #include <kiln/error.h>
 #include <kiln/event.h>
 #include <kiln/graph.h>
+#include <kiln/model.h>
 #include <kiln/op.h>
 #include <kiln/options.h>
 #include <kiln/plan.h>

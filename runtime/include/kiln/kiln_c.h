@@ -27,12 +27,14 @@ struct _cl_event;
 struct _cl_mem;
 // NOLINTEND(bugprone-reserved-identifier)
 
+typedef struct kiln_array kiln_array;
 typedef struct kiln_buffer kiln_buffer;
 typedef struct kiln_descriptor kiln_descriptor;
 typedef struct kiln_devices kiln_devices;
 typedef struct kiln_event kiln_event;
 typedef struct kiln_future kiln_future;
 typedef struct kiln_manifest kiln_manifest;
+typedef struct kiln_model kiln_model;
 typedef struct kiln_op kiln_op;
 typedef struct kiln_options kiln_options;
 typedef struct kiln_plan kiln_plan;
@@ -480,6 +482,58 @@ KILN_API kiln_status kiln_replay_run(const kiln_replay* replay, kiln_event* cons
 KILN_API void kiln_replay_release(kiln_replay* replay);
 KILN_API size_t kiln_replay_launch_count(const kiln_replay* replay);
 KILN_API bool kiln_replay_uses_command_buffers(const kiln_replay* replay);
+
+// Models
+
+typedef int32_t kiln_precision;
+enum { KILN_PRECISION_F32 = 0, KILN_PRECISION_F16 = 1 };
+
+typedef struct kiln_model_options {
+  size_t struct_size;
+  const kiln_size* dims;  ///< Numbers to bake in for named dims.
+  size_t dim_count;
+  const char* data_folder;  ///< Where external data lies. NULL means beside the file.
+  kiln_precision precision;
+  int32_t reserved;  ///< 0.
+} kiln_model_options;
+
+/// One of a model's inputs or outputs.
+typedef struct kiln_model_tensor {
+  const char* name;
+  kiln_type type;                        ///< An open extent is -1.
+  const char* dim_names[KILN_MAX_RANK];  ///< The name or formula of each open extent, and else NULL.
+  bool has_dims;                         ///< False if the model declares no rank.
+} kiln_model_tensor;
+
+/// An input's dense elements in host memory.
+typedef struct kiln_host_input {
+  kiln_type type;
+  const void* data;
+  size_t bytes;
+} kiln_host_input;
+
+/// From an ONNX file, or from its content. `options` may be NULL.
+KILN_API kiln_status kiln_model_load(const kiln_runtime* runtime, const char* path,
+                                     const kiln_model_options* options, kiln_model** model);
+KILN_API kiln_status kiln_model_from_bytes(const kiln_runtime* runtime, const void* bytes, size_t size,
+                                           const kiln_model_options* options, kiln_model** model);
+KILN_API void kiln_model_release(kiln_model* model);
+KILN_API size_t kiln_model_input_count(const kiln_model* model);
+KILN_API size_t kiln_model_output_count(const kiln_model* model);
+/// NULL past the last.
+KILN_API const kiln_model_tensor* kiln_model_input(const kiln_model* model, size_t index);
+KILN_API const kiln_model_tensor* kiln_model_output(const kiln_model* model, size_t index);
+/// NULL if the graph that it runs depends on the inputs.
+KILN_API const kiln_descriptor* kiln_model_descriptor(const kiln_model* model);
+/// Inputs and outputs are in the model's order. It fills `outputs` with new tensors, and does not wait.
+KILN_API kiln_status kiln_model_run(const kiln_model* model, kiln_tensor* const* inputs, size_t input_count,
+                                    kiln_tensor** outputs, size_t output_count);
+/// The same from and to host memory. It blocks.
+KILN_API kiln_status kiln_model_run_host(const kiln_model* model, const kiln_host_input* inputs,
+                                         size_t input_count, kiln_array** outputs, size_t output_count);
+KILN_API const kiln_type* kiln_array_type(const kiln_array* array);
+KILN_API const void* kiln_array_data(const kiln_array* array);
+KILN_API void kiln_array_release(kiln_array* array);
 
 #ifdef __cplusplus
 }

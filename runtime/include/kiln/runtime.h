@@ -215,6 +215,7 @@ class KILN_API Runtime {
 
  private:
   friend detail::Access;
+  friend class Array;
   static void check_element(DType dtype, std::size_t bytes, bool is_floating);
   template <typename Element>
   static void check_element(DType dtype) {

@@ -5,9 +5,10 @@
 #include <onnx/defs/schema.h>
 #include <onnx/shape_inference/implementation.h>
 
+#include <kiln/version.h>
 #include "generator/base/fail.h"
 #include "tools/onnx/proto/isolated.h"
-#include "tools/onnx/proto/messages.h"
+#include "tools/onnx/proto/module.h"
 
 namespace kiln::importer {
 namespace {
@@ -57,13 +58,12 @@ std::string inferred_graph(const std::string& serialized) {
   return result.SerializeAsString();
 }
 
-}  // namespace
-
-std::vector<Declaration> infer_node(const Node& node, const std::vector<Operand>& operands) {
+std::string infer_node(const Node& node, const std::vector<Operand>& operands) {
   ::onnx::ModelProto model;
   model.set_ir_version(::onnx::IR_VERSION);
   ::onnx::GraphProto& graph = *model.mutable_graph();
-  ::onnx::NodeProto& alone = *graph.add_node() = *node.proto;
+  ::onnx::NodeProto& alone = *graph.add_node();
+  if (!alone.ParseFromString(std::string(node.message))) refuse("ONNX cannot read it");
   if (alone.domain() == "ai.onnx") alone.clear_domain();
   const auto opset =
       static_cast<int>(std::clamp<std::int64_t>(node.opset, 0, std::numeric_limits<int>::max()));
@@ -81,9 +81,11 @@ std::vector<Declaration> infer_node(const Node& node, const std::vector<Operand>
   ::onnx::GraphProto result;
   if (!answer || !result.ParseFromString(*answer)) refuse("ONNX's shape inference broke down on it");
   if (result.has_doc_string()) refuse("{}", result.doc_string().substr(0, result.doc_string().find('\n')));
-  std::vector<Declaration> outputs;
-  for (const ::onnx::ValueInfoProto& info : result.value_info()) outputs.push_back(read_declaration(info));
-  return outputs;
+  return *answer;
 }
 
+}  // namespace
 }  // namespace kiln::importer
+
+extern "C" [[gnu::visibility("default")]] const kiln::importer::ProtoModule kiln_onnx_module{
+    KILN_VERSION, kiln::importer::infer_node};

@@ -8,6 +8,7 @@ namespace kiln::python {
 void bind_apply(nanobind::module_& module);
 /// Descriptors and graphs.
 void bind_descriptors(nanobind::module_& module);
+void bind_model(nanobind::module_& module);
 /// Plans, their futures, events and replays.
 void bind_plans(nanobind::module_& module);
 void bind_tuning(nanobind::module_& module);

@@ -23,5 +23,6 @@ NB_MODULE(_core, module) {
   bind_tensor(module);
   bind_runtime(module);
   bind_apply(module);
+  bind_model(module);
   bind_tuning(module);
 }

@@ -1,5 +1,6 @@
-"""Kiln's ops on NumPy arrays, DLPack tensors, PyOpenCL arrays and its own tensors.
+"""Kiln's models and ops on NumPy arrays, DLPack tensors, PyOpenCL arrays and its own tensors.
 
+    outputs = kiln.Model("model.onnx").run({"x": array})
     rows = kiln.gather(table, ids, axis=0)
 
 An op returns the kind of array that it is given, or adds a node if it is given a Graph's values. It runs on
@@ -26,6 +27,7 @@ from ._errors import (
 )
 from ._event import Event
 from ._graph import Graph, Value
+from ._model import Model
 from ._op_functions import *  # noqa: F403
 from ._plan import Plan, PlanFuture, Replay
 from ._records import Counters, DeviceInfo, LogEntry, Remote, TuneResult
@@ -48,6 +50,7 @@ __all__ = [
     "InvalidArgumentError",
     "KilnWarning",
     "LogEntry",
+    "Model",
     "NotCachedError",
     "Plan",
     "PlanFuture",

@@ -21,6 +21,7 @@ package_files = [
   '_host.py',
   '_json.py',
   '_literals.py',
+  '_model.py',
   '_op_wrappers.py',
   '_opencl.py',
   '_plan.py',

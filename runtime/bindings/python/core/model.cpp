@@ -1,0 +1,94 @@
+#include <kiln/model.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "runtime/bindings/python/core/bindings.h"
+#include "runtime/bindings/python/core/gil.h"
+#include "runtime/bindings/python/core/numpy_arrays.h"
+#include "runtime/bindings/python/core/package.h"
+#include "runtime/bindings/python/core/runtime_object.h"
+#include "runtime/bindings/python/core/tensor_object.h"
+
+namespace kiln::python {
+namespace {
+
+std::string string_of(const nb::bytes& bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+/// Names cross over as bytes, since those in a file need not be UTF-8.
+std::string name_in(nb::handle key) {
+  return string_of(nb::cast<nb::bytes>(key));
+}
+
+/// `source` is a path's bytes, or else the model's.
+Model load_model(RuntimeObject& runtime, const nb::bytes& source, bool is_path, const Sizes& dims, bool is_half,
+                 const nb::bytes& data_folder) {
+  const ModelOptions options{dims, is_half ? Precision::f16 : Precision::f32, string_of(data_folder)};
+  const std::string_view content(source.c_str(), source.size());
+  return without_gil([&] {
+    return is_path ? Model(runtime.runtime(), content, options)
+                   : Model::from_bytes(runtime.runtime(), content.data(), content.size(), options);
+  });
+}
+
+nb::list listed(const std::vector<ModelTensor>& tensors) {
+  nb::list rows;
+  for (const auto& [name, type, has_dims] : tensors)
+    rows.append(nb::make_tuple(nb::bytes(name.data(), name.size()), type_to_python(type), has_dims));
+  return rows;
+}
+
+/// Each value is a dense array and whether it holds bf16. The results are in the model's order.
+nb::list run_on_arrays(const Model& model, const nb::dict& inputs) {
+  std::map<std::string, Array> arrays;
+  for (const auto& [key, value] : inputs) {
+    HostView view = view_numpy(value[0]).value();
+    if (nb::cast<bool>(value[1])) view.type.dtype = DType::bf16;
+    arrays.emplace(name_in(key), Array(view.type, view.data, view.type.span_bytes()));
+  }
+  const std::map<std::string, Array> results = without_gil([&] { return model.run(arrays); });
+  nb::list outputs;
+  for (const ModelTensor& output : model.outputs()) {
+    const Array& array = results.at(output.name);
+    const nb::capsule owner(new Array(array), [](void* held) noexcept { delete static_cast<Array*>(held); });
+    outputs.append(numpy_on({const_cast<void*>(array.data()), array.type(), true}, owner));
+  }
+  return outputs;
+}
+
+std::map<std::string, Tensor> tensors_in(const nb::dict& inputs) {
+  std::map<std::string, Tensor> tensors;
+  for (const auto& [key, value] : inputs) tensors.emplace(name_in(key), nb::cast<const TensorObject&>(value).tensor);
+  return tensors;
+}
+
+nb::list run_on_tensors(const Model& model, nb::handle runtime_object, const nb::dict& inputs) {
+  auto& runtime = nb::cast<RuntimeObject&>(runtime_object);
+  const std::map<std::string, Tensor> tensors = tensors_in(inputs);
+  const std::map<std::string, Tensor> results = without_gil([&] { return model.run(tensors); });
+  for (const auto& [key, value] : inputs) {
+    const auto& given = nb::cast<const TensorObject&>(value);
+    if (given.owner) runtime.hold(results.begin()->second.ready(), given.tensor.buffer(), given.owner);
+  }
+  runtime.release_finished();
+  nb::list outputs;
+  for (const ModelTensor& output : model.outputs())
+    outputs.append(to_python({results.at(output.name), nb::borrow(runtime_object)}));
+  return outputs;
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  module.def("load_model", load_model);
+  nb::class_<Model>(module, "Model")
+      .def("inputs", [](const Model& self) { return listed(self.inputs()); })
+      .def("outputs", [](const Model& self) { return listed(self.outputs()); })
+      .def("descriptor", [](const Model& self) { return self.descriptor(); })
+      .def("run_on_arrays", run_on_arrays)
+      .def("run_on_tensors", run_on_tensors);
+}
+
+}  // namespace kiln::python

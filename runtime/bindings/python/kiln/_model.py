@@ -1,0 +1,147 @@
+"""Whole ONNX models."""
+
+import os
+import weakref
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from . import _core, _opencl
+from ._descriptor import Descriptor, descriptor_on
+from ._errors import InvalidArgumentError
+from ._host import HostArray, to_host
+from ._records import PathLike
+from ._runtime import Runtime
+from ._sharing import announce
+from ._tensor import Tensor
+from ._types import TensorType, whole_sizes
+
+# Models that were given no runtime share one while any lives, so that one's tensors can feed another.
+_shared_runtimes: weakref.WeakValueDictionary[int, Runtime] = weakref.WeakValueDictionary()
+
+
+class Model:
+    """An ONNX model with its weights on a device. Threads may share it.
+
+    `source` is a file's path, or its content as bytes. By default it runs on the best GPU, or else on the
+    CPU. Named dims take any size with no new compile, but for those that `dims` bakes in. With the precision
+    "f16", weights and intermediates are stored in float16; sums, inputs and outputs stay as they are.
+    `data_folder` holds its external data, by default beside the file.
+    """
+
+    def __init__(
+        self,
+        source: PathLike | bytes | bytearray | memoryview,
+        *,
+        runtime: Runtime | None = None,
+        dims: Mapping[str, int] | None = None,
+        precision: Literal["f32", "f16"] = "f32",
+        data_folder: PathLike | None = None,
+    ) -> None:
+        if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+            raise TypeError(f"expected a path or an ONNX file's bytes, not a {type(source).__name__}")
+        if runtime is not None and not isinstance(runtime, Runtime):
+            raise TypeError(f"runtime must be a kiln.Runtime, not a {type(runtime).__name__}")
+        if precision not in ("f32", "f16"):
+            raise InvalidArgumentError(f'the precision must be "f32" or "f16", not {precision!r}')
+        self.runtime: Runtime = runtime or _shared_runtime()
+        is_path = isinstance(source, str | os.PathLike)
+        content = os.fsencode(source) if isinstance(source, str | os.PathLike) else bytes(source)
+        options = whole_sizes(dims or {}), precision == "f16", os.fsencode(data_folder or "")
+        try:
+            self._handle = _core.load_model(self.runtime, content, is_path, *options)
+        finally:
+            self.runtime._deliver_notices()
+        self._input_dtypes = {_decoded(name): type.dtype for name, type, _ in self._handle.inputs()}
+        self._output_dtypes = [(_decoded(name), type.dtype) for name, type, _ in self._handle.outputs()]
+
+    @property
+    def inputs(self) -> dict[str, TensorType | None]:
+        """By name, in the model's order. An open extent is a name. None if the model declares no rank."""
+        return _types_by_name(self._handle.inputs())
+
+    @property
+    def outputs(self) -> dict[str, TensorType | None]:
+        """As `inputs`. An open extent may be a formula of their names."""
+        return _types_by_name(self._handle.outputs())
+
+    @property
+    def descriptor(self) -> Descriptor | None:
+        """The graph that it runs, as for `Runtime.tune`. None if that depends on the inputs."""
+        handle = self._handle.descriptor()
+        return None if handle is None else descriptor_on(handle)
+
+    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+        """Takes every input by its name, and gives the outputs by theirs: arrays for arrays, tensors for tensors.
+
+        With tensors it does not wait. Lists and numbers take the dtype that the model declares.
+        """
+        values = _checked(inputs).values()
+        try:
+            if any(isinstance(value, Tensor) or _opencl.is_array(value) for value in values):
+                results = self._run_on_tensors(inputs)
+            else:
+                results = self._run_on_arrays(inputs)
+        finally:
+            self.runtime._deliver_notices()
+        return {name: result for (name, _), result in zip(self._output_dtypes, results, strict=True)}
+
+    def __repr__(self) -> str:
+        return f"<kiln.Model from {list(self.inputs)} to {list(self.outputs)} on {self.runtime.device.name}>"
+
+    def _host_array(self, name: str, value: object) -> HostArray:
+        try:
+            return to_host(value, self._input_dtypes.get(name))
+        except (TypeError, ValueError) as error:
+            error.args = (f'the input "{name}": {error}',)
+            raise
+
+    def _run_on_arrays(self, inputs: Mapping[str, Any]) -> list[Any]:
+        hosts = {name: self._host_array(name, value) for name, value in inputs.items()}
+        arrays = self._handle.run_on_arrays(
+            {_encoded(name): (host.dense(), host.dtype == "bfloat16") for name, host in hosts.items()}
+        )
+        foreign = (value for value in inputs.values() if hasattr(value, "__dlpack__"))
+        like = next((value for value in foreign if not isinstance(value, type(arrays[0]))), None)
+        results = [HostArray(array, dtype) for array, (_, dtype) in zip(arrays, self._output_dtypes, strict=True)]
+        return [result.numpy() if like is None else result.like(like) for result in results]
+
+    def _tensors(self, inputs: Mapping[str, Any]) -> dict[bytes, Tensor]:
+        def placed(name: str, value: object) -> Tensor:
+            if isinstance(value, Tensor):
+                return value
+            if _opencl.is_array(value):
+                return self.runtime.wrap(value)
+            return self.runtime.upload(self._host_array(name, value))
+
+        return {_encoded(name): placed(name, value) for name, value in inputs.items()}
+
+    def _run_on_tensors(self, inputs: Mapping[str, Any]) -> list[Any]:
+        results = self._handle.run_on_tensors(self.runtime, self._tensors(inputs))
+        if arrays := [value for value in inputs.values() if _opencl.is_array(value)]:
+            announce(next((each for each in results if 0 not in each.shape), results[0]).ready, arrays)
+        if any(isinstance(value, Tensor) for value in inputs.values()):
+            return results
+        return [result.to_pyopencl() for result in results]
+
+
+def _shared_runtime() -> Runtime:
+    """Each process has its own, as a forked child cannot use its parent's."""
+    return _shared_runtimes.get(os.getpid()) or _shared_runtimes.setdefault(os.getpid(), Runtime())
+
+
+def _checked(inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not isinstance(inputs, Mapping) or not all(isinstance(name, str) for name in inputs):
+        raise TypeError('the inputs must be a dict by name, such as {"x": array}')
+    return inputs
+
+
+def _encoded(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+def _decoded(name: bytes) -> str:
+    return name.decode(errors="surrogateescape")
+
+
+def _types_by_name(rows: list[tuple[bytes, TensorType, bool]]) -> dict[str, TensorType | None]:
+    return {_decoded(name): type if has_dims else None for name, type, has_dims in rows}

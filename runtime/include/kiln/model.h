@@ -1,0 +1,102 @@
+// Whole ONNX models.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <kiln/profile.h>
+#include <kiln/runtime.h>
+
+namespace kiln {
+
+enum class Precision {
+  f32,  ///< The model's own types.
+  f16,  ///< Weights and intermediates of f32 are stored in f16. Sums, inputs and outputs stay as they are.
+};
+
+struct ModelOptions {
+  /// Numbers to bake in for named dims. The others take any size with no new compile.
+  Sizes dims = {};
+  Precision precision = Precision::f32;
+  /// Where its external data lies. By default beside the file; bytes have no default.
+  std::filesystem::path data_folder = {};
+};
+
+/// One of a model's inputs or outputs.
+struct ModelTensor {
+  std::string name;
+  /// An extent that is open has a name or a formula.
+  TensorType type;
+  /// False if the model declares no rank, and `type` has only the dtype.
+  bool has_dims = true;
+};
+
+/// Dense elements in host memory, in NumPy's order. Copies share them.
+class KILN_API Array {
+ public:
+  /// It borrows the memory, unless `owner` keeps that alive. `bytes` must be the type's exact size.
+  Array(TensorType type, const void* data, std::size_t bytes, std::shared_ptr<const void> owner = {});
+  /// The first borrows the values, and the second takes them. `Element` is as for Runtime::upload.
+  template <typename Element>
+  Array(const TensorType& type, const std::vector<Element>& values)
+      : Array(type, values.data(), values.size() * sizeof(Element)) {
+    Runtime::check_element<Element>(type.dtype);
+  }
+  template <typename Element>
+  Array(const TensorType& type, std::vector<Element>&& values) : Array(type, values) {
+    owner_ = std::make_shared<const std::vector<Element>>(std::move(values));
+  }
+
+  const TensorType& type() const noexcept { return type_; }
+  const void* data() const noexcept { return data_; }
+  /// Valid while this or a copy lives.
+  template <typename Element>
+  std::span<const Element> values() const {
+    Runtime::check_element<Element>(type_.dtype);
+    return {static_cast<const Element*>(data_), type_.span_bytes() / sizeof(Element)};
+  }
+
+ private:
+  TensorType type_;
+  const void* data_;
+  std::shared_ptr<const void> owner_;
+};
+
+/// A model with its weights on a runtime's device. Every method is thread-safe. Copies share everything.
+class KILN_API Model {
+ public:
+  /// Reads an ONNX file, uploads its weights, and compiles it or loads it from the cache. It does not need the
+  /// file afterwards. An Error with the code `unsupported` lists every op that Kiln cannot run.
+  Model(const Runtime& runtime, const std::filesystem::path& path, const ModelOptions& options = {});
+  /// The same for a file's content, which it does not keep.
+  static Model from_bytes(const Runtime& runtime, const void* bytes, std::size_t size,
+                          const ModelOptions& options = {});
+
+  /// In the model's order. The inputs leave out those that have an initializer.
+  const std::vector<ModelTensor>& inputs() const noexcept;
+  const std::vector<ModelTensor>& outputs() const noexcept;
+  /// The graph that it runs, as for `tune` and Runtime::prewarm. Nothing if that depends on the inputs.
+  const std::optional<Descriptor>& descriptor() const noexcept;
+
+  /// Takes every input by its name, allocates the outputs and returns without waiting.
+  std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs) const;
+  /// The same from and to host memory. It blocks, and throws IndexError for a bad index.
+  std::map<std::string, Array> run(const std::map<std::string, Array>& inputs) const;
+
+  /// Times each launch of a run, and names the model's nodes that it holds.
+  Profile profile(const std::map<std::string, Tensor>& inputs, const ProfileOptions& options = {}) const;
+
+ private:
+  friend detail::Access;
+  explicit Model(std::shared_ptr<detail::ModelState> state) noexcept : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::ModelState> state_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,230 @@
+// Finds the form with the most names that means what the model does.
+#include <algorithm>
+#include <set>
+
+#include "generator/base/fail.h"
+#include "runtime/model/form.h"
+#include "runtime/model/onnx/coverage.h"
+#include "runtime/model/onnx/to_graph.h"
+#include "runtime/model/rewrites/rewrites.h"
+
+namespace kiln::model {
+namespace {
+
+using importer::all_named;
+using importer::Declaration;
+using importer::DeclaredDim;
+using importer::NamedDims;
+using importer::Network;
+
+/// The inputs' dims with a name for each length that they have in one run.
+struct Lengths {
+  Lengths(std::vector<Declaration> inputs, const std::vector<RunInput>& given) : declared(std::move(inputs)) {
+    std::map<std::pair<std::string, std::int64_t>, std::string> names;
+    std::map<std::string, std::string_view> first_inputs;
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+      Declaration& input = declared[i];
+      const TensorType& type = given[i].type;
+      const std::string wanted = describe_declared(input);
+      if (!input.dims) input.dims.emplace(type.dims.size());
+      input.dims = all_named(input);
+      for (std::size_t axis = 0; axis < type.dims.size(); ++axis) {
+        std::string& name = (*input.dims)[axis].name;
+        if ((*input.dims)[axis].extent) continue;
+        const std::int64_t first = sizes.emplace(name, type.dims[axis]).first->second;
+        first_inputs.emplace(name, input.name);
+        if (first == type.dims[axis]) continue;
+        if (conflict.empty()) {
+          conflict = fmt::format(R"(the input "{}" is {}, and must be {}, where "{}" gives {} = {})", input.name,
+                                 to_string(type), wanted, first_inputs[name], name, first);
+        }
+        name = names.try_emplace({name, type.dims[axis]}, fmt::format("{}:{}", input.name, axis)).first->second;
+        sizes[name] = type.dims[axis];
+      }
+    }
+  }
+
+  std::vector<Declaration> declared;
+  Sizes sizes;
+  /// Set if the model has one name for two of these lengths, which exporters do and runtimes allow.
+  std::string conflict;
+};
+
+/// With a name of its own for each axis that is not fixed.
+std::vector<Declaration> without_shared_names(std::vector<Declaration> inputs, const Sizes& fixed) {
+  for (Declaration& input : inputs) {
+    for (DeclaredDim& dim : *input.dims) {
+      if (!fixed.contains(dim.name)) dim.name.clear();
+    }
+  }
+  return inputs;
+}
+
+ModelTensor declared_tensor(const Declaration& tensor, const NamedDims& names) {
+  ModelTensor result{tensor.name, {importer::find_dtype(tensor.element).value_or(DType::f32)}, tensor.dims.has_value()};
+  DimList dims;
+  for (const DeclaredDim& dim : all_named(tensor)) {
+    const std::optional<Extent> extent = names.meaning_of(dim);
+    dims.push_back(!extent ? Dim(dim.name) : extent->is_fixed() ? Dim(extent->number()) : Dim(to_string(*extent)));
+  }
+  result.type = TensorType::named(result.type.dtype, dims);
+  return result;
+}
+
+}  // namespace
+
+FormMaker::FormMaker(const importer::ModelGraph& graph, const ModelOptions& options, Backend backend)
+    : graph_(graph),
+      precision_(options.precision),
+      backend_(backend),
+      fixed_(NamedDims::fixed_by(graph, options.dims)),
+      names_(graph.inputs, fixed_) {
+  if (precision_ != Precision::f32 && precision_ != Precision::f16) refuse("the precision must be f32 or f16");
+  for (const Declaration& input : graph.inputs) {
+    with_context(fmt::format("the input \"{}\"", input.name), [&] {
+      if (input.element == 0) fail(ErrorCode::unsupported, "it is not a tensor");
+      importer::dtype_of(input.element);
+      importer::check_rank(input.dims ? input.dims->size() : 0);
+    });
+  }
+}
+
+std::vector<ModelTensor> FormMaker::inputs() const {
+  std::vector<ModelTensor> tensors;
+  for (const Declaration& input : graph_.inputs) tensors.push_back(declared_tensor(input, names_));
+  return tensors;
+}
+
+std::vector<ModelTensor> FormMaker::outputs() const {
+  std::vector<ModelTensor> tensors;
+  for (const Declaration& output : graph_.outputs) tensors.push_back(declared_tensor(output, names_));
+  return tensors;
+}
+
+void FormMaker::check_input(std::size_t position, const TensorType& given) const {
+  const Declaration& input = graph_.inputs[position];
+  const auto suits = [](const Extent& wanted, std::int64_t extent) { return !wanted.is_fixed() || wanted == extent; };
+  const bool has_dtype = importer::element_of(given.dtype) == input.element;
+  if (has_dtype && (!input.dims || std::ranges::equal(names_.shape_of(input)->dims, given.dims, suits))) return;
+  const ModelTensor wanted = declared_tensor(input, names_);
+  refuse("the input \"{}\" has the wrong {}: it is {}, and must be {}", input.name, has_dtype ? "dims" : "dtype",
+         to_string(given), input.dims ? to_string(wanted.type) : name_of(wanted.type.dtype));
+}
+
+Form FormMaker::lowered(Network& network) const {
+  Graph graph = to_graph(network);
+  multiply_in_integers(graph);
+  fold_channel_steps(graph);
+  join_sibling_products(graph);
+  if (precision_ == Precision::f16) narrow_to_f16(graph);
+  if (backend_ == Backend::cpu) pack_for_cpu(graph);
+  Form form = form_of(std::move(graph));
+  std::set<Extent, ExtentOrder> slacks;
+  for (const importer::Assumption& assumption : network.assumptions) slacks.insert(assumption.slack);
+  form.slacks.assign(slacks.begin(), slacks.end());
+  form.warnings = network.warnings;
+  return form;
+}
+
+std::variant<Form, std::string> FormMaker::named_form(const std::vector<Declaration>& inputs, const Sizes& baked) const {
+  const NamedDims dims(inputs, baked);
+  std::vector<importer::GivenInput> shapes;
+  shapes.reserve(inputs.size());
+  for (const Declaration& input : inputs) shapes.push_back({dims.shape_of(input)});
+  Network network = import_graph(graph_, shapes, dims, {.narrows_f64 = true});
+  if (const importer::NetworkNode* node = importer::awaited_node(network)) {
+    importer::check_ops_are_known(graph_);
+    return fmt::format("{}: {}", node->label, node->reason);
+  }
+  importer::check_all_supported(network);
+  return lowered(network);
+}
+
+std::variant<Form, std::string> FormMaker::general_form() const {
+  for (const Declaration& input : graph_.inputs) {
+    if (input.dims) continue;
+    importer::check_ops_are_known(graph_);
+    return fmt::format("it does not declare the rank of \"{}\"", input.name);
+  }
+  try {
+    return named_form(graph_.inputs, fixed_);
+  } catch (const Error& error) {
+    if (names_.names().empty()) throw;
+    if (is_at_limit(error)) {
+      importer::check_ops_are_known(graph_);
+      return error.what();
+    }
+    // The names may be at fault, and not the model: one of them may stand for two lengths, or broadcast as a 1.
+    Sizes ones = fixed_;
+    for (const auto& [name, own] : names_.names()) ones[own] = 1;
+    for (const bool has_numbers : {false, true}) {
+      try {
+        named_form(has_numbers ? graph_.inputs : without_shared_names(graph_.inputs, fixed_),
+                   has_numbers ? ones : fixed_);
+        return error.what();
+      } catch (const Error&) {
+        // The first error is the one in the model's own terms.
+      }
+    }
+    throw;
+  }
+}
+
+Form FormMaker::form_for(const std::vector<RunInput>& inputs) const {
+  const Lengths lengths(graph_.inputs, inputs);
+  if (lengths.conflict.empty()) return baked_as_needed(lengths.declared, lengths.sizes, inputs);
+  return with_context(lengths.conflict, [&] { return baked_as_needed(lengths.declared, lengths.sizes, inputs); });
+}
+
+Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const Sizes& sizes,
+                                const std::vector<RunInput>& inputs) const {
+  Sizes baked = fixed_;
+  std::vector<std::string> warnings;
+  while (true) {
+    const NamedDims dims(declared, baked);
+    const auto bake = [&](const importer::Names& names, std::string_view reason) {
+      std::vector<std::string> settings;
+      for (const std::string& name : names) {
+        const std::string& own = dims.names().at(name);
+        settings.push_back(fmt::format("{}={}", name, baked[own] = sizes.at(own)));
+      }
+      warnings.push_back(fmt::format("baked {}: {}", fmt::join(settings, ", "), reason));
+    };
+    std::vector<std::string> names;
+    std::vector<std::int64_t> values;
+    for (const auto& [name, own] : dims.names()) {
+      names.push_back(name);
+      values.push_back(sizes.at(own));
+    }
+    try {
+      std::map<std::size_t, std::string> read;
+      std::vector<importer::GivenInput> given;
+      given.reserve(inputs.size());
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        given.push_back({dims.shape_of(declared[i]), [&, i] { return Bytes{read[i] = inputs[i].load().view}; }});
+      Network network = import_graph(graph_, given, dims, {.narrows_f64 = true});
+      if (const importer::NetworkNode* node = importer::awaited_node(network); node != nullptr && !node->awaits.empty()) {
+        bake(node->awaits, fmt::format("{} needs numbers", node->label));
+        continue;
+      }
+      importer::check_all_supported(network);
+      if (const auto unmet = network.conditions(Bindings{names, values}); !unmet.empty())
+        refuse("with names, {} needs {}", unmet[0].node, unmet[0].text);
+      Form form = lowered(network);
+      if (!names.empty() && !form.sizes_for(inputs)) refuse("its graph does not take these sizes");
+      form.baked_inputs = std::move(read);
+      form.warnings.insert(form.warnings.begin(), warnings.begin(), warnings.end());
+      return form;
+    } catch (const Error& error) {
+      // Only the form that has no names can tell that a model is at fault. Most often, a 1 or a 0 is.
+      if (names.empty()) throw;
+      importer::Names small;
+      for (std::size_t i = 0; i < names.size(); ++i) {
+        if (values[i] <= 1) small.insert(names[i]);
+      }
+      bake(small.empty() ? importer::Names(names.begin(), names.end()) : small, error.what());
+    }
+  }
+}
+
+}  // namespace kiln::model

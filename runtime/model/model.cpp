@@ -1,0 +1,211 @@
+#include <kiln/model.h>
+
+#include "generator/base/fail.h"
+#include "generator/base/names.h"
+#include "generator/layout/tensor_type.h"
+#include "runtime/core/runtime_state.h"
+#include "runtime/model/model_state.h"
+#include "runtime/model/onnx/file/reader.h"
+
+namespace kiln {
+namespace {
+
+using detail::ModelState;
+
+/// The values in the order of the model's inputs, each checked.
+template <typename Value>
+std::vector<Value> in_model_order(const ModelState& model, const std::map<std::string, Value>& given) {
+  model.process.check();
+  std::vector<Value> values;
+  const ModelTensor* missing = nullptr;
+  for (const ModelTensor& input : model.inputs) {
+    const auto found = given.find(input.name);
+    if (found != given.end()) values.push_back(found->second);
+    if (found == given.end() && missing == nullptr) missing = &input;
+  }
+  if (values.size() < given.size()) {
+    std::vector<std::string_view> names;
+    for (const ModelTensor& input : model.inputs) names.push_back(input.name);
+    for (const auto& [name, value] : given) {
+      if (std::ranges::count(names, name) > 0) continue;
+      refuse("the model has no input named \"{}\"{}", excerpt(name), names.empty() ? "" : "; " + suggestion(name, names));
+    }
+  }
+  if (missing != nullptr) refuse("the input \"{}\" is missing", missing->name);
+  for (std::size_t i = 0; i < values.size(); ++i) model.maker.check_input(i, values[i].type());
+  return values;
+}
+
+/// A plan takes dense tensors, and a model's scales are its own.
+Tensor plain_tensor(Runtime& runtime, const Tensor& given) {
+  const TensorType& type = given.type();
+  if (type.strides.empty() && !type.quantization) return given;
+  const Tensor stored(given.buffer(), {type.dtype, type.dims, type.strides}, given.offset());
+  return type.strides.empty() ? stored : runtime.apply(OpSpec("identity").finish(), {stored});
+}
+
+/// A plan with all its inputs.
+struct TensorRun {
+  TensorRun(ModelState& model, const std::map<std::string, Tensor>& given)
+      : inputs(plain_tensors(model, given)), choice(model.choose(run_inputs(model.runtime))) {
+    inputs.insert(inputs.end(), choice.loaded->weights.begin(), choice.loaded->weights.end());
+  }
+
+  static std::vector<Tensor> plain_tensors(ModelState& model, const std::map<std::string, Tensor>& given) {
+    std::vector<Tensor> tensors = in_model_order(model, given);
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      const bool is_foreign = storage_of(tensors[i].buffer()).domain != state_of(model.runtime).backend->domain();
+      if (is_foreign && tensors[i].type().element_count() > 0)
+        refuse("the input \"{}\" belongs to another runtime's context", model.inputs[i].name);
+      tensors[i] = plain_tensor(model.runtime, tensors[i]);
+    }
+    return tensors;
+  }
+
+  std::vector<model::RunInput> run_inputs(Runtime& runtime) const {
+    std::vector<model::RunInput> given;
+    for (const Tensor& tensor : inputs) {
+      given.push_back({tensor.type(), [&runtime, &tensor] {
+                         std::string bytes(tensor.type().span_bytes(), '\0');
+                         runtime.read(tensor, bytes.data(), bytes.size());
+                         return Bytes::of(std::move(bytes));
+                       }});
+    }
+    return given;
+  }
+
+  std::vector<Tensor> inputs;
+  ModelState::Choice choice;
+};
+
+std::string_view bytes_in(const Array& array) {
+  return {static_cast<const char*>(array.data()), array.type().span_bytes()};
+}
+
+/// The CPU back end reads the arrays where they lie, and writes the very memory that is returned.
+std::vector<Array> run_in_place(ModelState& model, const ModelState::Choice& choice,
+                                const std::vector<Array>& arrays) {
+  Runtime& runtime = model.runtime;
+  std::vector<Tensor> inputs;
+  for (const Array& array : arrays) {
+    const std::string_view bytes = bytes_in(array);
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(array.type().dtype) == 0;
+    inputs.emplace_back(is_aligned ? runtime.wrap(const_cast<char*>(bytes.data()), bytes.size())
+                                   : runtime.allocate(bytes.size()),
+                        array.type());
+    if (!is_aligned) runtime.write(inputs.back(), bytes.data(), bytes.size());
+  }
+  inputs.insert(inputs.end(), choice.loaded->weights.begin(), choice.loaded->weights.end());
+  std::vector<Tensor> outputs;
+  std::vector<Array> results;
+  for (const TensorType& type : choice.types->outputs) {
+    const Buffer& buffer = outputs.emplace_back(runtime.empty(type)).buffer();
+    results.emplace_back(type, buffer.data(), type.span_bytes(), std::make_shared<const Buffer>(buffer));
+  }
+  choice.plan.run(inputs, outputs).wait();
+  return results;
+}
+
+std::vector<Array> run_through_device(ModelState& model, const ModelState::Choice& choice,
+                                      const std::vector<Array>& arrays) {
+  Runtime& runtime = model.runtime;
+  std::vector<Tensor> borrowed = model.borrow_tensors(choice);
+  const auto first_output = borrowed.begin() + std::ssize(arrays);
+  std::vector<Tensor> inputs(borrowed.begin(), first_output);
+  const std::vector<Tensor> outputs(first_output, borrowed.end());
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    runtime.write(inputs[i], arrays[i].data(), arrays[i].type().span_bytes());
+  inputs.insert(inputs.end(), choice.loaded->weights.begin(), choice.loaded->weights.end());
+  state_of(runtime).backend->keep_order();
+  choice.plan.enqueue(inputs, outputs);
+  std::vector<Array> results;
+  for (const Tensor& output : outputs) {
+    const std::size_t bytes = output.type().span_bytes();
+    const std::shared_ptr<std::byte[]> memory(new std::byte[bytes]);
+    runtime.read(output, memory.get(), bytes);
+    results.emplace_back(output.type(), memory.get(), bytes, memory);
+  }
+  model.return_tensors(choice, std::move(borrowed));
+  return results;
+}
+
+template <typename Value>
+std::map<std::string, Value> by_output_name(const ModelState& model, std::vector<Value> values) {
+  std::map<std::string, Value> named;
+  for (std::size_t i = 0; i < values.size(); ++i) named.emplace(model.outputs[i].name, std::move(values[i]));
+  return named;
+}
+
+}  // namespace
+
+Array::Array(TensorType type, const void* data, std::size_t bytes, std::shared_ptr<const void> owner)
+    : type_(checked_type(std::move(type))), data_(data), owner_(std::move(owner)) {
+  type_.quantization.reset();
+  if (!type_.strides.empty()) refuse("an array must be dense, and {} is not", to_string(type_));
+  if (bytes != type_.span_bytes()) refuse("{} needs {} bytes, not {}", to_string(type_), type_.span_bytes(), bytes);
+  if (data == nullptr && bytes > 0) refuse("the array's pointer is null");
+}
+
+Model::Model(const Runtime& runtime, const std::filesystem::path& path, const ModelOptions& options)
+    : state_(with_context(path.string(), [&] {
+        return detail::make_shared_until_fork<ModelState>(
+            runtime, importer::inline_functions(importer::read_model(path, options.data_folder)), options,
+            path.string());
+      })) {}
+
+Model Model::from_bytes(const Runtime& runtime, const void* bytes, std::size_t size, const ModelOptions& options) {
+  if (bytes == nullptr && size > 0) refuse("the model's pointer is null");
+  return with_context("the model", [&] {
+    importer::OnnxModel model = importer::parse_model({static_cast<const char*>(bytes), size}, options.data_folder);
+    return Model(detail::make_shared_until_fork<ModelState>(runtime, importer::inline_functions(std::move(model)),
+                                                            options, ""));
+  });
+}
+
+const std::vector<ModelTensor>& Model::inputs() const noexcept {
+  return state_->inputs;
+}
+
+const std::vector<ModelTensor>& Model::outputs() const noexcept {
+  return state_->outputs;
+}
+
+const std::optional<Descriptor>& Model::descriptor() const noexcept {
+  return state_->descriptor;
+}
+
+std::map<std::string, Tensor> Model::run(const std::map<std::string, Tensor>& inputs) const {
+  const TensorRun launch(*state_, inputs);
+  std::vector<Tensor> outputs;
+  for (const TensorType& type : launch.choice.types->outputs) outputs.push_back(state_->runtime.empty(type));
+  state_of(state_->runtime).backend->keep_order();
+  const Event ready = launch.choice.plan.run(launch.inputs, outputs);
+  for (Tensor& output : outputs) detail::Access::ready(output) = ready;
+  return by_output_name(*state_, std::move(outputs));
+}
+
+std::map<std::string, Array> Model::run(const std::map<std::string, Array>& inputs) const {
+  const std::vector<Array> arrays = in_model_order(*state_, inputs);
+  std::vector<model::RunInput> given;
+  given.reserve(arrays.size());
+  for (const Array& array : arrays) given.push_back({array.type(), [&array] { return Bytes{bytes_in(array)}; }});
+  const auto run = state_->runtime.native_queue() == nullptr ? run_in_place : run_through_device;
+  return by_output_name(*state_, run(*state_, state_->choose(given), arrays));
+}
+
+Profile Model::profile(const std::map<std::string, Tensor>& inputs, const ProfileOptions& options) const {
+  const TensorRun launch(*state_, inputs);
+  Profile result = kiln::profile(state_->runtime, launch.choice.plan, launch.inputs, options);
+  for (LaunchProfile& row : result.launches) {
+    row.nodes.clear();
+    for (const std::size_t position : row.positions) {
+      for (const std::string& name : launch.choice.loaded->form.origins[position]) {
+        if (std::ranges::count(row.nodes, name) == 0) row.nodes.push_back(name);
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace kiln
+kiln::Profile kiln::profile(const Runtime&, const Plan&, List<Tensor>, const ProfileOptions&) { return {}; } // TEMP

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/model/graph.h"
+#include "runtime/model/onnx/network.h"
+
+namespace kiln::importer {
+
+/// The steps that the outputs need, none of which may be left out. Work on weights stays as steps, even where
+/// the network calls it folded, so that rewrites can see it.
+model::Graph to_graph(Network& network);
+
+}  // namespace kiln::importer

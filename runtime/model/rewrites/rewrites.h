@@ -1,0 +1,24 @@
+// Work on a whole model that the fuser cannot do, because it changes the weights or the types. Each takes a
+// tidy graph, and leaves one. They are listed in the order in which they run.
+#pragma once
+
+#include "runtime/model/graph.h"
+
+namespace kiln::model {
+
+/// A product of two dequantized tensors becomes one of their integers, which is then scaled.
+void multiply_in_integers(Graph& graph);
+
+/// What scales and shifts a product's channels, such as a batch norm, goes into its weights and its bias.
+void fold_channel_steps(Graph& graph);
+
+/// Products of one tensor with several matrices, such as attention's Q, K and V, become one.
+void join_sibling_products(Graph& graph);
+
+/// Weights and intermediates of f32 become f16, but for those that are likely to pass its range.
+void narrow_to_f16(Graph& graph);
+
+/// Stores each product's weights in the order in which the CPU back end's microkernels read them.
+void pack_for_cpu(Graph& graph);
+
+}  // namespace kiln::model

@@ -1,0 +1,58 @@
+#include "runtime/model/weight_store.h"
+
+#include "generator/base/arithmetic.h"
+#include "generator/base/fail.h"
+#include "runtime/model/constants.h"
+
+namespace kiln::model {
+
+std::vector<Tensor> WeightStore::allocate(const Graph& graph, const Values& weights) {
+  constexpr std::int64_t alignment = 256;
+  // OpenCL promises buffers of twice this size.
+  constexpr std::size_t most_buffer_bytes = 64 << 20;
+  const auto room = [&](ValueId id) -> std::size_t {
+    return round_up(static_cast<std::int64_t>(graph.bytes(id)), alignment);
+  };
+  double total = bytes_;
+  for (const ValueId id : weights) total += room(id);
+  if (const DeviceInfo& device = runtime_.device(); total > device.memory_bytes) {
+    fail(ErrorCode::device, "its weights need {:.0f} bytes, and {} has only {}", total, device.name,
+         device.memory_bytes);
+  }
+
+  std::vector<Tensor> tensors;
+  while (tensors.size() < weights.size()) {
+    std::size_t end = tensors.size() + 1;
+    std::size_t bytes = room(weights[end - 1]);
+    while (end < weights.size() && bytes + room(weights[end]) <= most_buffer_bytes) bytes += room(weights[end++]);
+    const Buffer buffer = with_context("its weights", [&] { return runtime_.allocate(bytes); });
+    for (std::size_t offset = 0; tensors.size() < end; offset += room(weights[tensors.size() - 1]))
+      tensors.emplace_back(buffer, written(graph.values[weights[tensors.size()]].type), offset);
+  }
+  return tensors;
+}
+
+std::vector<Tensor> WeightStore::load(const Graph& graph, const Values& weights) {
+  const std::vector<std::string> recipes = recipes_of(graph);
+  std::unordered_map<std::string_view, std::size_t> places;
+  Values missing;
+  for (const ValueId id : weights) {
+    if (!shared_.contains(recipes[id]) && places.emplace(recipes[id], missing.size()).second)
+      missing.push_back(id);
+  }
+  const std::vector<Tensor> added = allocate(graph, missing);
+  evaluate_constants(graph, missing, [&](std::size_t i, std::string_view elements) {
+    runtime_.write(added[i], elements.data(), elements.size());
+  });
+  for (std::size_t i = 0; i < missing.size(); ++i) {
+    if (graph.values[missing[i]].source_bytes <= small_constant_bytes) continue;
+    shared_.emplace(recipes[missing[i]], added[i]);
+    bytes_ += graph.bytes(missing[i]);
+  }
+  std::vector<Tensor> tensors;
+  for (const ValueId id : weights)
+    tensors.push_back(places.contains(recipes[id]) ? added[places[recipes[id]]] : shared_.at(recipes[id]));
+  return tensors;
+}
+
+}  // namespace kiln::model

@@ -1,0 +1,67 @@
+#include "tools/bench/model_bench.h"
+
+#include <nlohmann/json.hpp>
+
+#include "generator/base/fail.h"
+#include "runtime/core/stopwatch.h"
+#include "tools/bench/timing.h"
+#include "tools/common/messages.h"
+#include "tools/common/model_file.h"
+#include "tools/common/model_outputs.h"
+#include "tools/common/sample_inputs.h"
+
+namespace kiln::tools {
+namespace {
+
+using Arrays = std::map<std::string, Array>;
+
+void check_against_cpu(const Model& model, const BenchArguments& arguments, const Arrays& inputs,
+                       const Arrays& outputs) {
+  const Runtime cpu({.device = "cpu", .on_warning = [](std::string_view) {}});
+  const Arrays expected = Model(cpu, arguments.cases, arguments.model.options()).run(inputs);
+  const double tolerance = model_tolerance(model.descriptor() ? model.descriptor()->json() : "");
+  for (const auto& [name, output] : outputs) {
+    const auto bytes = [](const Array& array) {
+      return std::string_view(static_cast<const char*>(array.data()), array.type().span_bytes());
+    };
+    if (const auto fault = deviation_of(output.type().dtype, bytes(output), bytes(expected.at(name)), tolerance))
+      fail(ErrorCode::device, "the output \"{}\" is wrong: {}; `kiln selftest` can find the layer", name, *fault);
+  }
+}
+
+}  // namespace
+
+int bench_model(const CommonArguments& common, const BenchArguments& arguments) {
+  if (!arguments.group.empty() || !arguments.size.empty() || !arguments.names.empty() ||
+      !arguments.schedules.empty() || arguments.names_batch || arguments.names_innermost ||
+      arguments.offset > 0 || arguments.beside_default || arguments.beside_unfused)
+    refuse("with a model, bench takes only --dim and --precision");
+  const ModelOptions options = arguments.model.options();
+  const Arrays inputs = sample_inputs(ModelFile(arguments.cases, options).maker().inputs());
+  Runtime runtime(common.runtime);
+
+  const detail::Stopwatch start;
+  const Model model(runtime, arguments.cases, options);
+  const Arrays outputs = model.run(inputs);
+  const double first_ms = start.seconds() * 1e3;
+  const Counters first = runtime.counters();
+  if (runtime.native_queue() != nullptr) check_against_cpu(model, arguments, inputs, outputs);
+  const double us = microseconds_a_call(runtime, {[&] { model.run(inputs); }})[0];
+
+  if (common.json) {
+    print_json({{"name", arguments.cases},
+                {"device", runtime.device().name},
+                {"dims", options.dims},
+                {"precision", options.precision == Precision::f16 ? "f16" : "f32"},
+                {"us", us},
+                {"launches", first.launches},
+                {"first_ms", first_ms},
+                {"compiled", first.compiled}});
+  } else {
+    fmt::print("{} on {}: {:.3f} ms a run, in {} launches; the first result took {:.0f} ms, with {} compiled\n",
+               arguments.cases, runtime.device().name, us / 1e3, first.launches, first_ms, first.compiled);
+  }
+  return 0;
+}
+
+}  // namespace kiln::tools

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <kiln/types.h>
+
+namespace kiln::tools {
+
+/// Compares a value of a whole model from two back ends. Their sums run in other orders, and a layer passes
+/// on what the last one got wrong, so this takes the norm of the difference over the norm. Nothing if that is
+/// at most `tolerance`, and else a sentence that gives it.
+std::optional<std::string> deviation_of(DType dtype, std::string_view actual, std::string_view expected,
+                                        double tolerance);
+
+/// What a right device stays within, for a descriptor with this canonical text. Rounding to 8 or 16 bits turns
+/// a last bit into a whole step.
+double model_tolerance(std::string_view descriptor);
+
+}  // namespace kiln::tools

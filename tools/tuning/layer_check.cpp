@@ -1,0 +1,88 @@
+#include "tools/tuning/layer_check.h"
+
+#include <algorithm>
+
+#include "generator/descriptor/state.h"
+#include "runtime/model/weight_store.h"
+#include "tools/common/model_file.h"
+#include "tools/common/model_outputs.h"
+#include "tools/common/sample_inputs.h"
+
+namespace kiln::tools {
+namespace {
+
+using model::Form;
+using Attempt = std::function<void(const std::function<void()>&)>;
+
+/// The elements of each of a form's outputs.
+std::vector<std::string> run_form(Runtime runtime, const Form& form, const std::vector<Array>& inputs) {
+  std::vector<Tensor> tensors;
+  for (const Array& array : inputs)
+    runtime.write(tensors.emplace_back(runtime.empty(array.type())), array.data(), array.type().span_bytes());
+  for (const Tensor& weight : model::WeightStore(runtime).load(form.graph, form.weights)) tensors.push_back(weight);
+  std::vector<std::string> outputs;
+  for (const Tensor& output : runtime.run(form.descriptor, tensors)) {
+    std::string& bytes = outputs.emplace_back(output.type().span_bytes(), '\0');
+    runtime.read(output, bytes.data(), bytes.size());
+  }
+  return outputs;
+}
+
+/// The same form, with an output for the result of each product, pool, norm and reduction, in their order.
+Form with_layers_exposed(model::Graph graph) {
+  model::Values layers;
+  for (const model::NodeId id : graph.order) {
+    const model::Node& node = graph.nodes[id];
+    const bool is_layer = !node.is_view() && !node.inputs.empty() && !graph.is_constant(node.outputs[0]) &&
+                          node.op.definition->family != OpFamily::elementwise;
+    if (is_layer && layers.size() + graph.outputs.size() < max_tensors) layers.push_back(node.outputs[0]);
+  }
+  graph.outputs.insert(graph.outputs.begin(), layers.begin(), layers.end());
+  graph.tidy();
+  return model::form_of(std::move(graph));
+}
+
+std::string place_of(const model::Graph& graph, model::ValueId id) {
+  const model::Node* node = graph.producer(id);
+  std::vector<std::string_view> names;
+  for (const int origin : node != nullptr ? node->origins : std::vector<int>{})
+    names.push_back(graph.origin_names[origin]);
+  return names.empty() ? fmt::format("\"{}\"", graph.values[id].name)
+                       : fmt::format("the {} of \"{}\"", node->op.type(), fmt::join(names, "\", \""));
+}
+
+}  // namespace
+
+std::string check_layers(const std::string& path, const ModelOptions& options, const Sizes& sizes,
+                         const Runtime& device, const Runtime& cpu, const Attempt& attempt) {
+  const ModelFile file(path, options);
+  const Form form = file.form();
+  std::vector<ModelTensor> declared = file.maker().inputs();
+  const Descriptor sized = form.descriptor.bind(sizes);
+  for (std::size_t i = 0; i < declared.size(); ++i) declared[i].type = sized.inputs()[i];
+  const std::map<std::string, Array> samples = sample_inputs(declared);
+  std::vector<Array> inputs;
+  inputs.reserve(declared.size());
+  for (const ModelTensor& input : declared) inputs.push_back(samples.at(input.name));
+
+  const auto first_fault = [&](const Form& tried) -> std::string {
+    const std::vector<std::string> expected = run_form(cpu, tried, inputs);
+    std::vector<std::string> actual;
+    attempt([&] { actual = run_form(device, tried, inputs); });
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const model::ValueId id = tried.graph.outputs[i];
+      if (const auto fault = deviation_of(tried.graph.dtype(id), actual[i], expected[i],
+                                          model_tolerance(form.descriptor.json())))
+        return fmt::format("{}: {}", place_of(tried.graph, id), *fault);
+    }
+    return "";
+  };
+  const std::string whole = first_fault(form);
+  if (whole.empty()) return "";
+  // Storing the layers changes what is fused, so the fault may not show again.
+  const std::string layer = first_fault(with_layers_exposed(form.graph));
+  return layer.empty() ? whole + ", and no layer differs when it is stored by itself"
+                       : "the first layer to differ is " + layer;
+}
+
+}  // namespace kiln::tools
