@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 from onnx_models import assert_same, normal, reference, run_stages, save_model
 
+# Any product would do that Kiln leaves out.
+PRODUCT = 'Einsum <equation = "...ij,jk->...ik">'
 LAYER = """
-    p{i} = MatMul (h{i}, w{i})
+    p{i} = {product} (h{i}, w{i})
     a{i} = Add (p{i}, b{i})
     g{i} = Relu (a{i})
-    q{i} = MatMul (g{i}, w{i})
+    q{i} = {product} (g{i}, w{i})
     r{i} = Add (q{i}, h{i})
     h{j} = LayerNormalization (r{i}, b{i})
 """
@@ -28,8 +30,8 @@ def encoder(shell):
             words = Gather (table, ids)
             positions = Gather (table, places)
             h0 = Add (words, positions)"""
-        + LAYER.format(i=0, j=1)
-        + LAYER.format(i=1, j=2)
+        + LAYER.format(i=0, j=1, product=PRODUCT)
+        + LAYER.format(i=1, j=2, product=PRODUCT)
         + "}",
         zero=0,
         one=1,
@@ -66,7 +68,7 @@ def test_the_manifest_has_equal_subgraphs_once_and_the_rest_is_listed(shell, enc
     assert [graph["outputs"] for graph in json.loads(process.stdout)] == [["h0"], ["g0"], ["h1"]]
     assert process.stderr.splitlines() == [
         "subgraphs: 5 (3 distinct); nodes: 10 in subgraphs, 4 folded, 4 left out",
-        "left out 4 MatMul: the op is not supported",
+        "left out 4 Einsum: the op is not supported",
     ]
     assert shell.run("kiln", "extract", "model.onnx", *DIMS, "-o", "manifest.json").stdout == ""
     assert Path("manifest.json").read_text() == process.stdout
@@ -99,30 +101,15 @@ def test_a_dim_may_be_a_sum_or_have_no_name(shell):
 @pytest.mark.parametrize(
     ("node", "dims"),
     [
-        ("Conv <strides = [2, 2], pads = [1, 1, 1, 1]> (x, w)", [1, 2, 3, 3]),
-        ("ConvTranspose <strides = [2, 2]> (x, w)", [1, 2, 11, 13]),
-        ("MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (x)", [1, 2, 2, 3]),
-        ("MaxPool <kernel_shape = [2, 2], strides = [3, 3], ceil_mode = 1> (x)", [1, 2, 2, 2]),
-        ("AveragePool <kernel_shape = [2, 2], dilations = [2, 3]> (x)", [1, 2, 3, 3]),
-        ('AveragePool <kernel_shape = [3, 3], strides = [2, 2], auto_pad = "SAME_UPPER"> (x)', [1, 2, 3, 3]),
-        ('Resize <mode = "cubic", axes = [3], antialias = 1> (x, "", half)', [1, 2, 5, 3]),
-        ("Gemm <transB = 1> (m, m)", [4, 4]),
+        ("LpPool <kernel_shape = [2, 2], strides = [2, 2]> (x)", [1, 2, 2, 3]),
         ('Einsum <equation = "...ij, k...j -> k...i"> (x, e)', [3, 1, 2, 5]),
         ('Einsum <equation = "ba,bc"> (m, m)', [7, 7]),
-        ("Gemm <transB = 1> (x, n)", [1, 2, 5, 3]),
         ("Attention (x, x, x)", [1, 2, 5, 6]),
         ("CumSum (x, axis)", [1, 2, 5, 6]),
     ],
 )
 def test_shapes_pass_through_what_is_left_out(shell, node, dims):
-    weights = {
-        "w": normal(2, 2, 3, 3),
-        "m": normal(4, 7),
-        "n": normal(3, 6),
-        "e": normal(3, 2, 6),
-        "half": np.float32([0.5]),
-        "axis": 1,
-    }
+    weights = {"m": normal(4, 7), "e": normal(3, 2, 6), "axis": 1}
     save_model(f"(float[1, 2, 5, 6] x) => (float[] y) {{ t = {node} y = Relu (t) }}", 29, **weights)
     assert extract(shell)["subgraphs"][0]["inputs"] == [{"name": "t", "dtype": "f32", "dims": dims}]
 
@@ -138,15 +125,27 @@ def test_shapes_come_from_value_info_where_there_is_no_rule(shell):
 
 
 @pytest.mark.parametrize(
-    ("node", "words"),
+    "body",
     [
-        ("Conv <strides = [0]> (x, x)", "strides=[0]"),
-        ("MaxUnpool <kernel_shape = [2]> (x, i)", "differ in rank"),
+        "c = Cast <to = 1> (w) y = CumSum (c, axis)",
+        "n = Neg (w) c = Identity (n) y = CumSum (c, axis)",
+        """t = If (yes) <then_branch = a () => (float[] c) { c = Identity (w) },
+                         else_branch = b () => (float[] v) { v = Neg (w) }>
+           c = Cast <to = 1> (t) y = CumSum (c, axis)""",
+        """y = If (yes) <then_branch = a () => (float[] u) { c = Cast <to = 1> (w) u = CumSum (c, axis) },
+                         else_branch = b () => (float[] v) { v = Neg (w) }>""",
+        """c = Cast <to = 1> (w)
+           y = If (x) <then_branch = a () => (float[3] u) { u = CumSum (c, axis) },
+                       else_branch = b () => (float[3] v) { v = Neg (c) }>""",
     ],
 )
-def test_a_bad_window_stops_shapes_and_not_the_program(shell, node, words):
-    save_model(f"(float[1, 1, 4] x, int64 i) => (float[] y) {{ t = {node} y = Relu (t) }}")
-    assert words in extract(shell)["stages"][1]["left_out"]
+def test_a_node_that_is_left_out_lists_its_inputs_by_the_names_that_it_reads(shell, body):
+    w = normal(3)
+    save_model(f"(bool x) => (float[] y) {{ {body} }}", w=w, axis=0, yes=True)
+    (stage,) = [each for each in extract(shell, "--constants", "folder")["stages"] if "left_out" in each]
+    inputs = {tensor["name"]: tensor for tensor in stage["inputs"]}
+    assert set(inputs) - {"x"} == {"c", "axis"}
+    assert_same([np.load(inputs["c"]["file"])], [-w if "n = Neg" in body else w])
 
 
 def test_what_a_branch_reads_is_an_output_of_its_subgraph(shell):
@@ -175,7 +174,7 @@ def test_a_constant_that_grows_large_is_left_to_the_kernels(shell):
 def test_subgraphs_of_a_random_graph_can_run_in_order_and_none_could_grow(shell, seed):
     generator = random.Random(seed)
     lines = [
-        f"t{i} = {generator.choice(['Add', 'Add', 'Mul', 'MatMul'])} "
+        f"t{i} = {generator.choice(['Add', 'Add', 'Mul', PRODUCT])} "
         f"(t{generator.randrange(max(i - 6, 0), i)}, t{generator.randrange(i)})"
         for i in range(1, 40)
     ]
@@ -188,7 +187,7 @@ def test_subgraphs_of_a_random_graph_can_run_in_order_and_none_could_grow(shell,
         sources = {writers[name] for name in names(stage["inputs"]) if name != "t0"}
         indirect = set().union(*(ancestors[source] for source in sources))
         if "subgraph" in stage:
-            assert "MatMul" not in stage["ops"]
+            assert "Einsum" not in stage["ops"]
             assert not any("subgraph" in stages[source] for source in sources - indirect)
         ancestors.append(sources | indirect)
         writers |= dict.fromkeys(names(stage["outputs"]), index)
@@ -226,7 +225,7 @@ def test_a_subgraph_is_cut_at_the_limit_on_nodes(shell):
 
 def test_a_deep_model_needs_no_recursion(shell):
     layers = (
-        f"p{i} = MatMul (h{i}, h0) a{i} = Relu (p{i}) h{i + 1} = Add (a{i}, h{i})" for i in range(5_000)
+        f"p{i} = {PRODUCT} (h{i}, h0) a{i} = Relu (p{i}) h{i + 1} = Add (a{i}, h{i})" for i in range(5_000)
     )
     save_model(f"(float[2, 2] h0) => (float[] h5000) {{ {' '.join(layers)} }}")
     process = shell.run("kiln", "extract", "model.onnx")
@@ -247,5 +246,5 @@ def test_prewarming_a_model_caches_its_manifest(shell, encoder):
 
 
 def test_prewarming_does_not_pass_on_a_model_with_nothing_to_compile(shell):
-    save_model("(float[2, 2] x) => (float[] y) { y = MatMul (x, x) }")
+    save_model("(float[2, 2] x) => (float[] y) { y = Det (x) }")
     assert "no supported subgraphs" in shell.refusal(2, "kiln", "prewarm", "model.onnx")

@@ -67,11 +67,10 @@ def test_weights_fold_whatever_their_size(shell):
     [
         ("y = Range (half, far, half)", "more than 16777216 floats"),
         ("t = ConstantOfShape <value = double[1] {1}> (huge) y = Cast <to = 1> (t)", "not known until"),
-        ('y = Resize (x, "", "", huge)', "extents above 16777216"),
         ("t = Tile (ones, nine) y = Expand (x, t)", "rank 9 is over the limit of 8"),
         (f"y = Concat <axis = 0> ({', '.join(['x'] * 4097)})", "more inputs than 4096"),
     ],
-    ids=["range", "f64", "resize", "rank", "inputs"],
+    ids=["range", "f64", "rank", "inputs"],
 )
 def test_a_node_past_a_limit_is_left_out(shell, body, words):
     others = {"half": np.float32(0.5), "far": np.float32(1e12), "nine": [9]}

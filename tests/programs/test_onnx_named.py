@@ -77,7 +77,7 @@ CASES = {
         y5, y6 = Split (both, sizes)""",
     "pads": """
         d = Sub (n_, m_) pads = Concat <axis = 0> (m_, d, zero_, one_, zero_, n_) y = Pad (x, pads, half)""",
-    "upsampling": 'y = Resize (x, "", doubling)',
+    "upsampling": 'y0 = Resize (x, "", doubling) y1 = Resize <mode = "linear"> (x, "", stretching)',
 }
 
 
@@ -113,12 +113,12 @@ def test_another_size_compiles_nothing(shell):
     assert " 0 compiled" in check_run(shell, model, [normal(1, 9, 4)], "opencl")
 
 
-def test_a_run_after_prewarming_compiles_nothing_although_the_model_is_in_parts(shell):
+def test_a_run_after_prewarming_compiles_nothing(shell):
     model = model_of("y0 = Neg (x) y1 = Identity (shape)")
     shell.json("kiln", "prewarm", "model.onnx")
     assert " 0 compiled" in check_run(shell, model, [normal(3, 2, 4)], "opencl")
     shell.json("kiln", "cache", "export", "model.kiln", "--manifest", "model.onnx")
-    assert len(shell.json("kiln", "cache", "list", "model.kiln")) == 2
+    assert len(shell.json("kiln", "cache", "list", "model.kiln")) == 1
 
 
 def test_a_run_finds_what_was_prewarmed_with_the_same_dim(shell):
@@ -127,18 +127,18 @@ def test_a_run_finds_what_was_prewarmed_with_the_same_dim(shell):
     flags = ["run", "model.onnx", *file_flags([inputs := normal(3, 2, 4)], 1), "--dim"]
     assert shell.json("kiln", *flags, "n=3", KILN_NO_COMPILE="1")["compiled"] == 0
     assert_same([np.load("out0.npy")], reference(model, [inputs]))
-    assert "n is already 4" in shell.refusal(2, "kiln", *flags, "n=4")
+    assert "must be f32[4, m, 4]" in shell.refusal(2, "kiln", *flags, "n=4")
 
 
 def test_stages_show_formulas_and_serve_every_size(shell):
     model = model_of(
-        """rows = Flatten <axis = 2> (x) product = Gemm <transB = 1> (rows, table)
+        """rows = Flatten <axis = 2> (x) product = Einsum <equation = "ik,jk->ij"> (rows, table)
         target = Concat <axis = 0> (n_, m_, minus_) back = Reshape (product, target) y0 = Relu (back)
         y1 = CumSum (shape, zero) y2 = Mul (n_, m_)"""
     )
     extraction = extract(shell, "--constants", "constants")
-    _, gemm, last, total = extraction["stages"]
-    assert gemm["outputs"][0]["dims"] == ["m*n", 9]
+    _, product, last, total = extraction["stages"]
+    assert product["outputs"][0]["dims"] == ["m*n", 9]
     assert [(tensor["source"], tensor["dims"]) for tensor in last["inputs"]] == [
         ("computed", ["m*n", 9]),
         ("empty", ["m", 0]),
@@ -155,7 +155,7 @@ def test_stages_show_formulas_and_serve_every_size(shell):
     "node",
     [
         "Conv <strides = [2, 3], pads = [1, 0, 1, 2], dilations = [1, 2]> (x, w)",
-        'Conv <strides = [2, 2], auto_pad = "SAME_UPPER"> (x, w)',
+        'Conv <auto_pad = "SAME_UPPER"> (x, w)',
         "ConvTranspose <strides = [2, 3], pads = [1, 0, 1, 2], output_padding = [1, 0]> (x, w)",
         "MaxPool <kernel_shape = [3, 2], strides = [2, 3], ceil_mode = 1> (x)",
         "AveragePool <kernel_shape = [3, 3], strides = [2, 1], pads = [1, 1, 1, 1]> (x)",
@@ -165,7 +165,7 @@ def test_stages_show_formulas_and_serve_every_size(shell):
         "Sin (x)",
     ],
 )
-def test_formulas_pass_through_what_is_left_out(shell, node):
+def test_formulas_pass_through_windows_and_what_is_left_out(shell, node):
     model = save_model(
         f"(float[n, 2, h, v] x) => (float[] y) {{ turned = Transpose <perm = [0, 1, 3, 2]> (x) y = {node} }}",
         w=normal(2, 2, 3, 3),
@@ -181,7 +181,8 @@ def test_formulas_pass_through_what_is_left_out(shell, node):
     "body",
     [
         'pads = Concat <axis = 0> (m_, zero_) y = Pad <mode = "edge"> (x, pads, "", two_)',
-        'y = Resize (x, "", stretching)',
+        't = Transpose <perm = [0, 2, 1]> (x)\n'
+        'y = MaxPool <kernel_shape = [2], strides = [2], auto_pad = "SAME_UPPER"> (t)',
         "y = Range (zero, three, m)",
         "column = ReduceMax (x, zero_) y = Squeeze (column)",
         "values = Gather (gamma, pairs) y = OneHot (zeros, m, values)",
@@ -249,12 +250,8 @@ def test_an_output_that_cannot_have_its_declared_dims_gets_a_warning(shell):
     model = save_model("(float[n, 3] x) => (float[1, 3] y, float[n, 4] z) { y = Neg (x) z = Abs (x) }")
     warnings = [line for line in check_run(shell, model, [normal(2, 3)]).splitlines() if "warning" in line]
     assert warnings == [
-        'model.onnx: warning: the output "z" is declared as f32[n, 4], but has the dims [n, 3]'
+        'kiln: warning: model.onnx: the output "z" is declared as f32[n, 4], but has the dims [n, 3]'
     ]
-
-
-def test_gen_kernel_says_what_to_do_with_a_model(shell):
-    assert "kiln extract model.onnx" in shell.refusal(2, "gen-kernel", "model.onnx")
 
 
 @pytest.mark.parametrize(("device", "rows"), [("cpu", "n"), ("cpu", 1), ("opencl", "n"), ("opencl", 1)])

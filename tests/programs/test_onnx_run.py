@@ -114,7 +114,7 @@ def test_a_long_chain_of_constants_folds_without_recursion(shell):
 @pytest.mark.parametrize(
     ("body", "opset", "words"),
     [
-        ("t = MatMul (x, w) y = Sin (t)", 21, ['MatMul node that writes "t"', "Sin", "kiln extract"]),
+        ("t = Det (x) y = Sin (t)", 21, ['Det node that writes "t"', "Sin", "kiln extract"]),
         ("y = Neg (x)", 30, ["opset 30 is newer than 29"]),
         ("y = Cast <to = 7> (x)", 21, ['"y" is declared as f32, but the model gives i64']),
         ("y = Clip (x, w)", 21, ["input 1 must have one element"]),
@@ -124,7 +124,9 @@ def test_a_long_chain_of_constants_folds_without_recursion(shell):
         ("y = ReduceMax <axes = [0]> (x)", 18, ['attribute "axes"']),
         ("y = BatchNormalization <training_mode = 1> (x, w, w, w, w)", 21, ["training_mode=1"]),
         ("y, mean = BatchNormalization (x, w, w, w, w)", 9, ["output 1"]),
-        ('y = Resize <mode = "cubic"> (x, "", w)', 21, ["mode=cubic"]),
+        ('y = Resize <mode = "area"> (x, "", w)', 21, ["mode=area"]),
+        ("y = Conv (x, w)", 21, ["a rank of 3 or more"]),
+        ("a = Neg (b) b = Abs (a) y = Add (x, b)", 21, ["cycle"]),
         ("y = Cast <to = 17> (x)", 21, ["float8e4m3fn"]),
         ("y = PRelu (x, w)", 6, ["from opset 7"]),
         ("y = Softmax <axis = 2> (x)", 21, ["Softmax", "axis 2"]),
@@ -149,10 +151,10 @@ def test_what_cannot_run_is_named(shell, body, opset, words):
         (
             [X, X.astype("float64")],
             1,
-            'in1.npy: wrong dtype: it holds f64[2, 3], and the input "b" needs f32[n, 3]',
+            'in1.npy: the input "b" has the wrong dtype: it is f64[2, 3], and must be f32[n, 3]',
         ),
-        ([X.T, X], 1, "in0.npy: wrong dims"),
-        ([X, X[:1]], 1, "n is already 2"),
+        ([X.T, X], 1, 'in0.npy: the input "a" has the wrong dims'),
+        ([X, normal(3, 3)], 1, 'the input "b" is f32[3, 3], and must be f32[n, 3], where "a" gives n = 2'),
     ],
 )
 def test_files_must_suit_the_model(shell, inputs, outputs, words):

@@ -1,0 +1,126 @@
+"""What is done to a model as a whole: folding, joining, integer products and f16."""
+
+import json
+
+import kiln
+import numpy as np
+import onnx
+import pytest
+from onnxruntime import quantization
+from small_models import Weights, assert_close, convolutional, encoder, expected, images, model_of, sentences
+
+
+def load(model, runtime, **options):
+    return kiln.Model(model.SerializeToString(), runtime=runtime, **options)
+
+
+def ops_of(loaded):
+    return [node["type"] for node in json.loads(loaded.descriptor.json)["nodes"]]
+
+
+def weight_bytes(loaded):
+    weights = loaded.descriptor.inputs[len(loaded.inputs) :]
+    return sum(np.prod(each.shape, dtype=int) * np.dtype(each.dtype).itemsize for each in weights)
+
+
+def test_a_batch_norm_goes_into_the_weights(cpu):
+    assert not {"sub", "mul", "rsqrt"} & set(ops_of(load(convolutional(), cpu)))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "a = Add (p, c) b = Div (a, c) y = Sub (b, s)",
+        "a = Mul (s, p) y = Sub (c, a)",
+        "a = Mul (p, c) b = Div (c, a) y = Add (a, b)",
+        "a = Mul (p, c) b = MatMul (x, w) y = Add (a, b)",
+        "a = Mul (p, rows) y = Add (a, c)",
+        "a = Mul (p, deep) y = Add (a, c)",
+        "a = Transpose (p) b = Mul (a, s) y = Add (b, c)",
+        "a = Transpose (p) y = Mul (a, c)",
+    ],
+)
+def test_steps_after_a_product_mean_the_same_folded_or_not(cpu, steps):
+    draw = Weights()
+    constants = {"w": draw(4, 4), "c": 2 + draw(4) / 4, "s": np.float32(3), "rows": draw(4, 1), "deep": draw(1, 1, 4)}
+    model = model_of(f"(float[4, 4] x) => (float[] y) {{ p = MatMul (x, w) {steps} }}", **constants)
+    inputs = {"x": draw(4, 4)}
+    assert_close(load(model, cpu).run(inputs), expected(model, inputs))
+
+
+def test_q_k_and_v_are_one_product_and_tied_weights_are_stored_once(runtime):
+    model = encoder(2)
+    loaded = load(model, runtime)
+    assert ops_of(loaded).count("matmul") == 2 * 6 + 1
+    stored = sum(len(tensor.raw_data) for tensor in model.graph.initializer)
+    assert weight_bytes(loaded) < 1.02 * stored
+
+
+def test_equal_layers_share_their_kernels(tmp_path):
+    def kernels(layers):
+        runtime = kiln.Runtime("opencl", cache=tmp_path / f"{layers}.db")
+        load(encoder(layers), runtime, dims={"batch": 1, "seq": 8})
+        return runtime.counters().compiled
+
+    assert kernels(5) == kernels(2)
+
+
+@pytest.mark.parametrize(
+    ("model", "inputs"), [(convolutional(16), images(2)), (encoder(), sentences(3, 8))], ids=["images", "text"]
+)
+def test_f16_halves_the_weights_and_keeps_the_types(runtime, model, inputs):
+    if "mask" in inputs:
+        inputs["mask"][2] = 0
+    loaded = load(model, runtime, precision="f16")
+    assert_close(loaded.run(inputs), expected(model, inputs), 1e-2)
+    assert weight_bytes(loaded) < 0.52 * weight_bytes(load(model, kiln.Runtime("cpu")))
+
+
+def test_f16_keeps_what_would_pass_its_range_in_f32(runtime):
+    model = model_of(
+        """(float[n, 64] x) => (float[] y, float[] large) {
+            small = Div (x, million) p = MatMul (small, w) squares = Mul (p, p) large = ReduceSum (squares)
+            mean = ReduceMean <axes = [-1]> (squares) safe = Add (mean, epsilon) root = Sqrt (safe)
+            y = Div (p, root)
+        }""",
+        million=np.float32(1e6),
+        epsilon=np.float32(1e-12),
+        w=100 * Weights()(64, 64),
+    )
+    x = 1e6 * Weights(1)(3, 64)
+    x[1] = 0
+    assert_close(load(model, runtime, precision="f16").run({"x": x}), expected(model, {"x": x}), 2e-3)
+
+
+class Calibration(quantization.CalibrationDataReader):
+    def __init__(self, *cases):
+        self.cases = iter(cases)
+
+    def get_next(self):
+        return next(self.cases, None)
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize("form", ["QDQ", "QOperator", "dynamic"])
+@pytest.mark.parametrize(("make", "inputs"), [(convolutional, images(2)), (lambda: encoder(1), sentences(1, 9))])
+def test_a_quantized_model_multiplies_integers(cpu, tmp_path, make, inputs, form, per_channel):
+    source, target = tmp_path / "real.onnx", tmp_path / "quantized.onnx"
+    onnx.save(make(), source)
+    if form == "dynamic":
+        kind = quantization.QuantType.QInt8 if "ids" in inputs else quantization.QuantType.QUInt8
+        quantization.quantize_dynamic(source, target, per_channel=per_channel, weight_type=kind)
+    else:
+        quantization.quantize_static(
+            source,
+            target,
+            Calibration(inputs),
+            quantization.QuantFormat[form],
+            per_channel=per_channel,
+            activation_type=quantization.QuantType.QUInt8,
+        )
+    loaded = kiln.Model(target, runtime=cpu)
+    # One level that rounds the other way changes those after it.
+    assert_close(loaded.run(inputs), expected(onnx.load(target), inputs), 0.05)
+    ops = ops_of(loaded)
+    assert "conv" not in ops
+    assert ops.count("matmul") <= (2 if form == "dynamic" else 0)
