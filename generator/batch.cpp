@@ -4,21 +4,39 @@
 
 #include <fmt/format.h>
 
+#include "generator/emit/helpers.h"
 #include "generator/emit/text.h"
+#include "generator/kernel_names.h"
 
 namespace kiln {
+namespace {
+
+std::string program_of(const Target& target, const std::string& helpers, const std::string& kernels) {
+  return emit::fill(
+      "program", {{"target", target.name}, {"descriptor", ""}, {"helpers", helpers}, {"kernels", kernels}});
+}
+
+}  // namespace
 
 using emit::renamed;
 using emit::Renames;
+
+std::string comparable_code(const Generated& generated, std::string_view type) {
+  std::string code = emit::without_comments(generated.source);
+  for (std::size_t number = 0; number < generated.kernels.size(); ++number)
+    rename_kernel(code, generated.kernels[number].name, fmt::format("{}_{}", type, number));
+  return code;
+}
 
 void tag_kernels(Generated& generated, std::string_view tag) {
   Renames renames;
   for (emit::Definition& kernel : generated.kernels) {
     const std::string name = fmt::format("{}_{}", kernel.name, tag);
+    rename_kernel(kernel.text, kernel.name, name);
+    rename_kernel(generated.source, kernel.name, name);
     renames[kernel.name] = name;
-    kernel = {name, renamed(kernel.text, renames)};
+    kernel.name = name;
   }
-  generated.source = renamed(generated.source, renames);
   for (Launch& launch : generated.plan.launches) launch.kernel = renames.at(launch.kernel);
 }
 
@@ -39,8 +57,27 @@ std::string joined_source(const std::vector<const Generated*>& parts, const Targ
     }
     for (const emit::Definition& kernel : part->kernels) kernels += renamed(kernel.text, renames) + "\n";
   }
-  return emit::fill(
-      "program", {{"target", target.name}, {"descriptor", ""}, {"helpers", helpers}, {"kernels", kernels}});
+  return program_of(target, helpers, kernels);
+}
+
+std::size_t program_count(const Generated& generated) {
+  // Smaller programs would spread over more cores, but each has a fixed cost to compile and to load.
+  constexpr std::size_t most_in_a_share = 8;
+  const std::size_t kernels = generated.kernels.size();
+  return kernels <= 2 * most_in_a_share ? 1 : (kernels + most_in_a_share - 1) / most_in_a_share;
+}
+
+std::vector<std::string> split_sources(const Generated& generated, const Target& target) {
+  std::vector<std::string> sources(program_count(generated));
+  // Dealing in turn spreads a run of costly neighbours over all programs.
+  for (std::size_t number = 0; number < generated.kernels.size(); ++number)
+    sources[number % sources.size()] += generated.kernels[number].text + "\n";
+  for (std::string& source : sources) {
+    std::string helpers;
+    for (const emit::Definition& helper : emit::called_by(source, generated.helpers)) helpers += helper.text;
+    source = program_of(target, helpers, source);
+  }
+  return sources;
 }
 
 }  // namespace kiln

@@ -1,4 +1,5 @@
-// Several ops in one program, which spares a driver most of its fixed cost for each.
+// How kernels are put into programs. Several ops in one spare a driver most of its fixed cost for each, and
+// the programs of one large op can be compiled side by side.
 #pragma once
 
 #include <string>
@@ -9,10 +10,19 @@
 
 namespace kiln {
 
+/// What the compiler sees, with each kernel named only after `type` and its number. Graphs of other ops may
+/// come to the same.
+std::string comparable_code(const Generated& generated, std::string_view type);
+
 /// Ends the name of each kernel with `tag`, in the code and in the plan.
 void tag_kernels(Generated& generated, std::string_view tag);
 
 /// The kernels of all, which must have different tags, and each helper once.
 std::string joined_source(const std::vector<const Generated*>& parts, const Target& target);
+
+/// How many programs the op is compiled as. That depends on nothing but its code.
+std::size_t program_count(const Generated& generated);
+/// That many sources, each with a share of the kernels and the helpers that those call.
+std::vector<std::string> split_sources(const Generated& generated, const Target& target);
 
 }  // namespace kiln

@@ -7,6 +7,7 @@
 #include "generator/base/names.h"
 #include "generator/descriptor/state.h"
 #include "generator/emit/skeletons.h"
+#include "generator/kernel_names.h"
 #include "generator/schedule/index_width.h"
 #include "generator/schedule/limits.h"
 
@@ -35,6 +36,12 @@ std::pair<std::string, Launch> emit_pass(emit::Kernel kernel, const Pass& pass) 
   return std::move(kernel).finish(body);
 }
 
+std::vector<ir::Region> regions_of(const Pass& pass) {
+  std::vector<ir::Region> regions = pass.family ? pass.family->pieces : std::vector<ir::Region>();
+  for (const ir::Family& check : pass.checks) regions.push_back(check.pieces.front());
+  return regions;
+}
+
 /// Which argument is which of the user's names, for the reader.
 std::string legend(const Descriptor& descriptor) {
   std::string text;
@@ -60,9 +67,12 @@ Generated generate(const Descriptor& descriptor, const Target& target, const Sch
     if (is_needed == 0 || pass.is_needed == 0) return;
     auto [source, launch] = emit_pass({pass, passes.buffers, helpers, is_wide, sizes}, pass);
     launch.groups *= is_needed * pass.is_needed;
-    const std::string name = fmt::format("{}_{}", descriptor.type(), name_by_source.size());
-    const auto [entry, is_new] = name_by_source.try_emplace(source, name);
+    std::set<int>& origins = result.origins.emplace_back();
+    for (const ir::Region& piece : pass.leader().pieces)
+      origins.insert(piece.origins.begin(), piece.origins.end());
+    const auto [entry, is_new] = name_by_source.try_emplace(source);
     if (is_new) {
+      const std::string& name = entry->second = kernel_name(descriptor, origins, result.kernels.size());
       const std::string_view placeholder = emit::Kernel::name_placeholder;
       source.replace(source.find(placeholder), placeholder.size(), name);
       kernels += (kernels.empty() ? "" : "\n") + source;
@@ -71,9 +81,7 @@ Generated generate(const Descriptor& descriptor, const Target& target, const Sch
     launch.kernel = entry->second;
     result.plan.launches.push_back(std::move(launch));
     result.parts.push_back(pass.part);
-    std::set<int>& origins = result.origins.emplace_back();
-    for (const ir::Region& piece : pass.leader().pieces)
-      origins.insert(piece.origins.begin(), piece.origins.end());
+    result.regions.push_back(regions_of(pass));
   };
   for (const Pass& pass : passes.passes) {
     // Where only the launch can tell, there is a kernel of each kind.

@@ -23,6 +23,8 @@ struct Generated {
   std::vector<std::set<int>> origins;
   /// For each launch, its Pass::part.
   std::vector<int> parts;
+  /// For each launch, the regions that it runs, checks included.
+  std::vector<std::vector<ir::Region>> regions;
 };
 
 /// A pure function of its arguments.

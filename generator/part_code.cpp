@@ -3,13 +3,14 @@
 #include <map>
 
 #include "generator/emit/text.h"
+#include "generator/kernel_names.h"
 
 namespace kiln {
 
 std::vector<std::string> code_by_part(const Generated& generated) {
   std::map<std::string, std::string> code_by_name;
   for (const emit::Definition& kernel : generated.kernels)
-    code_by_name[kernel.name] = emit::renamed(emit::without_comments(kernel.text), {{kernel.name, "kernel"}});
+    rename_kernel(code_by_name[kernel.name] = emit::without_comments(kernel.text), kernel.name, "kernel");
   std::vector<std::string> codes;
   for (std::size_t i = 0; i < generated.parts.size(); ++i) {
     if (generated.parts[i] < 0) continue;

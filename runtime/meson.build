@@ -8,6 +8,8 @@ core_sources = files(
   'core/index_checks.cpp',
   'core/ops.cpp',
   'core/plan.cpp',
+  'core/profile.cpp',
+  'core/profile_text.cpp',
   'core/replay.cpp',
   'core/runtime.cpp',
   'core/setting_text.cpp',
@@ -69,6 +71,7 @@ core_sources = files(
 )
 no_opencl_sources = files('opencl/absent.cpp')
 opencl_sources = files(
+  'caching/binary_container.cpp',
   'caching/cache_key.cpp',
   'caching/cache_layers.cpp',
   'caching/disk_cache.cpp',
@@ -84,13 +87,16 @@ opencl_sources = files(
   'opencl/devices.cpp',
   'opencl/event_pool.cpp',
   'opencl/executable.cpp',
+  'opencl/launch_contents.cpp',
   'opencl/library.cpp',
   'opencl/loader.cpp',
   'opencl/memory.cpp',
   'opencl/pending_uses.cpp',
   'opencl/program.cpp',
+  'opencl/program_build.cpp',
   'opencl/recording.cpp',
   'opencl/session.cpp',
+  'opencl/side_by_side.cpp',
   'opencl/transfer.cpp',
   'opencl/wait_list.cpp',
 )

@@ -2,7 +2,9 @@ subdir('shell')
 
 tools_common_dep = declare_dependency(
   link_with: static_library('kiln-tools-common',
-    files('common/files.cpp', 'common/messages.cpp', 'common/npy.cpp', 'common/output_files.cpp', 'common/program.cpp'),
+    files('common/files.cpp', 'common/messages.cpp', 'common/npy.cpp', 'common/output_files.cpp', 'common/program.cpp',
+      'common/progress_bar.cpp'),
+    include_directories: runtime_includes,
     link_with: reference_lib,
     dependencies: generator_dep),
   dependencies: generator_dep)
@@ -69,7 +71,6 @@ if opencl.found()
       'deploy/interrupts.cpp',
       'deploy/manifest.cpp',
       'deploy/prewarm.cpp',
-      'deploy/progress_bar.cpp',
       'deploy/suspect_binaries.cpp',
       'deploy/transfer.cpp',
       'deploy/upkeep.cpp',
@@ -98,6 +99,7 @@ endif
 
 kiln_program = executable('kiln',
   files('cli/command_line.cpp', 'cli/devices.cpp', 'cli/extract.cpp', 'cli/flags.cpp', 'cli/main.cpp', 'cli/run.cpp'),
+  files('cli/input_arrays.cpp', 'cli/profile.cpp', 'cli/profile_report.cpp'),
   kernel_flags,
   dependencies: [tools_common_dep, runtime_dep, extraction_dep, model_files_dep, bench_dep, kernel_commands_dep, shell_dep],
   link_depends: importer_modules,

@@ -19,11 +19,18 @@ std::string Helpers::define(const std::string& name, std::string_view template_n
 }
 
 std::vector<Definition> Helpers::used_by(std::string code) const {
+  std::vector<Definition> all;
+  all.reserve(helpers_.size());
+  for (const Helper& helper : helpers_) all.push_back(helper.definition);
+  return called_by(std::move(code), all);
+}
+
+std::vector<Definition> called_by(std::string code, const std::vector<Definition>& definitions) {
   std::vector<Definition> used;
-  for (auto helper = helpers_.rbegin(); helper != helpers_.rend(); ++helper) {
-    if (!mentions(code, helper->definition.name)) continue;
-    used.insert(used.begin(), helper->definition);
-    code += helper->definition.text;
+  for (auto definition = definitions.rbegin(); definition != definitions.rend(); ++definition) {
+    if (!mentions(code, definition->name)) continue;
+    used.insert(used.begin(), *definition);
+    code += definition->text;
   }
   return used;
 }

@@ -28,4 +28,7 @@ class Helpers {
   std::vector<Helper> helpers_;
 };
 
+/// Those of the definitions that `code` calls, directly or not. Each may call only earlier ones.
+std::vector<Definition> called_by(std::string code, const std::vector<Definition>& definitions);
+
 }  // namespace kiln::emit

@@ -37,4 +37,25 @@ bool is_winner(const std::string& plan) {
   return record && !record->hints.empty();
 }
 
+std::string with_adjustments(const std::string& plan, const Adjustments& adjustments) {
+  if (adjustments.hints.empty() && adjustments.max_group == 0) return plan;
+  nlohmann::json object = nlohmann::json::parse(plan);
+  object["adjustments"] = {{"hints", to_string(adjustments.hints)}, {"max_group", adjustments.max_group}};
+  return object.dump();
+}
+
+Adjustments adjustments_in(const std::string& plan) {
+  Adjustments found;
+  try {
+    if (plan.find("\"adjustments\"") != std::string::npos) {
+      const nlohmann::json stored = nlohmann::json::parse(plan).at("adjustments");
+      found = {parse_schedules(stored.at("hints").get<std::string>()), stored.at("max_group")};
+    }
+  } catch (const std::exception&) {
+    // Only profiles need them, so the plan still runs.
+  }
+  if (const std::optional<TuningRecord> record = tuning_in(plan)) found.hints = record->hints;
+  return found;
+}
+
 }  // namespace kiln::detail

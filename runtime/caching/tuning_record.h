@@ -1,6 +1,7 @@
 // What tuning found. It lies inside the op's stored plan, so it goes wherever that goes.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -31,5 +32,17 @@ std::optional<TuningRecord> tuning_in(const std::string& plan);
 
 /// Whether tuning found something faster than the default. Such a plan goes before any other for its key.
 bool is_winner(const std::string& plan);
+
+/// How the code of a stored plan differs from what its descriptor and its build's own hints would give.
+struct Adjustments {
+  /// For each part: what tuning found for this op, or for equal regions of others.
+  std::vector<Schedule> hints = {};
+  /// The limit to which groups were cut after a failed launch, or 0.
+  std::int64_t max_group = 0;
+};
+
+std::string with_adjustments(const std::string& plan, const Adjustments& adjustments);
+/// The hints of a tuning record count too.
+Adjustments adjustments_in(const std::string& plan);
 
 }  // namespace kiln::detail

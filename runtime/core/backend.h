@@ -12,6 +12,7 @@
 #include <kiln/runtime.h>
 
 #include "generator/base/access.h"
+#include "generator/ir/work.h"
 #include "generator/schedule/schedule.h"
 #include "generator/schedule/target.h"
 #include "runtime/core/completion.h"
@@ -70,6 +71,17 @@ class Storage {
 /// The values of a descriptor's names, in their order.
 using SizeList = std::span<const std::int64_t>;
 
+struct LaunchContent {
+  std::string kernel;
+  ir::Work work = {};
+};
+
+/// In microseconds since the start of the run's first launch.
+struct LaunchTime {
+  double start = 0;
+  double end = 0;
+};
+
 /// A back end's part of a Plan.
 class Executable {
  public:
@@ -83,6 +95,12 @@ class Executable {
   /// Thread-safe. Without `wants_event`, the result may be empty unless the launch may have met a bad index.
   virtual Event launch(List<Tensor> inputs, List<Tensor> outputs, SizeList sizes, const RunOptions& options,
                        bool wants_event) = 0;
+
+  /// These two have an item for each launch at these sizes. `descriptor` is the plan's.
+  virtual std::vector<LaunchContent> contents(const Descriptor& descriptor, SizeList sizes) = 0;
+  /// Runs the plan, and waits.
+  virtual std::vector<LaunchTime> time(List<Tensor> inputs, List<Tensor> outputs, SizeList sizes,
+                                       const Tensor& workspace) = 0;
 };
 
 class Batch;

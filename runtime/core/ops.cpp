@@ -1,21 +1,11 @@
 // The ops that compile on first use.
 #include "generator/base/fail.h"
-#include "generator/descriptor/state.h"
 #include "runtime/core/argument_check.h"
+#include "runtime/core/plan_state.h"
 #include "runtime/core/runtime_state.h"
 
 namespace kiln {
 namespace {
-
-std::vector<TensorType> output_types(const Descriptor& descriptor, List<Tensor> inputs) {
-  std::vector<TensorType> types;
-  for (const Tensor& input : inputs) types.push_back(input.type());
-  const detail::DescriptorState& op = state_of(descriptor);
-  const SizeArray sizes = op.size_array(descriptor.sizes_of(types));
-  types.clear();
-  for (const ValueType& output : op.flow.outputs) types.push_back(bound_type(output, op.binder.bound(sizes)));
-  return types;
-}
 
 std::vector<Tensor> run_plan(Runtime& runtime, const Plan& plan, List<Tensor> inputs,
                              List<TensorType> types) {
@@ -52,7 +42,7 @@ Plan plan_with_names(detail::RuntimeState& runtime, const Descriptor& descriptor
 std::vector<Tensor> Runtime::run(const Descriptor& descriptor, List<Tensor> inputs) {
   if (descriptor.names().empty())
     return run_tiered(*this, checked_choice(state_->tiers->choose(descriptor), inputs), inputs);
-  const std::vector<TensorType> outputs = output_types(descriptor, inputs);
+  const std::vector<TensorType> outputs = detail::output_types(descriptor, inputs);
   return run_plan(*this, plan_with_names(*state_, descriptor), inputs, outputs);
 }
 

@@ -30,6 +30,16 @@ Plan detail::make_plan(Backend& backend, const Descriptor& descriptor,
       make_shared_until_fork<detail::PlanState>(backend, descriptor, std::move(executable)));
 }
 
+std::vector<TensorType> detail::output_types(const Descriptor& descriptor, List<Tensor> inputs) {
+  std::vector<TensorType> types;
+  for (const Tensor& input : inputs) types.push_back(input.type());
+  const DescriptorState& op = state_of(descriptor);
+  const SizeArray sizes = op.size_array(descriptor.sizes_of(types));
+  types.clear();
+  for (const ValueType& output : op.flow.outputs) types.push_back(bound_type(output, op.binder.bound(sizes)));
+  return types;
+}
+
 Event detail::PlanState::launch(List<Tensor> inputs, List<Tensor> outputs, const RunOptions& options,
                                 bool wants_event) {
   process.check();

@@ -30,6 +30,8 @@ struct detail::PlanState {
 namespace detail {
 
 Plan make_plan(Backend& backend, const Descriptor& descriptor, std::unique_ptr<Executable> executable);
+/// With the numbers that these inputs give its names.
+std::vector<TensorType> output_types(const Descriptor& descriptor, List<Tensor> inputs);
 
 }  // namespace detail
 }  // namespace kiln

@@ -3,7 +3,10 @@
 #include <array>
 
 #include "generator/base/fail.h"
+#include "generator/descriptor/state.h"
+#include "generator/kernel_names.h"
 #include "runtime/core/fault.h"
+#include "runtime/core/stopwatch.h"
 #include "runtime/cpu/rounds.h"
 #include "runtime/cpu/workspaces.h"
 
@@ -58,15 +61,50 @@ class HostExecutable final : public detail::Executable {
                const RunOptions& options, bool /*wants_event*/) override {
     if (options.queue != nullptr) refuse("the CPU back end has no queues");
     for (const Event& event : options.after) await(event);
-    const Workspaces::Loan workspace(workspaces_, options.workspace);
+    return run(inputs, outputs, options.workspace, [](const Round& /*round*/) {});
+  }
+
+  std::vector<detail::LaunchContent> contents(const Descriptor& descriptor, detail::SizeList sizes) override {
+    const ir::Program& program = state_of(descriptor).program();
+    std::vector<detail::LaunchContent> stages;
+    for (const Round& round : rounds_) {
+      if (!round.starts_stage) continue;
+      std::vector<ir::Region> regions;
+      for (const std::vector<ir::Region>* all : {&program.regions, &program.checks})
+        std::ranges::copy(std::ranges::equal_range(*all, round.stage, {}, &ir::Region::stage),
+                          std::back_inserter(regions));
+      ir::Work work = ir::measure_work(regions, {descriptor.names(), sizes});
+      stages.push_back({kernel_name(descriptor, work.origins, stages.size()), std::move(work)});
+    }
+    return stages;
+  }
+
+  std::vector<detail::LaunchTime> time(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList /*sizes*/,
+                                       const Tensor& workspace) override {
+    std::vector<detail::LaunchTime> times;
+    times.reserve(stages_);
+    const detail::Stopwatch watch;
+    run(inputs, outputs, &workspace, [&](const Round& round) {
+      if (round.starts_stage) times.push_back({times.empty() ? 0 : times.back().end});
+      times.back().end = watch.seconds() * 1e6;
+    }).wait();
+    return times;
+  }
+
+ private:
+  template <typename AfterRound>
+  Event run(List<Tensor> inputs, List<Tensor> outputs, const Tensor* given_workspace,
+            const AfterRound& after_round) {
+    const Workspaces::Loan workspace(workspaces_, given_workspace);
     Call call{inputs, outputs, buffers_.data(), workspace.data(), scratch_.at(workspace.scratch())};
-    for (const Round& round : rounds_)
+    for (const Round& round : rounds_) {
       round.is_parallel ? run_in_parallel(round, call) : run_tasks(round, 0, round.tasks, call);
+      after_round(round);
+    }
     session_->counters.launches.fetch_add(stages_, std::memory_order_relaxed);
     return call.has_fault ? report(call.fault) : Event();
   }
 
- private:
   [[gnu::cold]] Event report(const FaultRecord& fault) const {
     const std::lock_guard lock(session_->fault_mutex);
     if (!session_->sticky_fault) session_->sticky_fault = fault;

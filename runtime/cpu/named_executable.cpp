@@ -27,6 +27,15 @@ class NamedExecutable final : public detail::Executable {
     return bound(sizes)->launch(inputs, outputs, {}, options, wants_event);
   }
 
+  std::vector<detail::LaunchContent> contents(const Descriptor& descriptor, detail::SizeList sizes) override {
+    return bound(sizes)->contents(descriptor, sizes);
+  }
+
+  std::vector<detail::LaunchTime> time(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList sizes,
+                                       const Tensor& workspace) override {
+    return bound(sizes)->time(inputs, outputs, {}, workspace);
+  }
+
  private:
   std::shared_ptr<detail::Executable> bound(detail::SizeList sizes) {
     const std::string_view key(reinterpret_cast<const char*>(sizes.data()), sizes.size_bytes());

@@ -181,6 +181,7 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
         if (&job == &together.front() || (has_partials && job->uses_partials()))
           rounds.push_back({.is_parallel = is_parallel,
                             .streams = stores_around_cache,
+                            .stage = stage,
                             .starts_stage = rounds.size() == rounds_before,
                             .shared_bytes = packing.bytes});
         has_partials |= job->uses_partials();

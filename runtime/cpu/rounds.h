@@ -11,6 +11,7 @@ struct Round {
   std::int64_t tasks = 0;
   bool is_parallel = false;
   bool streams = false;
+  int stage = 0;
   bool starts_stage = false;
   /// What it needs of the scratch's shared part.
   std::int64_t shared_bytes = 0;

@@ -208,4 +208,3 @@ Profile Model::profile(const std::map<std::string, Tensor>& inputs, const Profil
 }
 
 }  // namespace kiln
-kiln::Profile kiln::profile(const Runtime&, const Plan&, List<Tensor>, const ProfileOptions&) { return {}; } // TEMP

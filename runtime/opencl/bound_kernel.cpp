@@ -87,7 +87,7 @@ cl_int BoundKernel::dry_launch(const cl::CommandQueue& queue) {
   cl_int status = start(launch_.groups.is_fixed() ? std::min<std::size_t>(groups_, large) : 1);
   // With groups of one, so large a grid means gigabytes of data, beside which a late compile does not matter.
   if (status == CL_SUCCESS && !launch_.groups.is_fixed() && local > 1) status = start(large);
-  return status == CL_SUCCESS ? queue.finish() : status;
+  return status;
 }
 
 }  // namespace kiln::opencl

@@ -16,6 +16,7 @@ namespace kiln::opencl {
 /// that changed since last time. One thread at a time.
 class BoundKernel {
  public:
+  /// `launch.kernel` must be the name that it has in `program`.
   BoundKernel(const cl::Program& program, Launch launch);
 
   /// The same launch with another kernel object, and no arguments yet.
@@ -43,7 +44,7 @@ class BoundKernel {
   void set_faults(const PooledEvent* faults);
   cl_int enqueue(cl_command_queue queue, const WaitList& after, cl_event* done) const;
 
-  /// Launches with null buffers, so that the kernel returns at once, and waits.
+  /// Launches with null buffers, so that the kernel returns at once. It does not wait.
   cl_int dry_launch(const cl::CommandQueue& queue);
 
  private:

@@ -8,12 +8,13 @@
 #include "cache/lease.h"
 #include "generator/base/fail.h"
 #include "generator/batch.h"
-#include "generator/emit/text.h"
 #include "runtime/caching/cache_key.h"
 #include "runtime/caching/region_tunings.h"
 #include "runtime/core/stopwatch.h"
+#include "runtime/cpu/thread_pool.h"
 #include "runtime/opencl/device_target.h"
 #include "runtime/opencl/executable.h"
+#include "runtime/opencl/program_build.h"
 
 namespace kiln::opencl {
 
@@ -31,7 +32,7 @@ class Compiler::SourceBatch final : public detail::Batch {
     constexpr std::size_t most_kernels = 24;
     std::size_t kernels = 0;
     for (const Job& job : jobs_) kernels += job.generated.kernels.size();
-    return kernels >= most_kernels;
+    return kernels >= most_kernels || std::ranges::any_of(jobs_, &Job::is_split);
   }
 
   bool add(const std::shared_ptr<Build>& build) override {
@@ -95,30 +96,36 @@ class Compiler::SourceBatch final : public detail::Batch {
     return left;
   }
 
-  void compile() override {
-    std::vector<Job*> all;
-    for (Job& job : jobs_) all.push_back(&job);
+  void compile(const std::function<bool()>& is_cancelled) override {
+    is_cancelled_ = is_cancelled;
+    std::vector<Job*> small;
+    for (Job& job : jobs_) {
+      if (!job.is_split()) small.push_back(&job);
+    }
     try {
-      if (all.size() > 1) compile_together(all);
+      if (small.size() > 1) compile_together(small);
     } catch (...) {
       // One by one, the error reaches only the op that causes it.
     }
-    for (Job* job : all) {
+    for (Job& job : jobs_) {
       try {
-        compile_alone(*job);
+        compile_alone(job);
       } catch (...) {
-        if (job->build) job->build->on_done(nullptr, std::current_exception());
+        if (job.build) job.build->on_done(nullptr, std::current_exception());
       }
     }
   }
 
  private:
   struct Job {
+    bool is_split() const { return program_count(generated) > 1; }
+
     std::shared_ptr<Build> build;  ///< Null once it has ended.
     Target target;
     cache::PlanEntry entry = {};
     Generated generated = {};
     std::optional<detail::TuningRecord> tuned = {};
+    detail::Adjustments adjustments = {};
     bool is_too_large = false;
   };
 
@@ -134,6 +141,7 @@ class Compiler::SourceBatch final : public detail::Batch {
   /// Without hints of its own, an op takes what tuning found for it, or else for regions equal to its own.
   Generated generate_with_hints(Job& job) {
     const Build& build = *job.build;
+    job.adjustments.hints.clear();
     Generated plain = generate(build.descriptor, job.target, build.tuning.hint, build.tuning.by_part);
     if (!job.entry.variant.empty()) return plain;
     if (job.tuned) {
@@ -145,7 +153,10 @@ class Compiler::SourceBatch final : public detail::Batch {
     if (!region_tunings_) region_tunings_.emplace(compiler_.disk_, compiler_.fingerprint_);
     const std::vector<Schedule> hints = region_tunings_->hints_for(plain);
     try {
-      if (!hints.empty()) return generate(build.descriptor, job.target, {}, hints);
+      if (hints.empty()) return plain;
+      Generated hinted = generate(build.descriptor, job.target, {}, hints);
+      job.adjustments.hints = hints;
+      return hinted;
     } catch (const Error& error) {
       // Another op's hint must not cost this one its kernel.
       if (error.code() != ErrorCode::unsupported) throw;
@@ -155,11 +166,11 @@ class Compiler::SourceBatch final : public detail::Batch {
 
   void generate_code(Job& job) {
     job.generated = generate_with_hints(job);
-    job.entry.code_key =
-        cache::digest({emit::without_comments(job.generated.source), build_options, compiler_.fingerprint_});
+    job.entry.code_key = cache::digest({comparable_code(job.generated, job.build->descriptor.type()),
+                                        build_options, compiler_.fingerprint_});
     // Named after their code, kernels can be found in whichever program they were compiled.
     tag_kernels(job.generated, job.entry.code_key.substr(0, 12));
-    job.entry.plan = to_json(job.generated.plan);
+    job.entry.plan = detail::with_adjustments(to_json(job.generated.plan), job.adjustments);
     if (job.tuned) job.entry.plan = detail::with_tuning(job.entry.plan, *job.tuned);
   }
 
@@ -243,6 +254,16 @@ class Compiler::SourceBatch final : public detail::Batch {
     end(job, std::move(hit.loaded), is_stored);
   }
 
+  /// What gives the job's plan again, wherever that came from.
+  static detail::Tuning tuning_behind(const Job& job) {
+    detail::Tuning tuning = job.build->tuning;
+    detail::Adjustments adjustments = detail::adjustments_in(job.entry.plan);
+    tuning.target = job.target;
+    if (adjustments.max_group > 0) tuning.target->max_group = adjustments.max_group;
+    if (!adjustments.hints.empty()) tuning.by_part = std::move(adjustments.hints);
+    return tuning;
+  }
+
   void end(Job& job, LoadedPlan loaded, bool is_stored) const {
     std::unique_ptr<detail::Executable> executable;
     std::exception_ptr error;
@@ -254,7 +275,7 @@ class Compiler::SourceBatch final : public detail::Batch {
     if (copy != nullptr && loaded.program && !copy->blob) {
       error = std::make_exception_ptr(Error(ErrorCode::device, "the driver gives no binaries"));
     } else if (job.build->goal == Goal::run) {
-      executable = make_executable(compiler_.session_, std::move(loaded));
+      executable = make_executable(compiler_.session_, std::move(loaded), tuning_behind(job));
     } else if (!is_stored && copy == nullptr) {
       error = std::make_exception_ptr(Error(ErrorCode::io, "it could not be stored"));
     }
@@ -288,6 +309,7 @@ class Compiler::SourceBatch final : public detail::Batch {
           fail(ErrorCode::device, "{} has too few resources to run this {} with any group size",
                compiler_.target_.name, job.build->descriptor.type());
         }
+        job.adjustments.max_group = job.target.max_group;
         generate_code(job);
         if (end_from_code(job)) return;
       }
@@ -295,41 +317,56 @@ class Compiler::SourceBatch final : public detail::Batch {
     }
   }
 
+  /// `parts` is the jobs' distinct code. A job that is split comes alone.
+  ProgramSources sources_of(const std::vector<Job*>& jobs, const std::vector<const Generated*>& parts) const {
+    const Build& first = *jobs[0]->build;
+    ProgramSources request;
+    if (jobs[0]->is_split()) {
+      request.sources = split_sources(*parts[0], compiler_.target_);
+      request.threads = first.takes_all_cores ? cpu::available_cores() : 1;
+      request.is_cancelled = is_cancelled_;
+    } else {
+      request.sources = {joined_source(parts, compiler_.target_)};
+    }
+    for (const Job* job : jobs) {
+      request.plans.push_back(&job->generated.plan);
+      request.wants_blob |= job->build->copy != nullptr;
+    }
+    request.wants_blob = request.wants_blob || compiler_.disk_.takes_writes() || uploads();
+    if (compiler_.on_progress_) {
+      request.on_progress = [this, in_background = first.in_background](std::size_t done, std::size_t total) {
+        compiler_.on_progress_({done, total, in_background});
+      };
+    }
+    return request;
+  }
+
   /// Ends the jobs, except those whose groups are too large for the device.
   void compile_together(const std::vector<Job*>& jobs) {
-    const Session& session = *compiler_.session_;
     const Stopwatch watch;
     std::set<std::string> unseen;
     std::vector<const Generated*> parts;
     for (const Job* job : jobs) {
       if (unseen.insert(job->entry.code_key).second) parts.push_back(&job->generated);
     }
-    const auto program = std::make_shared<Program>(
-        Program{program_from_source(session, joined_source(parts, compiler_.target_))});
+    const ProgramSources request = sources_of(jobs, parts);
+    const auto [program, fits] = build_program(*compiler_.session_, request);
 
     std::vector<Job*> built;
     std::vector<LoadedPlan> plans;
     std::vector<std::string> code_keys;
-    for (Job* job : jobs) {
-      std::optional<LoadedPlan> loaded = bind_and_try(session, job->generated.plan, program);
-      job->is_too_large = !loaded;
-      if (!loaded) continue;
-      built.push_back(job);
-      plans.push_back(std::move(*loaded));
-      code_keys.push_back(job->entry.code_key);
-    }
-    // A binary taken before the launches would lack what the driver compiled for them.
-    const bool is_copied =
-        std::ranges::any_of(built, [](const Job* job) { return job->build->copy != nullptr; });
-    if (!built.empty() && (is_copied || compiler_.disk_.takes_writes() || uploads())) {
-      if (const std::string binary = binary_of(session, program->handle); !binary.empty()) {
-        program->blob = cache::Blob::pack(binary);
-      } else {
-        compiler_.disk_.warn_once("new kernels will not be cached: the driver gives no binaries");
-      }
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      jobs[i]->is_too_large = !fits[i];
+      if (!fits[i]) continue;
+      built.push_back(jobs[i]);
+      plans.push_back(bind_plan(jobs[i]->generated.plan, program));
+      code_keys.push_back(jobs[i]->entry.code_key);
     }
     const double seconds = watch.seconds();
     counters_.compile_seconds += seconds;
+    if (!program) return;
+    if (request.wants_blob && !program->blob)
+      compiler_.disk_.warn_once("new kernels will not be cached: the driver gives no binaries");
     compiler_.loader_.add(program, code_keys);
     const bool is_stored = store(built, program.get());
 
@@ -350,6 +387,7 @@ class Compiler::SourceBatch final : public detail::Batch {
   std::list<Job> jobs_;
   std::vector<Job> to_fetch_;
   std::optional<cache::Leases> leases_;
+  std::function<bool()> is_cancelled_;
   /// Read at the batch's first miss.
   std::optional<detail::RegionTunings> region_tunings_;
 };
@@ -361,6 +399,7 @@ Compiler::Compiler(std::shared_ptr<Session> session, const DeviceInfo& device, c
       has_compiler_(device.has_compiler),
       may_compile_(*options.may_compile && has_compiler_),
       on_log_(options.on_log),
+      on_progress_(options.on_progress),
       disk_(options),
       loader_(*session_, disk_, may_compile_),
       remote_(detail::open_remote_tier(options)) {}

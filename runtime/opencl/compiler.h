@@ -31,6 +31,7 @@ class Compiler {
   const bool has_compiler_;
   const bool may_compile_;
   const std::function<void(const LogEntry&)> on_log_;
+  const std::function<void(const CompileProgress&)> on_progress_;
   detail::DiskCache disk_;
   Loader loader_;
   /// Null if there is none.

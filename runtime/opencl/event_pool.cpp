@@ -75,9 +75,8 @@ EventPool::EventPool(cl::CommandQueue queue)
   add_page();
 }
 
-cl::CommandQueue EventPool::make_queue() const {
-  return create<cl::CommandQueue>("create a queue", context_, info<CL_QUEUE_DEVICE>(queue_),
-                                  cl_command_queue_properties{0});
+cl::CommandQueue EventPool::make_queue(cl_command_queue_properties properties) const {
+  return create<cl::CommandQueue>("create a queue", context_, info<CL_QUEUE_DEVICE>(queue_), properties);
 }
 
 void EventPool::add_page() {

@@ -56,7 +56,7 @@ class EventPool : public std::enable_shared_from_this<EventPool> {
   /// A handle for any command of the context.
   Event adopt(cl::Event event);
   /// A new in-order queue on the runtime's device.
-  cl::CommandQueue make_queue() const;
+  cl::CommandQueue make_queue(cl_command_queue_properties properties = 0) const;
   /// Call it once a launch that checks indices is enqueued. The launch must have its `event`, unless it is
   /// in the runtime's own queue.
   void expect_verdict(PooledEvent& launch);

@@ -3,16 +3,25 @@
 #include <algorithm>
 
 #include "generator/descriptor/binder.h"
+#include "runtime/opencl/launch_contents.h"
 #include "runtime/opencl/memory.h"
 
 namespace kiln::opencl {
 namespace {
 
+cl_ulong nanoseconds_at(const cl::Event& event, cl_profiling_info moment) {
+  cl_ulong nanoseconds = 0;
+  require(clGetEventProfilingInfo(event(), moment, sizeof nanoseconds, &nanoseconds, nullptr),
+          "time a launch");
+  return nanoseconds;
+}
+
 class DeviceExecutable final : public detail::Executable {
  public:
-  DeviceExecutable(std::shared_ptr<Session> session, LoadedPlan plan)
+  DeviceExecutable(std::shared_ptr<Session> session, LoadedPlan plan, detail::Tuning tuning)
       : session_(std::move(session)),
         plan_(std::move(plan)),
+        tuning_(std::move(tuning)),
         claim_(session_->workspaces, plan_.workspace_bytes.is_fixed() ? plan_.workspace_bytes.number() : 0),
         checks_indices_(std::ranges::any_of(
             plan_.kernels, [](const BoundKernel& kernel) { return kernel.launch().reports_faults; })) {
@@ -33,6 +42,36 @@ class DeviceExecutable final : public detail::Executable {
 
   Event launch(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList sizes, const RunOptions& options,
                bool wants_event) override {
+    return enqueue(inputs, outputs, sizes, options, wants_event, nullptr);
+  }
+
+  std::vector<detail::LaunchContent> contents(const Descriptor& descriptor, detail::SizeList sizes) override {
+    return launch_contents(descriptor, tuning_, plan_.kernels, sizes);
+  }
+
+  std::vector<detail::LaunchTime> time(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList sizes,
+                                       const Tensor& workspace) override {
+    std::call_once(has_profiling_queue_,
+                   [this] { profiling_queue_ = session_->events->make_queue(CL_QUEUE_PROFILING_ENABLE); });
+    std::vector<cl::Event> events;
+    events.reserve(plan_.kernels.size());
+    enqueue(inputs, outputs, sizes, {.queue = profiling_queue_(), .workspace = &workspace}, true, &events)
+        .wait();
+    std::vector<detail::LaunchTime> times;
+    const cl_ulong first = events.empty() ? 0 : nanoseconds_at(events.front(), CL_PROFILING_COMMAND_START);
+    for (const cl::Event& event : events) {
+      const auto microseconds_at = [&](cl_profiling_info moment) {
+        return static_cast<double>(std::max(nanoseconds_at(event, moment), first) - first) / 1000;
+      };
+      times.push_back(
+          {microseconds_at(CL_PROFILING_COMMAND_START), microseconds_at(CL_PROFILING_COMMAND_END)});
+    }
+    return times;
+  }
+
+  /// If `events` is given, it gets one for each kernel.
+  Event enqueue(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList sizes, const RunOptions& options,
+                bool wants_event, std::vector<cl::Event>* events) {
     const std::lock_guard lock(mutex_);
     const std::size_t count = sizes.empty() ? plan_.kernels.size() : resize(sizes);
     cl_command_queue queue = options.queue != nullptr ? options.queue : session_->queue();
@@ -68,12 +107,13 @@ class DeviceExecutable final : public detail::Executable {
       if (!kernel.is_needed()) continue;
       --left;
       set_arguments(kernel, inputs, outputs, scratch, pooled);
-      const bool is_awaited = takes_turns || (left == 0 ? needs_event : !in_order);
+      const bool is_awaited = events != nullptr || takes_turns || (left == 0 ? needs_event : !in_order);
       cl::Event done;
       require(
           session_->with_retry([&] { return kernel.enqueue(queue, waits_, is_awaited ? &done() : nullptr); }),
           "launch a kernel");
       last = std::move(done);
+      if (events != nullptr) events->push_back(last);
       if (takes_turns) shared->last_launch = last;
       waits_.clear();
       if (!in_order) waits_.add_from_same_queue(last());
@@ -156,16 +196,20 @@ class DeviceExecutable final : public detail::Executable {
   std::shared_ptr<Session> session_;
   std::mutex mutex_;
   LoadedPlan plan_;
+  const detail::Tuning tuning_;
   detail::WorkspacePool<Workspace>::Claim claim_;
   const detail::Storage no_storage_;
   bool checks_indices_;
   WaitList waits_ = WaitList::preallocated();
+  std::once_flag has_profiling_queue_;
+  cl::CommandQueue profiling_queue_;
 };
 
 }  // namespace
 
-std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session, LoadedPlan plan) {
-  return std::make_unique<DeviceExecutable>(std::move(session), std::move(plan));
+std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session, LoadedPlan plan,
+                                                    detail::Tuning tuning) {
+  return std::make_unique<DeviceExecutable>(std::move(session), std::move(plan), std::move(tuning));
 }
 
 std::vector<BoundKernel> bound_copies(detail::Executable& executable, List<Tensor> inputs,

@@ -7,7 +7,9 @@
 
 namespace kiln::opencl {
 
-std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session, LoadedPlan plan);
+/// `tuning` is what the plan was generated with, its target included.
+std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session, LoadedPlan plan,
+                                                    detail::Tuning tuning);
 
 /// New copies of the kernels that one launch would enqueue, with all arguments set but the fault record.
 /// `executable` must be from make_executable.

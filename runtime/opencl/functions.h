@@ -15,7 +15,8 @@
   X(CreateKernel) X(SetKernelArg) X(GetKernelInfo) X(RetainKernel) X(ReleaseKernel) X(WaitForEvents) \
   X(GetEventInfo) X(RetainEvent) X(ReleaseEvent) X(EnqueueReadBuffer) X(EnqueueWriteBuffer) \
   X(EnqueueCopyBuffer) X(EnqueueReadBufferRect) X(EnqueueWriteBufferRect) X(EnqueueNDRangeKernel) \
-  X(EnqueueMarkerWithWaitList) X(EnqueueBarrierWithWaitList) X(GetExtensionFunctionAddressForPlatform)
+  X(EnqueueMarkerWithWaitList) X(EnqueueBarrierWithWaitList) X(GetExtensionFunctionAddressForPlatform) \
+  X(GetEventProfilingInfo)
 // clang-format on
 
 namespace kiln::opencl {
@@ -75,6 +76,7 @@ struct Forward<member> {
 #define clReleaseKernel KILN_CL(ReleaseKernel)
 #define clWaitForEvents KILN_CL(WaitForEvents)
 #define clGetEventInfo KILN_CL(GetEventInfo)
+#define clGetEventProfilingInfo KILN_CL(GetEventProfilingInfo)
 #define clRetainEvent KILN_CL(RetainEvent)
 #define clReleaseEvent KILN_CL(ReleaseEvent)
 #define clEnqueueReadBuffer KILN_CL(EnqueueReadBuffer)

@@ -107,9 +107,15 @@ std::optional<LoadedPlan> Loader::try_in_driver(const LaunchPlan& plan,
   const detail::Stopwatch driver;
   std::optional<LoadedPlan> loaded;
   try {
-    if (!program)
-      program = std::make_shared<Program>(Program{program_from_binary(session_, binary), std::move(blob)});
-    loaded = bind_and_try(session_, plan, std::move(program));
+    if (!program) {
+      Program fresh = program_from_binary(session_, binary);
+      fresh.blob = std::move(blob);
+      program = std::make_shared<Program>(std::move(fresh));
+    }
+    LoadedPlan bound = bind_plan(plan, std::move(program));
+    std::vector<BoundKernel*> distinct;
+    for (const std::size_t position : distinct_launches(plan)) distinct.push_back(&bound.kernels[position]);
+    if (dry_run(session_.side_queue, distinct)) loaded = std::move(bound);
   } catch (const Error&) {
     // If the device itself has failed, the compile that follows says so.
   }

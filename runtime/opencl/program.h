@@ -1,9 +1,11 @@
 // The driver's part of compiling and loading.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "cache/entry.h"
@@ -15,10 +17,27 @@ namespace kiln::opencl {
 // Without -w, some drivers print warnings about their own headers to standard error.
 inline constexpr const char* build_options = "-cl-std=CL1.2 -w";
 
-struct Program {
-  cl::Program handle;
+/// The kernels of one blob. Those of a large op lie in several of the driver's programs.
+class Program {
+ public:
+  explicit Program(std::vector<cl::Program> parts);
+
+  /// Whether it has the launch's kernel, under that name or that of other ops with the same code.
+  bool holds(const Launch& launch) const;
+  BoundKernel bind(Launch launch) const;
+
   /// Kept so that a further plan can be stored with it, whatever has become of the cache since.
-  std::optional<cache::Blob> blob = {};
+  std::optional<cache::Blob> blob;
+
+ private:
+  struct Place {
+    std::size_t part;
+    std::string name;
+  };
+
+  std::vector<cl::Program> parts_;
+  /// By the kernels' numbers and tags.
+  std::map<std::string, Place, std::less<>> places_;
 };
 
 struct LoadedPlan {
@@ -29,14 +48,18 @@ struct LoadedPlan {
 
 /// Each throws if the driver refuses.
 cl::Program program_from_source(const Session& session, const std::string& source);
-cl::Program program_from_binary(const Session& session, const std::string& binary);
+/// `binary` is what a blob holds.
+Program program_from_binary(const Session& session, std::string_view binary);
 /// Empty if the driver gives none.
 std::string binary_of(const Session& session, const cl::Program& program);
 
-/// Makes the plan's kernels and launches each once with no buffers, because drivers leave part of compiling
-/// and of loading to the first launch. Nothing if a kernel's registers do not allow its group size.
-std::optional<LoadedPlan> bind_and_try(const Session& session, const LaunchPlan& plan,
-                                       std::shared_ptr<const Program> program);
+LoadedPlan bind_plan(const LaunchPlan& plan, std::shared_ptr<const Program> program);
+
+/// Drivers leave part of compiling and of loading to a kernel's first launch, so each is launched once with
+/// no buffers. These are the positions of the launches that it takes.
+std::vector<std::size_t> distinct_launches(const LaunchPlan& plan);
+/// Makes those launches, and waits. False if a kernel's registers do not allow its group size.
+bool dry_run(const cl::CommandQueue& queue, const std::vector<BoundKernel*>& kernels);
 
 std::size_t kernel_count(const LaunchPlan& plan);
 

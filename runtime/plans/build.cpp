@@ -21,7 +21,7 @@ class ImmediateBatch final : public Batch {
   }
   std::size_t size() const override { return 0; }
   bool is_full() const override { return false; }
-  void compile() override {}
+  void compile(const std::function<bool()>& /*is_cancelled*/) override {}
 
  private:
   Backend& backend_;
@@ -64,7 +64,7 @@ bool run_batch(Backend& backend, const BuildSource& source, Builds& put_off) {
       put_off.push_back(build);
     }
   }
-  batch->compile();
+  batch->compile(source.is_cancelled);
   return has_worked;
 }
 

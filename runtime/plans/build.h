@@ -29,6 +29,8 @@ struct Build {
   Tuning tuning = {};
   /// Whether the runtime's own thread does it, and not a caller.
   bool in_background = false;
+  /// If false, even a large op is compiled on one thread.
+  bool takes_all_cores = true;
 
   /// Set by a batch that puts the build off: whether someone else is still compiling the same.
   std::function<bool()> is_held_up = {};
@@ -60,8 +62,8 @@ class Batch {
   virtual std::vector<std::shared_ptr<Build>> fetch(const std::function<bool()>& /*is_cancelled*/) {
     return {};
   }
-  /// Ends the rest.
-  virtual void compile() = 0;
+  /// Ends the rest. Only a large op is abandoned half-way.
+  virtual void compile(const std::function<bool()>& is_cancelled) = 0;
 };
 
 /// Each op of a batch costs the whole program's load.
@@ -71,7 +73,7 @@ struct BuildSource {
   /// Null if there is nothing now, or nothing that belongs in the batch so far.
   std::function<std::shared_ptr<Build>(bool starts_batch)> next;
   std::size_t batch_size = default_batch_size;
-  /// Makes builds that wait for others or for a remote end with an error.
+  /// Makes builds that wait for others or for a remote, and those of large ops, end with an error.
   std::function<bool()> is_cancelled = {};
 };
 

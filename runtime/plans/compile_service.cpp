@@ -89,6 +89,8 @@ void CompileService::serve() {
     batch_priority = priority;
     std::shared_ptr<Build> build = take(queue_.begin()).build;
     build->in_background = true;
+    // Such work runs beside the application's own, which should not be slowed.
+    build->takes_all_cores = priority != -static_cast<int>(Priority::background);
     return build;
   };
   for (;;) {

@@ -41,7 +41,7 @@ class CompileService {
   Request take(std::map<Rank, Request>::iterator place);
 
   void serve();
-  /// Waits for the batch that is in the driver, and cancels the rest and all that is submitted later.
+  /// Waits for the programs that are in the driver, and cancels the rest and all that is submitted later.
   void stop();
 
   Backend& backend_;

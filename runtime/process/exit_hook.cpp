@@ -25,12 +25,12 @@ void before_exit();
 /// The threads that compile, and the one that renews the handler for them.
 class Compiles {
  public:
-  void begin() {
+  void begin(bool is_helper) {
     std::unique_lock lock(mutex_);
     // The exit has already waited for compiles. It gets time to end the process, but no more than that,
     // as a static object's destructor may be waiting for this thread. A nested scope is not held.
     const std::thread::id own = std::this_thread::get_id();
-    while (is_exiting() && exiting_thread_ != own && !threads_.contains(own) &&
+    while (!is_helper && is_exiting() && exiting_thread_ != own && !threads_.contains(own) &&
            ExitClock::now() < held_until_)
       changed_.wait_until(lock, ExitClock::time_point(held_until_));
     if (!is_exiting() && !renewer_.joinable()) renewer_ = std::thread([this] { keep_renewing(); });
@@ -139,8 +139,8 @@ ExitHook::~ExitHook() {
   exit_state().actions.erase(&action_);
 }
 
-CompileScope::CompileScope() {
-  exit_state().compiles.begin();
+CompileScope::CompileScope(Role role) {
+  exit_state().compiles.begin(role == helper);
 }
 
 CompileScope::~CompileScope() {

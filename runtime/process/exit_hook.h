@@ -21,7 +21,10 @@ class ExitHook {
 /// `exit` on any other thread waits until it goes.
 class CompileScope {
  public:
-  CompileScope();
+  /// A `helper` thread works for a compile that has begun, so an exit must not hold it back.
+  enum Role { owner, helper };
+
+  explicit CompileScope(Role role = owner);
   CompileScope(const CompileScope&) = delete;
   CompileScope& operator=(const CompileScope&) = delete;
   ~CompileScope();

@@ -285,6 +285,30 @@ static void a_product_takes_a_transposed_view(kiln_runtime* runtime) {
   kiln_plan_release(plan);
 }
 
+static void a_profile_lists_the_launches(kiln_runtime* runtime) {
+  Lookup lookup = start_lookup(runtime, 2, 0);
+  kiln_profile_options options = {.struct_size = sizeof options, .runs = 2};
+  kiln_profile* profile;
+  const uint64_t before = launches_of(runtime);
+  OK(kiln_runtime_profile(runtime, lookup.plan, lookup.tensors, 2, &options, &profile));
+  CHECK(launches_of(runtime) == before + 3);
+  CHECK(is_text(kiln_profile_device(profile), kiln_runtime_device(runtime)->name));
+  CHECK(kiln_profile_launch_count(profile) == 1 && kiln_profile_at(profile, 1) == NULL);
+  const kiln_launch_profile* launch = kiln_profile_at(profile, 0);
+  CHECK(is_text(launch->kernel, "gather_0") && launch->node_count == 1 &&
+        is_text(launch->nodes[0], "gather"));
+  CHECK(launch->position_count == 0 && launch->bytes == 40 && launch->us == kiln_profile_us(profile));
+  CHECK(has_text(kiln_profile_table(profile), "gather_0") &&
+        has_text(kiln_profile_trace(profile), "traceEvents"));
+  kiln_profile_release(profile);
+
+  options.runs = -1;
+  REFUSES(kiln_runtime_profile(runtime, lookup.plan, lookup.tensors, 2, &options, &profile), "1 run or more");
+  REFUSES(kiln_runtime_profile(runtime, NULL, lookup.tensors, 2, NULL, &profile), "plan");
+  CHECK(profile == NULL && kiln_profile_table(profile) == NULL && kiln_profile_at(profile, 0) == NULL);
+  end_lookup(&lookup);
+}
+
 void test_launches(kiln_runtime* runtime) {
   a_plan_runs_without_allocating(runtime);
   many_tensors_take_no_allocation_and_suit_threads(runtime);
@@ -294,5 +318,6 @@ void test_launches(kiln_runtime* runtime) {
   a_future_gives_a_plan_for_every_size(runtime);
   a_plan_takes_the_callers_workspace(runtime);
   a_replay_sees_new_contents(runtime);
+  a_profile_lists_the_launches(runtime);
   a_product_takes_a_transposed_view(runtime);
 }

@@ -78,6 +78,11 @@ static void count_warning(void* count, const char* message) {
   ++*(int*)count;
 }
 
+static void note_progress(void* kernels, size_t done, size_t total, bool in_background) {
+  CHECK(total == 1 && !in_background);
+  *(size_t*)kernels = done;
+}
+
 static kiln_runtime* runtime_without_compiling(kiln_options* options) {
   kiln_runtime* runtime;
   OK(kiln_options_set(options, "may_compile", "0"));
@@ -95,6 +100,8 @@ static void prewarmed_ops_need_no_compile(const char* exporter) {
   kiln_options* options = options_with("cache", "kernels.db");
   OK(kiln_options_on_log(options, count_by_kind, heard, NULL));
   OK(kiln_options_on_warning(options, count_warning, &warnings, NULL));
+  size_t kernels_done = 0;
+  OK(kiln_options_on_progress(options, note_progress, &kernels_done, NULL));
   kiln_runtime* runtime;
   OK(kiln_runtime_create(options, &runtime));
   bool is_cached = true;
@@ -105,7 +112,7 @@ static void prewarmed_ops_need_no_compile(const char* exporter) {
   kiln_counters counters = {.struct_size = sizeof counters};
   OK(kiln_runtime_counters(runtime, &counters));
   CHECK(is_cached && counters.compiled == 1 && counters.cache_misses == 1 && counters.compile_seconds > 0);
-  CHECK(heard[KILN_LOG_MISS] == 1 && heard[KILN_LOG_COMPILED] == 1);
+  CHECK(heard[KILN_LOG_MISS] == 1 && heard[KILN_LOG_COMPILED] == 1 && kernels_done == 1);
   kiln_runtime_release(runtime);
 
   runtime = runtime_without_compiling(options);

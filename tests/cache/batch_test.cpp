@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/support/large_graph.h"
 #include "tools/gen_kernel/source_check.h"
 #include "tools/tuning/skeleton_cases.h"
 
@@ -24,6 +25,30 @@ TEST(Batch, EveryPathParsesInOneProgram) {
   for (const Generated& part : all) {
     for (const Launch& launch : part.plan.launches)
       EXPECT_NE(source.find(launch.kernel + "("), std::string::npos);
+  }
+}
+
+TEST(Batch, ALargeOpIsSplitIntoProgramsThatParseAndHoldEachKernelOnce) {
+  const Target target = find_target("generic");
+  EXPECT_EQ(program_count(generate(graph_of_maxima(16), target)), 1);
+  Graph graph;
+  for (std::int64_t length = 2; length < 19; ++length) {
+    // Each type has helpers of its own.
+    const DType dtype = length == 3 ? DType::bf16 : DType::f32;
+    graph.output(graph.apply(op::reduce_max(), {graph.input({dtype, {length}})}));
+  }
+  const Generated large = generate(graph.descriptor(), target);
+  const std::vector<std::string> sources = split_sources(large, target);
+  ASSERT_EQ(sources.size(), 3);
+  for (const std::string& source : sources) {
+    for (const tools::Diagnostic& fault : tools::check_source(source))
+      ADD_FAILURE() << to_string(fault, source);
+  }
+  for (const emit::Definition& kernel : large.kernels) {
+    const auto has_kernel = [&](const std::string& source) {
+      return source.find(kernel.text) != std::string::npos;
+    };
+    EXPECT_EQ(std::ranges::count_if(sources, has_kernel), 1) << kernel.name;
   }
 }
 

@@ -18,6 +18,7 @@
 //   FAULT_FULL                 neither of those two files can grow
 //   FAULT_PRIVILEGED           the process seems to be set-user-ID
 //   FAULT_USER                 the effective user to report
+//   FAULT_LAUNCHES             a file to append the name of every launched kernel to
 //   FAULT_SOURCES              a file to append every compiled source to
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -79,7 +80,7 @@ void meet_exit(const char* function) {
 }
 
 std::atomic<cl_program> loaded_program;
-std::atomic<cl_program> refused_program;
+thread_local cl_program refused_program;
 
 struct Argument {
   std::size_t size;
@@ -99,11 +100,16 @@ void note_schedules(const std::string& source) {
   }
 }
 
-std::string fault_of(cl_kernel kernel) {
-  if (setting("FAULT_KERNELS").empty()) return "";
+std::string name_of(cl_kernel kernel) {
   std::string name(256, '\0');
   clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
   name.resize(name.find('\0'));
+  return name;
+}
+
+std::string fault_of(cl_kernel kernel) {
+  if (setting("FAULT_KERNELS").empty()) return "";
+  const std::string name = name_of(kernel);
   std::istringstream rules(setting("FAULT_KERNELS"));
   for (std::string rule; rules >> rule;) {
     const std::size_t colon = rule.find(':');
@@ -240,7 +246,8 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
   const std::string source(texts[0], sizes[0]);
   const bool is_chosen = source.find(setting("FAULT_SOURCE_WITH")) != std::string::npos;
   const std::string fault = is_chosen ? setting("FAULT_SOURCE") : "";
-  if (!setting("FAULT_SOURCES").empty()) std::ofstream(setting("FAULT_SOURCES"), std::ios::app) << source;
+  if (const std::lock_guard lock(records); !setting("FAULT_SOURCES").empty())
+    std::ofstream(setting("FAULT_SOURCES"), std::ios::app) << source;
   note_schedules(source);
   if (fault == "crash") std::raise(SIGKILL);
   if (fault == "exit") _exit(0);
@@ -274,6 +281,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   const std::string largest = setting("FAULT_LARGEST_GROUP");
   if (!largest.empty() && local != nullptr && local[0] > std::stoul(largest)) return CL_OUT_OF_RESOURCES;
   const std::lock_guard lock(records);
+  if (!setting("FAULT_LAUNCHES").empty())
+    std::ofstream(setting("FAULT_LAUNCHES"), std::ios::app) << name_of(kernel) << '\n';
   if (!setting("FAULT_SMALL").empty()) enforce_small_device(kernel, global[0], local[0]);
   const std::string fault = fault_of(kernel);
   const auto is_set = [&](cl_uint index) { return arguments_by_kernel[kernel][index].bits != 0; };

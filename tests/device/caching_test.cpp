@@ -11,11 +11,13 @@
 #include "cache/remote/record.h"
 #include "cache/store.h"
 #include "generator/schedule/launch.h"
+#include "runtime/caching/binary_container.h"
 #include "runtime/caching/cache_key.h"
 #include "runtime/caching/tuning_record.h"
 #include "runtime/core/runtime_state.h"
 #include "tests/device/harness.h"
 #include "tests/support/errors.h"
+#include "tests/support/large_graph.h"
 #include "tests/support/scratch_folder.h"
 
 namespace kiln::test {
@@ -99,6 +101,124 @@ TEST_F(Caching, DescriptorsThatMoveTheSameWordsShareABinary) {
   EXPECT_EQ(totals.plans, 3);
   EXPECT_EQ(totals.pinned, 2);
   EXPECT_EQ(totals.blobs, 1);
+}
+
+TEST_F(Caching, GraphsOfOtherOpsShareEqualCodeAndProfilesNameTheirOwn) {
+  const auto first_kernel = [&](const std::vector<Op>& ops, std::uint64_t compiles) {
+    Runtime rt = start();
+    const Tensor x = rt.upload<float>({f32, {2, 2}}, {1, -2, 3, 4});
+    Graph graph;
+    Graph::Value value = graph.input(x.type());
+    for (const Op& step : ops) value = graph.apply(step, {value});
+    graph.output(value);
+    const Plan plan = rt.compile(graph.descriptor());
+    EXPECT_THAT(rt.download<float>(rt.run(plan.descriptor(), {x})[0]), ElementsAre(1, 0, 3, 4));
+    EXPECT_EQ(rt.counters().compiled, compiles);
+    return profile(rt, plan, {x}).launches.at(0).kernel;
+  };
+  EXPECT_EQ(first_kernel({op::relu()}, 1), "relu_0");
+  for (int process = 0; process < 2; ++process)
+    EXPECT_EQ(first_kernel({op::transpose(), op::transpose(), op::relu()}, 0), "transpose_relu_0");
+  EXPECT_THAT(warnings, ElementsAre());
+}
+
+TEST_F(Caching, AStoredPlanIsProfiledWithTheLaunchesOfItsTuning) {
+  const Descriptor product = Descriptor::of(op::matmul(), {{f32, {16, 512}}, {f32, {512, 16}}});
+  const auto launches = [&] {
+    Runtime rt = start();
+    const std::vector<float> ones(16 * 512, 1);
+    return profile(rt, rt.compile(product),
+                   {rt.upload(product.inputs()[0], ones), rt.upload(product.inputs()[1], ones)})
+        .launches;
+  };
+  const auto expect_two_parts = [&] {
+    const std::vector<LaunchProfile> found = launches();
+    ASSERT_EQ(found.size(), 2);
+    EXPECT_EQ(found[0].operations, 2 * 16 * 16 * 512);
+    EXPECT_EQ(found[1].operations, 2 * 16 * 16);
+  };
+  const std::vector<Schedule> hints{parse_schedule("skeleton=contraction,parts=2")};
+  cache::PlanEntry old = detail::keyed_entry(product, detail::fingerprint_of(start().device()));
+  --old.abi;
+  old.key = detail::plan_key(old);
+  old.plan = detail::with_tuning("{}", {hints, 30, 20});
+  cache::Store store(file);
+  store.put({old}, nullptr);
+  expect_two_parts();
+  expect_two_parts();
+
+  cache::PlanEntry entry = store.list().at(1).entry;
+  const cache::Blob blob = store.find_blob(entry.blob_key).value();
+  const std::string bare = to_json(parse_launch_plan(entry.plan).value());
+  const auto store_plan = [&](const std::string& plan) {
+    entry.plan = plan;
+    store.prune({entry.key});
+    store.put({entry}, &blob);
+  };
+  store_plan(detail::with_adjustments(bare, {hints}));
+  expect_two_parts();
+  store_plan(bare);
+  const std::vector<LaunchProfile> unexplained = launches();
+  ASSERT_EQ(unexplained.size(), 2);
+  EXPECT_THAT(unexplained[1].kernel, testing::StartsWith("matmul_1_"));
+  EXPECT_EQ(unexplained[1].operations, 0);
+}
+
+TEST(BinaryContainer, LeavesOneBinaryAloneAndRefusesAnyCut) {
+  EXPECT_EQ(detail::join_binaries({"alone"}), "alone");
+  EXPECT_THAT(detail::split_binaries("alone"), ElementsAre("alone"));
+  const std::string joined = detail::join_binaries({"one\n", "2\ntwo"});
+  EXPECT_EQ(joined, "kiln programs 1\n2\n4\none\n5\n2\ntwo");
+  EXPECT_THAT(detail::split_binaries(joined), ElementsAre("one\n", "2\ntwo"));
+  for (std::size_t size = joined.find('\n') + 1; size < joined.size(); ++size)
+    EXPECT_ERROR(detail::split_binaries(joined.substr(0, size)), "damaged");
+  for (const char* rest : {"0\n", "-1\nx", "1\n99999999999999999999999\nx", "1\n1x\nx", "1\n1\nxy"})
+    EXPECT_ERROR(detail::split_binaries(std::string("kiln programs 1\n") + rest), "damaged");
+}
+
+TEST_F(Caching, ALargeOpIsOneBlobOfSeveralProgramsAndADamagedOneIsAMiss) {
+  const Descriptor large = graph_of_maxima(17);
+  const auto compiles_to_run_large = [&](Runtime rt) {
+    std::vector<Tensor> inputs;
+    for (const TensorType& type : large.inputs()) {
+      std::vector<int> values(type.element_count());
+      std::iota(values.begin(), values.end(), -1);
+      inputs.push_back(rt.upload(type, values));
+    }
+    for (int largest = 0; const Tensor& output : rt.run(large, inputs))
+      EXPECT_THAT(rt.download<int>(output), ElementsAre(largest++));
+    return rt.counters().compiled;
+  };
+  std::vector<std::size_t> heard;
+  const auto listen = [&, own = std::this_thread::get_id()](const CompileProgress& progress) {
+    EXPECT_EQ(std::this_thread::get_id(), own);
+    EXPECT_EQ(progress.total, 17);
+    heard.push_back(progress.done);
+  };
+  EXPECT_EQ(compiles_to_run_large(start({.on_progress = listen})), 17);
+  EXPECT_EQ(compiles_to_run_large(start({.on_progress = listen})), 0);
+  ASSERT_GE(heard.size(), 2);
+  EXPECT_EQ(heard.front(), 0);
+  EXPECT_EQ(heard.back(), 17);
+  EXPECT_EQ(std::ranges::adjacent_find(heard, std::greater_equal()), heard.end());
+
+  cache::Store store(file);
+  EXPECT_EQ(store.totals().blobs, 1);
+  cache::PlanEntry entry = store.list().at(0).entry;
+  const std::string whole = store.find_blob(entry.blob_key).value().unpack();
+  const std::vector<std::string_view> parts = detail::split_binaries(whole);
+  ASSERT_EQ(parts.size(), 3);
+  const std::string first(parts[0]);
+  for (const std::string& damaged :
+       {whole.substr(0, whole.size() - 1), detail::join_binaries({first, first}),
+        detail::join_binaries({first, "not a binary, but with a sound checksum"})}) {
+    const cache::Blob blob = cache::Blob::pack(damaged);
+    entry.blob_key = blob.key;
+    store.put({entry}, &blob);
+    EXPECT_ERROR(start({.may_compile = false}).compile(large), "is not cached");
+  }
+  EXPECT_EQ(compiles_to_run_large(start()), 17);
+  EXPECT_THAT(warnings, testing::AllOf(testing::SizeIs(4), testing::Each(HasSubstr("rejects"))));
 }
 
 TEST_F(Caching, ADamagedEntryIsRebuilt) {
@@ -350,6 +470,46 @@ TEST_F(Service, EndingTheRuntimeFinishesTheOpInHandAndCancelsTheRest) {
   rt.reset();
   EXPECT_EQ(first->get().launch_count(), 1);
   EXPECT_ERROR(waiting.get(), "destroyed before");
+}
+
+TEST_F(Caching, EndingTheRuntimeAbandonsALargeOpBetweenItsKernels) {
+  std::size_t done = 0;
+  std::promise<void> has_begun;
+  std::optional<Runtime> ending;
+  detail::CompileService* service = nullptr;
+  ending = start({.on_progress = [&](const CompileProgress& progress) {
+    EXPECT_TRUE(progress.in_background);
+    done = progress.done;
+    if (done != 1) return;
+    has_begun.set_value();
+    // A service that is ending answers at once, and before that it only queues the op.
+    while (service->submit({op}, Priority::background)[0].wait_for(std::chrono::milliseconds(1)) !=
+           std::future_status::ready) {
+    }
+  }});
+  service = &*state_of(*ending).service;
+  const PlanFuture large = ending->compile_async(graph_of_maxima(40), Priority::background);
+  has_begun.get_future().wait();
+  ending.reset();
+  EXPECT_ERROR(large.get(), "destroyed before");
+  EXPECT_EQ(done, 1);
+  EXPECT_FALSE(start().is_cached(graph_of_maxima(40)));
+}
+
+TEST_F(Caching, ExitAbandonsALargeOpThatIsCompiledInTheBackground) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto exit_while_compiling = [this] {
+    std::promise<void> has_begun;
+    Runtime rt({.use_disk_cache = false, .on_progress = [&](const CompileProgress& progress) {
+                  if (progress.done == 0) has_begun.set_value();
+                }});
+    std::filesystem::remove_all(folder / "");
+    static const PlanFuture large = rt.compile_async(graph_of_maxima(200));
+    has_begun.get_future().wait();
+    std::atexit([] { std::fputs(error_of([] { large.get(); }).c_str(), stderr); });
+    std::exit(0);
+  };
+  EXPECT_EXIT(exit_while_compiling(), testing::ExitedWithCode(0), "destroyed before");
 }
 
 TEST_F(Service, AForkedChildGetsErrorsInsteadOfHanging) {

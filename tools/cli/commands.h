@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <kiln/profile.h>
+
 #include "tools/common/common_arguments.h"
 #include "tools/common/model_arguments.h"
 
@@ -16,6 +18,14 @@ struct RunArguments {
   ModelArguments model;
 };
 
+struct ProfileArguments {
+  std::string descriptor;
+  std::vector<std::string> inputs;
+  std::vector<std::string> dims;
+  std::string trace;
+  int runs = ProfileOptions().runs;
+};
+
 struct ExtractArguments {
   std::string path;
   ModelArguments model;
@@ -25,6 +35,7 @@ struct ExtractArguments {
 
 int list_devices(const CommonArguments& common);
 int run_op(const CommonArguments& common, const RunArguments& arguments);
+int profile_op(const CommonArguments& common, const ProfileArguments& arguments);
 int extract_model(const CommonArguments& common, const ExtractArguments& arguments);
 
 }  // namespace kiln::tools

@@ -24,6 +24,22 @@ void add_run(CommandLine& line) {
   add_model_options(command, arguments.model);
 }
 
+void add_profile(CommandLine& line) {
+  const auto [command, arguments] =
+      line.add(line.root(), "profile", "Time each launch of an op or a graph", profile_op);
+  command.add_option("descriptor", arguments.descriptor, "A JSON file, or - for standard input")
+      ->type_name("FILE")
+      ->required();
+  add_repeatable(command, "-i,--input", "FILE", arguments.inputs,
+                 "A .npy file for each input, in order; by default, random values");
+  add_dim_option(command, arguments.dims)
+      ->description("The value of a named extent, such as batch=1; may be repeated");
+  command.add_option("--runs", arguments.runs, "Report the median of this many runs; by default 5")
+      ->check(whole_number(1, 1 << 20))
+      ->type_name("N");
+  command.add_option("--trace", arguments.trace, "Also write a trace that Perfetto opens")->type_name("FILE");
+}
+
 void add_extract(CommandLine& line) {
   const auto [command, arguments] = line.add(
       line.root(), "extract", "Write a manifest of an ONNX model's supported subgraphs", extract_model);
@@ -48,6 +64,7 @@ CLI::Option* add_model_options(CLI::App& command, ModelArguments& arguments) {
 void add_running_commands(CommandLine& line) {
   line.add(line.root(), "devices", "List the devices", list_devices);
   add_run(line);
+  add_profile(line);
   add_extract(line);
 }
 

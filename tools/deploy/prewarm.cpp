@@ -8,10 +8,10 @@
 #include "runtime/caching/cache_key.h"
 #include "tools/common/messages.h"
 #include "tools/common/program.h"
+#include "tools/common/progress_bar.h"
 #include "tools/deploy/cache_access.h"
 #include "tools/deploy/chosen_device.h"
 #include "tools/deploy/manifest.h"
-#include "tools/deploy/progress_bar.h"
 #include "tools/deploy/wording.h"
 #include "tools/deploy/workers.h"
 
@@ -135,6 +135,9 @@ class Prewarming {
                           }};
     settings.runtime.on_warning = [&](std::string_view message) {
       bar.say(fmt::format("warning: {}", message));
+    };
+    settings.runtime.on_progress = [&](const CompileProgress& kernels) {
+      bar.set_kernels(kernels.done, kernels.total);
     };
     const WorkSummary done = run_workers(work, settings);
     summary_ = {done.device, summary_.compiled + done.compiled, summary_.cache_hits + done.cache_hits,

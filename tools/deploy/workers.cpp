@@ -86,6 +86,7 @@ class WorkerPool {
     std::uint64_t compiled = 0;
     std::uint64_t cache_hits = 0;
     std::uint64_t remote_hits = 0;
+    CompileProgress kernels;
   };
 
   /// One worker asks for everything, so that no binary is fetched twice and no timeout is waited for twice.
@@ -121,6 +122,9 @@ class WorkerPool {
     try {
       RuntimeOptions options = settings_.runtime;
       options.on_warning = [&](std::string_view message) { send({{"warning", message}}); };
+      options.on_progress = [&](const CompileProgress& kernels) {
+        send({{"kernels", kernels.total}, {"done", kernels.done}});
+      };
       const Runtime runtime = open_for_deployment(options);
       send({{"device", runtime.device()}});
       const auto next = [&](bool /*starts_batch*/) -> std::shared_ptr<detail::Build> {
@@ -161,6 +165,8 @@ class WorkerPool {
       worker.remote_hits = message["remote_hits"];
       const std::string error = message["error"];
       if (error.empty() || !is_fetching_) finish(message["end"], error);
+    } else if (message.contains("kernels")) {
+      note_kernels(worker, {message["done"], message["kernels"]});
     } else if (message.contains("warning")) {
       if (!std::exchange(has_warned_, true))
         settings_.runtime.on_warning(message["warning"].get<std::string>());
@@ -169,7 +175,16 @@ class WorkerPool {
     }
   }
 
-  void note_end(const Worker& worker, const std::string& death) {
+  void note_kernels(Worker& worker, CompileProgress kernels) {
+    if (kernels.done == kernels.total) kernels = {};
+    kernels_.done += kernels.done - worker.kernels.done;
+    kernels_.total += kernels.total - worker.kernels.total;
+    worker.kernels = kernels;
+    if (settings_.runtime.on_progress) settings_.runtime.on_progress(kernels_);
+  }
+
+  void note_end(Worker& worker, const std::string& death) {
+    note_kernels(worker, {});
     // An op may kill a worker in a batch, then alone through its stored binary, and then alone from source.
     constexpr int most_deaths = 3;
     summary_.compiled += worker.compiled;
@@ -193,6 +208,7 @@ class WorkerPool {
   std::vector<int> deaths_;
   std::vector<bool> is_done_;
   WorkSummary summary_;
+  CompileProgress kernels_;
   std::optional<Error> start_error_;
   bool is_fetching_ = false;
   bool has_started_ = false;

@@ -15,8 +15,9 @@ struct WorkItem {
 };
 
 struct WorkSettings {
-  RuntimeOptions runtime;  ///< Resolved.
-  std::size_t jobs = 0;    ///< 0 chooses.
+  /// Resolved. Its `on_progress` hears the sums over the compiles that the workers have in hand.
+  RuntimeOptions runtime;
+  std::size_t jobs = 0;  ///< 0 chooses.
   std::size_t batch_size = 0;
   /// Hears once of each item. `error` is empty if it is now cached.
   std::function<void(std::size_t item, const std::string& error)> on_done;

@@ -30,6 +30,21 @@ inline std::vector<Tensor> scratch_for_tensors(const Descriptor& descriptor) {
   return scratch;
 }
 
+/// A profile as C reads it. It points into that profile and into itself, so it is never copied.
+struct ProfileViews {
+  explicit ProfileViews(const Profile& profile);
+  ProfileViews(const ProfileViews&) = delete;
+  ProfileViews& operator=(const ProfileViews&) = delete;
+
+  std::string table;
+  std::string trace;
+  std::vector<std::vector<const char*>> nodes;
+  std::vector<kiln_launch_profile> launches;
+};
+
+/// `options` may be null.
+ProfileOptions profile_options(const kiln_profile_options* options);
+
 }  // namespace kiln::c
 
 struct kiln_op {
@@ -57,6 +72,11 @@ struct kiln_tensor {
   kiln::Tensor value;
   kiln_buffer buffer{value.buffer()};
   kiln_type type = kiln::c::to_c(value.type());
+};
+
+struct kiln_profile {
+  kiln::Profile value;
+  kiln::c::ProfileViews views{value};
 };
 
 struct kiln_event {

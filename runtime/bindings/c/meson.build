@@ -5,6 +5,7 @@ c_api_sources = files(
   'event.cpp',
   'launch.cpp',
   'options.cpp',
+  'profile.cpp',
   'runtime.cpp',
   'tensor.cpp',
   'types.cpp',

@@ -89,6 +89,10 @@ void call_warning(kiln_warning_callback callback, void* user, std::string_view m
   callback(user, std::string(message).c_str());
 }
 
+void call_progress(kiln_progress_callback callback, void* user, const CompileProgress& progress) {
+  callback(user, progress.done, progress.total, progress.in_background);
+}
+
 /// A task's exception is kept and thrown afterwards, as it must not unwind through the caller's C code.
 void call_parallel_for(kiln_parallel_for_callback callback, void* user, std::size_t count,
                        const std::function<void(std::size_t)>& task) {
@@ -151,6 +155,11 @@ kiln_status kiln_options_on_log(kiln_options* options, kiln_log_callback callbac
 kiln_status kiln_options_on_warning(kiln_options* options, kiln_warning_callback callback, void* user,
                                     kiln_release_callback release) {
   return set_callback<call_warning>(options, &kiln::RuntimeOptions::on_warning, callback, user, release);
+}
+
+kiln_status kiln_options_on_progress(kiln_options* options, kiln_progress_callback callback, void* user,
+                                     kiln_release_callback release) {
+  return set_callback<call_progress>(options, &kiln::RuntimeOptions::on_progress, callback, user, release);
 }
 
 kiln_status kiln_options_parallel_for(kiln_options* options, kiln_parallel_for_callback callback, void* user,

@@ -27,6 +27,7 @@ core_module_sources = files(
   'core/options.cpp',
   'core/package.cpp',
   'core/plans.cpp',
+  'core/profiles.cpp',
   'core/runtime_object.cpp',
   'core/tensor_object.cpp',
   'core/tuning.cpp',

@@ -10,13 +10,14 @@
 
 namespace kiln {
 
-/// Of the ops that wait to be compiled, those of a higher priority go first.
+/// Of the ops that wait to be compiled, those of a higher priority go first. A large op takes all cores,
+/// but only one at `background`.
 enum class Priority { background, normal, urgent };
 
 /// A plan that may still be compiling. Copies share it; threads may too. It may outlive its Runtime.
 class KILN_API PlanFuture {
  public:
-  /// Waits, and throws what compiling threw. If the runtime went before the op's turn came, that is an Error
+  /// Waits, and throws what compiling threw. If the runtime went before the op was compiled, that is an Error
   /// with the code `cancelled`.
   Plan get() const;
   /// Each returns whether get would return or throw at once.
@@ -46,6 +47,15 @@ struct LogEntry {
   /// For ops that were compiled together, an equal share.
   double seconds = 0;
   /// Whether the runtime's own thread did it, and not a caller.
+  bool in_background = false;
+};
+
+/// How far the driver has come with one compile: of a single op, or of several that go together.
+struct CompileProgress {
+  /// In kernels. It starts at 0, may skip numbers, and reaches `total` unless the compile fails or is
+  /// abandoned.
+  std::size_t done = 0;
+  std::size_t total = 0;
   bool in_background = false;
 };
 

@@ -31,7 +31,8 @@ class KILN_API Event {
   /// Whether it is like a default Event, with nothing to wait for or to report.
   bool is_empty() const noexcept { return completion_ == nullptr; }
   /// Valid while this Event lives, so not for a temporary one; null if there is none. It flushes the
-  /// launch's queue, so any other queue may wait for the result.
+  /// launch's queue, so any other queue may wait for the result. It is the event of the plan's last kernel,
+  /// so its profiling times cover only that one: `profile` times a whole plan.
   cl_event native() const& noexcept;
   cl_event native() const&& = delete;
 

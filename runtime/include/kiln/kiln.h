@@ -10,6 +10,7 @@
 #include <kiln/op.h>
 #include <kiln/options.h>
 #include <kiln/plan.h>
+#include <kiln/profile.h>
 #include <kiln/replay.h>
 #include <kiln/runtime.h>
 #include <kiln/tensor.h>

@@ -38,6 +38,7 @@ typedef struct kiln_model kiln_model;
 typedef struct kiln_op kiln_op;
 typedef struct kiln_options kiln_options;
 typedef struct kiln_plan kiln_plan;
+typedef struct kiln_profile kiln_profile;
 typedef struct kiln_replay kiln_replay;
 typedef struct kiln_runtime kiln_runtime;
 typedef struct kiln_tensor kiln_tensor;
@@ -224,18 +225,22 @@ typedef struct kiln_log_entry {
 
 typedef void (*kiln_log_callback)(void* user, const kiln_log_entry* entry);
 typedef void (*kiln_warning_callback)(void* user, const char* message);
+/// `done` of a compile's `total` kernels are ready.
+typedef void (*kiln_progress_callback)(void* user, size_t done, size_t total, bool in_background);
 /// Must call `task(context, i)` once for each i below `count`, on any threads, and return when all have.
 typedef void (*kiln_parallel_for_callback)(void* user, size_t count,
                                            void (*task)(void* context, size_t index), void* context);
 typedef void (*kiln_release_callback)(void* user);
 
-/// A callback may be called from several threads at once, and must return normally. The first two must not
+/// A callback may be called from several threads at once, and must return normally. The first three must not
 /// use the runtime. NULL restores the default. `release`, which may be NULL, is called once, when no options,
 /// runtime or plan can call back any more, and at once on failure.
 KILN_API kiln_status kiln_options_on_log(kiln_options* options, kiln_log_callback callback, void* user,
                                          kiln_release_callback release);
 KILN_API kiln_status kiln_options_on_warning(kiln_options* options, kiln_warning_callback callback,
                                              void* user, kiln_release_callback release);
+KILN_API kiln_status kiln_options_on_progress(kiln_options* options, kiln_progress_callback callback,
+                                              void* user, kiln_release_callback release);
 /// Your own pool for the CPU back end. The option `threads` gives its size.
 KILN_API kiln_status kiln_options_parallel_for(kiln_options* options, kiln_parallel_for_callback callback,
                                                void* user, kiln_release_callback release);
@@ -450,6 +455,43 @@ KILN_API kiln_status kiln_plan_workspace_bytes(const kiln_plan* plan, const kiln
                                                size_t size_count, size_t* bytes);
 KILN_API kiln_status kiln_plan_launch_count(const kiln_plan* plan, const kiln_size* sizes, size_t size_count,
                                             size_t* count);
+
+// Profiles: where a plan's time goes
+
+typedef struct kiln_profile_options {
+  size_t struct_size;
+  int64_t runs;  ///< After one that warms up. The result is the run of median length. 0 takes 5.
+} kiln_profile_options;
+
+/// One kernel, or on the CPU back end one stage. Only Kiln makes one, and a later version may add to its end.
+typedef struct kiln_launch_profile {
+  const char* kernel;
+  const char* const* nodes;  ///< Those that it holds a part of, by their names or else their types.
+  size_t node_count;
+  const size_t* positions;  ///< For a graph, their positions in it.
+  size_t position_count;
+  double start_us;
+  double us;
+  uint64_t bytes;
+  uint64_t operations;
+} kiln_launch_profile;
+
+/// Runs one of the runtime's plans on these inputs, into outputs of its own. It blocks. `options` may be
+/// NULL.
+KILN_API kiln_status kiln_runtime_profile(const kiln_runtime* runtime, const kiln_plan* plan,
+                                          kiln_tensor* const* inputs, size_t input_count,
+                                          const kiln_profile_options* options, kiln_profile** profile);
+KILN_API void kiln_profile_release(kiln_profile* profile);
+KILN_API const char* kiln_profile_device(const kiln_profile* profile);
+/// From the start of the first launch to the end of the last.
+KILN_API double kiln_profile_us(const kiln_profile* profile);
+KILN_API size_t kiln_profile_launch_count(const kiln_profile* profile);
+/// NULL past the last.
+KILN_API const kiln_launch_profile* kiln_profile_at(const kiln_profile* profile, size_t index);
+/// A line for each launch.
+KILN_API const char* kiln_profile_table(const kiln_profile* profile);
+/// JSON in the Trace Event Format, which Perfetto opens.
+KILN_API const char* kiln_profile_trace(const kiln_profile* profile);
 
 // Replay: the same plans on the same tensors, many times
 

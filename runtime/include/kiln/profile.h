@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,8 @@ struct LaunchProfile {
   /// In microseconds. The first launch starts at 0.
   double start_us = 0;
   double us = 0;
-  /// What it reads and writes, with each element once, and its arithmetic.
+  /// What it reads and writes, with each element once, and its arithmetic, in which a multiply-add
+  /// counts as two.
   std::uint64_t bytes = 0;
   std::uint64_t operations = 0;
 };
@@ -41,6 +43,9 @@ struct KILN_API Profile {
 struct ProfileOptions {
   /// After one that warms up. The result is the run of median length.
   int runs = 5;
+  /// Graphs that differ only in their nodes' names or order share a plan, whose descriptor is the first of
+  /// them. With another one here, the nodes and their positions are that graph's.
+  std::optional<Descriptor> descriptor = {};
 };
 
 /// Runs one of the runtime's plans on these inputs, into outputs of its own. It blocks.

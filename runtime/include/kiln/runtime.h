@@ -94,6 +94,9 @@ struct RuntimeOptions {
   std::string sign_key = {};
   /// Whether to take entries that no trusted key has signed. By default, if `$KILN_ALLOW_UNSIGNED` is 1.
   std::optional<bool> allow_unsigned = {};
+  /// Hears how many kernels of each compile are done. It is called as `on_log` is, and for one compile always
+  /// on the same thread.
+  std::function<void(const CompileProgress&)> on_progress = {};
 };
 
 struct Counters {

@@ -11,6 +11,8 @@ void bind_descriptors(nanobind::module_& module);
 void bind_model(nanobind::module_& module);
 /// Plans, their futures, events and replays.
 void bind_plans(nanobind::module_& module);
+/// After this, a bound function may return a Profile, which `kiln.Profile` wraps.
+void bind_profiles(nanobind::module_& module);
 void bind_tuning(nanobind::module_& module);
 
 }  // namespace kiln::python

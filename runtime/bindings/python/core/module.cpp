@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   bind_dlpack(module);
   bind_descriptors(module);
   bind_plans(module);
+  bind_profiles(module);
   bind_tensor(module);
   bind_runtime(module);
   bind_apply(module);

@@ -1,3 +1,4 @@
+#include <kiln/profile.h>
 #include <kiln/replay.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -68,6 +69,12 @@ Event run_plan(const Plan& plan, RuntimeObject& runtime, const nb::list& inputs,
   });
 }
 
+Profile profile_plan(const Plan& plan, RuntimeObject& runtime, const nb::list& inputs, int runs,
+                     const Descriptor& descriptor) {
+  const std::vector<Tensor> read = Operands().take(inputs, false);
+  return without_gil([&] { return profile(runtime.runtime(), plan, read, {runs, descriptor}); });
+}
+
 class ReplayObject {
  public:
   /// Each step is a plan, its inputs and its outputs.
@@ -118,6 +125,7 @@ void bind_plans(nb::module_& module) {
       .def("native", [](const Event& self) { return reinterpret_cast<std::uintptr_t>(self.native()); });
   nb::class_<Plan>(module, "Plan")
       .def("run", run_plan)
+      .def("profile", profile_plan)
       .def("workspace_bytes", &Plan::workspace_bytes, releases_gil)
       .def("launch_count", &Plan::launch_count, releases_gil);
   nb::class_<PlanFuture>(module, "PlanFuture")

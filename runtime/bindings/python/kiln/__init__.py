@@ -30,6 +30,7 @@ from ._graph import Graph, Value
 from ._model import Model
 from ._op_functions import *  # noqa: F403
 from ._plan import Plan, PlanFuture, Replay
+from ._profile import LaunchProfile, Profile
 from ._records import Counters, DeviceInfo, LogEntry, Remote, TuneResult
 from ._runtime import Runtime, devices
 from ._tensor import Tensor
@@ -49,11 +50,13 @@ __all__ = [
     "IndexOutOfRangeError",
     "InvalidArgumentError",
     "KilnWarning",
+    "LaunchProfile",
     "LogEntry",
     "Model",
     "NotCachedError",
     "Plan",
     "PlanFuture",
+    "Profile",
     "Quantization",
     "Remote",
     "Replay",

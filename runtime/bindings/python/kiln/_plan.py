@@ -11,6 +11,7 @@ from . import _core, _opencl
 from ._descriptor import Descriptor
 from ._errors import InvalidArgumentError
 from ._event import Event, event_handles
+from ._profile import Profile
 from ._sharing import announce, as_operands, await_array, share
 from ._tensor import Tensor
 from ._types import whole_sizes
@@ -84,6 +85,17 @@ class Plan:
     ) -> None:
         """As `run`, but spares the driver an event. Runtime.check and Runtime.finish report a bad index."""
         self._launch(inputs, outputs, queue, after, workspace, False)
+
+    def profile(self, inputs: Sequence[object], *, runs: int = 5) -> Profile:
+        """Times each launch on these inputs, which are as for `run`, with outputs of its own. It blocks.
+
+        One run warms up, and of the next `runs` it reports the one of median length.
+        """
+        arrays: _Arrays = []
+        tensors = _tensors(self._runtime, inputs, "the inputs", arrays)
+        for tensor, array in arrays:
+            await_array(tensor, array)
+        return Profile(self._handle.profile(self._runtime, tensors, runs, self._descriptor._handle))
 
     def workspace_bytes(self, sizes: Mapping[str, int] | None = None) -> int:
         """The scratch that one run needs. `sizes` gives the value of each named extent."""

@@ -25,6 +25,7 @@ package_files = [
   '_op_wrappers.py',
   '_opencl.py',
   '_plan.py',
+  '_profile.py',
   '_records.py',
   '_runtime.py',
   '_sharing.py',
