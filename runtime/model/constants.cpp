@@ -106,7 +106,8 @@ std::vector<std::string> recipes_of(const Graph& graph) {
   }
   for (const NodeId id : graph.order) {
     const Node& node = graph.nodes[id];
-    if (std::ranges::none_of(node.outputs, [&](ValueId output) { return graph.is_constant(output); })) continue;
+    if (std::ranges::none_of(node.outputs, [&](ValueId output) { return graph.is_constant(output); }))
+      continue;
     std::string text = spell_op(node.op);
     for (const ValueId input : node.inputs) text += " " + recipes[input];
     for (const ValueId output : node.outputs)

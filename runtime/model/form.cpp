@@ -17,7 +17,8 @@ bool Form::has_elements(const std::vector<RunInput>& inputs) const {
 std::optional<SizeArray> Form::sizes_for(const std::vector<RunInput>& inputs) const {
   const detail::DescriptorState& op = state_of(descriptor);
   try {
-    const SizeArray sizes = op.binder.read([&](std::size_t i) -> const TensorType& { return inputs[i].type; });
+    const SizeArray sizes =
+        op.binder.read([&](std::size_t i) -> const TensorType& { return inputs[i].type; });
     for (std::size_t i = 0; i < inputs.size(); ++i)
       op.binder.check_type(inputs[i].type, op.flow.inputs[i], sizes, "input", i);
     op.binder.check_requirements(sizes);
@@ -32,7 +33,7 @@ Form form_of(Graph graph) {
   // A view of a weight stays in the kernels, where it is free and needs no copy of the weight.
   const auto is_weight = [&](ValueId id) {
     const Node& node = *graph.producer(id);
-    return graph.is_constant(id) && (graph.values[id].is_packed || (!node.is_view() && !node.inputs.empty()));
+    return graph.is_constant(id) && !node.is_view() && !node.inputs.empty();
   };
   Cone cone = cone_of(graph, graph.outputs, graph.inputs, is_weight);
   std::vector<std::vector<std::string>> origins;

@@ -34,13 +34,10 @@ struct Form {
   std::vector<std::string> warnings = {};
 };
 
-/// The two back ends want their weights in different layouts.
-enum class Backend { opencl, cpu };
-
 class FormMaker {
  public:
   /// It borrows the graph. Refuses dims that the model lacks.
-  FormMaker(const importer::ModelGraph& graph, const ModelOptions& options, Backend backend);
+  FormMaker(const importer::ModelGraph& graph, const ModelOptions& options);
 
   /// With the dims that the options fix.
   std::vector<ModelTensor> inputs() const;
@@ -57,14 +54,14 @@ class FormMaker {
   Form form_for(const std::vector<RunInput>& inputs) const;
 
  private:
-  std::variant<Form, std::string> named_form(const std::vector<importer::Declaration>& inputs, const Sizes& baked) const;
+  std::variant<Form, std::string> named_form(const std::vector<importer::Declaration>& inputs,
+                                             const Sizes& baked) const;
   Form baked_as_needed(const std::vector<importer::Declaration>& declared, const Sizes& sizes,
                        const std::vector<RunInput>& inputs) const;
   Form lowered(importer::Network& network) const;
 
   const importer::ModelGraph& graph_;
   Precision precision_;
-  Backend backend_;
   Sizes fixed_;
   importer::NamedDims names_;
 };

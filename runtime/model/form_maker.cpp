@@ -35,10 +35,11 @@ struct Lengths {
         first_inputs.emplace(name, input.name);
         if (first == type.dims[axis]) continue;
         if (conflict.empty()) {
-          conflict = fmt::format(R"(the input "{}" is {}, and must be {}, where "{}" gives {} = {})", input.name,
-                                 to_string(type), wanted, first_inputs[name], name, first);
+          conflict = fmt::format(R"(the input "{}" is {}, and must be {}, where "{}" gives {} = {})",
+                                 input.name, to_string(type), wanted, first_inputs[name], name, first);
         }
-        name = names.try_emplace({name, type.dims[axis]}, fmt::format("{}:{}", input.name, axis)).first->second;
+        name =
+            names.try_emplace({name, type.dims[axis]}, fmt::format("{}:{}", input.name, axis)).first->second;
         sizes[name] = type.dims[axis];
       }
     }
@@ -61,11 +62,14 @@ std::vector<Declaration> without_shared_names(std::vector<Declaration> inputs, c
 }
 
 ModelTensor declared_tensor(const Declaration& tensor, const NamedDims& names) {
-  ModelTensor result{tensor.name, {importer::find_dtype(tensor.element).value_or(DType::f32)}, tensor.dims.has_value()};
+  ModelTensor result{
+      tensor.name, {importer::find_dtype(tensor.element).value_or(DType::f32)}, tensor.dims.has_value()};
   DimList dims;
   for (const DeclaredDim& dim : all_named(tensor)) {
     const std::optional<Extent> extent = names.meaning_of(dim);
-    dims.push_back(!extent ? Dim(dim.name) : extent->is_fixed() ? Dim(extent->number()) : Dim(to_string(*extent)));
+    dims.push_back(!extent              ? Dim(dim.name)
+                   : extent->is_fixed() ? Dim(extent->number())
+                                        : Dim(to_string(*extent)));
   }
   result.type = TensorType::named(result.type.dtype, dims);
   return result;
@@ -73,13 +77,13 @@ ModelTensor declared_tensor(const Declaration& tensor, const NamedDims& names) {
 
 }  // namespace
 
-FormMaker::FormMaker(const importer::ModelGraph& graph, const ModelOptions& options, Backend backend)
+FormMaker::FormMaker(const importer::ModelGraph& graph, const ModelOptions& options)
     : graph_(graph),
       precision_(options.precision),
-      backend_(backend),
       fixed_(NamedDims::fixed_by(graph, options.dims)),
       names_(graph.inputs, fixed_) {
-  if (precision_ != Precision::f32 && precision_ != Precision::f16) refuse("the precision must be f32 or f16");
+  if (precision_ != Precision::f32 && precision_ != Precision::f16)
+    refuse("the precision must be f32 or f16");
   for (const Declaration& input : graph.inputs) {
     with_context(fmt::format("the input \"{}\"", input.name), [&] {
       if (input.element == 0) fail(ErrorCode::unsupported, "it is not a tensor");
@@ -103,12 +107,16 @@ std::vector<ModelTensor> FormMaker::outputs() const {
 
 void FormMaker::check_input(std::size_t position, const TensorType& given) const {
   const Declaration& input = graph_.inputs[position];
-  const auto suits = [](const Extent& wanted, std::int64_t extent) { return !wanted.is_fixed() || wanted == extent; };
+  const auto suits = [](const Extent& wanted, std::int64_t extent) {
+    return !wanted.is_fixed() || wanted == extent;
+  };
   const bool has_dtype = importer::element_of(given.dtype) == input.element;
-  if (has_dtype && (!input.dims || std::ranges::equal(names_.shape_of(input)->dims, given.dims, suits))) return;
+  if (has_dtype && (!input.dims || std::ranges::equal(names_.shape_of(input)->dims, given.dims, suits)))
+    return;
   const ModelTensor wanted = declared_tensor(input, names_);
-  refuse("the input \"{}\" has the wrong {}: it is {}, and must be {}", input.name, has_dtype ? "dims" : "dtype",
-         to_string(given), input.dims ? to_string(wanted.type) : name_of(wanted.type.dtype));
+  refuse("the input \"{}\" has the wrong {}: it is {}, and must be {}", input.name,
+         has_dtype ? "dims" : "dtype", to_string(given),
+         input.dims ? to_string(wanted.type) : name_of(wanted.type.dtype));
 }
 
 Form FormMaker::lowered(Network& network) const {
@@ -117,7 +125,6 @@ Form FormMaker::lowered(Network& network) const {
   fold_channel_steps(graph);
   join_sibling_products(graph);
   if (precision_ == Precision::f16) narrow_to_f16(graph);
-  if (backend_ == Backend::cpu) pack_for_cpu(graph);
   Form form = form_of(std::move(graph));
   std::set<Extent, ExtentOrder> slacks;
   for (const importer::Assumption& assumption : network.assumptions) slacks.insert(assumption.slack);
@@ -126,7 +133,8 @@ Form FormMaker::lowered(Network& network) const {
   return form;
 }
 
-std::variant<Form, std::string> FormMaker::named_form(const std::vector<Declaration>& inputs, const Sizes& baked) const {
+std::variant<Form, std::string> FormMaker::named_form(const std::vector<Declaration>& inputs,
+                                                      const Sizes& baked) const {
   const NamedDims dims(inputs, baked);
   std::vector<importer::GivenInput> shapes;
   shapes.reserve(inputs.size());
@@ -154,7 +162,8 @@ std::variant<Form, std::string> FormMaker::general_form() const {
       importer::check_ops_are_known(graph_);
       return error.what();
     }
-    // The names may be at fault, and not the model: one of them may stand for two lengths, or broadcast as a 1.
+    // The names may be at fault, and not the model: one of them may stand for two lengths, or broadcast as
+    // a 1.
     Sizes ones = fixed_;
     for (const auto& [name, own] : names_.names()) ones[own] = 1;
     for (const bool has_numbers : {false, true}) {
@@ -173,7 +182,8 @@ std::variant<Form, std::string> FormMaker::general_form() const {
 Form FormMaker::form_for(const std::vector<RunInput>& inputs) const {
   const Lengths lengths(graph_.inputs, inputs);
   if (lengths.conflict.empty()) return baked_as_needed(lengths.declared, lengths.sizes, inputs);
-  return with_context(lengths.conflict, [&] { return baked_as_needed(lengths.declared, lengths.sizes, inputs); });
+  return with_context(lengths.conflict,
+                      [&] { return baked_as_needed(lengths.declared, lengths.sizes, inputs); });
 }
 
 Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const Sizes& sizes,
@@ -201,9 +211,11 @@ Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const 
       std::vector<importer::GivenInput> given;
       given.reserve(inputs.size());
       for (std::size_t i = 0; i < inputs.size(); ++i)
-        given.push_back({dims.shape_of(declared[i]), [&, i] { return Bytes{read[i] = inputs[i].load().view}; }});
+        given.push_back(
+            {dims.shape_of(declared[i]), [&, i] { return Bytes{read[i] = inputs[i].load().view}; }});
       Network network = import_graph(graph_, given, dims, {.narrows_f64 = true});
-      if (const importer::NetworkNode* node = importer::awaited_node(network); node != nullptr && !node->awaits.empty()) {
+      if (const importer::NetworkNode* node = importer::awaited_node(network);
+          node != nullptr && !node->awaits.empty()) {
         bake(node->awaits, fmt::format("{} needs numbers", node->label));
         continue;
       }

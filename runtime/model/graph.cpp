@@ -38,8 +38,10 @@ void Graph::note_if_constant(const Node& node, Value& output) const {
     output.source_bytes = std::min(output.source_bytes + values[input].source_bytes, leaf_bytes_);
   }
   // A look-up stays in the kernels, so that every size of a model shares the one table.
-  if (!is_known || (node.op.type().starts_with("gather") && output.source_bytes > small_constant_bytes)) return;
-  output.is_constant = written(output.type).span_bytes() <= std::max(output.source_bytes, small_constant_bytes);
+  if (!is_known || (node.op.type().starts_with("gather") && output.source_bytes > small_constant_bytes))
+    return;
+  output.is_constant =
+      written(output.type).span_bytes() <= std::max(output.source_bytes, small_constant_bytes);
 }
 
 const Values& Graph::add_node(Node node, const std::vector<ValueType>& types) {

@@ -25,8 +25,6 @@ struct Value {
   /// Whether it can be computed at load, and then takes no more room than its sources do.
   bool is_constant = false;
   std::size_t source_bytes = 0;
-  /// It is stored as it is, although it is only a view of another constant.
-  bool is_packed = false;
   std::vector<NodeId> readers = {};
 };
 
@@ -34,7 +32,9 @@ struct Node {
   bool is(std::string_view type) const { return op.type() == type; }
   bool is_one_of(std::initializer_list<std::string_view> types) const;
   /// Whether it only says where elements lie, which costs a kernel nothing.
-  bool is_view() const { return is_one_of({"broadcast", "identity", "reshape", "slice", "split", "transpose"}); }
+  bool is_view() const {
+    return is_one_of({"broadcast", "identity", "reshape", "slice", "split", "transpose"});
+  }
   bool is_real_product() const { return is_one_of({"conv", "conv_transpose", "matmul"}); }
   /// Null if it was not given.
   template <typename Kind>

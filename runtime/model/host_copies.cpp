@@ -15,9 +15,10 @@ bool is_large(const StoredTensor& tensor) {
 }
 
 Bytes refuse_dropped() {
-  fail(ErrorCode::unsupported,
-       "these inputs need a weight in another layout than the one that was loaded; load the model again, with "
-       "their dims");
+  fail(
+      ErrorCode::unsupported,
+      "these inputs need a weight in another layout than the one that was loaded; load the model again, with "
+      "their dims");
 }
 
 }  // namespace

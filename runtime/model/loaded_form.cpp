@@ -46,7 +46,8 @@ LoadedForm::Size* LoadedForm::find_size(const std::string& key, const std::vecto
   const detail::DescriptorState& op = state_of(form.descriptor);
   const auto types = std::make_shared<Types>();
   for (const RunInput& input : inputs) types->inputs.push_back(input.type);
-  for (const ValueType& output : op.flow.outputs) types->outputs.push_back(bound_type(output, op.binder.bound(*values)));
+  for (const ValueType& output : op.flow.outputs)
+    types->outputs.push_back(bound_type(output, op.binder.bound(*values)));
   Sizes names;
   for (const std::string& name : op.binder.names()) names.emplace(name, (*values)[names.size()]);
   return &sizes_.insert(key, {types, std::move(names)});
@@ -58,7 +59,8 @@ std::optional<LoadedForm::Choice> LoadedForm::choose(const std::vector<RunInput>
   if (size == nullptr || !form.has_elements(inputs)) return std::nullopt;
   if (order_ && order_->second.ready()) take_baked();
   if (const Plan* baked = baked_.use(key)) return Choice{*baked, size->types};
-  if (++size->runs >= hot_runs_ && !size->names.empty() && !size->was_ordered && !order_) order_baked(key, *size);
+  if (++size->runs >= hot_runs_ && !size->names.empty() && !size->was_ordered && !order_)
+    order_baked(key, *size);
   return Choice{plan_, size->types};
 }
 

@@ -28,7 +28,8 @@ std::vector<Value> in_model_order(const ModelState& model, const std::map<std::s
     for (const ModelTensor& input : model.inputs) names.push_back(input.name);
     for (const auto& [name, value] : given) {
       if (std::ranges::count(names, name) > 0) continue;
-      refuse("the model has no input named \"{}\"{}", excerpt(name), names.empty() ? "" : "; " + suggestion(name, names));
+      refuse("the model has no input named \"{}\"{}", excerpt(name),
+             names.empty() ? "" : "; " + suggestion(name, names));
     }
   }
   if (missing != nullptr) refuse("the input \"{}\" is missing", missing->name);
@@ -54,7 +55,8 @@ struct TensorRun {
   static std::vector<Tensor> plain_tensors(ModelState& model, const std::map<std::string, Tensor>& given) {
     std::vector<Tensor> tensors = in_model_order(model, given);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
-      const bool is_foreign = storage_of(tensors[i].buffer()).domain != state_of(model.runtime).backend->domain();
+      const bool is_foreign =
+          storage_of(tensors[i].buffer()).domain != state_of(model.runtime).backend->domain();
       if (is_foreign && tensors[i].type().element_count() > 0)
         refuse("the input \"{}\" belongs to another runtime's context", model.inputs[i].name);
       tensors[i] = plain_tensor(model.runtime, tensors[i]);
@@ -77,6 +79,12 @@ struct TensorRun {
   std::vector<Tensor> inputs;
   ModelState::Choice choice;
 };
+
+std::vector<TensorType> types_of(const std::vector<Tensor>& tensors) {
+  std::vector<TensorType> types(tensors.size());
+  std::ranges::transform(tensors, types.begin(), &Tensor::type);
+  return types;
+}
 
 std::string_view bytes_in(const Array& array) {
   return {static_cast<const char*>(array.data()), array.type().span_bytes()};
@@ -142,7 +150,8 @@ Array::Array(TensorType type, const void* data, std::size_t bytes, std::shared_p
     : type_(checked_type(std::move(type))), data_(data), owner_(std::move(owner)) {
   type_.quantization.reset();
   if (!type_.strides.empty()) refuse("an array must be dense, and {} is not", to_string(type_));
-  if (bytes != type_.span_bytes()) refuse("{} needs {} bytes, not {}", to_string(type_), type_.span_bytes(), bytes);
+  if (bytes != type_.span_bytes())
+    refuse("{} needs {} bytes, not {}", to_string(type_), type_.span_bytes(), bytes);
   if (data == nullptr && bytes > 0) refuse("the array's pointer is null");
 }
 
@@ -153,12 +162,14 @@ Model::Model(const Runtime& runtime, const std::filesystem::path& path, const Mo
             path.string());
       })) {}
 
-Model Model::from_bytes(const Runtime& runtime, const void* bytes, std::size_t size, const ModelOptions& options) {
+Model Model::from_bytes(const Runtime& runtime, const void* bytes, std::size_t size,
+                        const ModelOptions& options) {
   if (bytes == nullptr && size > 0) refuse("the model's pointer is null");
   return with_context("the model", [&] {
-    importer::OnnxModel model = importer::parse_model({static_cast<const char*>(bytes), size}, options.data_folder);
-    return Model(detail::make_shared_until_fork<ModelState>(runtime, importer::inline_functions(std::move(model)),
-                                                            options, ""));
+    importer::OnnxModel model =
+        importer::parse_model({static_cast<const char*>(bytes), size}, options.data_folder);
+    return Model(detail::make_shared_until_fork<ModelState>(
+        runtime, importer::inline_functions(std::move(model)), options, ""));
   });
 }
 
@@ -188,14 +199,19 @@ std::map<std::string, Array> Model::run(const std::map<std::string, Array>& inpu
   const std::vector<Array> arrays = in_model_order(*state_, inputs);
   std::vector<model::RunInput> given;
   given.reserve(arrays.size());
-  for (const Array& array : arrays) given.push_back({array.type(), [&array] { return Bytes{bytes_in(array)}; }});
+  for (const Array& array : arrays)
+    given.push_back({array.type(), [&array] { return Bytes{bytes_in(array)}; }});
   const auto run = state_->runtime.native_queue() == nullptr ? run_in_place : run_through_device;
   return by_output_name(*state_, run(*state_, state_->choose(given), arrays));
 }
 
 Profile Model::profile(const std::map<std::string, Tensor>& inputs, const ProfileOptions& options) const {
   const TensorRun launch(*state_, inputs);
-  Profile result = kiln::profile(state_->runtime, launch.choice.plan, launch.inputs, options);
+  const Plan& plan = launch.choice.plan;
+  // The plan may be another model's, whose equal nodes are in another order.
+  Descriptor own = launch.choice.loaded->form.descriptor;
+  if (own.names() != plan.descriptor().names()) own = own.bind(own.sizes_of(types_of(launch.inputs)));
+  Profile result = kiln::profile(state_->runtime, plan, launch.inputs, {options.runs, own});
   for (LaunchProfile& row : result.launches) {
     row.nodes.clear();
     for (const std::size_t position : row.positions) {

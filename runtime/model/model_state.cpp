@@ -9,7 +9,7 @@ ModelState::ModelState(const Runtime& device, importer::ModelGraph read, const M
                        std::string title)
     : runtime(device),
       graph(std::move(read)),
-      maker(graph, options, runtime.native_queue() == nullptr ? model::Backend::cpu : model::Backend::opencl),
+      maker(graph, options),
       inputs(maker.inputs()),
       outputs(maker.outputs()),
       title_(std::move(title)),
@@ -37,7 +37,8 @@ std::shared_ptr<model::LoadedForm> ModelState::load(model::Form form) {
 
 std::optional<ModelState::Choice> ModelState::recall(const std::vector<model::RunInput>& given) {
   const std::lock_guard lock(mutex_);
-  if (auto choice = general_ ? general_->choose(given) : std::nullopt) return Choice{std::move(*choice), general_};
+  if (auto choice = general_ ? general_->choose(given) : std::nullopt)
+    return Choice{std::move(*choice), general_};
   for (auto form = forms_.begin(); form != forms_.end(); ++form) {
     if (auto choice = (*form)->choose(given)) {
       forms_.splice(forms_.begin(), forms_, form);
@@ -62,7 +63,8 @@ ModelState::Choice ModelState::choose(const std::vector<model::RunInput>& given)
 
 std::vector<Tensor> ModelState::borrow_tensors(const Choice& choice) {
   std::unique_lock lock(mutex_);
-  const auto idle = std::ranges::find(idle_tensors_, choice.types, [](const auto& entry) { return entry.first; });
+  const auto idle =
+      std::ranges::find(idle_tensors_, choice.types, [](const auto& entry) { return entry.first; });
   std::vector<Tensor> tensors;
   if (idle != idle_tensors_.end()) {
     tensors = std::move(idle->second);

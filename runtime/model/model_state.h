@@ -18,7 +18,8 @@ struct detail::ModelState {
 
   /// `title` starts its errors and warnings, unless it is empty. The graph's tensors may borrow what is gone
   /// when this returns.
-  ModelState(const Runtime& device, importer::ModelGraph graph, const ModelOptions& options, std::string title);
+  ModelState(const Runtime& device, importer::ModelGraph graph, const ModelOptions& options,
+             std::string title);
 
   /// Makes a form for the inputs if none takes them. They must have passed FormMaker::check_input.
   Choice choose(const std::vector<model::RunInput>& given);

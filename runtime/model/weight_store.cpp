@@ -24,7 +24,8 @@ std::vector<Tensor> WeightStore::allocate(const Graph& graph, const Values& weig
   while (tensors.size() < weights.size()) {
     std::size_t end = tensors.size() + 1;
     std::size_t bytes = room(weights[end - 1]);
-    while (end < weights.size() && bytes + room(weights[end]) <= most_buffer_bytes) bytes += room(weights[end++]);
+    while (end < weights.size() && bytes + room(weights[end]) <= most_buffer_bytes)
+      bytes += room(weights[end++]);
     const Buffer buffer = with_context("its weights", [&] { return runtime_.allocate(bytes); });
     for (std::size_t offset = 0; tensors.size() < end; offset += room(weights[tensors.size() - 1]))
       tensors.emplace_back(buffer, written(graph.values[weights[tensors.size()]].type), offset);

@@ -77,7 +77,8 @@ void check_run(const std::string& path, std::int64_t size, std::uint64_t choice)
     inputs.push_back({type, [type] { return Bytes::of(std::string(type.span_bytes(), '\0')); }});
   }
   const model::Form form = maker.form_for(inputs);
-  require(form.has_elements(inputs) && form.sizes_for(inputs), "a form takes the inputs that it was made for");
+  require(form.has_elements(inputs) && form.sizes_for(inputs),
+          "a form takes the inputs that it was made for");
   if (!std::ranges::all_of(form.graph.values, [](const model::Value& value) {
         return !value.is_constant || is_small_tensor(written(value.type));
       }))

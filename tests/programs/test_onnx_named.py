@@ -181,7 +181,7 @@ def test_formulas_pass_through_windows_and_what_is_left_out(shell, node):
     "body",
     [
         'pads = Concat <axis = 0> (m_, zero_) y = Pad <mode = "edge"> (x, pads, "", two_)',
-        't = Transpose <perm = [0, 2, 1]> (x)\n'
+        "t = Transpose <perm = [0, 2, 1]> (x)\n"
         'y = MaxPool <kernel_shape = [2], strides = [2], auto_pad = "SAME_UPPER"> (t)',
         "y = Range (zero, three, m)",
         "column = ReduceMax (x, zero_) y = Squeeze (column)",

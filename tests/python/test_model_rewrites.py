@@ -42,7 +42,13 @@ def test_a_batch_norm_goes_into_the_weights(cpu):
 )
 def test_steps_after_a_product_mean_the_same_folded_or_not(cpu, steps):
     draw = Weights()
-    constants = {"w": draw(4, 4), "c": 2 + draw(4) / 4, "s": np.float32(3), "rows": draw(4, 1), "deep": draw(1, 1, 4)}
+    constants = {
+        "w": draw(4, 4),
+        "c": 2 + draw(4) / 4,
+        "s": np.float32(3),
+        "rows": draw(4, 1),
+        "deep": draw(1, 1, 4),
+    }
     model = model_of(f"(float[4, 4] x) => (float[] y) {{ p = MatMul (x, w) {steps} }}", **constants)
     inputs = {"x": draw(4, 4)}
     assert_close(load(model, cpu).run(inputs), expected(model, inputs))
@@ -66,7 +72,9 @@ def test_equal_layers_share_their_kernels(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("model", "inputs"), [(convolutional(16), images(2)), (encoder(), sentences(3, 8))], ids=["images", "text"]
+    ("model", "inputs"),
+    [(convolutional(16), images(2)), (encoder(), sentences(3, 8))],
+    ids=["images", "text"],
 )
 def test_f16_halves_the_weights_and_keeps_the_types(runtime, model, inputs):
     if "mask" in inputs:
@@ -102,7 +110,9 @@ class Calibration(quantization.CalibrationDataReader):
 
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize("form", ["QDQ", "QOperator", "dynamic"])
-@pytest.mark.parametrize(("make", "inputs"), [(convolutional, images(2)), (lambda: encoder(1), sentences(1, 9))])
+@pytest.mark.parametrize(
+    ("make", "inputs"), [(convolutional, images(2)), (lambda: encoder(1), sentences(1, 9))]
+)
 def test_a_quantized_model_multiplies_integers(cpu, tmp_path, make, inputs, form, per_channel):
     source, target = tmp_path / "real.onnx", tmp_path / "quantized.onnx"
     onnx.save(make(), source)

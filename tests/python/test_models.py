@@ -209,7 +209,9 @@ def test_a_model_with_no_runtime_takes_the_default_device(python, tmp_path):
 def test_no_copy_of_the_weights_stays_on_the_host(python, tmp_path):
     layers = " ".join(f"h{i + 1} = MatMul (h{i}, w{i})" for i in range(32))
     weights = {f"w{i}": np.full((1024, 1024), 1 / 1024, "float32") for i in range(32)}
-    onnx.save(model_of(f"(float[1, 1024] h0) => (float[] h32) {{ {layers} }}", **weights), tmp_path / "m.onnx")
+    onnx.save(
+        model_of(f"(float[1, 1024] h0) => (float[] h32) {{ {layers} }}", **weights), tmp_path / "m.onnx"
+    )
     script = f"""
         def peak():
             return int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]) >> 10

@@ -112,7 +112,10 @@ def encoder(layers=2, width=32):
     for i in range(layers):
         weights |= {f"{name}{i}": draw(width, width, terms=width) for name in ["wq", "wk", "wv", "wo"]}
         weights |= {f"bq{i}": draw(width), f"bv{i}": draw(width)}
-        weights |= {f"up{i}": draw(width, 3 * width, terms=width), f"down{i}": draw(3 * width, width, terms=width)}
+        weights |= {
+            f"up{i}": draw(width, 3 * width, terms=width),
+            f"down{i}": draw(3 * width, width, terms=width),
+        }
     body = "".join(ENCODER_LAYER.replace("#", str(i)).replace("@", str(i + 1)) for i in range(layers))
     return model_of(
         f"""(int64[batch, seq] ids, int64[batch, seq] mask) => (float[batch, seq, 50] logits) {{

@@ -8,6 +8,7 @@
 #include "tools/common/messages.h"
 #include "tools/common/model_file.h"
 #include "tools/common/model_outputs.h"
+#include "tools/common/progress_bar.h"
 #include "tools/common/sample_inputs.h"
 
 namespace kiln::tools {
@@ -24,8 +25,10 @@ void check_against_cpu(const Model& model, const BenchArguments& arguments, cons
     const auto bytes = [](const Array& array) {
       return std::string_view(static_cast<const char*>(array.data()), array.type().span_bytes());
     };
-    if (const auto fault = deviation_of(output.type().dtype, bytes(output), bytes(expected.at(name)), tolerance))
-      fail(ErrorCode::device, "the output \"{}\" is wrong: {}; `kiln selftest` can find the layer", name, *fault);
+    if (const auto fault =
+            deviation_of(output.type().dtype, bytes(output), bytes(expected.at(name)), tolerance))
+      fail(ErrorCode::device, "the output \"{}\" is wrong: {}; `kiln selftest` can find the layer", name,
+           *fault);
   }
 }
 
@@ -38,7 +41,7 @@ int bench_model(const CommonArguments& common, const BenchArguments& arguments) 
     refuse("with a model, bench takes only --dim and --precision");
   const ModelOptions options = arguments.model.options();
   const Arrays inputs = sample_inputs(ModelFile(arguments.cases, options).maker().inputs());
-  Runtime runtime(common.runtime);
+  Runtime runtime(with_progress_bar(common.runtime));
 
   const detail::Stopwatch start;
   const Model model(runtime, arguments.cases, options);
@@ -58,8 +61,9 @@ int bench_model(const CommonArguments& common, const BenchArguments& arguments) 
                 {"first_ms", first_ms},
                 {"compiled", first.compiled}});
   } else {
-    fmt::print("{} on {}: {:.3f} ms a run, in {} launches; the first result took {:.0f} ms, with {} compiled\n",
-               arguments.cases, runtime.device().name, us / 1e3, first.launches, first_ms, first.compiled);
+    fmt::print(
+        "{} on {}: {:.3f} ms a run, in {} launches; the first result took {:.0f} ms, with {} compiled\n",
+        arguments.cases, runtime.device().name, us / 1e3, first.launches, first_ms, first.compiled);
   }
   return 0;
 }

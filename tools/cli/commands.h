@@ -21,7 +21,7 @@ struct RunArguments {
 struct ProfileArguments {
   std::string descriptor;
   std::vector<std::string> inputs;
-  std::vector<std::string> dims;
+  ModelArguments model;
   std::string trace;
   int runs = ProfileOptions().runs;
 };

@@ -39,7 +39,8 @@ class TensorLister {
  private:
   /// The files are numbered, as a tensor's name need not be a file's.
   const std::string& file_of(const importer::TensorUse& use) {
-    const auto [entry, is_new] = written_.emplace(use.value, folder_ / fmt::format("{}.npy", written_.size()));
+    const auto [entry, is_new] =
+        written_.emplace(use.value, folder_ / fmt::format("{}.npy", written_.size()));
     if (is_new) {
       const NpyArray array = use.fold();
       std::filesystem::create_directories(folder_);
@@ -85,8 +86,7 @@ int extract_model(const CommonArguments& common, const ExtractArguments& argumen
   std::error_code absent;
   if (std::filesystem::equivalent(arguments.path, arguments.output, absent))
     refuse("--output {} is the model itself", arguments.output);
-  const importer::Extraction extraction =
-      importer::extract(arguments.path, arguments.model.sizes());
+  const importer::Extraction extraction = importer::extract(arguments.path, arguments.model.sizes());
   std::vector<std::string_view> entries;
   entries.reserve(extraction.subgraphs.size());
   for (const importer::ExtractedGraph& subgraph : extraction.subgraphs) entries.emplace_back(subgraph.json);

@@ -26,14 +26,15 @@ void add_run(CommandLine& line) {
 
 void add_profile(CommandLine& line) {
   const auto [command, arguments] =
-      line.add(line.root(), "profile", "Time each launch of an op or a graph", profile_op);
-  command.add_option("descriptor", arguments.descriptor, "A JSON file, or - for standard input")
+      line.add(line.root(), "profile", "Time each launch of an op, a graph or a model", profile_op);
+  command
+      .add_option("descriptor", arguments.descriptor, "A JSON file, - for standard input, or a .onnx model")
       ->type_name("FILE")
       ->required();
   add_repeatable(command, "-i,--input", "FILE", arguments.inputs,
                  "A .npy file for each input, in order; by default, random values");
-  add_dim_option(command, arguments.dims)
-      ->description("The value of a named extent, such as batch=1; may be repeated");
+  add_model_options(command, arguments.model)
+      ->description("The value of a named extent, such as batch=1, which a model bakes in; may be repeated");
   command.add_option("--runs", arguments.runs, "Report the median of this many runs; by default 5")
       ->check(whole_number(1, 1 << 20))
       ->type_name("N");
@@ -56,7 +57,9 @@ void add_extract(CommandLine& line) {
 
 CLI::Option* add_model_options(CLI::App& command, ModelArguments& arguments) {
   CLI::Option* dims = add_dim_option(command, arguments.dims);
-  command.add_option("--precision", arguments.precision, "f16 stores a model's weights and intermediates in that")
+  command
+      .add_option("--precision", arguments.precision,
+                  "f16 stores a model's weights and intermediates in that")
       ->type_name("f32|f16");
   return dims;
 }

@@ -7,8 +7,9 @@
 #include "tools/cli/input_arrays.h"
 #include "tools/cli/profile_report.h"
 #include "tools/common/files.h"
+#include "tools/common/model_file.h"
 #include "tools/common/progress_bar.h"
-#include "tools/onnx/onnx.h"
+#include "tools/common/sample_inputs.h"
 
 namespace kiln::tools {
 namespace {
@@ -54,23 +55,32 @@ Sizes profiled_sizes(const Descriptor& descriptor, const std::vector<InputArray>
 }
 
 Profile profile_descriptor(const RuntimeOptions& options, const ProfileArguments& arguments) {
+  if (!arguments.model.precision.empty()) refuse("--precision needs a .onnx model");
   const Descriptor descriptor = read_descriptor_file(arguments.descriptor);
   std::vector<InputArray> arrays;
   if (!arguments.inputs.empty()) arrays = read_input_arrays(descriptor, arguments.inputs);
-  const Descriptor bound =
-      descriptor.bind(profiled_sizes(descriptor, arrays, importer::parse_dims(arguments.dims)));
+  const Descriptor bound = descriptor.bind(profiled_sizes(descriptor, arrays, arguments.model.sizes()));
   Runtime runtime(options);
   const std::vector<Tensor> inputs =
       arrays.empty() ? upload_random_inputs(runtime, bound) : upload_arrays(runtime, std::move(arrays));
   return profile(runtime, runtime.compile(descriptor), inputs, {arguments.runs});
 }
 
+Profile profile_model(const RuntimeOptions& runtime_options, const ProfileArguments& arguments) {
+  const ModelOptions options = arguments.model.options();
+  const ModelFile file(arguments.descriptor, options);
+  const std::map<std::string, Array> inputs =
+      arguments.inputs.empty() ? sample_inputs(file.maker().inputs()) : file.read_inputs(arguments.inputs);
+  Runtime runtime(runtime_options);
+  return Model(runtime, arguments.descriptor, options).profile(uploaded(runtime, inputs), {arguments.runs});
+}
+
 }  // namespace
 
 int profile_op(const CommonArguments& common, const ProfileArguments& arguments) {
   check_trace_file(arguments);
-  report_profile(profile_descriptor(with_progress_bar(common.runtime), arguments), common.json,
-                 arguments.trace);
+  const auto measure = is_model_path(arguments.descriptor) ? profile_model : profile_descriptor;
+  report_profile(measure(with_progress_bar(common.runtime), arguments), common.json, arguments.trace);
   return 0;
 }
 

@@ -3,24 +3,21 @@
 
 #include <nlohmann/json.hpp>
 
-#include "generator/layout/overlap.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/input_arrays.h"
 #include "tools/common/files.h"
 #include "tools/common/messages.h"
 #include "tools/common/model_file.h"
 #include "tools/common/npy.h"
+#include "tools/common/progress_bar.h"
 
 namespace kiln::tools {
 namespace {
 
-void check_file_count(std::string_view kind, std::string_view flag, std::size_t wanted, std::size_t given) {
-  if (given != wanted)
-    refuse("this {} needs {} --{} {}, not {}", kind, wanted, flag, wanted == 1 ? "file" : "files", given);
-}
-
 void check_output_files(std::string_view kind, std::size_t count, const RunArguments& arguments) {
   namespace fs = std::filesystem;
-  check_file_count(kind, "output", count, arguments.outputs.size());
+  if (const std::size_t given = arguments.outputs.size(); given != count)
+    refuse("this {} needs {} --output {}, not {}", kind, count, count == 1 ? "file" : "files", given);
   std::set<fs::path> targets;
   for (const std::string& output : arguments.outputs) {
     if (output.empty() || output == "-")
@@ -34,29 +31,6 @@ void check_output_files(std::string_view kind, std::size_t count, const RunArgum
         !fs::is_character_file(output, unknown))
       refuse("--output {} is given twice", output);
   }
-}
-
-NpyArray read_input(const std::string& path, const TensorType& wanted, std::size_t position) {
-  return read_npy(path, [&](const TensorType& held) {
-    const TensorType expected{npy_dtype(wanted.dtype), wanted.dims, {}, {}, wanted.names};
-    const auto fits = [](std::int64_t given, std::int64_t needed) { return needed < 0 || given == needed; };
-    if (held.dtype != expected.dtype || !std::ranges::equal(held.dims, expected.dims, fits)) {
-      refuse("wrong {}: it holds {}, and input {} needs {}", held.dtype != expected.dtype ? "dtype" : "dims",
-             to_string(held), position, to_string(expected));
-    }
-  });
-}
-
-Tensor upload(Runtime& runtime, const TensorType& type, const std::string& bytes, const std::string& path) {
-  Tensor tensor = runtime.empty(type);
-  runtime.write(tensor, bytes.data(), bytes.size());
-  if (overlaps_itself(type) == Overlap::no) return tensor;
-  // Strides that repeat elements, as a broadcast does, can hold only an array that repeats them too.
-  std::string held(bytes.size(), '\0');
-  runtime.read(tensor, held.data(), held.size());
-  if (held != bytes)
-    refuse("{}: it has different values where the strides of {} share an element", path, to_string(type));
-  return tensor;
 }
 
 void save(const RunArguments& arguments, const std::vector<Array>& outputs) {
@@ -89,21 +63,11 @@ void report(const CommonArguments& common, std::string_view kind, const Runtime&
 void run_descriptor(const CommonArguments& common, const RunArguments& arguments) {
   arguments.model.refuse_any();
   const Descriptor descriptor = read_descriptor_file(arguments.descriptor);
-  check_file_count(descriptor.type(), "input", descriptor.inputs().size(), arguments.inputs.size());
+  std::vector<InputArray> arrays = read_input_arrays(descriptor, arguments.inputs);
   check_output_files(descriptor.type(), descriptor.outputs().size(), arguments);
-  std::vector<std::string> arrays;
-  std::vector<TensorType> types;
-  for (const TensorType& wanted : descriptor.inputs()) {
-    NpyArray array = read_input(arguments.inputs[types.size()], wanted, types.size());
-    arrays.push_back(std::move(array.bytes));
-    types.push_back({wanted.dtype, array.type.dims, wanted.strides, wanted.quantization});
-  }
-  descriptor.sizes_of(types);
 
-  Runtime runtime(common.runtime);
-  std::vector<Tensor> inputs;
-  for (std::size_t i = 0; i < arrays.size(); ++i)
-    inputs.push_back(upload(runtime, types[i], std::exchange(arrays[i], {}), arguments.inputs[i]));
+  Runtime runtime(with_progress_bar(common.runtime));
+  const std::vector<Tensor> inputs = upload_arrays(runtime, std::move(arrays));
   std::vector<Array> outputs;
   for (const Tensor& output : runtime.run(descriptor, inputs))
     outputs.emplace_back(TensorType{output.type().dtype, output.type().dims}, runtime.download<char>(output));
@@ -117,9 +81,10 @@ void run_model(const CommonArguments& common, const RunArguments& arguments) {
   const std::map<std::string, Array> inputs = file.read_inputs(arguments.inputs);
   check_output_files("model", file.maker().outputs().size(), arguments);
 
-  const Runtime runtime(common.runtime);
+  const Runtime runtime(with_progress_bar(common.runtime));
   const Model model(runtime, arguments.descriptor, options);
-  const std::map<std::string, Array> results = with_context(arguments.descriptor, [&] { return model.run(inputs); });
+  const std::map<std::string, Array> results =
+      with_context(arguments.descriptor, [&] { return model.run(inputs); });
   std::vector<Array> outputs;
   for (const ModelTensor& output : model.outputs()) outputs.push_back(results.at(output.name));
   save(arguments, outputs);

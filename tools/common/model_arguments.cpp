@@ -34,7 +34,8 @@ ModelOptions ModelArguments::options() const {
 }
 
 void ModelArguments::refuse_any() const {
-  if (!dims.empty() || !precision.empty()) refuse("{} needs a .onnx model", dims.empty() ? "--precision" : "--dim");
+  if (!dims.empty() || !precision.empty())
+    refuse("{} needs a .onnx model", dims.empty() ? "--precision" : "--dim");
 }
 
 }  // namespace kiln::tools

@@ -11,7 +11,7 @@ namespace kiln::tools {
 ModelFile::ModelFile(std::string path, const ModelOptions& options)
     : path_(std::move(path)),
       graph_(with_context(path_, [&] { return importer::inline_functions(importer::read_model(path_)); })),
-      maker_(with_context(path_, [&] { return model::FormMaker(graph_, options, model::Backend::opencl); })) {}
+      maker_(with_context(path_, [&] { return model::FormMaker(graph_, options); })) {}
 
 model::Form ModelFile::form() const {
   return with_context(path_, [&] {
@@ -36,9 +36,11 @@ std::map<std::string, Array> ModelFile::read_inputs(const std::vector<std::strin
     const auto as_given = [&](const TensorType& held) {
       return TensorType{held.dtype == npy_dtype(dtype) ? dtype : held.dtype, held.dims};
     };
-    NpyArray array = read_npy(files[i], [&](const TensorType& held) { maker_.check_input(i, as_given(held)); });
+    NpyArray array =
+        read_npy(files[i], [&](const TensorType& held) { maker_.check_input(i, as_given(held)); });
     const Bytes bytes = Bytes::of(std::move(array.bytes));
-    arrays.emplace(inputs[i].name, Array(as_given(array.type), bytes.view.data(), bytes.view.size(), bytes.owner));
+    arrays.emplace(inputs[i].name,
+                   Array(as_given(array.type), bytes.view.data(), bytes.view.size(), bytes.owner));
   }
   return arrays;
 }

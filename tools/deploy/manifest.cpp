@@ -59,7 +59,9 @@ std::vector<ManifestEntry> read_model(const std::string& path, const ModelOption
     const ModelFile file(path, options);
     return {{path, file.form().descriptor, "", file.maker().own_names(), path}};
   } catch (const Error& error) {
-    if ((error.code() != ErrorCode::unsupported && !is_at_limit(error)) || options.precision != Precision::f32) throw;
+    if ((error.code() != ErrorCode::unsupported && !is_at_limit(error)) ||
+        options.precision != Precision::f32)
+      throw;
     warn(fmt::format("only its subgraphs are taken: {}", error.what()));
     return read_subgraphs(path, options.dims);
   }
@@ -67,7 +69,8 @@ std::vector<ManifestEntry> read_model(const std::string& path, const ModelOption
 
 }  // namespace
 
-std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths, const ModelArguments& model) {
+std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths,
+                                          const ModelArguments& model) {
   if (std::ranges::none_of(paths, is_model_path)) model.refuse_any();
   std::vector<ManifestEntry> entries;
   for (const std::string& path : paths) {

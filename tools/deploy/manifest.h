@@ -23,7 +23,6 @@ struct ManifestEntry {
 
 /// A bad entry costs only itself. Throws if a file as a whole cannot be read.
 /// An ONNX model stands for the graph that a Model runs, or if there is none, for its supported subgraphs.
-std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths,
-                                          const ModelArguments& model);
+std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths, const ModelArguments& model);
 
 }  // namespace kiln::tools

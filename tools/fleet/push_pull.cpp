@@ -91,7 +91,8 @@ class Pulling {
   int run(const PullArguments& arguments) {
     if (remote_.settings().trust->accepts_nothing())
       refuse("nothing can be pulled, as {}", detail::lack_of_trust);
-    const std::map<std::string, std::string> places = wanted_descriptors(arguments.manifests, arguments.model);
+    const std::map<std::string, std::string> places =
+        wanted_descriptors(arguments.manifests, arguments.model);
     const DeviceInfo device = device_for(common_, {arguments.fingerprint, {}});
     if (device.id == "cpu") refuse("the CPU back end compiles nothing, so it has nothing to pull");
     const std::string fingerprint = detail::fingerprint_of(device);

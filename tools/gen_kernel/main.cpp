@@ -30,11 +30,13 @@ struct Arguments {
 void add_descriptor_flags(CLI::App& app, DescriptorFlags& flags) {
   const std::string group =
       "Describing an op (each flag is the JSON key of that name; lists are 64x4096 or 1,2)";
-  app.add_option("op", flags.subject, "A descriptor's file, - for standard input, a .onnx model, or an op's name")
+  app.add_option("op", flags.subject,
+                 "A descriptor's file, - for standard input, a .onnx model, or an op's name")
       ->type_name("OP|FILE")
       ->required();
   add_repeatable(app, "--dim", "NAME=N", flags.model.dims, "Bake a model's named dim in; may be repeated");
-  app.add_option("--precision", flags.model.precision, "f16 stores a model's weights and intermediates in that")
+  app.add_option("--precision", flags.model.precision,
+                 "f16 stores a model's weights and intermediates in that")
       ->type_name("f32|f16");
   app.add_option("--input", flags.inputs,
                  "An input, such as f32:64x128, i32:scalar or u8:4x8:scale=0.5:strides=16x1")
@@ -91,8 +93,9 @@ int run(int argc, char** argv) {
   Arguments arguments;
   std::vector<std::string> targets;
   for (const Target& target : named_targets()) targets.push_back(target.name);
-  CLI::App app("Prints the OpenCL C that Kiln generates for an op, a graph or a model. It needs no OpenCL driver.",
-               "gen-kernel");
+  CLI::App app(
+      "Prints the OpenCL C that Kiln generates for an op, a graph or a model. It needs no OpenCL driver.",
+      "gen-kernel");
   app.footer(
       "Examples:\n  gen-kernel op.json\n  gen-kernel reduce_max --axis 1 --dims 64x4096 --dtype f32 --check\n"
       "  gen-kernel gather --axis 0 --input f32:50257x768 --input i32:128 --target mali --launch");

@@ -91,7 +91,8 @@ Extraction extract(const std::string& path, const DimValues& dims) {
     inputs.reserve(graph.inputs.size());
     const NamedDims named(graph.inputs, NamedDims::fixed_by(graph, dims));
     for (const Declaration& input : graph.inputs) inputs.push_back({named.shape_of(input)});
-    Extraction extraction = extract_network(std::make_shared<Network>(import_graph(graph, inputs, named, {infer_foreign})));
+    Extraction extraction =
+        extract_network(std::make_shared<Network>(import_graph(graph, inputs, named, {infer_foreign})));
     extraction.names = named.names();
     return extraction;
   });

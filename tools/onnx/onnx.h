@@ -43,7 +43,7 @@ struct ExtractedGraph {
 
 struct Extraction {
   std::vector<ExtractedGraph> subgraphs;  ///< Equal ones once.
-  std::vector<Stage> stages;        ///< In an order in which they can run.
+  std::vector<Stage> stages;              ///< In an order in which they can run.
   std::vector<TensorUse> outputs;
   std::size_t folded_nodes = 0;
   std::map<std::string, std::string> names;  ///< For each name in the formulas, the model's own.

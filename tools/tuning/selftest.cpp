@@ -139,7 +139,8 @@ class Selftest final : SupervisedWork {
   }
 
   /// Random weights would tell nothing: a deep model turns them into infinities.
-  std::string fault_in_model(TrialCompiler& compiler, const Supervisor& supervisor, std::size_t number) const {
+  std::string fault_in_model(TrialCompiler& compiler, const Supervisor& supervisor,
+                             std::size_t number) const {
     const auto attempt = [&](const std::function<void()>& action) {
       supervisor.attempt(tuning::Step::array({number}), action);
     };

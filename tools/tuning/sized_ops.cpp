@@ -32,8 +32,8 @@ void give_sizes(SizedOp& op, const Descriptor& descriptor, const Sizes& given,
 
 }  // namespace
 
-std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths,
-                                    const ModelArguments& model, OpenNames open_names) {
+std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths, const ModelArguments& model,
+                                    OpenNames open_names) {
   const Sizes given = model.sizes();
   Sizes unused = given;
   std::vector<SizedOp> ops;

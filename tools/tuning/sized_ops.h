@@ -15,7 +15,7 @@ enum class OpenNames { all, only_of_forms };
 
 /// As read_manifests, but without the entries that repeat an earlier one. `model.dims` gives the values of
 /// named extents, which stay named, and an entry that is left without one is invalid.
-std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths,
-                                    const ModelArguments& model, OpenNames open_names);
+std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths, const ModelArguments& model,
+                                    OpenNames open_names);
 
 }  // namespace kiln::tools

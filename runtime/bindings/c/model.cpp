@@ -103,7 +103,8 @@ const kiln_descriptor* kiln_model_descriptor(const kiln_model* model) {
 kiln_status kiln_model_run(const kiln_model* model, kiln_tensor* const* inputs, size_t input_count,
                            kiln_tensor** outputs, size_t output_count) {
   return give_all(outputs, output_count, "outputs", [&] {
-    return run_in_order(required(model, "model").value, values_of(inputs, input_count, "inputs"), output_count);
+    return run_in_order(required(model, "model").value, values_of(inputs, input_count, "inputs"),
+                        output_count);
   });
 }
 
@@ -116,6 +117,15 @@ kiln_status kiln_model_run_host(const kiln_model* model, const kiln_host_input* 
                          [&] { arrays.emplace_back(from_c(input.type), input.data, input.bytes); });
     }
     return run_in_order(required(model, "model").value, std::move(arrays), output_count);
+  });
+}
+
+kiln_status kiln_model_profile(const kiln_model* model, kiln_tensor* const* inputs, size_t input_count,
+                               const kiln_profile_options* options, kiln_profile** profile) {
+  return give(profile, "profile", [&] {
+    const kiln::Model& value = required(model, "model").value;
+    return value.profile(by_input_name(value, values_of(inputs, input_count, "inputs")),
+                         profile_options(options));
   });
 }
 

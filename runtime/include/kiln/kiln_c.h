@@ -573,6 +573,10 @@ KILN_API kiln_status kiln_model_run(const kiln_model* model, kiln_tensor* const*
 /// The same from and to host memory. It blocks.
 KILN_API kiln_status kiln_model_run_host(const kiln_model* model, const kiln_host_input* inputs,
                                          size_t input_count, kiln_array** outputs, size_t output_count);
+/// Times each launch of a run, and names the model's nodes that it holds. `options` may be NULL.
+KILN_API kiln_status kiln_model_profile(const kiln_model* model, kiln_tensor* const* inputs,
+                                        size_t input_count, const kiln_profile_options* options,
+                                        kiln_profile** profile);
 KILN_API const kiln_type* kiln_array_type(const kiln_array* array);
 KILN_API const void* kiln_array_data(const kiln_array* array);
 KILN_API void kiln_array_release(kiln_array* array);

@@ -71,8 +71,8 @@ class KILN_API Array {
 /// A model with its weights on a runtime's device. Every method is thread-safe. Copies share everything.
 class KILN_API Model {
  public:
-  /// Reads an ONNX file, uploads its weights, and compiles it or loads it from the cache. It does not need the
-  /// file afterwards. An Error with the code `unsupported` lists every op that Kiln cannot run.
+  /// Reads an ONNX file, uploads its weights, and compiles it or loads it from the cache. It does not need
+  /// the file afterwards. An Error with the code `unsupported` lists every op that Kiln cannot run.
   Model(const Runtime& runtime, const std::filesystem::path& path, const ModelOptions& options = {});
   /// The same for a file's content, which it does not keep.
   static Model from_bytes(const Runtime& runtime, const void* bytes, std::size_t size,
@@ -89,7 +89,7 @@ class KILN_API Model {
   /// The same from and to host memory. It blocks, and throws IndexError for a bad index.
   std::map<std::string, Array> run(const std::map<std::string, Array>& inputs) const;
 
-  /// Times each launch of a run, and names the model's nodes that it holds.
+  /// Times each launch of a run, and names the model's nodes that it holds. Of the options, it reads `runs`.
   Profile profile(const std::map<std::string, Tensor>& inputs, const ProfileOptions& options = {}) const;
 
  private:

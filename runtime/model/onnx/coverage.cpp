@@ -14,7 +14,8 @@ class Faults {
 
   void refuse_any() const {
     if (lines_.empty()) return;
-    fail(ErrorCode::unsupported, "Kiln cannot run all of it; `kiln extract` gives the parts that it can:\n  {}",
+    fail(ErrorCode::unsupported,
+         "Kiln cannot run all of it; `kiln extract` gives the parts that it can:\n  {}",
          fmt::join(lines_, "\n  "));
   }
 
@@ -28,7 +29,8 @@ void add_unknown_ops(const ModelGraph& graph, Faults& faults) {
   for (const Declaration& output : graph.outputs) needed.insert(output.name);
   std::vector<const Node*> live;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](const std::string& name) { return !name.empty() && needed.contains(name); }))
+    if (std::ranges::none_of(node->outputs,
+                             [&](const std::string& name) { return !name.empty() && needed.contains(name); }))
       continue;
     live.push_back(&*node);
     needed.insert(node->inputs.begin(), node->inputs.end());
@@ -49,8 +51,10 @@ const NetworkNode* awaited_node(const Network& network) {
   const auto is_left_out = [&](int node) { return network.nodes[node].fate == Fate::left_out; };
   if (std::ranges::none_of(network.live_nodes(), is_left_out)) return nullptr;
   // A node that is not live may still be the one that keeps a shape unknown.
-  auto found = std::ranges::find_if(network.nodes, [](const NetworkNode& node) { return !node.awaits.empty(); });
-  if (found == network.nodes.end()) found = std::ranges::find(network.nodes, true, &NetworkNode::awaits_inputs);
+  auto found =
+      std::ranges::find_if(network.nodes, [](const NetworkNode& node) { return !node.awaits.empty(); });
+  if (found == network.nodes.end())
+    found = std::ranges::find(network.nodes, true, &NetworkNode::awaits_inputs);
   return found != network.nodes.end() ? &*found : nullptr;
 }
 

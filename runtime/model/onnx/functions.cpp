@@ -80,7 +80,10 @@ class Inliner {
              body.outputs.size());
     }
     CallFrame frame{fmt::format("{}#{}/", call.op, ++calls_),
-                    (call.name.empty() ? call.op : call.name) + "/", {}, call.attributes, depth};
+                    (call.name.empty() ? call.op : call.name) + "/",
+                    {},
+                    call.attributes,
+                    depth};
     frame.attributes.insert(function.defaults.begin(), function.defaults.end());
     for (std::size_t i = 0; i < body.inputs.size(); ++i)
       frame.arguments[body.inputs[i].name] = i < call.inputs.size() ? call.inputs[i] : "";

@@ -51,7 +51,8 @@ class Importer {
     if (declared.element == 0 || !result.shape) return;
     if (result.node >= 0 && network_.nodes[result.node].fate == Fate::left_out) return;
     const Shape& shape = *result.shape;
-    if (result.stands_for_f64) leave_out("the output \"{}\" needs arithmetic on f64, which is not supported", declared.name);
+    if (result.stands_for_f64)
+      leave_out("the output \"{}\" needs arithmetic on f64, which is not supported", declared.name);
     if (shape.element != declared.element) {
       refuse("the output \"{}\" is declared as {}, but the model gives {}", declared.name,
              describe_element(declared.element), describe_element(shape.element));
@@ -61,9 +62,9 @@ class Importer {
     };
     if (!declared.dims || std::ranges::equal(*declared.dims, shape.dims, may_suit)) return;
     // Not an error: exporters leave the dims of their example there, and runtimes run such models.
-    network_.warnings.push_back(
-        fmt::format("the output \"{}\" is declared as {}, but has the dims [{}]", declared.name,
-                    describe_declared(declared), fmt::join(shape.dims, ", ")));
+    network_.warnings.push_back(fmt::format("the output \"{}\" is declared as {}, but has the dims [{}]",
+                                            declared.name, describe_declared(declared),
+                                            fmt::join(shape.dims, ", ")));
   }
 
   void define(const std::string& name, ValueId id) {
@@ -116,7 +117,8 @@ class Importer {
   /// Exporters turn a test of a shape into an If, whose condition folds.
   bool inline_branch(const Node& node, const Values& inputs) {
     Translation t(network_, node, inputs);
-    if (node.op != "If" || node.opset > newest_opset || !network_.values[t.input(0)].is_knowable) return false;
+    if (node.op != "If" || node.opset > newest_opset || !network_.values[t.input(0)].is_knowable)
+      return false;
     const char* name = to_integer(t.baked_scalar(0)) != 0 ? "then_branch" : "else_branch";
     const auto branch = t.attribute<Subgraph>(name);
     if (!branch || (*branch)->outputs.size() != node.outputs.size())
@@ -250,7 +252,8 @@ class Importer {
     inferred.resize(node.outputs.size());
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       if (node.outputs[i].empty()) continue;
-      const auto shape = options_.infer_foreign ? completed(inferred[i], declared_[node.outputs[i]]) : std::nullopt;
+      const auto shape =
+          options_.infer_foreign ? completed(inferred[i], declared_[node.outputs[i]]) : std::nullopt;
       added.outputs.push_back(network_.add({.shape = shape, .shapeless_because = cause}));
     }
   }

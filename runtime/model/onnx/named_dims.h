@@ -13,8 +13,8 @@ class NamedDims {
  public:
   /// `fixed` goes by the model's names, and each number fixes only its own dim.
   NamedDims(const std::vector<Declaration>& inputs, const DimValues& fixed);
-  /// What the user's `dims` fix. It also takes the names that Kiln made, and fixes `past + 1` along with `past`.
-  /// Refuses a name that the model lacks.
+  /// What the user's `dims` fix. It also takes the names that Kiln made, and fixes `past + 1` along with
+  /// `past`. Refuses a name that the model lacks.
   static DimValues fixed_by(const ModelGraph& graph, const DimValues& flags);
 
   /// Nothing for an input that is not a tensor.

@@ -5,8 +5,8 @@
 #include "generator/json/spelling.h"
 #include "generator/layout/tensor_type.h"
 #include "generator/layout/value_type.h"
-#include "runtime/model/onnx/axes.h"
 #include "runtime/model/host.h"
+#include "runtime/model/onnx/axes.h"
 
 namespace kiln::importer {
 

@@ -48,14 +48,14 @@ struct Value {
   int node = -1;  ///< The node that made it, if any.
   Loader load = {};
   std::shared_ptr<TensorData> data = {};  ///< Set for one of the model's own tensors.
-  std::optional<Scalar> fill = {};  ///< Set if every element is known to be this.
-  bool is_knowable = false;         ///< Whether its elements can be had before the model runs.
-  bool reads_input = false;         ///< Whether they may differ from run to run.
-  bool is_stored = false;           ///< Whether a file holds its elements.
-  std::size_t stored_bytes = 0;     ///< Of the largest stored tensor that it is computed from.
-  Names awaits = {};                ///< It would be knowable if these had numbers.
+  std::optional<Scalar> fill = {};        ///< Set if every element is known to be this.
+  bool is_knowable = false;               ///< Whether its elements can be had before the model runs.
+  bool reads_input = false;               ///< Whether they may differ from run to run.
+  bool is_stored = false;                 ///< Whether a file holds its elements.
+  std::size_t stored_bytes = 0;           ///< Of the largest stored tensor that it is computed from.
+  Names awaits = {};                      ///< It would be knowable if these had numbers.
   std::optional<std::string> bytes = {};
-  Extents formulas = {};  ///< Its elements, if they are few and follow from named dims.
+  Extents formulas = {};        ///< Its elements, if they are few and follow from named dims.
   bool stands_for_f64 = false;  ///< It is an f32 where the model has an f64.
 
   bool is_constant() const { return source == Source::initializer || source == Source::constant; }
@@ -83,8 +83,8 @@ struct NetworkNode {
   std::string op;
   std::string label;  ///< For messages.
   Fate fate = Fate::translated;
-  std::string reason = {};  ///< Why it is left out.
-  Names awaits = {};        ///< The names that it is left out for.
+  std::string reason = {};     ///< Why it is left out.
+  Names awaits = {};           ///< The names that it is left out for.
   bool awaits_inputs = false;  ///< Whether it is left out for the elements of the model's inputs.
   int first_step = 0;
   int end_step = 0;

@@ -25,7 +25,8 @@ class GraphMaker {
       graph_.origin_names.push_back(has_name ? node.name
                                              : node.op + ":" + network_.values[node.outputs[0]].name);
     }
-    for (const ValueId id : network_.inputs) made_[id] = graph_.add_input(network_.values[id].name, type_of(id));
+    for (const ValueId id : network_.inputs)
+      made_[id] = graph_.add_input(network_.values[id].name, type_of(id));
     for (const int step : needed_steps()) add_step(step);
     for (const ValueId id : network_.outputs) graph_.outputs.push_back(provide(id));
     graph_.tidy();
@@ -84,8 +85,8 @@ class GraphMaker {
     if (is_zero_point && network_.values[id].is_constant() &&
         network_.bytes(id).find_first_not_of('\0') == std::string::npos)
       return graph_.filled(type_of(id), std::int64_t{0});
-    const bool may_be_scale = takes_quantization(step) || (is_quantized_ && step.op.type() == "mul" &&
-                                                           is_float(network_.type(id).dtype));
+    const bool may_be_scale = takes_quantization(step) ||
+                              (is_quantized_ && step.op.type() == "mul" && is_float(network_.type(id).dtype));
     if (!may_be_scale || !is_number(id) || network_.values[id].fill) return provide(id);
     const auto [entry, is_new] = unbaked_.emplace(id, -1);
     if (is_new) entry->second = add_leaf(id);

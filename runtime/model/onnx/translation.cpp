@@ -257,8 +257,8 @@ ValueId Translation::constant(DType dtype, const Extents& dims, const std::vecto
 }
 
 ValueId Translation::generated(const Shape& shape, Loader load) {
-  const ValueId id =
-      network_.add({.source = Source::constant, .shape = shape, .load = std::move(load), .is_knowable = true});
+  const ValueId id = network_.add(
+      {.source = Source::constant, .shape = shape, .load = std::move(load), .is_knowable = true});
   network_.forget_if_bulky(id);
   return id;
 }

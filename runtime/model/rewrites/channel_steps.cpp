@@ -48,7 +48,9 @@ class ChannelSteps {
     return suits ? step : nullptr;
   }
 
-  static ValueId other_operand(const Node& step, ValueId id) { return step.inputs[step.inputs[0] == id ? 1 : 0]; }
+  static ValueId other_operand(const Node& step, ValueId id) {
+    return step.inputs[step.inputs[0] == id ? 1 : 0];
+  }
 
   /// Returns false if the step cannot be folded.
   bool take(const Node& step, ValueId id) {
@@ -94,7 +96,8 @@ class ChannelSteps {
 void fold_channel_steps(Graph& graph) {
   for (const NodeId id : graph.order) {
     const Node& node = graph.nodes[id];
-    const bool has_channels = node.is("conv") || (node.is("matmul") && graph.dims(node.inputs[1]).size() == 2);
+    const bool has_channels =
+        node.is("conv") || (node.is("matmul") && graph.dims(node.inputs[1]).size() == 2);
     if (has_channels && graph.dtype(node.outputs[0]) == DType::f32 && graph.is_constant(node.inputs[1]) &&
         (node.inputs.size() == 2 || graph.is_constant(node.inputs[2])))
       ChannelSteps(graph, node).fold();

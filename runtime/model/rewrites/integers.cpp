@@ -70,10 +70,12 @@ void rewrite_product(Graph& graph, const Node& node) {
   if (!x || !w || x->axis) return;
   const bool is_conv = node.is("conv");
   const Extents& dims = graph.dims(node.inputs[1]);
-  const bool scales_channels = !w->axis || (is_conv ? *w->axis == 0 : dims.size() > 1 && *w->axis + 1 == count_of(dims));
+  const bool scales_channels =
+      !w->axis || (is_conv ? *w->axis == 0 : dims.size() > 1 && *w->axis + 1 == count_of(dims));
   // Beyond this many terms, a sum of i32 could wrap.
   constexpr std::int64_t most_terms = (std::int64_t{1} << 31) / 255 / 255;
-  const Extent terms = is_conv ? product_of({dims.begin() + 1, dims.end()}) : graph.dims(node.inputs[0]).back();
+  const Extent terms =
+      is_conv ? product_of({dims.begin() + 1, dims.end()}) : graph.dims(node.inputs[0]).back();
   if (!scales_channels || !surely_at_most(terms, most_terms)) return;
 
   graph.start_replacing(node);

@@ -18,7 +18,4 @@ void join_sibling_products(Graph& graph);
 /// Weights and intermediates of f32 become f16, but for those that are likely to pass its range.
 void narrow_to_f16(Graph& graph);
 
-/// Stores each product's weights in the order in which the CPU back end's microkernels read them.
-void pack_for_cpu(Graph& graph);
-
 }  // namespace kiln::model

@@ -40,7 +40,8 @@ void join(Graph& graph, const std::vector<Sibling>& siblings) {
     if (!weights.empty()) graph.join_origins(*sibling.product);
     if (sibling.addition != nullptr) graph.join_origins(*sibling.addition);
     widths.push_back(graph.dims(weights.emplace_back(sibling.product->inputs[1]))[1]);
-    biases.push_back(sibling.bias ? *sibling.bias : graph.filled({graph.dtype(weights[0]), {widths.back()}}, 0.0));
+    biases.push_back(sibling.bias ? *sibling.bias
+                                  : graph.filled({graph.dtype(weights[0]), {widths.back()}}, 0.0));
   }
   const OpSpec concat = OpSpec("concat").with("axis", std::int64_t{-1});
   const ValueId matrix = graph.apply(concat, weights);

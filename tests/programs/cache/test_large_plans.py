@@ -40,7 +40,9 @@ def test_the_programs_do_not_depend_on_the_cores_and_a_bar_counts_their_kernels(
     os.close(ours)
     one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
     app.kiln("prewarm", "large.json", prefix=one_core, FAULT_SOURCES="one.cl", KILN_CACHE="other.db")
-    on_all, on_one = (sorted(Path(name).read_text().split("// Generated")[1:]) for name in ("all.cl", "one.cl"))
+    on_all, on_one = (
+        sorted(Path(name).read_text().split("// Generated")[1:]) for name in ("all.cl", "one.cl")
+    )
     assert on_all == on_one and len(on_one) == 3
 
 

@@ -1,6 +1,6 @@
 // The sources in this folder are a module that is loaded for the first node that needs it. Loading ONNX and
-// protobuf takes longer than the rest of a start on the CPU, and a machine that only runs models need not have
-// them.
+// protobuf takes longer than the rest of a start on the CPU, and a machine that only runs models need not
+// have them.
 #pragma once
 
 #include "tools/onnx/schema_shapes.h"

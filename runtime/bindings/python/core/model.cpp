@@ -23,8 +23,8 @@ std::string name_in(nb::handle key) {
 }
 
 /// `source` is a path's bytes, or else the model's.
-Model load_model(RuntimeObject& runtime, const nb::bytes& source, bool is_path, const Sizes& dims, bool is_half,
-                 const nb::bytes& data_folder) {
+Model load_model(RuntimeObject& runtime, const nb::bytes& source, bool is_path, const Sizes& dims,
+                 bool is_half, const nb::bytes& data_folder) {
   const ModelOptions options{dims, is_half ? Precision::f16 : Precision::f32, string_of(data_folder)};
   const std::string_view content(source.c_str(), source.size());
   return without_gil([&] {
@@ -60,7 +60,8 @@ nb::list run_on_arrays(const Model& model, const nb::dict& inputs) {
 
 std::map<std::string, Tensor> tensors_in(const nb::dict& inputs) {
   std::map<std::string, Tensor> tensors;
-  for (const auto& [key, value] : inputs) tensors.emplace(name_in(key), nb::cast<const TensorObject&>(value).tensor);
+  for (const auto& [key, value] : inputs)
+    tensors.emplace(name_in(key), nb::cast<const TensorObject&>(value).tensor);
   return tensors;
 }
 
@@ -79,6 +80,11 @@ nb::list run_on_tensors(const Model& model, nb::handle runtime_object, const nb:
   return outputs;
 }
 
+Profile profile_model(const Model& model, const nb::dict& inputs, int runs) {
+  const std::map<std::string, Tensor> tensors = tensors_in(inputs);
+  return without_gil([&] { return model.profile(tensors, {runs}); });
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
@@ -88,7 +94,8 @@ void bind_model(nb::module_& module) {
       .def("outputs", [](const Model& self) { return listed(self.outputs()); })
       .def("descriptor", [](const Model& self) { return self.descriptor(); })
       .def("run_on_arrays", run_on_arrays)
-      .def("run_on_tensors", run_on_tensors);
+      .def("run_on_tensors", run_on_tensors)
+      .def("profile", profile_model);
 }
 
 }  // namespace kiln::python

@@ -9,6 +9,7 @@ from . import _core, _opencl
 from ._descriptor import Descriptor, descriptor_on
 from ._errors import InvalidArgumentError
 from ._host import HostArray, to_host
+from ._profile import Profile
 from ._records import PathLike
 from ._runtime import Runtime
 from ._sharing import announce
@@ -85,6 +86,16 @@ class Model:
             self.runtime._deliver_notices()
         return {name: result for (name, _), result in zip(self._output_dtypes, results, strict=True)}
 
+    def profile(self, inputs: Mapping[str, Any], *, runs: int = 5) -> Profile:
+        """Times each launch on these inputs, and names the model's nodes that it holds. It blocks.
+
+        One run warms up, and of the next `runs` it reports the one of median length.
+        """
+        try:
+            return Profile(self._handle.profile(self._tensors(_checked(inputs)), runs))
+        finally:
+            self.runtime._deliver_notices()
+
     def __repr__(self) -> str:
         return f"<kiln.Model from {list(self.inputs)} to {list(self.outputs)} on {self.runtime.device.name}>"
 
@@ -102,7 +113,9 @@ class Model:
         )
         foreign = (value for value in inputs.values() if hasattr(value, "__dlpack__"))
         like = next((value for value in foreign if not isinstance(value, type(arrays[0]))), None)
-        results = [HostArray(array, dtype) for array, (_, dtype) in zip(arrays, self._output_dtypes, strict=True)]
+        results = [
+            HostArray(array, dtype) for array, (_, dtype) in zip(arrays, self._output_dtypes, strict=True)
+        ]
         return [result.numpy() if like is None else result.like(like) for result in results]
 
     def _tensors(self, inputs: Mapping[str, Any]) -> dict[bytes, Tensor]:

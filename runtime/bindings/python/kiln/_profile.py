@@ -21,7 +21,7 @@ class LaunchProfile:
 
 
 class Profile:
-    """The launches of one run, from Plan.profile. It prints as a table."""
+    """The launches of one run, from Plan.profile or Model.profile. It prints as a table."""
 
     __slots__ = ("_handle", "device", "launches", "us")
 

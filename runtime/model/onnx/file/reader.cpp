@@ -33,9 +33,8 @@ Opsets read_opsets(const std::vector<std::string_view>& imports, Opsets opsets =
 Declaration read_declaration(std::string_view bytes) {
   const Message info(bytes);
   const Message type = info.message(proto::value_info::type).message(proto::type::tensor_type);
-  Declaration result{std::string(info.text(proto::value_info::name)),
-                     type.integer(proto::tensor_type::elem_type),
-                     {}};
+  Declaration result{
+      std::string(info.text(proto::value_info::name)), type.integer(proto::tensor_type::elem_type), {}};
   if (!type.has(proto::tensor_type::shape)) return result;
   result.dims.emplace();
   for (const std::string_view member : type.message(proto::tensor_type::shape).all(proto::shape::dim)) {
@@ -129,12 +128,14 @@ class ModelReader {
         return std::vector<double>(numbers.begin(), numbers.end());
       }
       case kind::tensor: return tensor(message.message(field::t));
-      case kind::graph: return std::make_shared<const ModelGraph>(graph(message.message(field::g), depth + 1));
+      case kind::graph:
+        return std::make_shared<const ModelGraph>(graph(message.message(field::g), depth + 1));
       default: return {};
     }
   }
 
-  Attributes attributes(const std::vector<std::string_view>& members, std::string_view owner, int depth) const {
+  Attributes attributes(const std::vector<std::string_view>& members, std::string_view owner,
+                        int depth) const {
     Attributes result;
     for (const std::string_view bytes : members) {
       const std::string_view name = Message(bytes).text(proto::attribute::name);
@@ -210,7 +211,8 @@ std::filesystem::path real_path(const std::filesystem::path& path) {
 
 OnnxModel read_model(const std::filesystem::path& path, const std::filesystem::path& data_folder) {
   const auto origin = std::make_shared<Origin>(Origin{map_file(path), true});
-  origin->folder = real_path(data_folder.empty() ? std::filesystem::absolute(path).parent_path() : data_folder);
+  origin->folder =
+      real_path(data_folder.empty() ? std::filesystem::absolute(path).parent_path() : data_folder);
   origin->target_folder = real_path(path).parent_path();
   return read_from(origin);
 }

@@ -9,8 +9,7 @@ namespace kiln::importer {
 namespace {
 
 Values translate_constant(Translation& t) {
-  if (const auto tensor = t.attribute<StoredTensor>("value"))
-    return {t.constant(*tensor)};
+  if (const auto tensor = t.attribute<StoredTensor>("value")) return {t.constant(*tensor)};
   if (const auto number = t.attribute<std::int64_t>("value_int")) return {t.filled(DType::i64, {}, *number)};
   if (const auto number = t.attribute<double>("value_float")) return {t.filled(DType::f32, {}, *number)};
   if (const auto list = t.attribute<Dims>("value_ints"))

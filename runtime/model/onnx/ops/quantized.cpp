@@ -53,7 +53,8 @@ ValueId real_product(Translation& t, const QuantizedInput& a, const QuantizedInp
 
 /// With the scale at this position, and the zero point after it.
 Values requantized(Translation& t, ValueId real, std::size_t position, ValueId like) {
-  const ValueId zero_point = t.has_input(position + 1) ? t.scalar_input(position + 1) : t.scalar_like(like, 0);
+  const ValueId zero_point =
+      t.has_input(position + 1) ? t.scalar_input(position + 1) : t.scalar_like(like, 0);
   return {t.apply("quantize", {real, t.widen(t.scalar_input(position)), zero_point})};
 }
 
@@ -148,24 +149,24 @@ ValueId softmax_of_levels(Translation& t, ValueId x) {
 }  // namespace
 
 std::vector<OnnxOp> quantized_ops() {
-  return {
-      {"ConvInteger", 10, 4,
-       [](Translation& t) -> Values { return {convolve(t, "conv_integer", integer_operands(t))}; }},
-      {"MatMulInteger", 10, 4,
-       [](Translation& t) -> Values { return {t.apply("matmul_integer", integer_operands(t))}; }},
-      {"QLinearConv", 10, 9, translate_qlinear_conv},
-      {"QLinearMatMul", 10, 8, translate_qlinear_matmul},
-      {"com.microsoft.DynamicQuantizeMatMul", 1, 5, translate_dynamic_matmul},
-      {"com.microsoft.MatMulIntegerToFloat", 1, 7, translate_integer_to_float},
-      {"com.microsoft.QGemm", 1, 9, translate_qgemm},
-      {"com.microsoft.QLinearConcat", 1, variadic, translate_qlinear_concat},
-      pair_in_reals("com.microsoft.QLinearAdd", "add"),
-      pair_in_reals("com.microsoft.QLinearMul", "mul"),
-      in_reals("com.microsoft.QLinearAveragePool", mean_of_windows),
-      in_reals("com.microsoft.QLinearGlobalAveragePool", mean_of_planes),
-      in_reals("com.microsoft.QLinearLeakyRelu", leaky_rectifier),
-      in_reals("com.microsoft.QLinearSigmoid", [](Translation& t, ValueId x) { return t.apply("sigmoid", {x}); }),
-      in_reals("com.microsoft.QLinearSoftmax", softmax_of_levels)};
+  return {{"ConvInteger", 10, 4,
+           [](Translation& t) -> Values { return {convolve(t, "conv_integer", integer_operands(t))}; }},
+          {"MatMulInteger", 10, 4,
+           [](Translation& t) -> Values { return {t.apply("matmul_integer", integer_operands(t))}; }},
+          {"QLinearConv", 10, 9, translate_qlinear_conv},
+          {"QLinearMatMul", 10, 8, translate_qlinear_matmul},
+          {"com.microsoft.DynamicQuantizeMatMul", 1, 5, translate_dynamic_matmul},
+          {"com.microsoft.MatMulIntegerToFloat", 1, 7, translate_integer_to_float},
+          {"com.microsoft.QGemm", 1, 9, translate_qgemm},
+          {"com.microsoft.QLinearConcat", 1, variadic, translate_qlinear_concat},
+          pair_in_reals("com.microsoft.QLinearAdd", "add"),
+          pair_in_reals("com.microsoft.QLinearMul", "mul"),
+          in_reals("com.microsoft.QLinearAveragePool", mean_of_windows),
+          in_reals("com.microsoft.QLinearGlobalAveragePool", mean_of_planes),
+          in_reals("com.microsoft.QLinearLeakyRelu", leaky_rectifier),
+          in_reals("com.microsoft.QLinearSigmoid",
+                   [](Translation& t, ValueId x) { return t.apply("sigmoid", {x}); }),
+          in_reals("com.microsoft.QLinearSoftmax", softmax_of_levels)};
 }
 
 }  // namespace kiln::importer

@@ -39,7 +39,8 @@ OpSpec resize_op(const ResizeRequest& request) {
 /// PyTorch and ONNX Runtime round each step to f32, which `floor` and `ceil` can turn into another element.
 std::int64_t place_in_f32(const ResizeRequest& request, float scale, std::int64_t from, float place) {
   const float rounded = place / scale;
-  return std::min<std::int64_t>(request.nearest == "floor" ? std::floor(rounded) : std::ceil(rounded), from - 1);
+  return std::min<std::int64_t>(request.nearest == "floor" ? std::floor(rounded) : std::ceil(rounded),
+                                from - 1);
 }
 
 /// Gathers along one of the axes at those places.
@@ -55,7 +56,8 @@ ValueId nearest_in_f32(Translation& t, ValueId x, const ResizeRequest& request, 
 /// `exact` is what `resize` gives, which serves wherever f32 cannot pick other elements or extents are named.
 ValueId as_exporters_round(Translation& t, const ResizeRequest& request, ValueId exact) {
   ValueId x = t.input(0);
-  if (request.mode != "nearest" || request.coordinates != "asymmetric" || request.nearest.starts_with("round"))
+  if (request.mode != "nearest" || request.coordinates != "asymmetric" ||
+      request.nearest.starts_with("round"))
     return exact;
   Dims extents;
   bool is_whole = true;

@@ -79,7 +79,8 @@ Dims kernel_of(Translation& t, ValueId x, ValueId weights) {
   const Extents& dims = t.dims(weights);
   if (dims.size() != first_spatial + count) refuse("its inputs differ in rank");
   Dims sizes;
-  for (std::size_t i = 0; i < count; ++i) sizes.push_back(t.number(dims[first_spatial + i], "a window's extent"));
+  for (std::size_t i = 0; i < count; ++i)
+    sizes.push_back(t.number(dims[first_spatial + i], "a window's extent"));
   if (t.attribute<Dims>("kernel_shape").value_or(sizes) != sizes)
     refuse("kernel_shape is not that of its weights, [{}]", fmt::join(sizes, ", "));
   return sizes;
