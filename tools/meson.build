@@ -111,4 +111,5 @@ executable('loop-bench', files('bench/decode_loop.cpp', 'bench/loops.cpp', 'benc
   override_options: ['optimization=1'])
 executable('planning-bench', 'bench/planning.cpp', dependencies: tools_common_dep)
 
+executable('sentence-similarity', 'examples/sentence_similarity.cpp', dependencies: kiln_dep)
 embedding_example = executable('embedding-lookup', 'examples/embedding_lookup.cpp', dependencies: kiln_dep)
