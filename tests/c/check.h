@@ -36,4 +36,5 @@ void test_descriptors(void);
 void test_options(void);
 void test_launches(kiln_runtime* runtime);
 void test_failures(kiln_runtime* runtime);
+void test_models(kiln_runtime* runtime);
 void test_opencl(kiln_runtime* runtime);

@@ -15,6 +15,7 @@ int main(void) {
   kiln_options_release(options);
   test_launches(runtime);
   test_failures(runtime);
+  test_models(runtime);
 #ifdef KILN_HAS_OPENCL
   if (!is_text(kiln_runtime_device(runtime)->id, "cpu")) test_opencl(runtime);
 #endif

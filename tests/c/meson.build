@@ -1,6 +1,6 @@
 add_languages('c', native: false)
 c_tests = executable('c-tests',
-  files('allocations.cpp', 'check.c', 'descriptors_test.c', 'failures_test.c', 'launches_test.c', 'main.c', 'options_test.c'),
+  files('allocations.cpp', 'check.c', 'descriptors_test.c', 'failures_test.c', 'launches_test.c', 'main.c', 'models_test.c', 'options_test.c'),
   opencl.found() ? files('opencl_test.c') : [],
   c_args: ['-D_POSIX_C_SOURCE=200809L', '-DKILN_PROGRAM="@0@"'.format(kiln_program.full_path()),
     opencl.found() ? '-DKILN_HAS_OPENCL' : []],

@@ -10,8 +10,9 @@
 //   FAULT_SOURCE_WITH          the text that chooses a source
 //   FAULT_LARGEST_GROUP        larger groups run out of resources
 //   FAULT_KERNELS              rules such as "crash:vector=8 slow:items"; the first whose text is in a
-//                              kernel's schedule applies: fine, slow, slow_once, slow_twice, idle, skewed,
-//                              crash or hang. The slow ones and hang move the clock on instead of waiting
+//                              kernel's name or schedule applies: fine, slow, slow_once, slow_twice, idle,
+//                              skewed, crash or hang. The slow ones and hang move the clock on instead of
+//                              waiting
 //   FAULT_SMALL                a GPU with tight limits, which ends the process if they are passed; with
 //                              "secretly", it reports the real device's
 //   FAULT_FULL_AT_WRITE, FAULT_KILL_AT_WRITE   counting writes to kernels.db and its journal from 1
@@ -113,7 +114,7 @@ std::string fault_of(cl_kernel kernel) {
   std::istringstream rules(setting("FAULT_KERNELS"));
   for (std::string rule; rules >> rule;) {
     const std::size_t colon = rule.find(':');
-    if (schedule_by_name[name].find(rule.substr(colon + 1)) != std::string::npos)
+    if ((name + " " + schedule_by_name[name]).find(rule.substr(colon + 1)) != std::string::npos)
       return rule.substr(0, colon);
   }
   return "";

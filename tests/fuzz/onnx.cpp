@@ -66,8 +66,7 @@ void check_extraction(const Extraction& extraction, std::uint64_t choice) {
 /// Gives the model inputs of zeros, with `size` for each open extent.
 void check_run(const std::string& path, std::int64_t size, std::uint64_t choice) {
   const importer::ModelGraph graph = importer::inline_functions(importer::read_model(path));
-  const model::FormMaker maker(graph, {.precision = choice % 2 == 0 ? Precision::f32 : Precision::f16},
-                               choice % 4 < 2 ? model::Backend::cpu : model::Backend::opencl);
+  const model::FormMaker maker(graph, {.precision = choice % 2 == 0 ? Precision::f32 : Precision::f16});
   maker.general_form();
   std::vector<model::RunInput> inputs;
   for (const ModelTensor& input : maker.inputs()) {

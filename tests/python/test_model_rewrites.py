@@ -15,7 +15,7 @@ def load(model, runtime, **options):
 
 
 def ops_of(loaded):
-    return [node["type"] for node in json.loads(loaded.descriptor.json)["nodes"]]
+    return [node["type"] for node in json.loads(loaded.descriptor.json())["nodes"]]
 
 
 def weight_bytes(loaded):

@@ -41,7 +41,7 @@ def test_it_tells_its_inputs_and_outputs(cpu):
     model = load(encoder(), cpu, dims={"batch": 2})
     assert model.inputs == dict.fromkeys(["ids", "mask"], kiln.TensorType((2, "seq"), "int64"))
     assert model.outputs == {"logits": kiln.TensorType((2, "seq", 50), "float32")}
-    assert model.descriptor.names == ("seq",)
+    assert model.descriptor.names == ["seq"]
 
 
 def test_it_needs_neither_its_file_nor_its_bytes_after_loading(cpu, tmp_path):
@@ -182,6 +182,19 @@ def test_threads_share_a_model(runtime):
             assert_close(outputs, expected(model, inputs))
 
 
+def test_a_profile_names_the_nodes_of_its_own_model(runtime):
+    first, second = convolutional(), convolutional()
+    for node in second.graph.node:
+        node.name = node.name.upper()
+    second.graph.node.reverse()
+    models = [load(model, runtime) for model in (first, second)]
+    lower, upper = (model.profile(images(1), runs=1).launches for model in models)
+    assert {"block", "norm"} <= next(set(each.nodes) for each in lower if "block" in each.nodes)
+    assert "stem" in lower[0].nodes and "head" in lower[-1].nodes
+    assert "STEM" in upper[0].nodes and "HEAD" in upper[-1].nodes
+    assert lower[0].operations >= 2 * 8 * 10 * 10 * 27
+
+
 def test_a_hot_size_is_baked_in_the_background(tmp_path):
     log = []
     runtime = kiln.Runtime("opencl", cache=tmp_path / "kernels.db", on_log=log.append)
@@ -193,7 +206,7 @@ def test_a_hot_size_is_baked_in_the_background(tmp_path):
         assert_close(model.run({"x": X, "z": X}), {"y": X * W + X})
     runtime.finish()
     compiled = [(entry.descriptor.names, entry.in_background) for entry in log if entry.kind == "compiled"]
-    assert compiled == [(("n",), False), ((), True)]
+    assert compiled == [(["n"], False), ([], True)]
 
 
 def test_a_model_with_no_runtime_takes_the_default_device(python, tmp_path):

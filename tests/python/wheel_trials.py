@@ -20,7 +20,7 @@ def test_it_holds_only_the_package():
     assert [path.locate() for path in files if path.suffix == ".so"] == [Path(kiln._core.__file__)]
 
 
-def test_it_links_neither_opencl_nor_libkiln():
+def test_it_links_no_opencl_libkiln_or_onnx():
     libraries = subprocess.check_output(["ldd", kiln._core.__file__], text=True)
     assert "libc.so" in libraries
-    assert not any(name in libraries for name in ["libOpenCL", "libkiln", "not found"])
+    assert not any(name in libraries for name in ["libOpenCL", "libkiln", "onnx", "protobuf", "not found"])
