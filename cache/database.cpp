@@ -144,12 +144,17 @@ void Database::truncate() {
 
 std::string Database::head(std::size_t bytes) {
   sqlite3_file* const file = file_of(handle_.get());
-  sqlite3_int64 size = 0;
-  if (file == nullptr || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
-    throw CacheError("it cannot be read");
-  // SQLite calls a file of one byte empty.
-  if (char first = 0; size == 0 && file->pMethods->xRead(file, &first, 1, 0) == SQLITE_OK) size = 1;
-  std::string text(std::min<std::size_t>(bytes, size), '\0');
+  const auto size_now = [&] {
+    sqlite3_int64 size = 0;
+    if (file == nullptr || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+      throw CacheError("it cannot be read");
+    return static_cast<std::size_t>(size);
+  };
+  std::size_t size = size_now();
+  // SQLite calls a file of one byte empty. A byte may also be there because another has just made the tables.
+  if (char first = 0; size == 0 && file->pMethods->xRead(file, &first, 1, 0) == SQLITE_OK)
+    size = std::max<std::size_t>(size_now(), 1);
+  std::string text(std::min(bytes, size), '\0');
   if (!text.empty() &&
       file->pMethods->xRead(file, text.data(), static_cast<int>(text.size()), 0) != SQLITE_OK)
     throw CacheError("it cannot be read");

@@ -11,9 +11,11 @@
 namespace kiln {
 namespace {
 
+constexpr int product_prominence = 4;
+
 /// How much a value says about a kernel. A product says the most, and a view the least.
 int prominence(const flow::Value& value) {
-  if (value.kind == flow::Kind::reduce) return value.is_product ? 4 : 3;
+  if (value.kind == flow::Kind::reduce) return value.is_product ? product_prominence : 3;
   if (value.kind == flow::Kind::scalar) return 2;
   return value.kind == flow::Kind::concat || value.kind == flow::Kind::view ? 1 : 0;
 }
@@ -34,9 +36,10 @@ std::vector<std::string_view> leading_types(const detail::DescriptorState& state
     if (std::ranges::count(types, type_of(node)) == 0) types.push_back(type_of(node));
   }
   const auto rank_of = [&](std::string_view type) { return ranks[type]; };
-  // Constants and reshapes do no work, so they name only a kernel that has nothing else.
-  if (std::ranges::any_of(types, rank_of))
-    std::erase_if(types, [&](std::string_view type) { return rank_of(type) == 0; });
+  // Constants and reshapes do no work, and a product's views are only the layouts of its factors.
+  const int highest = rank_of(std::ranges::max(types, {}, rank_of));
+  const int least = highest == product_prominence ? 2 : std::min(highest, 1);
+  std::erase_if(types, [&](std::string_view type) { return rank_of(type) < least; });
   while (types.size() > most_types)
     types.erase(std::ranges::min_element(types.rbegin(), types.rend(), {}, rank_of).base() - 1);
   return types;

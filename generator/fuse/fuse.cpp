@@ -142,31 +142,44 @@ std::vector<int> place_values(const Survey& survey, const Layout& layout, ir::Pr
     return product_of(flow.values[id].dims) * bytes_of(flow.values[id].type);
   };
   Arena arena;
-  std::map<ValueId, std::int64_t> tickets;
+  std::map<ValueId, Arena::Block> blocks;
   std::multimap<int, ValueId> held;
   each_access(layout.regions, ir::Op::store, [&](ValueId id, int stage) {
     if (buffers[id] != flow::none) return;
     for (; !held.empty() && held.begin()->first < stage; held.erase(held.begin()))
-      arena.release(tickets[held.begin()->second], bytes(held.begin()->second));
+      arena.release(blocks[held.begin()->second]);
     buffers[id] = count_of(program.buffers);
     program.buffers.push_back({ir::Role::workspace});
-    tickets[id] = arena.allocate(bytes(id));
+    blocks[id] = arena.allocate(bytes(id));
     held.emplace(last_use[id], id);
   });
-  for (const auto& [id, ticket] : tickets) program.buffers[buffers[id]].offset = arena.final_offset(ticket);
-  program.workspace_bytes = arena.size();
+  const Extents borders = arena.borders();
+  for (const auto& [id, block] : blocks)
+    program.buffers[buffers[id]].offset = borders[block.pool] + arena.offset_in_pool(block);
+  program.workspace_bytes = borders.back();
   return buffers;
 }
 
 std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> drafts,
                                  const std::vector<int>& buffers) {
+  const auto is_view = [](const flow::Value& value) {
+    return value.kind == flow::Kind::reshape || value.kind == flow::Kind::view;
+  };
+  // A node that computes something is no part of a region that only looks at its result.
+  std::set<int> computing;
+  for (const flow::Value& value : flow.values) {
+    if (value.kind == flow::Kind::reduce || value.kind == flow::Kind::concat) computing.insert(value.origin);
+  }
   std::vector<ir::Region> regions;
   for (Draft& draft : drafts) {
     ir::Region& region = regions.emplace_back(std::move(draft.region));
     for (ir::Node& node : region.body) {
       if (node.access.buffer != flow::none) node.access.buffer = buffers[node.access.buffer];
     }
-    for (const auto& [value, node] : draft.evaluations) region.origins.push_back(flow.values[value].origin);
+    for (const auto& [id, node] : draft.evaluations) {
+      const flow::Value& value = flow.values[id];
+      if (!is_view(value) || !computing.contains(value.origin)) region.origins.push_back(value.origin);
+    }
     std::erase(region.origins, flow::none);
     std::ranges::sort(region.origins);
     region.origins.erase(std::unique(region.origins.begin(), region.origins.end()), region.origins.end());

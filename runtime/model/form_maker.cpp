@@ -125,8 +125,9 @@ Form FormMaker::lowered(Network& network) const {
   fold_channel_steps(graph);
   join_sibling_products(graph);
   if (precision_ == Precision::f16) narrow_to_f16(graph);
+  pack_matrices(graph);
   Form form = form_of(std::move(graph));
-  std::set<Extent, ExtentOrder> slacks;
+  std::set<Extent, ExtentOrder> slacks(form.graph.slacks.begin(), form.graph.slacks.end());
   for (const importer::Assumption& assumption : network.assumptions) slacks.insert(assumption.slack);
   form.slacks.assign(slacks.begin(), slacks.end());
   form.warnings = network.warnings;

@@ -33,7 +33,7 @@ struct Node {
   bool is_one_of(std::initializer_list<std::string_view> types) const;
   /// Whether it only says where elements lie, which costs a kernel nothing.
   bool is_view() const {
-    return is_one_of({"broadcast", "identity", "reshape", "slice", "split", "transpose"});
+    return !is_stored && is_one_of({"broadcast", "identity", "reshape", "slice", "split", "transpose"});
   }
   bool is_real_product() const { return is_one_of({"conv", "conv_transpose", "matmul"}); }
   /// Null if it was not given.
@@ -49,6 +49,8 @@ struct Node {
   std::vector<int> origins = {};
   /// Nodes run in the order of this, as far as their inputs allow.
   int rank = 0;
+  /// Set on a view of a weight that is carried out at load.
+  bool is_stored = false;
 };
 
 /// Whatever is added has been checked against its inputs' types.
@@ -94,6 +96,8 @@ class Graph {
   Values inputs;
   Values outputs;
   std::vector<std::string> origin_names;
+  /// What rewrites have assumed of the named dims: each must be 0 or more.
+  Extents slacks;
 
  private:
   void note_if_constant(const Node& node, Value& output) const;

@@ -13,6 +13,7 @@ model_sources = files(
   'rewrites/channel_steps.cpp',
   'rewrites/half.cpp',
   'rewrites/integers.cpp',
+  'rewrites/packing.cpp',
   'rewrites/siblings.cpp',
   'weight_store.cpp',
 )

@@ -137,7 +137,7 @@ TEST_F(Caching, AStoredPlanIsProfiledWithTheLaunchesOfItsTuning) {
     EXPECT_EQ(found[0].operations, 2 * 16 * 16 * 512);
     EXPECT_EQ(found[1].operations, 2 * 16 * 16);
   };
-  const std::vector<Schedule> hints{parse_schedule("skeleton=contraction,parts=2")};
+  const std::vector<Schedule> hints{parse_schedule("skeleton=contraction,group=64,parts=2")};
   cache::PlanEntry old = detail::keyed_entry(product, detail::fingerprint_of(start().device()));
   --old.abi;
   old.key = detail::plan_key(old);

@@ -133,9 +133,10 @@ def test_f64_whose_precision_would_show_is_refused(cpu, text):
 
 
 def test_graphs_that_are_nested_very_deep_are_refused(cpu):
-    graph = onnx.GraphProto()
+    model = onnx.ModelProto(opset_import=[onnx.helper.make_opsetid("", 17)])
+    graph = model.graph
     for _ in range(40):
-        graph = onnx.GraphProto(node=[onnx.helper.make_node("If", ["c"], ["y"], then_branch=graph)])
-    model = onnx.ModelProto(graph=graph, opset_import=[onnx.helper.make_opsetid("", 17)])
+        node = graph.node.add(op_type="If", input=["c"], output=["y"])
+        graph = node.attribute.add(name="then_branch", type=onnx.AttributeProto.GRAPH).g
     with pytest.raises(kiln.InvalidArgumentError, match="nested"):
         kiln.Model(model.SerializeToString(), runtime=cpu)

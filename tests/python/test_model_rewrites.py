@@ -133,4 +133,19 @@ def test_a_quantized_model_multiplies_integers(cpu, tmp_path, make, inputs, form
     assert_close(loaded.run(inputs), expected(onnx.load(target), inputs), 0.05)
     ops = ops_of(loaded)
     assert "conv" not in ops
-    assert ops.count("matmul") <= (2 if form == "dynamic" else 0)
+    # Dynamic quantization leaves the products of two computed tensors real, and the tied head is one.
+    assert ops.count("matmul") == (3 if form == "dynamic" and "ids" in inputs else 0)
+
+
+def test_a_named_sum_that_would_wrap_in_integers_stays_real(cpu):
+    model = model_of(
+        """(uint8[1, n] a, uint8[n, 1] b) => (float[1, 1] y) {
+            x = DequantizeLinear (a, scale)  w = DequantizeLinear (b, scale)  y = MatMul (x, w) }""",
+        scale=np.float32(1 / 255),
+    )
+    loaded = load(model, cpu)
+    assert "matmul_integer" in ops_of(loaded)
+    full = np.full((1, 40000), 255, "uint8")
+    assert_close(loaded.run({"a": full[:, :9], "b": full.T[:9]}), {"y": np.float32([[9]])})
+    with pytest.warns(kiln.KilnWarning, match="baked n=40000"):
+        assert_close(loaded.run({"a": full, "b": full.T}), {"y": np.float32([[40000]])}, 1e-3)

@@ -63,9 +63,11 @@ def test_it_needs_neither_its_file_nor_its_bytes_after_loading(cpu, tmp_path):
 
 
 def test_another_form_shares_the_large_weights(runtime):
+    """The host keeps no copy of this weight, so the second form can only have it from the first."""
     w = Weights()(200, 200)
     model = model_of(
-        "(float[n, 200] x, float[m, 200] z) => (float[] y) { p = MatMul (x, w) t = Mul (p, g) y = Add (t, z) }",
+        """(float[n, 200] x, float[m, 200] z) => (float[] y) {
+            p = MatMul (x, w)  t = Mul (p, g)  y = Add (t, z) }""",
         w=w,
         g=w[0],
     )

@@ -2,7 +2,8 @@
 
 #include <kiln/model.h>
 
-#
+#include <functional>
+#include <string>
 
 namespace kiln::tools {
 

@@ -1,5 +1,6 @@
 // `kiln selftest`.
 #include "generator/base/fail.h"
+#include "runtime/core/runtime_state.h"
 #include "runtime/core/settings.h"
 #include "runtime/tuning/sizes.h"
 #include "runtime/tuning/trial.h"
@@ -90,7 +91,7 @@ class Selftest final : SupervisedWork {
 
   bool is_done() const override { return next_batch().empty(); }
 
-  // These five run in the child.
+  // These run in the child.
 
   void work(TrialCompiler& compiler, const Supervisor& supervisor) override {
     for (std::vector<std::size_t> batch; !(batch = next_batch()).empty();) {
@@ -118,10 +119,15 @@ class Selftest final : SupervisedWork {
     // The user's ops come as the application would get them, from the cache and the bundles if they are
     // there.
     std::vector<StoredBuild> builds;
-    for (const BuildResult& built :
-         tuning::compile_together(Runtime(compiler.runtime().native_queue(), options_), requests))
+    for (const BuildResult& built : tuning::compile_together(with_caches(compiler), requests))
       builds.push_back({built, built});
     return builds;
+  }
+
+  Runtime with_caches(TrialCompiler& compiler) const {
+    RuntimeOptions options = options_;
+    options.on_progress = state_of(compiler.runtime()).settings.on_progress;
+    return Runtime(compiler.runtime().native_queue(), options);
   }
 
   std::string fault_of(TrialCompiler& compiler, const Supervisor& supervisor, std::size_t number,
@@ -146,8 +152,7 @@ class Selftest final : SupervisedWork {
     };
     try {
       return check_layers(checks_[number].model, {.precision = arguments_.model.options().precision},
-                          checks_[number].sizes, Runtime(compiler.runtime().native_queue(), options_),
-                          compiler.cpu(), attempt);
+                          checks_[number].sizes, with_caches(compiler), compiler.cpu(), attempt);
     } catch (const Error& error) {
       return error.what();
     }

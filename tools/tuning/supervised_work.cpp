@@ -11,8 +11,11 @@ void SupervisedWork::supervise(const RuntimeOptions& options, std::string_view p
   const tuning::Step opening = "opening";
   const auto run_child = [&](const tuning::Supervisor& supervisor) {
     std::optional<tuning::TrialCompiler> compiler;
+    RuntimeOptions watched = tuning::without_caches(options);
+    // A whole model compiles for minutes, and has not hung while its kernels keep coming.
+    watched.on_progress = [&](const CompileProgress& /*progress*/) { supervisor.report(nullptr); };
     supervisor.attempt(opening, [&] {
-      const Runtime runtime = open_for_deployment(tuning::without_caches(options), purpose);
+      const Runtime runtime = open_for_deployment(watched, purpose);
       if (runtime.native_queue() == nullptr)
         refuse("the CPU back end has no kernels to {}; choose an OpenCL device", purpose);
       compiler.emplace(runtime);

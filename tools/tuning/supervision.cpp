@@ -110,6 +110,7 @@ std::optional<tuning::TrialFailure> run_supervised(
   const auto on_message = [&](std::size_t /*child*/, const Json& line) {
     // The blame is for the overdue step, so what the child went on to just before the kill is void.
     if (is_overdue) return;
+    if (line.contains("report") && line["report"].is_null()) return void(waited = {});
     if (line.contains("report")) return on_report(line["report"]);
     failure = error_in(line);
     if (failure) return;

@@ -76,7 +76,8 @@ void rewrite_product(Graph& graph, const Node& node) {
   constexpr std::int64_t most_terms = (std::int64_t{1} << 31) / 255 / 255;
   const Extent terms =
       is_conv ? product_of({dims.begin() + 1, dims.end()}) : graph.dims(node.inputs[0]).back();
-  if (!scales_channels || !surely_at_most(terms, most_terms)) return;
+  if (!scales_channels || surely_at_most(most_terms + 1, terms)) return;
+  if (!terms.is_fixed()) graph.slacks.push_back(most_terms - terms);
 
   graph.start_replacing(node);
   OpSpec op(is_conv ? "conv_integer" : "matmul_integer");

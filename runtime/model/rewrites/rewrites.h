@@ -18,4 +18,7 @@ void join_sibling_products(Graph& graph);
 /// Weights and intermediates of f32 become f16, but for those that are likely to pass its range.
 void narrow_to_f16(Graph& graph);
 
+/// A matrix of weights is stored with the terms of each sum side by side, which a product reads in place.
+void pack_matrices(Graph& graph);
+
 }  // namespace kiln::model

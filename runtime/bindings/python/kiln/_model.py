@@ -72,7 +72,7 @@ class Model:
         return None if handle is None else descriptor_on(handle)
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """Takes every input by its name, and gives the outputs by theirs: arrays for arrays, tensors for tensors.
+        """Takes the inputs and gives the outputs by name: arrays for arrays, and tensors for tensors.
 
         With tensors it does not wait. Lists and numbers take the dtype that the model declares.
         """
