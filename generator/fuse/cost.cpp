@@ -19,10 +19,14 @@ using ir::Op;
 
 constexpr double cost_of_a_byte = 3;
 constexpr double cost_of_a_launch = 2e6;
+/// Counts of repeats within this factor are equal.
+constexpr double rounding = 1.001;
 
 /// What a kernel can do for each element while it waits for memory anyway. Integers are mostly indices, which
-/// back ends compute once for many elements, as they do whatever follows from positions alone.
-double hidden_cost(const flow::Value& value, bool reads_tensors) {
+/// back ends compute once for many elements, as they do whatever follows from positions alone. A product of
+/// bytes has no time to spare.
+double hidden_cost(const flow::Value& value, bool reads_tensors, bool is_in_factor) {
+  if (is_in_factor && (value.type == DType::u8 || value.type == DType::i8)) return 0;
   return is_float(value.type) && reads_tensors ? 8 : 48;
 }
 
@@ -98,7 +102,6 @@ Repeats count_repeats(const flow::Flow& flow, const std::vector<Draft>& drafts) 
 std::vector<bool> find_ends_of_repeats(const Survey& survey, const Repeats& counted) {
   const flow::Flow& flow = survey.flow;
   const std::vector<double>& repeats = counted.counts;
-  constexpr double rounding = 1.001;
   std::vector<bool> ends(flow.values.size());
   for (flow::ValueId id = 0; id < count_of(flow.values); ++id) {
     ends[id] = survey.outputs[id] != flow::none;
@@ -205,14 +208,17 @@ bool store_costly_repeats(const Survey& survey, const std::vector<Draft>& drafts
 
     const double size = size_of_value(value);
     const double saved =
-        (repeats[id] - 1) * size * (cost - memory_cost(value) - hidden_cost(value, reads_tensors[id]));
+        (repeats[id] - 1) * size *
+        (cost - memory_cost(value) - hidden_cost(value, reads_tensors[id], counted.is_in_factor[id]));
     const double trips_to_memory = survey.outputs[id] == flow::none ? 2 : 1;
     if (!storage.is_stored(id) && ends[id] && repeats[id] > 1 &&
         saved > trips_to_memory * size * memory_cost(value) + cost_of_a_launch) {
       storage.store(id);
       stored_any = true;
     }
-    operations[id] = storage.is_stored(id) ? 0 : std::min(work, most_cost);
+    // Storing a reader saves nothing of a reduction that runs once anyway.
+    const bool runs_once = value.kind == Kind::reduce && repeats[id] < rounding;
+    operations[id] = storage.is_stored(id) || runs_once ? 0 : std::min(work, most_cost);
     if (storage.is_stored(id)) sources[id] = {id};
   }
   return stored_any;

@@ -56,12 +56,15 @@ class Planner {
                         : rows_ <= (is_narrow(right) ? few_rows : streaming_rows) && has_long_dense_columns();
     plan_.packs_bytes = !takes_dots && !plan_.streams && rows_ > few_rows &&
                         machine.kernels.packed != nullptr && left->byte_type && right.byte_type;
+    plan_.turns_bytes = plan_.packs_bytes && lies_dense(right, plan_.depth) &&
+                        flat_suffix(boxes_, plan_.columns, right.strides) == plan_.columns;
     if (!takes_dots && problem.region.body[problem.result].type == DType::f32) find_tail();
   }
 
   /// For one step of the batch.
   double cost() const {
-    const bool stays = left_ == nullptr || (lies_dense(*left_, plan_.depth) && !is_narrow(*left_));
+    const bool stays =
+        left_ == nullptr || (lies_dense(*left_, plan_.depth) && (!is_narrow(*left_) || plan_.packs_bytes));
     // Each box of columns packs the rows again, unless they can be packed ahead.
     const std::int64_t repeats = stays ? 0
                                  : rows_ <= Scratch::most_shared_bytes / word_bytes / depth_ &&
@@ -145,7 +148,7 @@ class Planner {
   }
 
   double column_packing_cost() const {
-    return plan_.streams ? 0 : packing_cost(right_, plan_.columns, plan_.depth);
+    return plan_.streams ? 0 : plan_.turns_bytes ? 1 : packing_cost(right_, plan_.columns, plan_.depth);
   }
 
   /// For one step of the depth. Each tile loads the rows anew, and a lone vector leaves the units waiting.

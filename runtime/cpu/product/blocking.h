@@ -26,6 +26,8 @@ struct Blocking {
   bool streams = false;
   /// Whether 8-bit factors are packed, several to a word.
   bool packs_bytes = false;
+  /// Whether the right one of those lies along the depth, so that its bytes are read in place.
+  bool turns_bytes = false;
   /// The last columns of each box, which would leave most of a vector idle, and are dot products instead.
   std::int64_t tail = 0;
   /// The boxes of rows in a task. They share its panel of columns.

@@ -37,6 +37,7 @@ ZeroPoints::ZeroPoints(const Operand& operand, const Blocking& blocking, std::in
 ByteProducts::ByteProducts(const Problem& problem, const Blocking& blocking, const Machine& machine)
     : kernels_(*machine.kernels.products),
       packed_(*machine.kernels.packed),
+      moves_(machine.kernels),
       row_shifts_(problem.left.value(), blocking, shift_into(false, problem.left.value()), machine),
       column_shifts_(problem.right, blocking, shift_into(packed_.has_unsigned_columns, problem.right),
                      machine) {
@@ -48,34 +49,54 @@ ByteProducts::ByteProducts(const Problem& problem, const Blocking& blocking, con
     return Part{take(boxes.volume(blocking.batch) * lines * stride), lines * stride, stride};
   };
   const std::int64_t rows = boxes.volume(blocking.rows);
-  const std::int64_t words = round_up(boxes.volume(blocking.depth), kernels_.lanes) / packed_.group;
+  const std::int64_t words = round_up(ceil_div(boxes.volume(blocking.depth), packed_.group), kernels_.lanes);
+  const std::int64_t columns = round_up(boxes.volume(blocking.columns), kernels_.lanes);
   for (std::int64_t& offset : column_terms_) offset = take(column_shifts_.bytes());
   row_shifts_at_ = take(row_shifts_.bytes());
   row_totals_at_ = take(rows * word_bytes);
   row_terms_ = part(rows, 2 * word_bytes);
   rows_ = part(rows, words * word_bytes);
-  columns_ = part(words, round_up(boxes.volume(blocking.columns), kernels_.lanes) * word_bytes);
+  columns_ = part(words, columns * word_bytes);
+  if (blocking.turns_bytes) unturned_ = part(columns, words * word_bytes);
   for (std::int64_t word = 0; word < words; ++word) offsets_.push_back(word * columns_.stride);
 }
 
-void ByteProducts::pack_columns(const BlockProduct& block, const Numbers& corner, Byte* room,
+void ByteProducts::pack_columns(const BlockProduct& block, Stored right, const Numbers& corner, Byte* room,
                                 const Call& call) const {
   const Matrix shifts = column_shifts_.load(corner, room, call);
   for (std::int64_t step = 0; step < block.batch; ++step) {
     Byte* terms = room + step * shifts.batch_stride;
-    packed_.pack_columns({block.columns, block.depth, block.right.at(step), block.offsets, words_at(terms),
-                          columns_.in(room).at(step), words_at(terms + column_terms_[1])});
+    Narrowing columns{block.columns,
+                      block.depth,
+                      block.right.at(step),
+                      block.offsets,
+                      words_at(terms),
+                      columns_.in(room).at(step),
+                      words_at(terms + column_terms_[1])};
+    if (right == Stored::i32) {
+      packed_.pack_columns(columns);
+      continue;
+    }
+    const Matrix target = std::exchange(columns.target, unturned_.in(room).at(step));
+    packed_.pack_bytes({columns, right == Stored::i8, !packed_.has_unsigned_columns});
+    const auto whole_vectors = [&](std::int64_t count) -> std::size_t {
+      return round_up(count, kernels_.lanes);
+    };
+    moves_.transpose[size_class(word_bytes)]({target.start, target.stride, columns.target.start,
+                                              columns.target.stride, whole_vectors(block.columns)},
+                                             whole_vectors(ceil_div(block.depth, packed_.group)), true);
   }
 }
 
-void ByteProducts::multiply(const BlockProduct& block, const Numbers& corner, Byte* room,
+void ByteProducts::multiply(const BlockProduct& block, Stored left, const Numbers& corner, Byte* room,
                             const Call& call) const {
   const Matrix shifts = row_shifts_.load(corner, room + row_shifts_at_, call);
   std::uint32_t* totals = words_at(room + row_totals_at_);
   for (std::int64_t step = 0; step < block.batch; ++step) {
     const std::uint32_t* own = words_at(shifts.at(step).start);
-    packed_.pack_rows(
-        {block.rows, block.depth, block.left.at(step), nullptr, own, rows_.in(room).at(step), totals});
+    const Narrowing rows{block.rows, block.depth, block.left.at(step), nullptr, own, rows_.in(room).at(step),
+                         totals};
+    left == Stored::i32 ? packed_.pack_rows(rows) : packed_.pack_bytes({rows, left == Stored::i8, true});
     std::uint32_t* terms = words_at(row_terms_.in(room).at(step).start);
     for (std::int64_t row = 0; row < block.rows; ++row) {
       terms[2 * row] = 0U - totals[row] - own[row] * static_cast<std::uint32_t>(block.depth);

@@ -31,15 +31,18 @@ class ByteProducts {
   ByteProducts(const Problem& problem, const Blocking& blocking, const Machine& machine);
 
   std::int64_t bytes() const { return bytes_; }
-  /// Takes a block whose right factor holds i32. It lasts in the room for the calls of `multiply` that
-  /// follow.
-  void pack_columns(const BlockProduct& block, const Numbers& corner, Byte* room, const Call& call) const;
-  /// As outer products of i32.
-  void multiply(const BlockProduct& block, const Numbers& corner, Byte* room, const Call& call) const;
+  /// Takes a block whose right factor holds i32, or else bytes that lie along the depth. It lasts in the room
+  /// for the calls of `multiply` that follow.
+  void pack_columns(const BlockProduct& block, Stored right, const Numbers& corner, Byte* room,
+                    const Call& call) const;
+  /// As outer products of i32, but that the left factor may be bytes.
+  void multiply(const BlockProduct& block, Stored left, const Numbers& corner, Byte* room,
+                const Call& call) const;
 
  private:
   const ProductKernels& kernels_;
   const PackedKernels& packed_;
+  const Kernels& moves_;
   ZeroPoints row_shifts_;
   ZeroPoints column_shifts_;
   /// A matrix within the room.
@@ -53,6 +56,8 @@ class ByteProducts {
   Part rows_ = {};
   Part columns_ = {};
   Part row_terms_ = {};
+  /// Columns of bytes are packed as rows first, and then turned word by word.
+  Part unturned_ = {};
   std::int64_t row_shifts_at_ = 0;
   std::int64_t row_totals_at_ = 0;
   /// The columns' shifts and then their totals, from the start of the room.

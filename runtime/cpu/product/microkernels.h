@@ -143,6 +143,13 @@ struct Narrowing {
   std::uint32_t* totals;
 };
 
+/// As a Narrowing of rows, for bytes that still have their zero point. Each moves into the target's range.
+struct ByteNarrowing {
+  Narrowing rows;
+  bool is_source_signed;
+  bool is_target_signed;
+};
+
 /// For processors that multiply 8 or 16 bits and add neighbouring products in one instruction.
 struct PackedKernels {
   /// The steps of the depth in a word.
@@ -151,6 +158,8 @@ struct PackedKernels {
   bool has_unsigned_columns;
   void (*pack_rows)(const Narrowing& rows);
   void (*pack_columns)(const Narrowing& columns);
+  /// It writes whole vectors, with zeros past the depth.
+  void (*pack_bytes)(const ByteNarrowing& bytes);
   /// Its depth counts words.
   Multiply multiply;
 };

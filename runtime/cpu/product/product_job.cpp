@@ -26,13 +26,15 @@ class ProductJob final : public Job {
         blocking_(std::move(blocking)),
         is_float_(problem.region.body[problem.result].type == DType::f32),
         is_serial_(machine.threads == 1),
-        right_(problem.right, blocking_, blocking_.takes_dots ? Layout::along_depth : Layout::along_columns,
-               blocking_.streams ? InPlace::any : InPlace::none, machine),
+        right_(problem.right, blocking_,
+               blocking_.takes_dots || blocking_.turns_bytes ? Layout::along_depth : Layout::along_columns,
+               blocking_.streams || blocking_.turns_bytes ? InPlace::any : InPlace::none, machine),
         epilogue_(problem, blocking_, sums_, machine) {
     reserve(right_.bytes());
     if (problem.left) {
-      left_at_ = reserve(
-          left_.emplace(*problem.left, blocking_, Layout::along_depth, InPlace::words, machine).bytes());
+      const InPlace in_place = blocking_.packs_bytes ? InPlace::any : InPlace::words;
+      left_at_ =
+          reserve(left_.emplace(*problem.left, blocking_, Layout::along_depth, in_place, machine).bytes());
     } else {
       pool_ = problem.term() == Term::sum ? kernels_.sums : kernels_.maxima;
     }
@@ -133,7 +135,7 @@ class ProductJob final : public Job {
       block.offsets = right.offsets;
       if (blocking_.streams && !blocking_.takes_dots && block.depth > 1)
         block.next_box = right.offsets[block.depth - 1] + right.offsets[1];
-      if (byte_products_) byte_products_->pack_columns(block, corner, room + bytes_at_, call);
+      if (byte_products_) byte_products_->pack_columns(block, right.stored, corner, room + bytes_at_, call);
       if (blocking_.tail > 0) turn_tail(block, room + tail_at_);
       Lookahead ahead = blocking_.streams ? Lookahead{} : look_ahead(task, start, depth_box, block, call);
       block.lookahead = ahead.runs > 0 ? &ahead : nullptr;
@@ -141,25 +143,26 @@ class ProductJob final : public Job {
       for (std::int64_t row_box = start.first_row_box; row_box < start.end_row_box; ++row_box) {
         boxes_.seek(blocking_.rows, row_box, corner);
         block.rows = boxes_.volume_at(blocking_.rows, corner);
-        if (left_) block.left = left_->load(corner, room + left_at_, call).matrix;
+        const Loaded left = left_ ? left_->load(corner, room + left_at_, call) : Loaded{};
+        block.left = left.matrix;
         block.target = sums_;
         block.target.start = sums + (depth_boxes_ > 1 ? row_box - start.first_row_box : 0) * sums_bytes_;
         block.steps[0] = {.operand = block.target};
         block.step_count = depth_box == start.first_depth_box ? 0 : 1;
         if (is_last && epilogue_.runs_in_registers()) epilogue_.complete(block, corner, call);
-        multiply(block, right.stored, corner, room, call);
+        multiply(block, left.stored, right.stored, corner, room, call);
         if (is_last && !epilogue_.runs_in_registers())
           epilogue_.run(corner, block.target.start, room + spare_at_, call);
       }
     }
   }
 
-  void multiply(const BlockProduct& block, Stored stored, const Numbers& corner, Byte* room,
+  void multiply(const BlockProduct& block, Stored left, Stored right, const Numbers& corner, Byte* room,
                 const Call& call) const {
     if (pool_ != nullptr) return pool_(block);
-    if (byte_products_) return byte_products_->multiply(block, corner, room + bytes_at_, call);
+    if (byte_products_) return byte_products_->multiply(block, left, corner, room + bytes_at_, call);
     if (blocking_.tail > 0) return multiply_with_tail(block, room + tail_at_);
-    (blocking_.takes_dots ? kernels_.dot_products : kernels_.outer_products)[static_cast<int>(stored)](block);
+    (blocking_.takes_dots ? kernels_.dot_products : kernels_.outer_products)[static_cast<int>(right)](block);
   }
 
   /// Copies the tail's columns so that each is dense along the depth.

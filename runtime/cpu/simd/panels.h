@@ -66,6 +66,41 @@ class VectorPanels {
     }
   }
 
+  template <typename Narrow>
+  static void pack_bytes(const ByteNarrowing& given) {
+    constexpr std::int64_t count = Isa::width / sizeof(Narrow);
+    using Bytes = Vector<Byte, count>;
+    using Narrows = Vector<Narrow, Isa::width>;
+    const Narrowing rows = given.rows;
+    // In between, each value counts from the lowest of its type.
+    const Byte flip = given.is_source_signed ? 0x80 : 0;
+    const Narrow zero = given.is_target_signed ? 0x80 : 0;
+    const std::int64_t whole = rows.depth / count * count;
+    for (std::int64_t row = 0; row < rows.lines; ++row) {
+      const Byte* source = rows.source.start + row * rows.source.stride;
+      Byte* target = rows.target.start + row * rows.target.stride;
+      Words totals{};
+      std::int64_t k = 0;
+      const auto pack = [&](Bytes bytes) KILN_INLINE {
+        const auto values = __builtin_convertvector(bytes ^ flip, Narrows);
+        L::write(target + k * sizeof(Narrow), values - zero);
+        auto pairs = Words(values);
+        if constexpr (sizeof(Narrow) == 1) pairs = (pairs & 0x00FF00FFU) + (pairs >> 8U & 0x00FF00FFU);
+        totals += (pairs & 0xFFFFU) + (pairs >> 16U);
+        k += count;
+      };
+      while (k < whole) pack(L::template read<Bytes>(source + k));
+      if (k < rows.depth) {
+        Bytes rest = Bytes{} + Byte(zero ^ flip);
+        __builtin_memcpy(&rest, source + k, rows.depth - k);
+        pack(rest);
+      }
+      std::uint32_t total = 0U - std::uint32_t(zero * k) - rows.shifts[row] * std::uint32_t(rows.depth);
+      KILN_EACH(i, lanes) total += totals[i];
+      rows.totals[row] = total;
+    }
+  }
+
   /// Steps past the depth meet zeros in the rows, so any value will do for them.
   template <typename Narrow>
   static void pack_columns(const Narrowing& given) {

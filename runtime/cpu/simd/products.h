@@ -160,6 +160,7 @@ class VectorProducts {
               Values(L::load(Tile::row_of(block.zero_points, step, 0) + (column + v * lanes) * word_bytes));
         KILN_EACH(r, rows) sums[r][v] = Tile::no_terms();
       }
+      if constexpr (rows > 1) Tile::template prefetch_ends<rows, vectors>(block, step, row, column);
       // The first tile of rows fetches for all. Past the last column come the next box's first.
       std::ptrdiff_t ahead = row == 0 && block.next_box != 0 ? stream_distance : 0;
       if (ahead != 0 && column * size + ahead >= block.columns * size)
@@ -274,8 +275,11 @@ constexpr ProductKernels product_kernels(std::int64_t panel_bytes) {
 /// `Isa::add_products` multiplies integers of this type, and adds those of each word to its sum.
 template <typename Isa, typename Narrow>
 constexpr PackedKernels packed_kernels(bool has_unsigned_columns) {
-  return {word_bytes / sizeof(Narrow), has_unsigned_columns, VectorPanels<Isa>::template pack_rows<Narrow>,
+  return {word_bytes / sizeof(Narrow),
+          has_unsigned_columns,
+          VectorPanels<Isa>::template pack_rows<Narrow>,
           VectorPanels<Isa>::template pack_columns<Narrow>,
+          VectorPanels<Isa>::template pack_bytes<Narrow>,
           VectorProducts<Isa, Stored::i32, Term::packed_product>::outer_products};
 }
 

@@ -40,6 +40,23 @@ class VectorTile {
     if constexpr (term == Term::product && !is_float) return sum + left * right;
   }
 
+  /// Fetches what `finish` will add and overwrite, which a short sum would else wait for.
+  template <int rows, int vectors>
+  KILN_INLINE static void prefetch_ends(const BlockProduct& block, std::int64_t step, std::int64_t row,
+                                        std::int64_t column) {
+    const auto fetch = [&](const Matrix& matrix) KILN_INLINE {
+      const Byte* start = row_of(matrix, step, row) + column * word_bytes;
+      KILN_EACH(r, rows) {
+        KILN_EACH(i, (vectors * Isa::width + 63) / 64)
+        __builtin_prefetch(start + r * matrix.stride + 64 * i, 0, 2);
+      }
+    };
+    fetch(block.target);
+    for (int number = 0; number < block.step_count; ++number) {
+      if (block.steps[number].kind == TileStep::Kind::add_matrix) fetch(block.steps[number].operand);
+    }
+  }
+
   /// Takes the sums through the block's steps, and stores them. If it `masks`, it keeps to `count` columns.
   template <bool masks, int rows, int vectors>
   KILN_INLINE static void finish(const BlockProduct& block, std::int64_t step, std::int64_t row,
