@@ -130,7 +130,7 @@ std::vector<ResizedAxis> axes_with_scales(OpContext& op, const std::vector<int>&
   return axes;
 }
 
-Places places_of(const ResizedAxis& axis, Coordinates coordinates, const Crop& crop, bool has_scales) {
+Places places_of(const ResizedAxis& axis, Coordinates coordinates, const Crop& crop) {
   const auto& [grown, given] = axis.scale;
   const Extent last = excess(axis.from - 1);
   const Extent gaps = larger(axis.to - 1, 1);
@@ -142,10 +142,7 @@ Places places_of(const ResizedAxis& axis, Coordinates coordinates, const Crop& c
       return {centres.first + axis.from * grown - axis.to * given, centres.step, centres.denominator};
     case Coordinates::pytorch_half_pixel:
       return {centres.first * has_gaps, centres.step, centres.denominator};
-    case Coordinates::align_corners:
-      // With scales, the far corner lies at the new extent before that is rounded down.
-      return has_scales ? Places{0, last * given, larger(axis.from * grown - given, 1)}
-                        : Places{0, last, gaps};
+    case Coordinates::align_corners: return {0, last, gaps};
     case Coordinates::asymmetric: return {0, given, grown};
     case Coordinates::tf_crop_and_resize: {
       // A lone element lies in the middle.
@@ -185,7 +182,7 @@ std::vector<ResizedAxis> read_resized_axes(OpContext& op) {
     const bool is_whole = crop.start == 0 && crop.end == crop.denominator;
     // A scale other than 1 shifts the places even where it leaves the extent.
     if (is_whole && axis.to == axis.from && axis.scale.numerator == axis.scale.denominator) continue;
-    axis.places = places_of(axis, coordinates, crop, op.has("scales"));
+    axis.places = places_of(axis, coordinates, crop);
     axis.extrapolates =
         std::min(crop.start, crop.end) < 0 || std::max(crop.start, crop.end) > crop.denominator;
     changed.push_back(std::move(axis));

@@ -49,7 +49,6 @@ struct Stretch {
   std::int64_t from;
   std::int64_t to = 0;
   Rational scale = 1;
-  bool is_scale_given = false;
   Rational start = 0;
   Rational end = 1;
   std::vector<Rational> places = {};
@@ -62,8 +61,7 @@ Rational place_of(const Stretch& s, const std::string& coordinates, std::int64_t
     return (s.to > 1 ? s.start + Rational(i, s.to - 1) * (s.end - s.start) : half * (s.start + s.end)) *
            Rational(s.from - 1);
   if (s.to == 1 && (coordinates == "align_corners" || coordinates == "pytorch_half_pixel")) return 0;
-  const Rational length = s.is_scale_given ? s.scale * Rational(s.from) : Rational(s.to);
-  if (coordinates == "align_corners") return Rational(Wide{i} * (s.from - 1)) / (length - Rational(1));
+  if (coordinates == "align_corners") return Rational(i) * Rational(s.from - 1, s.to - 1);
   const Rational centre = (Rational(i) + half) / s.scale - half;
   return coordinates == "half_pixel_symmetric" ? centre + half * (Rational(s.from) - Rational(s.to) / s.scale)
                                                : centre;
@@ -90,7 +88,6 @@ std::vector<Stretch> read_stretches(const Call& call) {
       s.scale = ratios.emplace_back(s.to, std::max<std::int64_t>(s.from, 1));
     } else {
       s.scale = Rational::meant_by(scales[i]);
-      s.is_scale_given = true;
       s.to = (Rational(s.from) * (s.end - s.start) * s.scale).floor();
     }
   }

@@ -76,6 +76,16 @@ TEST(CpuProducts, TilesOfEveryShapeStayInBoundsAtEveryLength) {
   at_every_length([](std::int64_t n) { return product(matrix(i8, 9, n), matrix(u8, n, 17)); }, lengths);
 }
 
+TEST(CpuProducts, BytesThatAreReadInPlaceStayInBoundsAtEveryLength) {
+  for (const DType dtype : {u8, i8}) {
+    at_every_length(
+        [=](std::int64_t n) {
+          return product(matrix(dtype, 70, n), matrix(n % 2 == 0 ? u8 : i8, n, 67 + n % 3, true));
+        },
+        {.shortest = 1, .longest = 70, .is_moderate = true});
+  }
+}
+
 TEST(CpuProducts, DotProductsStayInBoundsAtEveryLength) {
   for (const DType dtype : {f32, bf16, i8}) {
     at_every_length(

@@ -48,13 +48,13 @@ TEST(ResizeValues, IntegersRoundToEvenAndSaturate) {
       gives(op::resize({.shape = {4}, .mode = Interpolation::cubic}), {"u8[2] 0 255"}, "u8[4] 0 58 197 255"));
 }
 
-TEST(ResizeValues, AScaleAlignsTheCornersBeforeItsExtentIsRounded) {
+TEST(ResizeValues, CornersAreAlignedWhereAScaleGivesAFractionalExtent) {
   const auto scaled = [](double scale) {
     return op::resize(
         {.scales = {scale}, .mode = Interpolation::linear, .coordinates = Coordinates::align_corners});
   };
-  EXPECT_TRUE(gives(scaled(0.625), {"f32[4] 0 7 14 21"}, "f32[2] 0 14"));
-  EXPECT_TRUE(gives(scaled(1.75), {"f32[2] 0 10"}, "f32[3] 0 ~4 ~8"));
+  EXPECT_TRUE(gives(scaled(0.625), {"f32[4] 0 7 14 21"}, "f32[2] 0 21"));
+  EXPECT_TRUE(gives(scaled(1.75), {"f32[2] 0 10"}, "f32[3] 0 5 10"));
   EXPECT_TRUE(gives(scaled(1.5), {"f32[2] 0 10"}, "f32[3] 0 5 10"));
 }
 

@@ -62,6 +62,31 @@ def test_q_k_and_v_are_one_product_and_tied_weights_are_stored_once(runtime):
     assert weight_bytes(loaded) < 1.02 * stored
 
 
+def test_a_matrix_of_weights_is_stored_along_its_sums(runtime):
+    draw = Weights()
+    model = model_of("(float[n, 300] x) => (float[] y) { y = MatMul (x, w) }", w=draw(300, 70))
+    loaded = load(model, runtime)
+    assert loaded.descriptor.inputs[1].shape == (70, 300)
+    inputs = {"x": draw(5, 300)}
+    assert_close(loaded.run(inputs), expected(model, inputs))
+
+
+@pytest.mark.parametrize("dims", [{}, {"batch": 1, "seq": 128}])
+def test_a_norm_that_is_spelled_out_is_one_launch_and_a_launch_lists_only_its_own_nodes(cpu, dims):
+    launches = load(encoder(1, 384), cpu, dims=dims).profile(sentences(1, 128), runs=1).launches
+    (norm,) = [launch for launch in launches if "reduce_mean" in launch.kernel]
+    assert len(norm.nodes) == 9
+    launches = load(convolutional(), cpu).profile(images(1), runs=1).launches
+    assert sum("block" in launch.nodes for launch in launches) == 1
+
+
+def test_a_named_batch_takes_no_more_workspace_than_a_baked_one(cpu):
+    named = load(convolutional(16), cpu).descriptor
+    sizes = {"batch": 8, "height": 32, "width": 32}
+    by_batch = cpu.compile(named.bind({"height": 32, "width": 32}))
+    assert by_batch.workspace_bytes({"batch": 8}) <= 1.05 * cpu.compile(named.bind(sizes)).workspace_bytes()
+
+
 def test_equal_layers_share_their_kernels(tmp_path):
     def kernels(layers):
         runtime = kiln.Runtime("opencl", cache=tmp_path / f"{layers}.db")

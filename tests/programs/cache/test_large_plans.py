@@ -69,3 +69,10 @@ def test_groups_that_are_too_large_are_halved_and_the_stored_plan_is_still_expla
     assert "adjustments" in app.sql("SELECT plan FROM plans")[0][0]
     launches = app.kiln("profile", "large.json", "--runs", 1, KILN_NO_COMPILE=1, **tight)["launches"]
     assert launches[-1]["nodes"] == ["min", "reduce_max"]
+
+
+def test_a_long_compile_has_not_hung_while_its_kernels_keep_coming(app):
+    # Each of the three programs takes 4 s more.
+    one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    result = app.kiln("selftest", "large.json", "--timeout", 12, prefix=one_core, FAULT_SOURCE="slow")
+    assert result["passed"] == 1
