@@ -96,6 +96,12 @@ void evaluate_constants(const Graph& graph, const Values& constants,
   }
 }
 
+std::vector<float> floats_in(std::string_view elements) {
+  std::vector<float> numbers(elements.size() / sizeof(float));
+  std::ranges::copy(elements, reinterpret_cast<char*>(numbers.data()));
+  return numbers;
+}
+
 std::vector<std::string> recipes_of(const Graph& graph) {
   std::vector<std::string> recipes(graph.values.size());
   for (std::size_t id = 0; id < recipes.size(); ++id) {

@@ -24,6 +24,9 @@ Cone cone_of(const Graph& graph, const Values& outputs, const Values& first_inpu
 void evaluate_constants(const Graph& graph, const Values& constants,
                         const std::function<void(std::size_t, std::string_view)>& take);
 
+/// For the elements of an f32 constant.
+std::vector<float> floats_in(std::string_view elements);
+
 /// For each constant of a tidy graph, a digest of how it is made. Graphs of one model share it only for equal
 /// constants.
 std::vector<std::string> recipes_of(const Graph& graph);

@@ -32,6 +32,8 @@ struct Form {
   /// Each must be 0 or more.
   Extents slacks = {};
   std::vector<std::string> warnings = {};
+  /// The model's tensors that follow from none of its names.
+  importer::Names constants = {};
 };
 
 class FormMaker {
@@ -51,14 +53,16 @@ class FormMaker {
   /// The form for all inputs, or else why there is none. Refuses a model that is wrong, or has unsupported
   /// nodes.
   std::variant<Form, std::string> general_form() const;
-  Form form_for(const std::vector<RunInput>& inputs) const;
+  /// It folds no more than the `general` form did, if there is one, since the weights may be only on the
+  /// device.
+  Form form_for(const std::vector<RunInput>& inputs, const Form* general = nullptr) const;
 
  private:
   std::variant<Form, std::string> named_form(const std::vector<importer::Declaration>& inputs,
                                              const Sizes& baked) const;
   Form baked_as_needed(const std::vector<importer::Declaration>& declared, const Sizes& sizes,
-                       const std::vector<RunInput>& inputs) const;
-  Form lowered(importer::Network& network) const;
+                       const std::vector<RunInput>& inputs, const Form* general) const;
+  Form lowered(importer::Network& network, const Form* general = nullptr) const;
 
   const importer::ModelGraph& graph_;
   Precision precision_;

@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <set>
 
+#include "generator/base/encoding.h"
 #include "generator/base/fail.h"
+#include "generator/base/names.h"
 #include "runtime/model/form.h"
 #include "runtime/model/onnx/coverage.h"
 #include "runtime/model/onnx/to_graph.h"
@@ -16,6 +18,9 @@ using importer::Declaration;
 using importer::DeclaredDim;
 using importer::NamedDims;
 using importer::Network;
+
+/// An input past this is data, which hardly repeats.
+constexpr std::size_t longest_shape_bytes = 256;
 
 /// The inputs' dims with a name for each length that they have in one run.
 struct Lengths {
@@ -67,12 +72,24 @@ ModelTensor declared_tensor(const Declaration& tensor, const NamedDims& names) {
   DimList dims;
   for (const DeclaredDim& dim : all_named(tensor)) {
     const std::optional<Extent> extent = names.meaning_of(dim);
-    dims.push_back(!extent              ? Dim(dim.name)
+    dims.push_back(!extent              ? Dim(is_utf8(dim.name) ? dim.name : excerpt(dim.name))
                    : extent->is_fixed() ? Dim(extent->number())
                                         : Dim(to_string(*extent)));
   }
   result.type = TensorType::named(result.type.dtype, dims);
   return result;
+}
+
+/// Each of the two knows of constants that the other does not fold.
+importer::Names constant_names(const Network& network, const Graph& graph) {
+  importer::Names names;
+  for (const importer::Value& value : network.values) {
+    if (value.is_constant() || value.is_knowable) names.insert(value.name);
+  }
+  for (const Value& value : graph.values) {
+    if (value.is_constant) names.insert(value.name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -95,12 +112,14 @@ FormMaker::FormMaker(const importer::ModelGraph& graph, const ModelOptions& opti
 
 std::vector<ModelTensor> FormMaker::inputs() const {
   std::vector<ModelTensor> tensors;
+  tensors.reserve(graph_.inputs.size());
   for (const Declaration& input : graph_.inputs) tensors.push_back(declared_tensor(input, names_));
   return tensors;
 }
 
 std::vector<ModelTensor> FormMaker::outputs() const {
   std::vector<ModelTensor> tensors;
+  tensors.reserve(graph_.outputs.size());
   for (const Declaration& output : graph_.outputs) tensors.push_back(declared_tensor(output, names_));
   return tensors;
 }
@@ -119,10 +138,10 @@ void FormMaker::check_input(std::size_t position, const TensorType& given) const
          input.dims ? to_string(wanted.type) : name_of(wanted.type.dtype));
 }
 
-Form FormMaker::lowered(Network& network) const {
-  Graph graph = to_graph(network);
+Form FormMaker::lowered(Network& network, const Form* general) const {
+  Graph graph = to_graph(network, general != nullptr ? &general->constants : nullptr);
   multiply_in_integers(graph);
-  fold_channel_steps(graph);
+  fold_channel_steps(graph, precision_);
   join_sibling_products(graph);
   if (precision_ == Precision::f16) narrow_to_f16(graph);
   pack_matrices(graph);
@@ -131,6 +150,7 @@ Form FormMaker::lowered(Network& network) const {
   for (const importer::Assumption& assumption : network.assumptions) slacks.insert(assumption.slack);
   form.slacks.assign(slacks.begin(), slacks.end());
   form.warnings = network.warnings;
+  if (general == nullptr) form.constants = constant_names(network, form.graph);
   return form;
 }
 
@@ -180,15 +200,14 @@ std::variant<Form, std::string> FormMaker::general_form() const {
   }
 }
 
-Form FormMaker::form_for(const std::vector<RunInput>& inputs) const {
+Form FormMaker::form_for(const std::vector<RunInput>& inputs, const Form* general) const {
   const Lengths lengths(graph_.inputs, inputs);
-  if (lengths.conflict.empty()) return baked_as_needed(lengths.declared, lengths.sizes, inputs);
-  return with_context(lengths.conflict,
-                      [&] { return baked_as_needed(lengths.declared, lengths.sizes, inputs); });
+  const auto make = [&] { return baked_as_needed(lengths.declared, lengths.sizes, inputs, general); };
+  return lengths.conflict.empty() ? make() : with_context(lengths.conflict, make);
 }
 
 Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const Sizes& sizes,
-                                const std::vector<RunInput>& inputs) const {
+                                const std::vector<RunInput>& inputs, const Form* general) const {
   Sizes baked = fixed_;
   std::vector<std::string> warnings;
   while (true) {
@@ -223,8 +242,16 @@ Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const 
       importer::check_all_supported(network);
       if (const auto unmet = network.conditions(Bindings{names, values}); !unmet.empty())
         refuse("with names, {} needs {}", unmet[0].node, unmet[0].text);
-      Form form = lowered(network);
+      Form form = lowered(network, general);
       if (!names.empty() && !form.sizes_for(inputs)) refuse("its graph does not take these sizes");
+      for (const auto& [position, elements] : read) {
+        if (elements.size() > longest_shape_bytes) {
+          warnings.push_back(
+              fmt::format("the elements of \"{}\" decide a shape or a branch, so each new value "
+                          "of it is worked through on the host and compiled for",
+                          declared[position].name));
+        }
+      }
       form.baked_inputs = std::move(read);
       form.warnings.insert(form.warnings.begin(), warnings.begin(), warnings.end());
       return form;

@@ -64,11 +64,11 @@ class Graph {
   /// The nodes that the methods below add take the place of this one, and of those that are joined to it.
   void start_replacing(const Node& node);
   void join_origins(const Node& node);
-  Values apply_many(const OpSpec& op, const Values& inputs);
+  Values apply_many(const OpSpec& op, const Values& operands);
   ValueId apply(const OpSpec& op, const Values& inputs) { return apply_many(op, inputs).front(); }
   /// These add nothing where the value is already so.
-  ValueId cast(ValueId id, DType dtype);
-  ValueId reshape(ValueId id, const Extents& dims);
+  ValueId cast(ValueId id, DType to);
+  ValueId reshape(ValueId id, const Extents& to);
   ValueId transpose(ValueId id, const std::vector<std::int64_t>& perm);
   ValueId filled(const ValueType& type, const Scalar& element);
 

@@ -7,18 +7,21 @@
 
 namespace kiln {
 
+Tensor host_tensor(detail::Backend& host, const TensorType& type, std::string_view bytes) {
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(type.dtype) == 0)
+    return {host.wrap(const_cast<char*>(bytes.data()), bytes.size()), type};
+  const Buffer buffer = host.allocate(bytes.size());
+  std::ranges::copy(bytes, static_cast<char*>(buffer.data()));
+  return {buffer, type};
+}
+
 std::vector<Bytes> run_on_host(const Descriptor& descriptor, const std::vector<Bytes>& inputs) {
   // A Runtime would read the user's settings, and record these ops in a manifest.
   const std::unique_ptr<detail::Backend> host = cpu::open_backend({.threads = 1});
   std::vector<Tensor> operands;
-  for (const TensorType& type : descriptor.inputs()) {
-    const std::string_view bytes = inputs[operands.size()].view;
-    const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(type.dtype) == 0;
-    const Buffer buffer =
-        is_aligned ? host->wrap(const_cast<char*>(bytes.data()), bytes.size()) : host->allocate(bytes.size());
-    if (!is_aligned) std::ranges::copy(bytes, static_cast<char*>(buffer.data()));
-    operands.emplace_back(buffer, type);
-  }
+  operands.reserve(inputs.size());
+  for (const TensorType& type : descriptor.inputs())
+    operands.push_back(host_tensor(*host, type, inputs[operands.size()].view));
   std::vector<Tensor> outputs;
   std::vector<Bytes> results;
   for (const TensorType& type : descriptor.outputs()) {

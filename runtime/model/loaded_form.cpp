@@ -23,15 +23,20 @@ std::string dims_key(const std::vector<RunInput>& inputs) {
 
 }  // namespace
 
-LoadedForm::LoadedForm(Runtime runtime, Form given, std::vector<Tensor> tensors)
+LoadedForm::LoadedForm(Runtime runtime, Form given, WeightStore::Weights weights)
     : form(without_graph(std::move(given))),
-      weights(std::move(tensors)),
+      weights_(std::move(weights)),
       runtime_(std::move(runtime)),
       plan_(state_of(runtime_).service->compile_now(form.descriptor)) {}
 
 LoadedForm::~LoadedForm() {
   forget(plan_);
   for (const auto& [key, plan] : baked_) forget(plan);
+}
+
+void LoadedForm::add_weights(std::vector<Tensor>& inputs) const {
+  inputs.reserve(inputs.size() + weights_.size());
+  for (const std::shared_ptr<const Tensor>& weight : weights_) inputs.push_back(*weight);
 }
 
 /// The runtime would else keep the plan, and its workspace, long after the model.

@@ -4,6 +4,7 @@
 
 #include "runtime/core/lru_map.h"
 #include "runtime/model/form.h"
+#include "runtime/model/weight_store.h"
 
 namespace kiln::model {
 
@@ -22,7 +23,7 @@ class LoadedForm {
   };
 
   /// Compiles, or loads from the cache.
-  LoadedForm(Runtime runtime, Form form, std::vector<Tensor> weights);
+  LoadedForm(Runtime runtime, Form given, WeightStore::Weights weights);
   LoadedForm(const LoadedForm&) = delete;
   LoadedForm& operator=(const LoadedForm&) = delete;
   ~LoadedForm();
@@ -32,7 +33,8 @@ class LoadedForm {
 
   /// It has no graph.
   const Form form;
-  const std::vector<Tensor> weights;
+  /// They follow the model's own inputs.
+  void add_weights(std::vector<Tensor>& inputs) const;
 
  private:
   struct Size {
@@ -47,6 +49,7 @@ class LoadedForm {
   void take_baked();
   void forget(const Plan& plan);
 
+  const WeightStore::Weights weights_;
   Runtime runtime_;
   const Plan plan_;
   /// These two go by the inputs' dims.

@@ -4,6 +4,7 @@
 #include "generator/base/names.h"
 #include "generator/layout/tensor_type.h"
 #include "runtime/core/runtime_state.h"
+#include "runtime/model/host.h"
 #include "runtime/model/model_state.h"
 #include "runtime/model/onnx/file/reader.h"
 
@@ -24,8 +25,8 @@ std::vector<Value> in_model_order(const ModelState& model, const std::map<std::s
     if (found == given.end() && missing == nullptr) missing = &input;
   }
   if (values.size() < given.size()) {
-    std::vector<std::string_view> names;
-    for (const ModelTensor& input : model.inputs) names.push_back(input.name);
+    std::vector<std::string_view> names(model.inputs.size());
+    std::ranges::transform(model.inputs, names.begin(), &ModelTensor::name);
     for (const auto& [name, value] : given) {
       if (std::ranges::count(names, name) > 0) continue;
       refuse("the model has no input named \"{}\"{}", excerpt(name),
@@ -49,7 +50,7 @@ Tensor plain_tensor(Runtime& runtime, const Tensor& given) {
 struct TensorRun {
   TensorRun(ModelState& model, const std::map<std::string, Tensor>& given)
       : inputs(plain_tensors(model, given)), choice(model.choose(run_inputs(model.runtime))) {
-    inputs.insert(inputs.end(), choice.loaded->weights.begin(), choice.loaded->weights.end());
+    choice.loaded->add_weights(inputs);
   }
 
   static std::vector<Tensor> plain_tensors(ModelState& model, const std::map<std::string, Tensor>& given) {
@@ -66,6 +67,7 @@ struct TensorRun {
 
   std::vector<model::RunInput> run_inputs(Runtime& runtime) const {
     std::vector<model::RunInput> given;
+    given.reserve(inputs.size());
     for (const Tensor& tensor : inputs) {
       given.push_back({tensor.type(), [&runtime, &tensor] {
                          std::string bytes(tensor.type().span_bytes(), '\0');
@@ -95,15 +97,10 @@ std::vector<Array> run_in_place(ModelState& model, const ModelState::Choice& cho
                                 const std::vector<Array>& arrays) {
   Runtime& runtime = model.runtime;
   std::vector<Tensor> inputs;
-  for (const Array& array : arrays) {
-    const std::string_view bytes = bytes_in(array);
-    const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % size_of(array.type().dtype) == 0;
-    inputs.emplace_back(is_aligned ? runtime.wrap(const_cast<char*>(bytes.data()), bytes.size())
-                                   : runtime.allocate(bytes.size()),
-                        array.type());
-    if (!is_aligned) runtime.write(inputs.back(), bytes.data(), bytes.size());
-  }
-  inputs.insert(inputs.end(), choice.loaded->weights.begin(), choice.loaded->weights.end());
+  inputs.reserve(arrays.size());
+  for (const Array& array : arrays)
+    inputs.push_back(host_tensor(*state_of(runtime).backend, array.type(), bytes_in(array)));
+  choice.loaded->add_weights(inputs);
   std::vector<Tensor> outputs;
   std::vector<Array> results;
   for (const TensorType& type : choice.types->outputs) {
@@ -123,7 +120,7 @@ std::vector<Array> run_through_device(ModelState& model, const ModelState::Choic
   const std::vector<Tensor> outputs(first_output, borrowed.end());
   for (std::size_t i = 0; i < arrays.size(); ++i)
     runtime.write(inputs[i], arrays[i].data(), arrays[i].type().span_bytes());
-  inputs.insert(inputs.end(), choice.loaded->weights.begin(), choice.loaded->weights.end());
+  choice.loaded->add_weights(inputs);
   state_of(runtime).backend->keep_order();
   choice.plan.enqueue(inputs, outputs);
   std::vector<Array> results;
@@ -156,7 +153,7 @@ Array::Array(TensorType type, const void* data, std::size_t bytes, std::shared_p
 }
 
 Model::Model(const Runtime& runtime, const std::filesystem::path& path, const ModelOptions& options)
-    : state_(with_context(path.string(), [&] {
+    : state_(with_context(path.c_str(), [&] {
         return detail::make_shared_until_fork<ModelState>(
             runtime, importer::inline_functions(importer::read_model(path, options.data_folder)), options,
             path.string());
@@ -202,7 +199,7 @@ std::map<std::string, Array> Model::run(const std::map<std::string, Array>& inpu
   for (const Array& array : arrays)
     given.push_back({array.type(), [&array] { return Bytes{bytes_in(array)}; }});
   const auto run = state_->runtime.native_queue() == nullptr ? run_in_place : run_through_device;
-  return by_output_name(*state_, run(*state_, state_->choose(given), arrays));
+  return by_output_name(*state_, run(*state_, state_->choose(std::move(given)), arrays));
 }
 
 Profile Model::profile(const std::map<std::string, Tensor>& inputs, const ProfileOptions& options) const {

@@ -18,6 +18,8 @@ ModelState::ModelState(const Runtime& device, importer::ModelGraph read, const M
   std::variant<model::Form, std::string> general = maker.general_form();
   if (auto* form = std::get_if<model::Form>(&general)) {
     general_ = load(std::move(*form));
+    // Without this form, any weight may yet be folded in another way.
+    copies_.drop_uploaded();
     descriptor = general_->form.descriptor;
     for (std::size_t i = 0; i < outputs.size(); ++i) outputs[i] = {outputs[i].name, descriptor->outputs()[i]};
   }
@@ -29,10 +31,17 @@ std::shared_ptr<model::LoadedForm> ModelState::load(model::Form form) {
     state_of(runtime).settings.on_warning(title_.empty() ? warning : fmt::format("{}: {}", title_, warning));
   copies_.spare_what_was_read();
   // The weights come first, so that a damaged or oversized one fails before a long compile.
-  std::vector<Tensor> weights = store_.load(form.graph, form.weights);
-  // An input may choose which part of a weight is folded.
-  if (form.baked_inputs.empty()) copies_.drop_uploaded();
+  model::WeightStore::Weights weights = store_.load(form.graph, form.weights);
   return std::make_shared<model::LoadedForm>(runtime, std::move(form), std::move(weights));
+}
+
+/// A read from the device waits for it, so it must not come under the lock.
+void ModelState::read_deciding_inputs(std::vector<model::RunInput>& given) {
+  std::unique_lock lock(mutex_);
+  const std::set<std::size_t> positions = deciding_inputs_;
+  lock.unlock();
+  for (const std::size_t position : positions)
+    given[position].load = [elements = given[position].load()] { return elements; };
 }
 
 std::optional<ModelState::Choice> ModelState::recall(const std::vector<model::RunInput>& given) {
@@ -48,14 +57,17 @@ std::optional<ModelState::Choice> ModelState::recall(const std::vector<model::Ru
   return std::nullopt;
 }
 
-ModelState::Choice ModelState::choose(const std::vector<model::RunInput>& given) {
+ModelState::Choice ModelState::choose(std::vector<model::RunInput> given) {
   constexpr std::size_t most_forms = 32;
+  read_deciding_inputs(given);
   if (std::optional<Choice> known = recall(given)) return std::move(*known);
   const std::lock_guard making(making_);
   if (std::optional<Choice> known = recall(given)) return std::move(*known);
-  const std::shared_ptr<model::LoadedForm> loaded = load(maker.form_for(given));
+  const std::shared_ptr<model::LoadedForm> loaded =
+      load(maker.form_for(given, general_ ? &general_->form : nullptr));
   Choice choice{loaded->choose(given).value(), loaded};
   const std::lock_guard lock(mutex_);
+  for (const auto& [position, elements] : loaded->form.baked_inputs) deciding_inputs_.insert(position);
   forms_.push_front(loaded);
   if (forms_.size() > most_forms) forms_.pop_back();
   return choice;

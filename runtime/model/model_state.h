@@ -18,11 +18,11 @@ struct detail::ModelState {
 
   /// `title` starts its errors and warnings, unless it is empty. The graph's tensors may borrow what is gone
   /// when this returns.
-  ModelState(const Runtime& device, importer::ModelGraph graph, const ModelOptions& options,
+  ModelState(const Runtime& device, importer::ModelGraph read, const ModelOptions& options,
              std::string title);
 
   /// Makes a form for the inputs if none takes them. They must have passed FormMaker::check_input.
-  Choice choose(const std::vector<model::RunInput>& given);
+  Choice choose(std::vector<model::RunInput> given);
 
   /// Device tensors for the inputs and then the outputs of a run on host arrays, since a driver is slow to
   /// allocate. The second keeps them for a later run.
@@ -39,6 +39,7 @@ struct detail::ModelState {
   std::optional<Descriptor> descriptor;
 
  private:
+  void read_deciding_inputs(std::vector<model::RunInput>& given);
   std::optional<Choice> recall(const std::vector<model::RunInput>& given);
   std::shared_ptr<model::LoadedForm> load(model::Form form);
 
@@ -52,6 +53,8 @@ struct detail::ModelState {
   /// The general form stays for good. Of the others, the last used comes first.
   std::shared_ptr<model::LoadedForm> general_;
   std::list<std::shared_ptr<model::LoadedForm>> forms_;
+  /// The inputs whose elements some form is baked for.
+  std::set<std::size_t> deciding_inputs_;
   std::list<std::pair<std::shared_ptr<const model::LoadedForm::Types>, std::vector<Tensor>>> idle_tensors_;
 };
 

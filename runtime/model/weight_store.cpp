@@ -13,7 +13,10 @@ std::vector<Tensor> WeightStore::allocate(const Graph& graph, const Values& weig
   const auto room = [&](ValueId id) -> std::size_t {
     return round_up(static_cast<std::int64_t>(graph.bytes(id)), alignment);
   };
-  double total = bytes_;
+  double total = 0;
+  for (const auto& [recipe, weight] : shared_) {
+    if (const std::shared_ptr<const Tensor> held = weight.lock()) total += held->type().span_bytes();
+  }
   for (const ValueId id : weights) total += room(id);
   if (const DeviceInfo& device = runtime_.device(); total > device.memory_bytes) {
     fail(ErrorCode::device, "its weights need {:.0f} bytes, and {} has only {}", total, device.name,
@@ -33,26 +36,28 @@ std::vector<Tensor> WeightStore::allocate(const Graph& graph, const Values& weig
   return tensors;
 }
 
-std::vector<Tensor> WeightStore::load(const Graph& graph, const Values& weights) {
+WeightStore::Weights WeightStore::load(const Graph& graph, const Values& weights) {
+  std::erase_if(shared_, [](const auto& entry) { return entry.second.expired(); });
   const std::vector<std::string> recipes = recipes_of(graph);
-  std::unordered_map<std::string_view, std::size_t> places;
+  std::unordered_map<std::string_view, std::shared_ptr<const Tensor>> held;
   Values missing;
   for (const ValueId id : weights) {
-    if (!shared_.contains(recipes[id]) && places.emplace(recipes[id], missing.size()).second)
-      missing.push_back(id);
+    const auto [entry, is_new] = held.emplace(recipes[id], shared_[recipes[id]].lock());
+    if (is_new && !entry->second) missing.push_back(id);
   }
   const std::vector<Tensor> added = allocate(graph, missing);
   evaluate_constants(graph, missing, [&](std::size_t i, std::string_view elements) {
     runtime_.write(added[i], elements.data(), elements.size());
   });
   for (std::size_t i = 0; i < missing.size(); ++i) {
-    if (graph.values[missing[i]].source_bytes <= small_constant_bytes) continue;
-    shared_.emplace(recipes[missing[i]], added[i]);
-    bytes_ += graph.bytes(missing[i]);
+    const std::string& recipe = recipes[missing[i]];
+    held[recipe] = std::make_shared<const Tensor>(added[i]);
+    // A small one would keep the whole buffer of a form that has gone.
+    if (graph.values[missing[i]].source_bytes > small_constant_bytes) shared_[recipe] = held[recipe];
   }
-  std::vector<Tensor> tensors;
-  for (const ValueId id : weights)
-    tensors.push_back(places.contains(recipes[id]) ? added[places[recipes[id]]] : shared_.at(recipes[id]));
+  Weights tensors;
+  tensors.reserve(weights.size());
+  for (const ValueId id : weights) tensors.push_back(held[recipes[id]]);
   return tensors;
 }
 

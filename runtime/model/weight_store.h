@@ -13,17 +13,19 @@ class WeightStore {
  public:
   explicit WeightStore(Runtime runtime) : runtime_(std::move(runtime)) {}
 
+  /// Each lives as long as a form holds it.
+  using Weights = std::vector<std::shared_ptr<const Tensor>>;
+
   /// Computes and uploads those that are new. Refuses weights that the device has no room for.
-  std::vector<Tensor> load(const Graph& graph, const Values& weights);
+  Weights load(const Graph& graph, const Values& weights);
 
  private:
   /// Views of a few buffers, since a launch costs more for each buffer that it uses.
   std::vector<Tensor> allocate(const Graph& graph, const Values& weights);
 
   Runtime runtime_;
-  /// By their recipes. Small ones are left to their forms, of which there may be ever new ones.
-  std::unordered_map<std::string, Tensor> shared_;
-  std::size_t bytes_ = 0;
+  /// By their recipes.
+  std::unordered_map<std::string, std::weak_ptr<const Tensor>> shared_;
 };
 
 }  // namespace kiln::model

@@ -132,6 +132,14 @@ def test_f64_whose_precision_would_show_is_refused(cpu, text):
         kiln.Model(model_of(text).SerializeToString(), runtime=cpu)
 
 
+def test_a_dims_name_need_not_be_utf8_and_a_path_does_not_end_at_a_nul(cpu, tmp_path):
+    content = model_of("(float[] x) => (float[QQQQ] y) { y = Neg (x) }").SerializeToString()
+    (tmp_path / "model.onnx").write_bytes(content.replace(b"QQQQ", b"Q\xff\xfeQ"))
+    assert kiln.Model(tmp_path / "model.onnx", runtime=cpu).outputs["y"].shape == (r"Q\xff\xfeQ",)
+    with pytest.raises(kiln.InvalidArgumentError, match="NUL"):
+        kiln.Model(f"{tmp_path}/model.onnx\0x", runtime=cpu)
+
+
 def test_graphs_that_are_nested_very_deep_are_refused(cpu):
     model = onnx.ModelProto(opset_import=[onnx.helper.make_opsetid("", 17)])
     graph = model.graph

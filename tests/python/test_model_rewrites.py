@@ -125,6 +125,45 @@ def test_f16_keeps_what_would_pass_its_range_in_f32(runtime):
     assert_close(load(model, runtime, precision="f16").run({"x": x}), expected(model, {"x": x}), 2e-3)
 
 
+@pytest.mark.parametrize(
+    ("precision", "step", "number", "size"),
+    [
+        ("f16", "Mul", 32768, 0.01),
+        ("f16", "Div", 65535, 1000),
+        ("f16", "Mul", [1e-6] * 4, 1000),
+        ("f32", "Div", [0, 1, 2, 3], 1),
+    ],
+)
+def test_a_scale_that_would_take_the_weights_out_of_range_stays_a_step(cpu, precision, step, number, size):
+    model = model_of(
+        f"(float[3, 16] x) => (float[3, 4] y) {{ p = MatMul (x, w) s = {step} (p, c) y = Tanh (s) }}",
+        w=np.abs(Weights()(16, 4)) * np.float32([3, -3, 1, -1]),
+        c=np.float32(number),
+    )
+    inputs = {"x": size * Weights(1)(3, 16)}
+    assert_close(load(model, cpu, precision=precision).run(inputs), expected(model, inputs), 3e-3)
+
+
+def test_f16_takes_a_constant_that_is_small_only_in_f16(cpu):
+    model = model_of(
+        "(float[128, 200] x) => (float[128, 200] y) { e = Expand (c, s) t = Transpose (e) y = Add (x, t) }",
+        c=Weights()(1, 128),
+        s=[200, 128],
+    )
+    inputs = {"x": Weights(1)(128, 200)}
+    assert_close(load(model, cpu, precision="f16").run(inputs), expected(model, inputs), 2e-3)
+
+
+def test_f16_keeps_a_mask_that_is_looked_up_in_f32(cpu):
+    model = model_of(
+        """(float[2, 8] x, int64[2] i) => (float[2, 8] y) {
+            m = Gather (masks, i) s = Add (x, m) y = Softmax (s) }""",
+        masks=np.triu(np.full((4, 8), np.finfo("float32").min)),
+    )
+    inputs = {"x": Weights()(2, 8), "i": np.int64([0, 3])}
+    assert_close(load(model, cpu, precision="f16").run(inputs), expected(model, inputs), 2e-3)
+
+
 class Calibration(quantization.CalibrationDataReader):
     def __init__(self, *cases):
         self.cases = iter(cases)

@@ -20,7 +20,10 @@ void check_against_cpu(const Model& model, const BenchArguments& arguments, cons
                        const Arrays& outputs) {
   const Runtime cpu({.device = "cpu", .on_warning = [](std::string_view) {}});
   const Arrays expected = Model(cpu, arguments.cases, arguments.model.options()).run(inputs);
-  const double tolerance = model_tolerance(model.descriptor() ? model.descriptor()->json() : "");
+  const Descriptor descriptor =
+      model.descriptor() ? *model.descriptor()
+                         : ModelFile(arguments.cases, arguments.model.options()).descriptor_for(inputs);
+  const double tolerance = model_tolerance(descriptor.json());
   for (const auto& [name, output] : outputs) {
     const auto bytes = [](const Array& array) {
       return std::string_view(static_cast<const char*>(array.data()), array.type().span_bytes());

@@ -16,10 +16,28 @@ ModelFile::ModelFile(std::string path, const ModelOptions& options)
 model::Form ModelFile::form() const {
   return with_context(path_, [&] {
     std::variant<model::Form, std::string> general = maker_.general_form();
-    if (const auto* reason = std::get_if<std::string>(&general))
-      fail(ErrorCode::unsupported, "its kernels depend on its inputs: {}", *reason);
+    if (const auto* reason = std::get_if<std::string>(&general)) {
+      refuse("its kernels depend on its inputs: {}. To get those of real runs, record them with KILN_RECORD",
+             *reason);
+    }
     return std::get<model::Form>(std::move(general));
   });
+}
+
+std::optional<Descriptor> ModelFile::descriptor() const {
+  const auto general = with_context(path_, [&] { return maker_.general_form(); });
+  const auto* form = std::get_if<model::Form>(&general);
+  return form != nullptr ? std::optional(form->descriptor) : std::nullopt;
+}
+
+Descriptor ModelFile::descriptor_for(const std::map<std::string, Array>& inputs) const {
+  std::vector<model::RunInput> given;
+  for (const ModelTensor& input : maker_.inputs()) {
+    const Array& array = inputs.at(input.name);
+    const std::string_view bytes(static_cast<const char*>(array.data()), array.type().span_bytes());
+    given.push_back({array.type(), [bytes] { return Bytes{bytes}; }});
+  }
+  return with_context(path_, [&] { return maker_.form_for(given).descriptor; });
 }
 
 std::map<std::string, Array> ModelFile::read_inputs(const std::vector<std::string>& files) const {

@@ -12,8 +12,11 @@ class ModelFile {
   ModelFile(const ModelFile&) = delete;
   ModelFile& operator=(const ModelFile&) = delete;
 
-  /// What a Model on an OpenCL device runs. Refuses a model whose form depends on its inputs.
+  /// What a Model runs. Refuses a model whose form depends on its inputs.
   model::Form form() const;
+  /// Nothing for such a model.
+  std::optional<Descriptor> descriptor() const;
+  Descriptor descriptor_for(const std::map<std::string, Array>& inputs) const;
   /// From a .npy file for each input, in order.
   std::map<std::string, Array> read_inputs(const std::vector<std::string>& files) const;
   const model::FormMaker& maker() const { return maker_; }

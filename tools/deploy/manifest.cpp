@@ -54,27 +54,62 @@ std::vector<ManifestEntry> read_subgraphs(const std::string& path, const Sizes& 
   return entries;
 }
 
-std::vector<ManifestEntry> read_model(const std::string& path, const ModelOptions& options) {
+/// What a model with named dims bakes for a hot size. It folds less than one that was loaded with those dims.
+std::optional<Descriptor> hot_descriptor(const ModelFile& file, const Sizes& dims) {
   try {
-    const ModelFile file(path, options);
-    return {{path, file.form().descriptor, "", file.maker().own_names(), path}};
+    const std::optional<Descriptor> named = file.descriptor();
+    if (!named) return std::nullopt;
+    Sizes sizes;
+    for (const std::string& name : named->names()) {
+      const auto given = dims.find(dims.contains(name) ? name : file.maker().own_names().at(name));
+      if (given == dims.end()) return std::nullopt;
+      sizes[name] = given->second;
+    }
+    return named->bind(sizes);
+  } catch (const Error&) {
+    // These sizes need a form of their own.
+    return std::nullopt;
+  }
+}
+
+std::vector<ManifestEntry> read_whole_model(const std::string& path, const ModelOptions& options,
+                                            Baking baking) {
+  const ModelFile open(path, {.precision = options.precision});
+  const auto entry = [&](const ModelFile& file, Descriptor descriptor, Sizes baked) {
+    return ManifestEntry{path, std::move(descriptor), "", file.maker().own_names(), path, std::move(baked)};
+  };
+  if (options.dims.empty()) return {entry(open, open.form().descriptor, {})};
+  if (auto named = baking == Baking::where_needed ? open.descriptor() : std::nullopt)
+    return {entry(open, *named, {})};
+  const ModelFile file(path, options);
+  const Descriptor baked = file.form().descriptor;
+  std::vector entries{entry(file, baked, options.dims)};
+  if (const auto hot = hot_descriptor(open, options.dims); hot && hot->json() != baked.json())
+    entries.push_back({path + " at a hot size", hot});
+  return entries;
+}
+
+std::vector<ManifestEntry> read_model(const std::string& path, const ModelOptions& options, Baking baking) {
+  try {
+    return read_whole_model(path, options, baking);
   } catch (const Error& error) {
     if ((error.code() != ErrorCode::unsupported && !is_at_limit(error)) ||
         options.precision != Precision::f32)
       throw;
     warn(fmt::format("only its subgraphs are taken: {}", error.what()));
-    return read_subgraphs(path, options.dims);
+    return read_subgraphs(path, baking == Baking::always ? options.dims : Sizes{});
   }
 }
 
 }  // namespace
 
-std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths,
-                                          const ModelArguments& model) {
-  if (std::ranges::none_of(paths, is_model_path)) model.refuse_any();
+std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths, const ModelArguments& model,
+                                          Baking baking) {
+  if (std::ranges::none_of(paths, is_model_path))
+    (baking == Baking::always ? model : ModelArguments{.precision = model.precision}).refuse_any();
   std::vector<ManifestEntry> entries;
   for (const std::string& path : paths) {
-    std::ranges::move(is_model_path(path) ? read_model(path, model.options()) : read_manifest(path),
+    std::ranges::move(is_model_path(path) ? read_model(path, model.options(), baking) : read_manifest(path),
                       std::back_inserter(entries));
   }
   return entries;

@@ -19,10 +19,15 @@ struct ManifestEntry {
   std::map<std::string, std::string> own_names = {};
   /// The file, if the entry is a whole model.
   std::string model = {};
+  Sizes baked_dims = {};
 };
 
+/// When a model's `--dim` is baked in. Where it is not, it is left for the caller.
+enum class Baking { always, where_needed };
+
 /// A bad entry costs only itself. Throws if a file as a whole cannot be read.
-/// An ONNX model stands for the graph that a Model runs, or if there is none, for its supported subgraphs.
-std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths, const ModelArguments& model);
+/// An ONNX model stands for the graphs that a Model runs, or if it has unsupported ops, for its subgraphs.
+std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths, const ModelArguments& model,
+                                          Baking baking = Baking::always);
 
 }  // namespace kiln::tools

@@ -19,8 +19,9 @@ std::vector<std::string> run_form(Runtime runtime, const Form& form, const std::
   std::vector<Tensor> tensors;
   for (const Array& array : inputs)
     runtime.write(tensors.emplace_back(runtime.empty(array.type())), array.data(), array.type().span_bytes());
-  for (const Tensor& weight : model::WeightStore(runtime).load(form.graph, form.weights))
-    tensors.push_back(weight);
+  for (const std::shared_ptr<const Tensor>& weight :
+       model::WeightStore(runtime).load(form.graph, form.weights))
+    tensors.push_back(*weight);
   std::vector<std::string> outputs;
   for (const Tensor& output : runtime.run(form.descriptor, tensors)) {
     std::string& bytes = outputs.emplace_back(output.type().span_bytes(), '\0');

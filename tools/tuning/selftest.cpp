@@ -40,6 +40,7 @@ class Selftest final : SupervisedWork {
     SkeletonCase path;
     Sizes sizes;
     std::string model = {};  ///< The file, for a whole model.
+    Sizes baked_dims = {};
     bool is_suspect = false;
     std::optional<std::string> fault = {};  ///< Empty if it passed.
   };
@@ -59,7 +60,7 @@ class Selftest final : SupervisedWork {
   void add_users_ops() {
     for (const SizedOp& op : read_sized_ops(arguments_.manifests, arguments_.model, OpenNames::all)) {
       if (!op.descriptor) refuse("{}: {}", op.place, op.error);
-      checks_.push_back({{op.place, "", "", "", *op.descriptor}, op.sizes, op.model});
+      checks_.push_back({{op.place, "", "", "", *op.descriptor}, op.sizes, op.model, op.baked_dims});
     }
   }
 
@@ -151,7 +152,8 @@ class Selftest final : SupervisedWork {
       supervisor.attempt(tuning::Step::array({number}), action);
     };
     try {
-      return check_layers(checks_[number].model, {.precision = arguments_.model.options().precision},
+      return check_layers(checks_[number].model,
+                          {checks_[number].baked_dims, arguments_.model.options().precision},
                           checks_[number].sizes, with_caches(compiler), compiler.cpu(), attempt);
     } catch (const Error& error) {
       return error.what();
@@ -213,7 +215,7 @@ class Selftest final : SupervisedWork {
   int report() const {
     Json cases = Json::array();
     std::vector<std::string> failed;
-    for (const auto& [path, sizes, model, is_suspect, fault] : checks_) {
+    for (const auto& [path, sizes, model, baked_dims, is_suspect, fault] : checks_) {
       cases.push_back({{"name", path.name}, {"passed", fault == ""}});
       if (fault == "") continue;
       failed.push_back(path.name);

@@ -39,7 +39,7 @@ std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths, const
   std::vector<SizedOp> ops;
   std::set<std::string> seen;
   std::size_t position = 0;
-  const std::vector<ManifestEntry> entries = read_manifests(paths, {.precision = model.precision});
+  const std::vector<ManifestEntry> entries = read_manifests(paths, model, Baking::where_needed);
   std::vector<Descriptor> manifest;
   for (const ManifestEntry& entry : entries) {
     if (entry.descriptor) manifest.push_back(*entry.descriptor);
@@ -49,6 +49,7 @@ std::vector<SizedOp> read_sized_ops(const std::vector<std::string>& paths, const
     if (entry.descriptor) {
       for (const std::string& name : entry.descriptor->names()) unused.erase(name);
       for (const auto& [name, own] : entry.own_names) unused.erase(own);
+      for (const auto& [name, size] : entry.baked_dims) unused.erase(name);
       if (!seen.insert(anonymous(*entry.descriptor).json()).second) continue;
       try {
         give_sizes(op, *entry.descriptor, given, manifest, open_names);

@@ -87,13 +87,13 @@ class VectorPanels {
         auto pairs = Words(values);
         if constexpr (sizeof(Narrow) == 1) pairs = (pairs & 0x00FF00FFU) + (pairs >> 8U & 0x00FF00FFU);
         totals += (pairs & 0xFFFFU) + (pairs >> 16U);
-        k += count;
       };
-      while (k < whole) pack(L::template read<Bytes>(source + k));
+      for (; k < whole; k += count) pack(L::template read<Bytes>(source + k));
       if (k < rows.depth) {
         Bytes rest = Bytes{} + Byte(zero ^ flip);
         __builtin_memcpy(&rest, source + k, rows.depth - k);
         pack(rest);
+        k += count;
       }
       std::uint32_t total = 0U - std::uint32_t(zero * k) - rows.shifts[row] * std::uint32_t(rows.depth);
       KILN_EACH(i, lanes) total += totals[i];

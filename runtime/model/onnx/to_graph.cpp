@@ -14,8 +14,9 @@ bool takes_quantization(const Step& step) {
 
 class GraphMaker {
  public:
-  explicit GraphMaker(Network& network)
+  GraphMaker(Network& network, const Names* foldable)
       : network_(network),
+        foldable_(foldable),
         made_(network.values.size(), -1),
         is_quantized_(std::ranges::any_of(network.steps, takes_quantization)) {}
 
@@ -72,11 +73,18 @@ class GraphMaker {
     for (const ValueId id : step.inputs) node.inputs.push_back(operand(step, node.inputs.size(), id));
     std::vector<ValueType> types;
     for (const ValueId id : step.outputs) types.push_back(type_of(id));
-    const model::Values outputs = node.is("identity") ? node.inputs : graph_.add_node(std::move(node), types);
+    const model::Values outputs = node.is("identity") ? node.inputs : graph_.add_node(node, types);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      std::string& name = graph_.values[made_[step.outputs[i]] = outputs[i]].name;
+      std::string& name = graph_.values[note_made(step.outputs[i], outputs[i])].name;
       if (name.empty()) name = network_.values[step.outputs[i]].name;
     }
+  }
+
+  model::ValueId note_made(ValueId id, model::ValueId made) {
+    const std::string& name = network_.values[id].name;
+    if (foldable_ != nullptr && !name.empty() && !foldable_->contains(name))
+      graph_.values[made].is_constant = false;
+    return made_[id] = made;
   }
 
   /// Scales and zero points differ from layer to layer, so baking them in would give each its own kernel.
@@ -99,10 +107,10 @@ class GraphMaker {
     if (!value.formulas.empty()) {
       model::Values last;
       for (const OpSpec& op : network_.formula_ops(id)) last = {graph_.apply(op, last)};
-      return made_[id] = last[0];
+      return note_made(id, last[0]);
     }
     const bool is_baked = value.fill || is_number(id);
-    return made_[id] = is_baked ? graph_.filled(type_of(id), *network_.repeated_number(id)) : add_leaf(id);
+    return note_made(id, is_baked ? graph_.filled(type_of(id), *network_.repeated_number(id)) : add_leaf(id));
   }
 
   model::ValueId add_leaf(ValueId id) {
@@ -112,6 +120,7 @@ class GraphMaker {
   }
 
   Network& network_;
+  const Names* foldable_;
   model::Graph graph_;
   model::Values made_;
   std::unordered_map<ValueId, model::ValueId> unbaked_;
@@ -120,8 +129,8 @@ class GraphMaker {
 
 }  // namespace
 
-model::Graph to_graph(Network& network) {
-  return GraphMaker(network).make();
+model::Graph to_graph(Network& network, const Names* foldable) {
+  return GraphMaker(network, foldable).make();
 }
 
 }  // namespace kiln::importer

@@ -1,14 +1,53 @@
+#include <cmath>
+#include <set>
+
 #include "generator/base/arithmetic.h"
+#include "runtime/model/constants.h"
 #include "runtime/model/rewrites/rewrites.h"
 
 namespace kiln::model {
 namespace {
 
+/// The steps that multiply or divide by a small constant of a moderate size.
+std::set<const Node*> moderate_scalings(const Graph& graph, Precision precision) {
+  const float least = precision == Precision::f16 ? 0x1p-7F : 0x1p-40F;
+  const float most = precision == Precision::f16 ? 0x1p10F : 0x1p40F;
+  std::map<ValueId, std::vector<const Node*>> steps;
+  for (const NodeId id : graph.order) {
+    const Node& node = graph.nodes[id];
+    if (!node.is_one_of({"mul", "div"}) || graph.dtype(node.outputs[0]) != DType::f32) continue;
+    const bool is_second = graph.is_constant(node.inputs[1]);
+    const ValueId constant = node.inputs[is_second ? 1 : 0];
+    if (is_second != graph.is_constant(node.inputs[0]) && graph.bytes(constant) <= small_constant_bytes)
+      steps[constant].push_back(&node);
+  }
+  Values constants;
+  constants.reserve(steps.size());
+  for (const auto& [constant, readers] : steps) constants.push_back(constant);
+  std::set<const Node*> moderate;
+  evaluate_constants(graph, constants, [&](std::size_t i, std::string_view elements) {
+    const std::vector<float> numbers = floats_in(elements);
+    for (const Node* step : steps[constants[i]]) {
+      const auto size_of_factor = [&](float number) {
+        return std::fabs(step->is("div") ? 1 / number : number);
+      };
+      // A few channels that are all but switched off lose nothing that counts.
+      if (std::ranges::all_of(
+              numbers, [&](float size) { return size <= most; }, size_of_factor) &&
+          std::ranges::any_of(
+              numbers, [&](float size) { return size >= least; }, size_of_factor))
+        moderate.insert(step);
+    }
+  });
+  return moderate;
+}
+
 /// The steps after a product of f32 that each add a constant to its channels, or multiply them by one.
 class ChannelSteps {
  public:
-  ChannelSteps(Graph& graph, const Node& product)
+  ChannelSteps(Graph& graph, const Node& product, const std::set<const Node*>& scalings)
       : graph_(graph),
+        scalings_(scalings),
         product_(product),
         weights_(product.inputs[1]),
         is_conv_(product.is("conv")),
@@ -60,7 +99,7 @@ class ChannelSteps {
     const int axis = count_of(dims) - (is_conv_ ? count_of(graph_.dims(weights_)) - 1 : 1);
     const bool scales = step.is_one_of({"mul", "div"});
     if ((count != 1 && (axis < 0 || count != channels_ || dims[axis] != channels_)) ||
-        (scales && !graph_.is_private_weight(weights_)))
+        (scales && (!scalings_.contains(&step) || !graph_.is_private_weight(weights_))))
       return false;
     graph_.join_origins(step);
     const ValueId list = graph_.reshape(constant, {count});
@@ -82,6 +121,7 @@ class ChannelSteps {
   }
 
   Graph& graph_;
+  const std::set<const Node*>& scalings_;
   const Node& product_;
   ValueId weights_;
   bool is_conv_;
@@ -93,14 +133,15 @@ class ChannelSteps {
 
 }  // namespace
 
-void fold_channel_steps(Graph& graph) {
+void fold_channel_steps(Graph& graph, Precision precision) {
+  const std::set<const Node*> scalings = moderate_scalings(graph, precision);
   for (const NodeId id : graph.order) {
     const Node& node = graph.nodes[id];
     const bool has_channels =
         node.is("conv") || (node.is("matmul") && graph.dims(node.inputs[1]).size() == 2);
     if (has_channels && graph.dtype(node.outputs[0]) == DType::f32 && graph.is_constant(node.inputs[1]) &&
         (node.inputs.size() == 2 || graph.is_constant(node.inputs[2])))
-      ChannelSteps(graph, node).fold();
+      ChannelSteps(graph, node, scalings).fold();
   }
   graph.tidy();
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "generator/base/dtype.h"
 #include "runtime/model/constants.h"
@@ -22,15 +21,12 @@ bool overflows_f16(double number) {
   return std::isfinite(number) && std::fabs(number) > 65504;
 }
 
-/// A lone number must also keep its precision, as a norm's epsilon would not.
+/// Its largest element must also keep its precision, as a norm's epsilon would not.
 bool fits_f16(std::string_view elements) {
-  for (std::size_t at = 0; at < elements.size(); at += sizeof(float)) {
-    float number = 0;
-    std::memcpy(&number, &elements[at], sizeof number);
-    const bool is_tiny = elements.size() == sizeof number && number != 0 && std::fabs(number) < 0x1p-14F;
-    if (is_tiny || overflows_f16(number)) return false;
-  }
-  return true;
+  float largest = 0;
+  for (const float number : floats_in(elements))
+    largest = std::max(largest, std::isfinite(number) ? std::fabs(number) : 0);
+  return !overflows_f16(largest) && (largest == 0 || largest >= 0x1p-14F);
 }
 
 bool has_wide_attribute(const Node& node) {
@@ -73,14 +69,17 @@ class Narrowing {
     return std::ranges::all_of(node.outputs, [&](ValueId id) { return graph_.is_constant(id); });
   }
 
-  /// The weights of products and look-ups become f16 whatever they hold, so they need not be read twice.
+  /// The weights of products and large tables become f16 whatever they hold, so they need not be read twice.
   void measure_constants() {
+    constexpr std::size_t large_table_bytes = 1 << 20;
     Values constants;
     for (const NodeId id : graph_.order) {
       const Node& node = graph_.nodes[id];
-      if (is_folded(node) || node.is_real_product() || node.op.type().starts_with("gather")) continue;
-      std::ranges::copy_if(node.inputs, std::back_inserter(constants),
-                           [&](ValueId input) { return is_real(input) && graph_.is_constant(input); });
+      if (is_folded(node) || node.is_real_product()) continue;
+      std::ranges::copy_if(node.inputs, std::back_inserter(constants), [&](ValueId input) {
+        return is_real(input) && graph_.is_constant(input) &&
+               (!node.op.type().starts_with("gather") || graph_.bytes(input) <= large_table_bytes);
+      });
     }
     std::ranges::sort(constants);
     constants.erase(std::unique(constants.begin(), constants.end()), constants.end());
@@ -99,7 +98,8 @@ class Narrowing {
 
   /// It converts beneath the views of a constant, so that tied weights stay one, and numbers stay baked in.
   ValueId converted(ValueId id, DType dtype) {
-    const Node* node = graph_.is_constant(id) ? graph_.producer(id) : nullptr;
+    const bool is_first = std::cmp_less(id, counterparts_.size());
+    const Node* node = is_first && graph_.is_constant(id) ? graph_.producer(id) : nullptr;
     if (node != nullptr && node->is("constant") && !has_wide_attribute(*node))
       return graph_.apply(OpSpec(node->op).with("dtype", std::string(name_of(dtype))), {});
     if (node != nullptr && node->is_one_of({"reshape", "transpose"}) && ++view_depth_ < deepest_views) {

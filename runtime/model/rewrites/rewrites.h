@@ -2,6 +2,8 @@
 // tidy graph, and leaves one. They are listed in the order in which they run.
 #pragma once
 
+#include <kiln/model.h>
+
 #include "runtime/model/graph.h"
 
 namespace kiln::model {
@@ -10,7 +12,8 @@ namespace kiln::model {
 void multiply_in_integers(Graph& graph);
 
 /// What scales and shifts a product's channels, such as a batch norm, goes into its weights and its bias.
-void fold_channel_steps(Graph& graph);
+/// A scale stays a step if it might take the weights out of the range of that precision.
+void fold_channel_steps(Graph& graph, Precision precision);
 
 /// Products of one tensor with several matrices, such as attention's Q, K and V, become one.
 void join_sibling_products(Graph& graph);

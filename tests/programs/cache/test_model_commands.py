@@ -95,3 +95,25 @@ def test_a_model_whose_kernels_depend_on_its_inputs_is_recorded_instead(app):
     app.kiln("run", "model.onnx", *FILES, KILN_DEVICE="cpu", KILN_RECORD="ops.jsonl")
     app.kiln("prewarm", "ops.jsonl")
     assert app.kiln("run", "model.onnx", *FILES)["compiled"] == 0
+
+
+def test_a_model_that_needs_numbers_is_taken_whole_or_not_at_all(app):
+    text = """(float[1, 2, h] x) => (float[] y) {
+        r = Relu (x) y = Conv <strides = [2], auto_pad = "SAME_UPPER"> (r, w) }"""
+    onnx.save(model_of(text, w=Weights()(3, 2, 3)), "model.onnx")
+    for command in ("prewarm", "selftest"):
+        assert "--dim h=N" in app.kiln(command, "model.onnx", status=2)["stderr"]
+    assert app.kiln("selftest", "model.onnx", "--dim", "h=8")["passed"] == 1
+    failed = app.kiln("selftest", "model.onnx", "--dim", "h=8", FAULT_KERNELS="idle:conv", status=1)
+    assert "conv" in failed["cases"][0]["error"]
+
+
+def test_prewarming_with_all_dims_stores_the_plan_of_a_hot_size(app):
+    text = """(float[seq, 4] x) => (float[seq, 4] y) {
+        s = Shape (x) n = Gather (s, zero) r = Range (zero, n, one) p = Gather (places, r) y = Add (x, p) }"""
+    onnx.save(model_of(text, places=Weights()(32, 4), zero=np.int64(0), one=np.int64(1)), "model.onnx")
+    np.save("x.npy", Weights()(8, 4))
+    app.kiln("run", "model.onnx", *FILES, KILN_DEVICE="cpu", KILN_RECORD="named.jsonl")
+    Path("hot.json").write_text(Path("named.jsonl").read_text().replace('"seq"', "8").replace('"n0"', "8"))
+    app.kiln("prewarm", "model.onnx", "--dim", "seq=8")
+    assert app.kiln("prewarm", "hot.json")["compiled"] == 0

@@ -12,6 +12,7 @@
 namespace kiln::importer {
 
 Bytes map_file(const std::filesystem::path& path) {
+  if (path.native().find('\0') != std::string::npos) refuse("its path holds a NUL character");
   // Without O_NONBLOCK, opening a pipe would wait for its writer.
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   struct stat facts {};

@@ -37,44 +37,46 @@ OpSpec resize_op(const ResizeRequest& request) {
 }
 
 /// PyTorch and ONNX Runtime round each step to f32, which `floor` and `ceil` can turn into another element.
-std::int64_t place_in_f32(const ResizeRequest& request, float scale, std::int64_t from, float place) {
-  const float rounded = place / scale;
-  return std::min<std::int64_t>(request.nearest == "floor" ? std::floor(rounded) : std::ceil(rounded),
-                                from - 1);
-}
-
-/// Gathers along one of the axes at those places.
+/// This gathers along one of the axes at those places.
 ValueId nearest_in_f32(Translation& t, ValueId x, const ResizeRequest& request, std::size_t i,
-                       std::int64_t to) {
-  const std::int64_t from = t.dims(x)[wrap_axis(request.axes[i], t.dims(x).size())].number();
-  const auto scale = static_cast<float>(request.scales.empty() ? 1.0 * to / from : request.scales[i]);
-  if (to == from && scale == 1) return x;
-  const auto place = [=](std::int64_t at) { return place_in_f32(request, scale, from, at); };
-  return t.apply(OpSpec("gather").with("axis", request.axes[i]), {x, t.table(DType::i64, to, place)});
+                       const Extent& to) {
+  const Extent from = t.dims(x)[wrap_axis(request.axes[i], t.dims(x).size())];
+  const auto whole = [&](const Extent& number) { return t.extents({}, {number}); };
+  const auto real = [&](const Extent& number) { return t.cast(whole(number), DType::f32); };
+  const ValueId scale = request.scales.empty() ? t.apply("div", {real(to), real(larger(from, 1))})
+                                               : t.filled(DType::f32, {}, request.scales[i]);
+  const auto shifted = [&](ValueId id, double by) { return t.apply("add", {id, t.scalar_like(id, by)}); };
+  ValueId place = t.cast(t.positions(to), DType::f32);
+  place = t.apply("div", {request.coordinates == "asymmetric" ? place : shifted(place, 0.5), scale});
+  if (request.coordinates.ends_with("half_pixel")) place = shifted(place, -0.5);
+  place = t.cast(t.apply(request.nearest.c_str(), {place}), DType::i64);
+  const bool keeps_first = request.coordinates == "pytorch_half_pixel";
+  const Extent last = excess(from - 1) * (keeps_first ? any_of(excess(to - 1)) : 1);
+  place = t.apply("min", {t.apply("max", {place, whole(0)}), whole(last)});
+  return t.apply(OpSpec("gather").with("axis", request.axes[i]), {x, place});
 }
 
-/// `exact` is what `resize` gives, which serves wherever f32 cannot pick other elements or extents are named.
+/// `exact` is what `resize` gives, which serves wherever f32 cannot pick other elements.
 ValueId as_exporters_round(Translation& t, const ResizeRequest& request, ValueId exact) {
-  ValueId x = t.input(0);
-  if (request.mode != "nearest" || request.coordinates != "asymmetric" ||
-      request.nearest.starts_with("round"))
+  if (request.mode != "nearest" || request.nearest.starts_with("round") ||
+      !is_one_of(request.coordinates,
+                 {"asymmetric", "half_pixel", "pytorch_half_pixel", "tf_half_pixel_for_nn"}))
     return exact;
-  Dims extents;
+  ValueId x = t.input(0);
+  std::vector<std::pair<std::size_t, Extent>> changes;
   bool is_whole = true;
-  for (const std::int64_t listed : request.axes) {
-    const std::int64_t axis = wrap_axis(listed, t.dims(x).size());
+  for (std::size_t i = 0; i < request.axes.size(); ++i) {
+    const std::int64_t axis = wrap_axis(request.axes[i], t.dims(x).size());
     const Extent& from = t.dims(x)[axis];
     const Extent& to = t.dims(exact)[axis];
-    extents.push_back(from == to && (request.scales.empty() || request.scales[extents.size()] == 1) ? 0 : -1);
-    if (extents.back() == 0) continue;
-    if (!are_fixed({from, to}) || from == 0 || to == 0 || to.number() > longest_table) return exact;
-    extents.back() = to.number();
-    is_whole &= to.number() % from.number() == 0;
+    if (from == to && (request.scales.empty() || request.scales[i] == 1)) continue;
+    if (from == 0 || to == 0 || surely_below(longest_table, larger(from, to))) return exact;
+    changes.emplace_back(i, to);
+    is_whole &= request.scales.empty() ? exact_quotient(to, from).has_value()
+                                       : request.scales[i] == std::trunc(request.scales[i]);
   }
   if (is_whole) return exact;
-  for (std::size_t i = 0; i < extents.size(); ++i) {
-    if (extents[i] > 0) x = nearest_in_f32(t, x, request, i, extents[i]);
-  }
+  for (const auto& [i, to] : changes) x = nearest_in_f32(t, x, request, i, to);
   return x;
 }
 
