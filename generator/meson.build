@@ -112,6 +112,7 @@ generator_sources = files(
   'schedule/contraction_rules.cpp',
   'schedule/geometry.cpp',
   'schedule/index_width.cpp',
+  'schedule/known_products.cpp',
   'schedule/launch.cpp',
   'schedule/limits.cpp',
   'schedule/map_rules.cpp',

@@ -26,6 +26,8 @@ struct Buffer {
 struct Loop {
   Extent extent = 1;
   bool reduces = false;
+
+  bool operator==(const Loop&) const = default;
 };
 
 /// An address term that scales a computed value, which must lie in [0, extent).
@@ -44,6 +46,8 @@ struct Access {
   Extent offset = 0;
   Extents strides = {};  ///< One a loop; empty for a node that has no access.
   std::vector<Indirect> indirect = {};
+
+  bool operator==(const Access&) const = default;
 };
 
 struct Requantization {
@@ -116,6 +120,8 @@ struct Node {
   std::uint64_t bits = 0;  ///< A constant's value.
   Requantization requantization = {};
   Extent amount = {};
+
+  bool operator==(const Node&) const = default;
 };
 
 /// A loop nest around a flat body, in which a node uses only earlier ones. It may have several stores, and

@@ -169,10 +169,11 @@ double estimate_cycles(const ProductShape& shape, const ProductSize& size, const
   const double groups =
       std::ceil(real(size.batch) * real(ceil_div(size.rows, schedule.rows)) *
                 real(ceil_div(size.columns, schedule.columns)) * real(schedule.parts) / units);
+  const double busy_power = std::pow(busy, interleaving);
+  const double alone_power = std::pow(alone, interleaving);
   const auto wave = [&](double together) {
     return together == 0 ? 0
-                         : std::pow((std::pow(together, interleaving) - 1) * std::pow(busy, interleaving) +
-                                        std::pow(alone, interleaving),
+                         : std::pow((std::pow(together, interleaving) - 1) * busy_power + alone_power,
                                     1 / interleaving);
   };
   // Only the compiler knows the count of registers, so a schedule must do well on either side of the guess.

@@ -11,6 +11,7 @@
 #include "generator/schedule/contraction.h"
 #include "generator/schedule/geometry.h"
 #include "generator/schedule/index_width.h"
+#include "generator/schedule/known_products.h"
 #include "generator/schedule/launch.h"
 #include "generator/schedule/rules.h"
 #include "generator/schedule/variants.h"
@@ -72,11 +73,12 @@ bool suits_lockstep(const ir::Family& family) {
          !ir::has_common_buffer(family, 0) && !ir::has_common_buffer(family, 1);
 }
 
-Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& hint) {
+Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& hint,
+                    KnownProducts* known = nullptr) {
   Pass pass;
   if (ir::is_copy(family.pieces.front())) pass.base_offsets = take_base_offsets(family);
   ir::normalize(family);
-  pass.schedule = choose_schedule(family, target, hint);
+  pass.schedule = known != nullptr ? known->schedule(family, hint) : choose_schedule(family, target, hint);
   if (pass.schedule.skeleton == Skeleton::map && !pass.schedule.is_serial() && suits_lockstep(family)) {
     family = {{ir::in_lockstep(family)}};
     pass.schedule = choose_schedule(family, target, hint);
@@ -151,7 +153,8 @@ class Planner {
     const std::int64_t chunk = runs_better_apart(family) ? 1 : most_pieces(family, target_);
     for (std::int64_t first = 0; first < count; first += chunk) {
       const auto pieces = family.pieces.begin();
-      Pass pass = scheduled_pass({{pieces + first, pieces + std::min(first + chunk, count)}}, target_, hint);
+      Pass pass = scheduled_pass({{pieces + first, pieces + std::min(first + chunk, count)}}, target_, hint,
+                                 &products_);
       pass.part = count_of(hints_) - 1;
       pass.runs_backwards = pass.schedule.skeleton != Skeleton::contraction && reads_again(pass);
       if (pass.runs_backwards && hint.stream == 0 && target_.takes_ptx) pass.schedule.stream = 2;
@@ -227,7 +230,7 @@ class Planner {
     const Extent outputs = work_of(pass);
     Extent is_taken = 0;
     if (!pass.schedule.is_serial()) {
-      for (const auto& [schedule, most_outputs] : small_product_schedules(*pass.family, target_, hint)) {
+      for (const auto& [schedule, most_outputs] : products_.small_schedules(*pass.family, hint)) {
         if (schedule == pass.schedule) continue;
         Pass variant = pass;
         variant.schedule = schedule;
@@ -309,6 +312,7 @@ class Planner {
   }
 
   const Target& target_;
+  KnownProducts products_{target_};
   Passes result_;
   std::vector<Schedule> hints_;
   std::optional<int> partial_sums_;  ///< Their buffer.
