@@ -85,6 +85,8 @@ if meson.is_cross_build()
     env: {'KILN_DEVICE': 'cpu', 'QEMU_CPU': 'cortex-a53'}, suite: 'cpu', timeout: 3600)
 endif
 
+# The microkernels have so many accesses that checking each in line takes a minute more to compile.
+lean_checks = cpp.get_supported_arguments('--param=asan-instrumentation-with-call-threshold=0', '-fno-tree-pta')
 # The runtime again, with sanitizers. What it links stays as it is, which spares two whole builds.
 foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined', 'tsan': 'thread'}
   flags = [f'-fsanitize=@kinds@', '-fno-sanitize-recover=all']
@@ -93,7 +95,7 @@ foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined'
     cpp_args: flags,
     link_args: flags,
     link_whole: [common_tests, graph_tests, cpu_test_lib],
-    link_with: [microkernel_lib, extension_lib, static_library(f'kiln-avx2-@name@', avx2_sources, cpp_args: flags + avx2_args,
+    link_with: [microkernel_lib, extension_lib, static_library(f'kiln-avx2-@name@', avx2_sources, cpp_args: flags + avx2_args + lean_checks,
       include_directories: [root_includes, generator_includes], build_by_default: false,
       override_options: ['optimization=1'])],
     dependencies: [test_support_dep, threads],

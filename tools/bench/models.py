@@ -22,6 +22,8 @@ def sample_inputs(model: kiln.Model, sizes: dict[str, int]) -> dict[str, Any]:
     random = np.random.default_rng(0)
     arrays: dict[str, Any] = {}
     for name, declared in model.inputs.items():
+        if declared is None:
+            raise SystemExit(f"the input {name} declares no rank")
         shape = [sizes[dim] if isinstance(dim, str) else dim for dim in declared.shape]
         is_real = np.dtype(declared.dtype).kind == "f"
         values = random.standard_normal(shape) if is_real else random.integers(0, 2, shape) | ("mask" in name)

@@ -160,7 +160,7 @@ class VectorProducts {
               Values(L::load(Tile::row_of(block.zero_points, step, 0) + (column + v * lanes) * word_bytes));
         KILN_EACH(r, rows) sums[r][v] = Tile::no_terms();
       }
-      if constexpr (rows > 1) Tile::template prefetch_ends<rows, vectors>(block, step, row, column);
+      if constexpr (rows > 1) Tile::prefetch_ends(block, step, row, column, rows, vectors);
       // The first tile of rows fetches for all. Past the last column come the next box's first.
       std::ptrdiff_t ahead = row == 0 && block.next_box != 0 ? stream_distance : 0;
       if (ahead != 0 && column * size + ahead >= block.columns * size)

@@ -41,20 +41,18 @@ class VectorTile {
   }
 
   /// Fetches what `finish` will add and overwrite, which a short sum would else wait for.
-  template <int rows, int vectors>
-  KILN_INLINE static void prefetch_ends(const BlockProduct& block, std::int64_t step, std::int64_t row,
-                                        std::int64_t column) {
-    const auto fetch = [&](const Matrix& matrix) KILN_INLINE {
-      const Byte* start = row_of(matrix, step, row) + column * word_bytes;
-      KILN_EACH(r, rows) {
-        KILN_EACH(i, (vectors * Isa::width + 63) / 64)
-        __builtin_prefetch(start + r * matrix.stride + 64 * i, 0, 2);
+  [[gnu::noinline]] static void prefetch_ends(const BlockProduct& block, std::int64_t step, std::int64_t row,
+                                              std::int64_t column, int rows, int vectors) {
+    for (int number = -1; number < block.step_count; ++number) {
+      if (number >= 0 && block.steps[number].kind != TileStep::Kind::add_matrix) continue;
+      const Matrix& matrix = number < 0 ? block.target : block.steps[number].operand;
+      for (int r = 0; r < rows; ++r) {
+        const Byte* start = row_of(matrix, step, row + r) + column * word_bytes;
+        for (std::size_t at = 0; at < vectors * Isa::width; at += 64) __builtin_prefetch(start + at, 0, 2);
       }
-    };
-    fetch(block.target);
-    for (int number = 0; number < block.step_count; ++number) {
-      if (block.steps[number].kind == TileStep::Kind::add_matrix) fetch(block.steps[number].operand);
     }
+    // The compiler would else drop the call, as one that has no effect.
+    asm volatile("");
   }
 
   /// Takes the sums through the block's steps, and stores them. If it `masks`, it keeps to `count` columns.

@@ -14,13 +14,13 @@ constexpr std::array<ElementType, 13> element_types{9, 2, 3, 4, 5, 12, 6, 13, 7,
 
 std::string describe_element(ElementType element) {
   if (const std::optional<DType> dtype = find_dtype(element)) return std::string(name_of(*dtype));
-  static const std::map<ElementType, std::string> names{{0, "unknown"},       {8, "string"},
-                                                        {14, "complex64"},    {15, "complex128"},
-                                                        {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
-                                                        {19, "float8e5m2"},   {20, "float8e5m2fnuz"},
-                                                        {21, "uint4"},        {22, "int4"},
-                                                        {23, "float4e2m1"},   {24, "float8e8m0"},
-                                                        {25, "uint2"},        {26, "int2"}};
+  const std::map<ElementType, std::string> names{{0, "unknown"},       {8, "string"},
+                                                 {14, "complex64"},    {15, "complex128"},
+                                                 {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
+                                                 {19, "float8e5m2"},   {20, "float8e5m2fnuz"},
+                                                 {21, "uint4"},        {22, "int4"},
+                                                 {23, "float4e2m1"},   {24, "float8e8m0"},
+                                                 {25, "uint2"},        {26, "int2"}};
   const auto found = names.find(element);
   return found != names.end() ? found->second : fmt::to_string(element);
 }
