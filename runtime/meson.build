@@ -94,6 +94,7 @@ opencl_sources = files(
   'opencl/pending_uses.cpp',
   'opencl/program.cpp',
   'opencl/program_build.cpp',
+  'opencl/ptx_assembler.cpp',
   'opencl/recording.cpp',
   'opencl/session.cpp',
   'opencl/side_by_side.cpp',

@@ -10,9 +10,8 @@
 #include "runtime/opencl/side_by_side.h"
 
 namespace kiln::opencl {
-namespace {
 
-cl::Program load_part(const Session& session, std::string_view binary) {
+cl::Program part_from_binary(const Session& session, std::string_view binary) {
   cl_device_id device = session.device();
   const std::size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
@@ -23,8 +22,6 @@ cl::Program load_part(const Session& session, std::string_view binary) {
   require(clBuildProgram(program(), 1, &device, build_options, nullptr, nullptr), "load a binary");
   return program;
 }
-
-}  // namespace
 
 Program::Program(std::vector<cl::Program> parts) : parts_(std::move(parts)) {
   for (std::size_t part = 0; part < parts_.size(); ++part) {
@@ -60,9 +57,9 @@ cl::Program program_from_source(const Session& session, const std::string& sourc
 Program program_from_binary(const Session& session, std::string_view binary) {
   const std::vector<std::string_view> binaries = detail::split_binaries(binary);
   std::vector<cl::Program> parts(binaries.size());
-  // Some drivers compile as they load, as NVIDIA's does with PTX.
+  // Some drivers compile as they load, as NVIDIA's does where it is given PTX.
   run_side_by_side(parts.size(), parts.size() > 1 ? cpu::available_cores() : 1,
-                   [&](std::size_t part) { parts[part] = load_part(session, binaries[part]); });
+                   [&](std::size_t part) { parts[part] = part_from_binary(session, binaries[part]); });
   return Program(std::move(parts));
 }
 

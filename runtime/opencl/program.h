@@ -48,6 +48,7 @@ struct LoadedPlan {
 
 /// Each throws if the driver refuses.
 cl::Program program_from_source(const Session& session, const std::string& source);
+cl::Program part_from_binary(const Session& session, std::string_view binary);
 /// `binary` is what a blob holds.
 Program program_from_binary(const Session& session, std::string_view binary);
 /// Empty if the driver gives none.

@@ -80,8 +80,33 @@ class ProgramBuilder {
     }
     if (!goes_on()) return;
     // A binary taken before the launches would lack what the driver compiled for them.
-    if (request_.wants_blob) binaries_[number] = binary_of(session_, parts_[number]);
+    if (request_.wants_blob) {
+      binaries_[number] = binary_of(session_, parts_[number]);
+      prefer_machine_code(number, part, queue);
+    }
     count_kernel();
+  }
+
+  /// NVIDIA does not document that its OpenCL takes machine code, so each kernel is tried first.
+  void prefer_machine_code(std::size_t number, const Program& compiled, const cl::CommandQueue& queue) {
+    std::string code = session_.assembler.machine_code_of(binaries_[number]);
+    if (code.empty()) return;
+    try {
+      cl::Program loaded = part_from_binary(session_, code);
+      const Program part({loaded});
+      for (const auto& [kernel, trials] : trials_) {
+        for (const Trial& trial : trials) {
+          if (is_too_large_[trial.plan] || !compiled.holds(*trial.launch)) continue;
+          BoundKernel bound = part.bind(*trial.launch);
+          if (!dry_run(queue, {&bound})) return;
+        }
+      }
+      // So this process runs the very code that later ones will load.
+      parts_[number] = std::move(loaded);
+      binaries_[number] = std::move(code);
+    } catch (const Error&) {
+      // The PTX stays.
+    }
   }
 
   void count_kernel() {
