@@ -52,6 +52,8 @@ Made sliced(const Wanted& wanted) {
   using Limits = std::numeric_limits<std::int64_t>;
   const std::int64_t step = wanted.g.dice.pick({-1, -1, -1, -2, 1, 2});
   const std::int64_t skipped = wanted.g.dice.pick({0, 0, 1, 16});
+  // A start before the first element is clamped to it, so the slice would not be empty.
+  if (wanted.extent() == 0 && step < 0) return {};
   return wanted.g.add({{"type", "slice"},
                        {"axes", {wanted.axis}},
                        {"steps", {step}},
