@@ -88,10 +88,6 @@ std::vector<TensorType> types_of(const std::vector<Tensor>& tensors) {
   return types;
 }
 
-std::string_view bytes_in(const Array& array) {
-  return {static_cast<const char*>(array.data()), array.type().span_bytes()};
-}
-
 /// The CPU back end reads the arrays where they lie, and writes the very memory that is returned.
 std::vector<Array> run_in_place(ModelState& model, const ModelState::Choice& choice,
                                 const std::vector<Array>& arrays) {
@@ -99,7 +95,7 @@ std::vector<Array> run_in_place(ModelState& model, const ModelState::Choice& cho
   std::vector<Tensor> inputs;
   inputs.reserve(arrays.size());
   for (const Array& array : arrays)
-    inputs.push_back(host_tensor(*state_of(runtime).backend, array.type(), bytes_in(array)));
+    inputs.push_back(host_tensor(*state_of(runtime).backend, array.type(), array.bytes()));
   choice.loaded->add_weights(inputs);
   std::vector<Tensor> outputs;
   std::vector<Array> results;
@@ -197,7 +193,7 @@ std::map<std::string, Array> Model::run(const std::map<std::string, Array>& inpu
   std::vector<model::RunInput> given;
   given.reserve(arrays.size());
   for (const Array& array : arrays)
-    given.push_back({array.type(), [&array] { return Bytes{bytes_in(array)}; }});
+    given.push_back({array.type(), [&array] { return Bytes{array.bytes()}; }});
   const auto run = state_->runtime.native_queue() == nullptr ? run_in_place : run_through_device;
   return by_output_name(*state_, run(*state_, state_->choose(std::move(given)), arrays));
 }

@@ -25,11 +25,8 @@ void check_against_cpu(const Model& model, const BenchArguments& arguments, cons
                          : ModelFile(arguments.cases, arguments.model.options()).descriptor_for(inputs);
   const double tolerance = model_tolerance(descriptor.json());
   for (const auto& [name, output] : outputs) {
-    const auto bytes = [](const Array& array) {
-      return std::string_view(static_cast<const char*>(array.data()), array.type().span_bytes());
-    };
     if (const auto fault =
-            deviation_of(output.type().dtype, bytes(output), bytes(expected.at(name)), tolerance))
+            deviation_of(output.type().dtype, output.bytes(), expected.at(name).bytes(), tolerance))
       fail(ErrorCode::device, "the output \"{}\" is wrong: {}; `kiln selftest` can find the layer", name,
            *fault);
   }

@@ -34,8 +34,7 @@ Descriptor ModelFile::descriptor_for(const std::map<std::string, Array>& inputs)
   std::vector<model::RunInput> given;
   for (const ModelTensor& input : maker_.inputs()) {
     const Array& array = inputs.at(input.name);
-    const std::string_view bytes(static_cast<const char*>(array.data()), array.type().span_bytes());
-    given.push_back({array.type(), [bytes] { return Bytes{bytes}; }});
+    given.push_back({array.type(), [&array] { return Bytes{array.bytes()}; }});
   }
   return with_context(path_, [&] { return maker_.form_for(given).descriptor; });
 }

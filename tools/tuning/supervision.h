@@ -10,9 +10,8 @@
 namespace kiln::tools {
 
 /// Runs `body` in a forked child, and kills it if an attempt takes more than `timeout` seconds. A report of
-/// null only gives the attempt that long again. The caller
-/// must not have opened OpenCL. An Error that leaves `body` is thrown here, and so is one for SIGINT or
-/// SIGTERM.
+/// null only gives the attempt that long again. The caller must not have opened OpenCL. An Error that leaves
+/// `body` is thrown here, and so is one for SIGINT or SIGTERM.
 std::optional<tuning::TrialFailure> run_supervised(
     double timeout, const std::function<void(const tuning::Supervisor&)>& body,
     const std::function<void(const tuning::Report&)>& on_report);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <kiln/profile.h>
@@ -55,6 +56,7 @@ class KILN_API Array {
 
   const TensorType& type() const noexcept { return type_; }
   const void* data() const noexcept { return data_; }
+  std::string_view bytes() const { return {static_cast<const char*>(data_), type_.span_bytes()}; }
   /// Valid while this or a copy lives.
   template <typename Element>
   std::span<const Element> values() const {
