@@ -60,15 +60,14 @@ std::string joined_source(const std::vector<const Generated*>& parts, const Targ
   return program_of(target, helpers, kernels);
 }
 
-std::size_t program_count(const Generated& generated) {
-  // Smaller programs would spread over more cores, but each has a fixed cost to compile and to load.
-  constexpr std::size_t most_in_a_share = 8;
-  const std::size_t kernels = generated.kernels.size();
-  return kernels <= 2 * most_in_a_share ? 1 : (kernels + most_in_a_share - 1) / most_in_a_share;
+bool is_split(const Generated& generated) {
+  return generated.kernels.size() > 16;
 }
 
 std::vector<std::string> split_sources(const Generated& generated, const Target& target) {
-  std::vector<std::string> sources(program_count(generated));
+  // Smaller programs spread over more cores, but each has a fixed cost, which on PoCL is large.
+  const std::size_t most_in_a_share = target.is_cpu ? 8 : 4;
+  std::vector<std::string> sources((generated.kernels.size() + most_in_a_share - 1) / most_in_a_share);
   // Dealing in turn spreads a run of costly neighbours over all programs.
   for (std::size_t number = 0; number < generated.kernels.size(); ++number)
     sources[number % sources.size()] += generated.kernels[number].text + "\n";

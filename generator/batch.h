@@ -20,9 +20,9 @@ void tag_kernels(Generated& generated, std::string_view tag);
 /// The kernels of all, which must have different tags, and each helper once.
 std::string joined_source(const std::vector<const Generated*>& parts, const Target& target);
 
-/// How many programs the op is compiled as. That depends on nothing but its code.
-std::size_t program_count(const Generated& generated);
-/// That many sources, each with a share of the kernels and the helpers that those call.
+/// Whether the op is compiled as several programs.
+bool is_split(const Generated& generated);
+/// Their sources, each with a share of the kernels and the helpers that those call.
 std::vector<std::string> split_sources(const Generated& generated, const Target& target);
 
 }  // namespace kiln

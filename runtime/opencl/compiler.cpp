@@ -118,7 +118,7 @@ class Compiler::SourceBatch final : public detail::Batch {
 
  private:
   struct Job {
-    bool is_split() const { return program_count(generated) > 1; }
+    bool is_split() const { return kiln::is_split(generated); }
 
     std::shared_ptr<Build> build;  ///< Null once it has ended.
     Target target;

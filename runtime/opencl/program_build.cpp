@@ -8,6 +8,7 @@
 
 #include "generator/kernel_names.h"
 #include "runtime/caching/binary_container.h"
+#include "runtime/opencl/ptx_assembler.h"
 #include "runtime/opencl/side_by_side.h"
 #include "runtime/plans/build.h"
 
@@ -89,7 +90,7 @@ class ProgramBuilder {
 
   /// NVIDIA does not document that its OpenCL takes machine code, so each kernel is tried first.
   void prefer_machine_code(std::size_t number, const Program& compiled, const cl::CommandQueue& queue) {
-    std::string code = session_.assembler.machine_code_of(binaries_[number]);
+    std::string code = machine_code_of(binaries_[number]);
     if (code.empty()) return;
     try {
       cl::Program loaded = part_from_binary(session_, code);

@@ -2,64 +2,42 @@
 
 #include <dlfcn.h>
 
-#include <array>
-
 namespace kiln::opencl {
 namespace {
 
-/// Calls a function of CUDA's driver API, and says whether it succeeded.
+/// Calls a function of NVIDIA's PTX Compiler API, and says whether it succeeded. The driver has that API in a
+/// library which, unlike CUDA's linker, needs no context on the GPU.
 template <typename... Arguments>
-bool cuda(const char* function, Arguments... arguments) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+bool ptx_compiler(const char* function, Arguments... arguments) {
+  static void* const library = dlopen("libnvidia-ptxjitcompiler.so.1", RTLD_NOW | RTLD_LOCAL);
   void* const address = library != nullptr ? dlsym(library, function) : nullptr;
   return address != nullptr && reinterpret_cast<int (*)(Arguments...)>(address)(arguments...) == 0;
 }
 
-using Uuid = std::array<unsigned char, CL_UUID_SIZE_KHR>;
-
-std::string linked(const std::string& ptx) {
-  constexpr int ptx_input = 1;
-  constexpr unsigned no_options = 0;
-  void* link = nullptr;
-  if (!cuda("cuLinkCreate_v2", no_options, nullptr, nullptr, &link)) return "";
-  const char* code = nullptr;
-  std::size_t size = 0;
-  const bool is_linked = cuda("cuLinkAddData_v2", link, ptx_input, ptx.c_str(), ptx.size() + 1, "kiln",
-                              no_options, nullptr, nullptr) &&
-                         cuda("cuLinkComplete", link, &code, &size);
-  std::string result = is_linked ? std::string(code, size) : "";
-  cuda("cuLinkDestroy", link);
-  return result;
+/// Such as `sm_90`.
+std::string_view architecture_of(std::string_view binary) {
+  constexpr std::string_view directive = "\n.target ";
+  const std::size_t at = binary.starts_with("//") ? binary.find(directive) : std::string_view::npos;
+  if (at == std::string_view::npos) return "";
+  binary.remove_prefix(at + directive.size());
+  return binary.substr(0, binary.find_first_of(", \n"));
 }
 
 }  // namespace
 
-PtxAssembler::~PtxAssembler() {
-  if (context_ != nullptr) cuda("cuDevicePrimaryCtxRelease_v2", cuda_device_);
-}
-
-void PtxAssembler::open_context() {
-  // CUDA numbers the GPUs in an order of its own.
-  Uuid wanted{};
-  if (clGetDeviceInfo(device_(), CL_DEVICE_UUID_KHR, wanted.size(), wanted.data(), nullptr) != CL_SUCCESS)
-    return;
-  if (!cuda("cuInit", 0U)) return;
-  for (int ordinal = 0; cuda("cuDeviceGet", &cuda_device_, ordinal); ++ordinal) {
-    Uuid found{};
-    if (!cuda("cuDeviceGetUuid", found.data(), cuda_device_) || found != wanted) continue;
-    // An application that uses CUDA has this context already.
-    if (!cuda("cuDevicePrimaryCtxRetain", &context_, cuda_device_)) context_ = nullptr;
-    return;
-  }
-}
-
-std::string PtxAssembler::machine_code_of(const std::string& binary) {
-  if (!binary.starts_with("//") || binary.find("\n.target sm_") == std::string::npos) return "";
-  std::call_once(has_tried_, [this] { open_context(); });
-  if (context_ == nullptr || !cuda("cuCtxPushCurrent_v2", context_)) return "";
-  std::string code = linked(binary);
-  void* popped = nullptr;
-  cuda("cuCtxPopCurrent_v2", &popped);
+std::string machine_code_of(std::string_view binary) {
+  const std::string_view architecture = architecture_of(binary);
+  void* compiler = nullptr;
+  if (architecture.empty() || !ptx_compiler("nvPTXCompilerCreate", &compiler, binary.size(), binary.data()))
+    return "";
+  const std::string option = "--gpu-name=" + std::string(architecture);
+  const char* const options = option.c_str();
+  std::size_t size = 0;
+  const bool is_compiled = ptx_compiler("nvPTXCompilerCompile", compiler, 1, &options) &&
+                           ptx_compiler("nvPTXCompilerGetCompiledProgramSize", compiler, &size);
+  std::string code(size, '\0');
+  if (!is_compiled || !ptx_compiler("nvPTXCompilerGetCompiledProgram", compiler, code.data())) code.clear();
+  ptx_compiler("nvPTXCompilerDestroy", &compiler);
   return code;
 }
 

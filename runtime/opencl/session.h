@@ -6,7 +6,6 @@
 #include "runtime/core/workspace_pool.h"
 #include "runtime/opencl/cl.h"
 #include "runtime/opencl/event_pool.h"
-#include "runtime/opencl/ptx_assembler.h"
 
 namespace kiln::opencl {
 
@@ -47,7 +46,6 @@ struct Session {
   /// For dry launches, which must not wait behind the caller's work.
   const cl::CommandQueue side_queue;
   mutable detail::WorkspacePool<Workspace> workspaces;
-  mutable PtxAssembler assembler{device};
   detail::AtomicCounters counters{};
 };
 

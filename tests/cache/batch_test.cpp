@@ -30,7 +30,7 @@ TEST(Batch, EveryPathParsesInOneProgram) {
 
 TEST(Batch, ALargeOpIsSplitIntoProgramsThatParseAndHoldEachKernelOnce) {
   const Target target = find_target("generic");
-  EXPECT_EQ(program_count(generate(graph_of_maxima(16), target)), 1);
+  EXPECT_FALSE(is_split(generate(graph_of_maxima(16), target)));
   Graph graph;
   for (std::int64_t length = 2; length < 19; ++length) {
     // Each type has helpers of its own.
@@ -39,7 +39,7 @@ TEST(Batch, ALargeOpIsSplitIntoProgramsThatParseAndHoldEachKernelOnce) {
   }
   const Generated large = generate(graph.descriptor(), target);
   const std::vector<std::string> sources = split_sources(large, target);
-  ASSERT_EQ(sources.size(), 3);
+  ASSERT_EQ(sources.size(), 5);
   for (const std::string& source : sources) {
     for (const tools::Diagnostic& fault : tools::check_source(source))
       ADD_FAILURE() << to_string(fault, source);

@@ -6,6 +6,9 @@
 //   FAULT_EXIT_IN              clGetPlatformIDs or clCreateContext, during which another thread exits
 //   FAULT_BINARY               reject, fail_build, fail_launch, crash or wait on loading one; withhold to
 //                              give none
+//   FAULT_PTX                  binaries look like PTX, and this library is also NVIDIA's assembler: fine,
+//                              fail_assembly, or reject_code or fail_launch for what that makes
+//   FAULT_LOADS                a file to append "ptx" or "code" to for each such binary that is loaded
 //   FAULT_SOURCE               refuse, crash, exit, stop, slow or hog, on compiling a chosen source
 //   FAULT_SOURCE_WITH          the text that chooses a source
 //   FAULT_LARGEST_GROUP        larger groups run out of resources
@@ -28,6 +31,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -80,6 +84,9 @@ void meet_exit(const char* function) {
   std::fputs("started, ", stderr);
 }
 
+constexpr std::string_view ptx_header = "//\n.target sm_90, texmode_independent\n";
+constexpr std::string_view code_header = "code for --gpu-name=sm_90\n";
+
 std::atomic<cl_program> loaded_program;
 thread_local cl_program refused_program;
 
@@ -106,6 +113,12 @@ std::string name_of(cl_kernel kernel) {
   clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr);
   name.resize(name.find('\0'));
   return name;
+}
+
+cl_program program_of(cl_kernel kernel) {
+  cl_program program = nullptr;
+  clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), static_cast<void*>(&program), nullptr);
+  return program;
 }
 
 std::string fault_of(cl_kernel kernel) {
@@ -234,9 +247,21 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl
     std::ofstream("loading") << getpid() << '\n';
     sleep(60);
   }
-  if (setting("FAULT_BINARY") == "reject") {
+  std::string_view binary(reinterpret_cast<const char*>(binaries[0]), sizes[0]);
+  const bool is_code = binary.starts_with(code_header);
+  if (setting("FAULT_BINARY") == "reject" || (is_code && setting("FAULT_PTX") == "reject_code")) {
     *status = CL_INVALID_BINARY;
     return nullptr;
+  }
+  if (!setting("FAULT_PTX").empty()) {
+    std::ofstream(setting("FAULT_LOADS"), std::ios::app) << (is_code ? "code\n" : "ptx\n");
+    binary.remove_prefix(is_code ? code_header.size() : ptx_header.size());
+    const std::size_t size = binary.size();
+    const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+    cl_program program =
+        REAL(clCreateProgramWithBinary)(context, 1, devices, &size, &bytes, statuses, status);
+    loaded_program = is_code ? program : nullptr;
+    return program;
   }
   return loaded_program =
              REAL(clCreateProgramWithBinary)(context, count, devices, sizes, binaries, statuses, status);
@@ -271,14 +296,51 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
 
 cl_int clGetProgramInfo(cl_program program, cl_program_info name, size_t room, void* value, size_t* size) {
   if (name == CL_PROGRAM_BINARY_SIZES && setting("FAULT_BINARY") == "withhold") return CL_OUT_OF_RESOURCES;
-  return REAL(clGetProgramInfo)(program, name, room, value, size);
+  if (setting("FAULT_PTX").empty() || value == nullptr)
+    return REAL(clGetProgramInfo)(program, name, room, value, size);
+  if (name == CL_PROGRAM_BINARIES) {
+    char* rest = std::ranges::copy(ptx_header, *static_cast<char**>(value)).out;
+    return REAL(clGetProgramInfo)(program, name, room, static_cast<void*>(&rest), size);
+  }
+  const cl_int status = REAL(clGetProgramInfo)(program, name, room, value, size);
+  if (name == CL_PROGRAM_BINARY_SIZES) *static_cast<std::size_t*>(value) += ptx_header.size();
+  return status;
 }
+
+// NOLINTBEGIN(readability-identifier-naming)
+int nvPTXCompilerCreate(std::string** compiler, std::size_t size, const char* ptx) {
+  *compiler = new std::string(ptx, size);
+  return 0;
+}
+
+int nvPTXCompilerCompile(std::string* compiler, int /*count*/, const char* const* options) {
+  compiler->replace(0, ptx_header.size(), std::string("code for ") + options[0] + "\n");
+  return setting("FAULT_PTX") == "fail_assembly" ? 1 : 0;
+}
+
+int nvPTXCompilerGetCompiledProgramSize(const std::string* compiler, std::size_t* size) {
+  *size = compiler->size();
+  return 0;
+}
+
+int nvPTXCompilerGetCompiledProgram(const std::string* compiler, char* code) {
+  std::ranges::copy(*compiler, code);
+  return 0;
+}
+
+int nvPTXCompilerDestroy(std::string** compiler) {
+  delete *compiler;
+  return 0;
+}
+// NOLINTEND(readability-identifier-naming)
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
                               const size_t* global, const size_t* local, cl_uint waits, const cl_event* after,
                               cl_event* done) {
   if (loaded_program != nullptr && setting("FAULT_BINARY") == "fail_launch")
     return CL_INVALID_PROGRAM_EXECUTABLE;
+  if (setting("FAULT_PTX") == "fail_launch" && program_of(kernel) == loaded_program)
+    return CL_OUT_OF_RESOURCES;
   const std::string largest = setting("FAULT_LARGEST_GROUP");
   if (!largest.empty() && local != nullptr && local[0] > std::stoul(largest)) return CL_OUT_OF_RESOURCES;
   const std::lock_guard lock(records);
