@@ -141,6 +141,10 @@ class Backend {
   virtual void write(const TensorView& view, const std::byte* host) = 0;
   virtual void read(const TensorView& view, std::byte* host) = 0;
 
+  /// As `write`, for a dense view that nothing else uses. Only later work in the back end's own queue is sure
+  /// to see the values, and `host` must stay until such work has ended.
+  virtual void start_write(const TensorView& view, const std::byte* host) { write(view, host); }
+
   /// The launches that still write the view, or also those that read it. The defaults suit a back end whose
   /// launches have ended when they return.
   virtual Event pending(const TensorView& /*view*/, bool /*with_readers*/) { return {}; }

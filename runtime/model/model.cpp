@@ -4,6 +4,7 @@
 #include "generator/base/names.h"
 #include "generator/layout/tensor_type.h"
 #include "runtime/core/runtime_state.h"
+#include "runtime/core/tensor_view.h"
 #include "runtime/model/host.h"
 #include "runtime/model/model_state.h"
 #include "runtime/model/onnx/file/reader.h"
@@ -107,6 +108,13 @@ std::vector<Array> run_in_place(ModelState& model, const ModelState::Choice& cho
   return results;
 }
 
+Array downloaded(Runtime& runtime, const Tensor& tensor) {
+  const std::size_t bytes = tensor.type().span_bytes();
+  const std::shared_ptr<std::byte[]> memory(new std::byte[bytes]);
+  runtime.read(tensor, memory.get(), bytes);
+  return {tensor.type(), memory.get(), bytes, memory};
+}
+
 std::vector<Array> run_through_device(ModelState& model, const ModelState::Choice& choice,
                                       const std::vector<Array>& arrays) {
   Runtime& runtime = model.runtime;
@@ -114,18 +122,24 @@ std::vector<Array> run_through_device(ModelState& model, const ModelState::Choic
   const auto first_output = borrowed.begin() + std::ssize(arrays);
   std::vector<Tensor> inputs(borrowed.begin(), first_output);
   const std::vector<Tensor> outputs(first_output, borrowed.end());
-  for (std::size_t i = 0; i < arrays.size(); ++i)
-    runtime.write(inputs[i], arrays[i].data(), arrays[i].type().span_bytes());
-  choice.loaded->add_weights(inputs);
-  state_of(runtime).backend->keep_order();
-  choice.plan.enqueue(inputs, outputs);
+  detail::Backend& backend = *state_of(runtime).backend;
   std::vector<Array> results;
-  for (const Tensor& output : outputs) {
-    const std::size_t bytes = output.type().span_bytes();
-    const std::shared_ptr<std::byte[]> memory(new std::byte[bytes]);
-    runtime.read(output, memory.get(), bytes);
-    results.emplace_back(output.type(), memory.get(), bytes, memory);
+  try {
+    // The inputs travel while the host enqueues the launches.
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+      if (!arrays[i].bytes().empty())
+        backend.start_write(view_of(inputs[i]), static_cast<const std::byte*>(arrays[i].data()));
+    }
+    choice.loaded->add_weights(inputs);
+    backend.keep_order();
+    choice.plan.enqueue(inputs, outputs);
+    for (const Tensor& output : outputs) results.push_back(downloaded(runtime, output));
+  } catch (...) {
+    backend.wait_for_queue();
+    throw;
   }
+  // Without a read, the driver might still be reading the caller's arrays.
+  if (std::ranges::all_of(results, &std::string_view::empty, &Array::bytes)) backend.wait_for_queue();
   model.return_tensors(choice, std::move(borrowed));
   return results;
 }

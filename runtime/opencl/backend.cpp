@@ -65,6 +65,9 @@ class DeviceBackend final : public detail::Backend {
   void write(const detail::TensorView& view, const std::byte* host) override {
     write_view(*session_, view, host);
   }
+  void start_write(const detail::TensorView& view, const std::byte* host) override {
+    start_dense_write(*session_, view, host);
+  }
   void read(const detail::TensorView& view, std::byte* host) override { read_view(*session_, view, host); }
 
   Event pending(const detail::TensorView& view, bool with_readers) override {

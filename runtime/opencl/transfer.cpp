@@ -93,6 +93,8 @@ class Transfer {
   void run(const Rectangles& shape, Byte* packed) {
     CommandOrder order(*session_.events, session_.queue(), session_.is_in_order);
     order.add_waits(view_, writes, waits_);
+    // NVIDIA's driver ends a blocking read some 60 µs sooner than it signals an event.
+    blocks_ = !writes && shape.offsets.size() == 1 && shape.rows == 1 && waits_.empty();
     cl_int status = CL_SUCCESS;
     for (const std::size_t offset : shape.offsets) {
       if (status == CL_SUCCESS) status = enqueue_rectangle(shape, offset, packed);
@@ -131,8 +133,8 @@ class Transfer {
     const std::size_t last = shape.rows - 1;
     return enqueue([&](cl_event* done) {
       return choose(clEnqueueWriteBuffer, clEnqueueReadBuffer)(
-          queue, buffer, CL_FALSE, offset + last * shape.pitch, shape.width, packed + last * shape.width,
-          waits_.size(), waits_.data(), done);
+          queue, buffer, blocks_ ? CL_TRUE : CL_FALSE, offset + last * shape.pitch, shape.width,
+          packed + last * shape.width, waits_.size(), waits_.data(), done);
     });
   }
 
@@ -140,8 +142,8 @@ class Transfer {
   template <typename Command>
   cl_int enqueue(const Command& command) {
     cl::Event done;
-    const cl_int status = session_.with_retry([&] { return command(&done()); });
-    if (status != CL_SUCCESS) return status;
+    const cl_int status = session_.with_retry([&] { return command(blocks_ ? nullptr : &done()); });
+    if (status != CL_SUCCESS || blocks_) return status;
     last_ = std::move(done);
     waits_.clear();
     if (!session_.is_in_order) waits_.add_from_same_queue(last_());
@@ -154,6 +156,7 @@ class Transfer {
   const detail::TensorView& view_;
   WaitList waits_;
   cl::Event last_;
+  bool blocks_ = false;
 };
 
 /// Gives all the elements that share a place the value of the last.
@@ -184,6 +187,14 @@ void write_view(const Session& session, const detail::TensorView& view, const st
   const auto packed = std::make_unique_for_overwrite<std::byte[]>(shape.packed_bytes());
   detail::copy_to_strided(shape.packed, packed.get(), host);
   transfer.run(shape, packed.get());
+}
+
+void start_dense_write(const Session& session, const detail::TensorView& view, const std::byte* host) {
+  require(session.with_retry([&] {
+    return clEnqueueWriteBuffer(session.queue(), view.storage.native, CL_FALSE, view.offset,
+                                view.end - view.begin, host, 0, nullptr, nullptr);
+  }),
+          "write to a buffer");
 }
 
 void read_view(const Session& session, const detail::TensorView& view, std::byte* host) {
