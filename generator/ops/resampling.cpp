@@ -115,6 +115,14 @@ class Weigher {
   struct Tap {
     ValueId index;
     ValueId weight;
+    /// Where a named axis turns out to be kept, a neighbour's infinity must not reach the sum as a NaN.
+    ValueId is_left_out = flow::none;
+
+    ValueId weigh(flow::Builder& flow, ValueId value) const {
+      const ValueId term = flow.apply("term", ir::Op::mul, {value, weight});
+      if (is_left_out == flow::none) return term;
+      return flow.apply("term", ir::Op::select, {is_left_out, flow.number(DType::f32, -0.0), term});
+    }
   };
 
   /// Each tap by itself, for a filter that does not widen.
@@ -130,7 +138,8 @@ class Weigher {
                                            : remainder_of(static_cast<double>(tap), fraction_);
         weight = tap == 0 || tap == 1 ? inner_cubic(distance) : outer_cubic(distance);
       }
-      taps.push_back({arithmetic_.index(wanted), unless_excluded(weight, wanted)});
+      taps.push_back(
+          {arithmetic_.index(wanted), unless_excluded(weight, wanted), tap == 0 ? flow::none : is_kept()});
     }
     if (!filter_.excludes_outside) return taps;
     ValueId total = taps[0].weight;
@@ -152,11 +161,20 @@ class Weigher {
       distance = scaled(distance, {smaller(grown, given), given});
     const ValueId weight = unless_excluded(weight_at(distance), wanted);
     const ValueId total = flow::reduce_taps(flow_, "total", ir::Op::reduce_sum, weight, {tap_axis});
-    return {arithmetic_.index(wanted), flow_.apply("weight", ir::Op::div, {weight, total})};
+    Tap taps{arithmetic_.index(wanted), flow_.apply("weight", ir::Op::div, {weight, total})};
+    if (axis_.is_kept == 0) return taps;
+    const ValueId is_centre = flow_.apply("is_centre", ir::Op::equal, {tap, real(0)});
+    taps.is_left_out = flow_.apply("is_left_out", ir::Op::select,
+                                   {is_centre, flow_.constant("no", DType::boolean, 0), is_kept()});
+    return taps;
   }
 
  private:
   ValueId real(double value) const { return flow_.number(DType::f32, value); }
+  ValueId is_kept() const {
+    if (axis_.is_kept == 0) return flow::none;
+    return flow_.apply("is_kept", ir::Op::equal, {arithmetic_.number(axis_.is_kept), arithmetic_.number(1)});
+  }
   ValueId plus(ValueId value, double more) const {
     return flow_.apply("weight", ir::Op::add, {value, real(more)});
   }
@@ -222,7 +240,7 @@ ValueId blend(OpContext& op, const std::vector<ResizedAxis>& axes,
   for (const Weigher::Tap& tap : taps[chosen.size()]) {
     std::vector<ValueId> further = chosen;
     further.push_back(tap.index);
-    const ValueId term = flow.apply("term", ir::Op::mul, {blend(op, axes, taps, further), tap.weight});
+    const ValueId term = tap.weigh(flow, blend(op, axes, taps, further));
     sum = sum == flow::none ? term : flow.apply("blend", ir::Op::add, {sum, term});
   }
   return sum;
@@ -236,19 +254,19 @@ ValueId sum_over_taps(OpContext& op, const std::vector<ResizedAxis>& axes, const
   const int rank = count_of(dims) + count_of(axes);
   std::vector<int> tap_axes;
   std::vector<ValueId> indices;
-  std::vector<ValueId> weights;
+  std::vector<Weigher::Tap> weighers;
   for (const ResizedAxis& axis : axes) {
-    const Weigher::Tap taps =
-        Weigher(flow, axis, filter, rank).taps_along(tap_axes.emplace_back(count_of(dims)));
+    Weigher::Tap taps = Weigher(flow, axis, filter, rank).taps_along(tap_axes.emplace_back(count_of(dims)));
     dims.push_back(2 * Weigher::reach(axis, filter));
     indices.push_back(taps.index);
     // A table of the weights is larger than a line of the input, so it pays only where many lines share it.
     flow::Dims lines = op.inputs()[0].dims;
     lines[axis.axis] = 1;
-    weights.push_back(surely_below(product_of(lines), many_lines) ? taps.weight : flow.pin(taps.weight));
+    if (!surely_below(product_of(lines), many_lines)) taps.weight = flow.pin(taps.weight);
+    weighers.push_back(taps);
   }
   ValueId terms = sample(op, axes, dims, indices);
-  for (const ValueId weight : weights) terms = flow.apply("term", ir::Op::mul, {terms, weight});
+  for (const Weigher::Tap& taps : weighers) terms = taps.weigh(flow, terms);
   return flow.reshape(flow::reduce_taps(flow, "blend", ir::Op::reduce_sum, terms, tap_axes),
                       op.outputs()[0].dims);
 }

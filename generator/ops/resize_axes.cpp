@@ -182,6 +182,12 @@ std::vector<ResizedAxis> read_resized_axes(OpContext& op) {
     const bool is_whole = crop.start == 0 && crop.end == crop.denominator;
     // A scale other than 1 shifts the places even where it leaves the extent.
     if (is_whole && axis.to == axis.from && axis.scale.numerator == axis.scale.denominator) continue;
+    const auto gap = [](const Extent& left, const Extent& right) {
+      return excess(left - right) + excess(right - left);
+    };
+    const auto& [grown, given] = axis.scale;
+    if (is_whole && may_equal(axis.to, axis.from) && may_equal(grown, given))
+      axis.is_kept = excess(1 - gap(axis.to, axis.from) - gap(grown, given));
     axis.places = places_of(axis, coordinates, crop);
     axis.extrapolates =
         std::min(crop.start, crop.end) < 0 || std::max(crop.start, crop.end) > crop.denominator;

@@ -26,6 +26,8 @@ struct ResizedAxis {
   Places places = {};
   /// Whether some places may lie outside the input, and get the extrapolation value.
   bool extrapolates = false;
+  /// With named extents: 1 in the launches that leave the axis as it is, and else 0.
+  Extent is_kept = 0;
 };
 
 /// Reads the attributes that give the geometry, and sets the output. Axes that do not change are left out.

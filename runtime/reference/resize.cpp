@@ -182,6 +182,8 @@ Array interpolated(const Call& call, const std::vector<Stretch>& stretches, cons
   for (const Stretch& s : stretches) terms *= taps.emplace_back(weigh_neighbours(call, s, indices, weights));
   const auto add_sums = [&](const Reals& x, const Reals& w, Reals& y) {
     Dims dims = call[0].dims();
+    // With names, even axes that stay are weighed, so this is arithmetic and not a move.
+    if (stretches.empty()) y = x;
     const Reals* given = &x;
     for (std::size_t pass = 0, first = 0; pass < stretches.size(); ++pass) {
       const Stretch& s = stretches[pass];
@@ -229,7 +231,7 @@ Array resize(const Call& call) {
   for (Stretch& s : stretches) {
     for (std::int64_t i = 0; i < s.to; ++i) s.places.push_back(place_of(s, coordinates, i));
   }
-  const bool interpolates = call.attributes.value("mode", "nearest") != "nearest" && !stretches.empty();
+  const bool interpolates = call.attributes.value("mode", "nearest") != "nearest";
   Array y = interpolates ? interpolated(call, stretches, type) : call[0];
   for (const Stretch& s : stretches) {
     if (!interpolates) y = nearest_along(y, s, call.attributes.value("nearest", "round_prefer_floor"));

@@ -49,6 +49,17 @@ TEST(Named, AKernelTakesAnOffsetOfMinusOne) {
   EXPECT_THAT(ints_of(padded, {counting({1, 2})}), ElementsAre(1, 1, 2, 2, 1, 1, 2, 2));
 }
 
+TEST(Named, AResizeKeepsAnInfinityInItsOwnRow) {
+  Runtime& rt = shared_runtime();
+  const float infinity = std::numeric_limits<float>::infinity();
+  const Tensor x = rt.upload<float>({DType::f32, {2, 2}}, {1, 3, infinity, infinity});
+  for (const bool antialias : {false, true}) {
+    const Op resize = op::resize({.shape = {2, 1}, .mode = Interpolation::linear, .antialias = antialias});
+    const Descriptor named = Descriptor::of(resize, {TensorType::named(DType::f32, {"rows", 2})});
+    EXPECT_EQ(rt.download<float>(rt.run(named, {x})[0])[0], 2);
+  }
+}
+
 TEST(Named, AGatherReportsItsBoundAndReadsNothingFromAnEmptyTable) {
   Runtime& rt = shared_runtime();
   const Plan plan = rt.compile(Descriptor::gather(ints({"rows", "width"}), ints({2})));

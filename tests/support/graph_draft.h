@@ -43,6 +43,9 @@ class GraphDraft {
   /// Returns the first result. Drops a node whose result would be too large.
   std::optional<Operand> add(nlohmann::json node, const std::vector<Operand>& inputs);
   bool is_graph() const { return reuses_; }
+  bool has_node(std::string_view type) const {
+    return std::ranges::any_of(nodes_, [&](const nlohmann::json& node) { return node["type"] == type; });
+  }
   std::size_t node_count() const { return nodes_.size(); }
 
   RandomCase as_op();

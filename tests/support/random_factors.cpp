@@ -63,6 +63,8 @@ Made sliced(const Wanted& wanted) {
 }
 
 Made repeated(const Wanted& wanted) {
+  // If both factors repeat, a sum's roundings all go one way, and the reference expects them to cancel.
+  if (is_float(wanted.type.dtype) && wanted.g.has_node("broadcast")) return {};
   return wanted.g.add({{"type", "broadcast"}, {"shape", wanted.type.dims}}, {wanted.source(1)});
 }
 
