@@ -130,6 +130,11 @@ Extent parse_extent(std::string_view text, const std::function<Extent(std::strin
   return FormulaReader(text, meaning).read();
 }
 
+Extent parse_written_extent(std::string_view text) {
+  const std::function<Extent(std::string)> meaning = Extent::named;
+  return FormulaReader(text, meaning).read();
+}
+
 std::string spell_terms(const Extent& extent, const std::function<std::string(const Extent::Atom&)>& atom,
                         std::string_view times) {
   std::string text;

@@ -17,6 +17,8 @@ class KnownProducts {
   Schedule schedule(const ir::Family& family, const Schedule& hint);
   std::vector<SmallProduct> small_schedules(const ir::Family& family, const Schedule& hint);
 
+  std::size_t count() const { return products_.size(); }
+
  private:
   struct Product {
     std::vector<ir::Loop> loops;

@@ -38,7 +38,7 @@ void to_json(nlohmann::json& json, const Extent& extent) {
 }
 
 void from_json(const nlohmann::json& json, Extent& extent) {
-  extent = json.is_string() ? parse_extent(json.get<std::string>())
+  extent = json.is_string() ? parse_written_extent(json.get<std::string>())
                             : stored_number(json, std::numeric_limits<std::int64_t>::min());
 }
 

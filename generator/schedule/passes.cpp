@@ -227,20 +227,24 @@ class Planner {
   }
 
   void add_contraction_variants(Pass pass, const Schedule& hint) {
+    // A model of many distinct layers would take too long to compile with every variant of each.
+    constexpr std::size_t many_products = 12;
     const Extent outputs = work_of(pass);
-    Extent is_taken = 0;
-    if (!pass.schedule.is_serial()) {
-      for (const auto& [schedule, most_outputs] : products_.small_schedules(*pass.family, hint)) {
-        if (schedule == pass.schedule) continue;
-        Pass variant = pass;
-        variant.schedule = schedule;
-        variant.is_needed = excess(1 - excess(outputs - most_outputs) - needs_wide_indices(pass) - is_taken);
-        variant.is_wide = false;
-        is_taken += variant.is_needed;
-        add_contraction(std::move(variant), most_outputs);
-      }
+    std::vector<SmallProduct> small;
+    if (!pass.schedule.is_serial()) small = products_.small_schedules(*pass.family, hint);
+    const bool is_frugal = !small.empty() && products_.count() > many_products;
+    if (is_frugal) small.erase(small.begin(), small.end() - 1);
+    FirstThatFits variants;
+    for (const auto& [schedule, most_outputs] : small) {
+      if (schedule == pass.schedule) continue;
+      Pass variant = pass;
+      variant.schedule = schedule;
+      variant.is_needed = variants.add(excess(outputs - most_outputs) + needs_wide_indices(pass));
+      variant.is_wide = false;
+      add_contraction(std::move(variant), most_outputs);
     }
-    pass.is_needed = 1 - is_taken;
+    pass.is_needed = variants.rest();
+    if (is_frugal) pass.is_wide = true;
     add_contraction(std::move(pass), ample(outputs));
   }
 
@@ -266,13 +270,12 @@ class Planner {
   void add_variants(Pass pass, const Schedule& hint) {
     if (pass.schedule.skeleton == Skeleton::contraction)
       return add_contraction_variants(std::move(pass), hint);
-    Extent is_taken = 0;
+    FirstThatFits variants;
     const auto add = [&](Pass variant, Extent misfit) {
       misfit +=
           misfit_of_held_rows(*variant.family, variant.schedule).value_or(0) + needs_wide_indices(variant);
-      variant.is_needed = excess(1 - misfit - is_taken);
+      variant.is_needed = variants.add(misfit);
       variant.is_wide = false;
-      is_taken += variant.is_needed;
       result_.passes.push_back(std::move(variant));
     };
 
@@ -307,7 +310,7 @@ class Planner {
       add(std::move(variant), holds ? 0 : *misfit);
       if (holds) pass.is_wide = true;
     }
-    pass.is_needed = 1 - is_taken;
+    pass.is_needed = variants.rest();
     result_.passes.push_back(std::move(pass));
   }
 

@@ -16,6 +16,22 @@ struct Variant {
   Extent misfit;
 };
 
+/// Gives variants their conditions, each of which is 1 in the launches that need it, and else 0.
+class FirstThatFits {
+ public:
+  Extent add(const Extent& misfit) {
+    // No condition is made of the earlier ones, or each would be twice as long as the last.
+    Extent is_needed = excess(1 - misfit - fitting_);
+    fitting_ += excess(1 - misfit);
+    return is_needed;
+  }
+  /// Where none of them fits.
+  Extent rest() const { return excess(1 - fitting_); }
+
+ private:
+  Extent fitting_ = 0;
+};
+
 /// The family for the sizes at which its dense loop is made of whole words, if only the launch can tell.
 std::optional<Variant> in_whole_words(const ir::Family& family);
 
