@@ -24,6 +24,15 @@ bool is_one_to_one(const flow::Flow& flow, const flow::Value& value) {
   return value.operands.size() == 1 && product_of(dims) == product_of(value.dims);
 }
 
+/// Such as a residual sum, whose result takes the place of two tensors.
+bool joins_tensors(const flow::Flow& flow, const flow::Value& value) {
+  const auto is_tensor = [&](ValueId operand) {
+    const flow::Value& given = flow.values[operand];
+    return given.kind != Kind::constant && (given.kind != Kind::view || is_one_to_one(flow, given));
+  };
+  return std::ranges::count_if(value.operands, is_tensor) > 1;
+}
+
 }  // namespace
 
 std::vector<ValueId> find_epilogue_ends(const flow::Flow& flow,
@@ -47,7 +56,8 @@ std::vector<ValueId> find_epilogue_ends(const flow::Flow& flow,
       const bool is_written = outputs[id] != flow::none || value.is_pinned;
       // A reader can widen a value or follow a view by itself.
       const bool gains =
-          value.kind == Kind::scalar && bytes_of(value.type) <= bytes_of(flow.values[end].type);
+          value.kind == Kind::scalar &&
+          bytes_of(value.type) <= bytes_of(flow.values[end].type) * (joins_tensors(flow, value) ? 2 : 1);
       if (open.empty() && (gains || is_written)) end = id;
       if (is_written) break;
       open.insert(consumers[id].begin(), consumers[id].end());

@@ -59,7 +59,31 @@ ValueId row_end(const flow::Flow& flow, const std::vector<std::vector<ValueId>>&
   return covered > 1 ? end : flow::none;
 }
 
+/// The arithmetic that joins the sums of a mean, if the reduction is one of those.
+ValueId joint_result(const flow::Flow& flow, ValueId start) {
+  const flow::Value& own = flow.values[start];
+  const auto is_in_node = [&](ValueId id) {
+    return id >= 0 && id < count_of(flow.values) && flow.values[id].origin == own.origin;
+  };
+  ValueId id = start;
+  while (is_in_node(id - 1)) --id;
+  ValueId end = flow::none;
+  int sums = 0;
+  for (; is_in_node(id); ++id) {
+    const flow::Value& value = flow.values[id];
+    if (value.kind == Kind::reduce) sums += value.dims == own.dims ? 1 : 0;
+    if (value.kind == Kind::scalar) end = id;
+  }
+  const bool joins = sums > 1 && end > start && product_of(flow.values[end].dims) == product_of(own.dims);
+  return joins ? end : flow::none;
+}
+
 }  // namespace
+
+ValueId end_to_store(const flow::Flow& flow, const std::vector<ValueId>& row_ends, ValueId id) {
+  const bool is_lone = row_ends[id] == flow::none && flow.values[id].op == ir::Op::reduce_sum;
+  return is_lone && flow.values[id].origin != flow::none ? joint_result(flow, id) : row_ends[id];
+}
 
 std::vector<ValueId> find_row_ends(const flow::Flow& flow,
                                    const std::vector<std::vector<ValueId>>& consumers) {

@@ -12,4 +12,8 @@ namespace kiln::fuse {
 std::vector<flow::ValueId> find_row_ends(const flow::Flow& flow,
                                          const std::vector<std::vector<flow::ValueId>>& consumers);
 
+/// The value's row end, or the result of the mean whose sum it is; else `none`.
+flow::ValueId end_to_store(const flow::Flow& flow, const std::vector<flow::ValueId>& row_ends,
+                           flow::ValueId id);
+
 }  // namespace kiln::fuse

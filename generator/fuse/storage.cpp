@@ -1,5 +1,7 @@
 #include "generator/fuse/storage.h"
 
+#include "generator/fuse/row_ends.h"
+
 namespace kiln::fuse {
 
 Storage::Storage(const Survey& survey) : survey_(survey), reasons_(survey.flow.values.size()) {
@@ -25,7 +27,8 @@ void Storage::store_obstacle(flow::ValueId id, flow::ValueId root) {
   const flow::Value& value = survey_.flow.values[id];
   if (value.kind == flow::Kind::reshape && survey_.strides(value.operands[0]).empty())
     return store(value.operands[0]);
-  const flow::ValueId end = value.is_product ? survey_.epilogue_ends[id] : survey_.row_ends[id];
+  const flow::ValueId end =
+      value.is_product ? survey_.epilogue_ends[id] : end_to_store(survey_.flow, survey_.row_ends, id);
   store(end != flow::none && end < root && !is_stored(end) ? end : id);
 }
 

@@ -113,6 +113,20 @@ TEST(Layers, AMatrixProductIsOneRegionWithItsNeighbours) {
   }
 }
 
+TEST(Layers, AResidualSumInAWiderTypeJoinsItsProduct) {
+  const Descriptor descriptor = layer(op::matmul(), {{f16, {64, 96}}, {f16, {96, 96}}},
+                                      {then(op::cast(f32)), add_residual, then(op::softmax())});
+  const ir::Program& program = state_of(descriptor).program();
+  ASSERT_EQ(program.regions.size(), 2);
+  EXPECT_EQ(ir::buffers_of(program.regions[0]).size(), 4);
+}
+
+TEST(Layers, AMeanBeforeAProductIsOneRegion) {
+  const Step mean = then(op::reduce_mean({.axes = {2, 3}, .keep_dims = false}));
+  const Descriptor head = layer(op::matmul(), {{f16, {32, 512, 7, 7}}, {f16, {512, 100}}}, {}, mean);
+  EXPECT_EQ(state_of(head).program().regions.size(), 2);
+}
+
 TEST(Layers, AQuantizedLayerIsOneRegionOnBytes) {
   const auto with_input = [](const Op& op, const TensorType& type) -> Step {
     return [=](Graph& graph, const Graph::Value& value) {
