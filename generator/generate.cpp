@@ -21,6 +21,7 @@ std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
     case Skeleton::reduce: return emit::reduce(kernel, family);
     case Skeleton::window: return emit::window(kernel, family);
     case Skeleton::contraction: return emit::contraction(kernel, family);
+    case Skeleton::algorithm: return emit::algorithm(kernel, family);
     case Skeleton::any: break;
   }
   fail(ErrorCode::internal, "a pass has no skeleton");

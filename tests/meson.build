@@ -18,7 +18,7 @@ endif
 test_support_dep = declare_dependency(
   link_with: static_library('kiln-test-support',
     files('support/graph_draft.cpp', 'support/naming.cpp', 'support/random_case.cpp', 'support/random_factors.cpp',
-      'support/random_graph.cpp', 'support/random_layers.cpp'),
+      'support/random_algorithms.cpp', 'support/random_graph.cpp', 'support/random_layers.cpp'),
     link_with: skeleton_cases_lib,
     dependencies: generator_dep,
     override_options: ['optimization=1']),
@@ -42,6 +42,7 @@ common_tests = static_library('kiln-common-tests',
   override_options: ['optimization=1'])
 graph_tests = static_library('kiln-graph-tests',
   files(
+    'device/algorithm_values_test.cpp',
     'device/exactness_test.cpp',
     'device/graph_values_test.cpp',
     'device/named_test.cpp',

@@ -46,7 +46,7 @@ endif
 subdir('onnx')
 
 skeleton_cases_lib = static_library('kiln-skeleton-cases',
-  files('tuning/device_cases.cpp', 'tuning/product_cases.cpp', 'tuning/skeleton_cases.cpp'),
+  files('tuning/algorithm_cases.cpp', 'tuning/device_cases.cpp', 'tuning/product_cases.cpp', 'tuning/skeleton_cases.cpp'),
   dependencies: generator_dep,
   override_options: ['optimization=0'])
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "generator/base/arithmetic.h"
+#include "generator/base/dtype.h"
 #include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
 

@@ -143,6 +143,13 @@ std::string Scalars::binary(Op op, DType dtype, const std::string& left, const s
       if (!is_real && is_serial() && kernel_.schedule().skeleton == Skeleton::window)
         return integer_helper("larger");
       return is_real ? fmt::format("(isnan({0}) | ({0} > {1})) ? {0} : {1}", left, right) : call("max");
+    case Op::remainder: return call("fmod");
+    case Op::bit_and: return infix("&");
+    case Op::bit_or: return infix("|");
+    case Op::bit_xor: return infix("^");
+    // OpenCL takes the count modulo the bits.
+    case Op::shift_left: return fmt::format("{} < {} ? {} : 0", right, 8 * bytes_of(dtype), infix("<<"));
+    case Op::shift_right: return fmt::format("{} < {} ? {} : 0", right, 8 * bytes_of(dtype), infix(">>"));
     // Compilers warn of an integer that is compared with itself.
     case Op::less: return left == right ? fmt::format("((void){}, 0)", left) : infix_compare("<");
     case Op::equal:
@@ -162,6 +169,8 @@ std::string Scalars::function(Op op, const std::string& value) const {
     case Op::log: return call("log");
     case Op::sqrt: return call(helper("square_root"));
     case Op::rsqrt: return binary(Op::div, DType::f32, "1", function(Op::sqrt, value));
+    case Op::sin: return call("sin");
+    case Op::cos: return call("cos");
     case Op::erf: return call("erf");
     case Op::tanh: return call(helper("bounded_tanh"));
     case Op::sigmoid: return call(helper("sigmoid"));

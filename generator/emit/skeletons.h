@@ -15,6 +15,7 @@ std::string tile(Kernel& kernel, const ir::Family& family);
 std::string reduce(Kernel& kernel, const ir::Family& family);
 std::string window(Kernel& kernel, const ir::Family& family);
 std::string contraction(Kernel& kernel, const ir::Family& family);
+std::string algorithm(Kernel& kernel, const ir::Family& family);
 
 /// Spreads a kernel's check of this number over the grid that it has.
 std::string check(Kernel& kernel, const ir::Family& family, int number);

@@ -129,7 +129,7 @@ std::string tile(Kernel& kernel, const ir::Family& family) {
   const int row_loop = shape.row_loop;
   kernel.size("LANES", schedule.lanes);
 
-  const std::optional<ir::Scatter> scatter = tile_scatter(family, shape, schedule.stage);
+  const std::optional<ir::FillAndMarks> scatter = tile_scatter(family, shape, schedule.stage);
   const ir::Family computed = scatter ? ir::Family{{scatter->marks}} : family;
   const Nest whole(kernel, family);
   Nest nest(kernel, computed, scatter ? "MARK_" : "");

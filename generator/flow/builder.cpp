@@ -313,6 +313,17 @@ ValueId Builder::interleave(ValueId phases, const Dims& whole_rounds, const Dims
   return trimmed;
 }
 
+ValueId Builder::walk(std::string_view name, std::uint64_t algorithm, DType type, Dims dims, Walk layout,
+                      const std::vector<WalkOperand>& operands) {
+  Value value{Kind::walk, type, std::move(dims), {}, name, ir::Op::algorithm, algorithm};
+  for (const WalkOperand& operand : operands) {
+    value.operands.push_back(operand.value);
+    layout.operand_axes.push_back(operand.axes);
+  }
+  value.walk = std::make_shared<const Walk>(std::move(layout));
+  return pin(append(std::move(value)));
+}
+
 ValueId Builder::pin(ValueId value) {
   if ((*this)[value].kind == Kind::constant) value = copy(value);
   flow_.values[value].is_pinned = true;
@@ -323,7 +334,11 @@ Flow Builder::finish(const std::vector<ValueId>& results, std::vector<ValueType>
   std::set<ValueId> taken;
   for (const ValueId result : results) {
     origin_ = (*this)[result].origin;
-    const bool is_free = (*this)[result].kind != Kind::input && taken.insert(result).second;
+    // An algorithm writes densely.
+    const bool needs_copy =
+        (*this)[result].kind == Kind::input ||
+        ((*this)[result].kind == Kind::walk && !outputs[flow_.results.size()].strides.empty());
+    const bool is_free = !needs_copy && taken.insert(result).second;
     flow_.results.push_back(is_free ? result : copy(result));
   }
   flow_.outputs = std::move(outputs);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,7 @@ enum class Kind {
   concat,    ///< Along `axis`. No operand is empty.
   scalar,    ///< `op` on the operands, which all have these dims.
   reduce,    ///< `op` over the operand's `axes`, which the result lacks.
+  walk,      ///< The algorithm in `bits`, as `walk` lays it out. It is always stored.
 };
 
 /// Where a view reads along one axis of its operand: offset + step * (its own index along `axis`), plus
@@ -46,6 +48,19 @@ struct Source {
   bool is_bounded = false;
 };
 
+/// The loop that runs along an operand's axis. With an outer one too, the two count as digits.
+struct Along {
+  int loop;
+  int outer = none;
+};
+
+/// The loops of one of ir/algorithms.h, and how each operand and the result lie in them.
+struct Walk {
+  Dims loops;
+  Extents result_strides;
+  std::vector<std::vector<Along>> operand_axes = {};
+};
+
 struct Value {
   Kind kind = Kind::constant;
   DType type = DType::f32;
@@ -60,6 +75,7 @@ struct Value {
   Dims starts = {};  ///< Where each operand of a concat begins.
   ir::Requantization requantization = {};
   Extent amount = {};
+  std::shared_ptr<const Walk> walk = {};
   /// A rounding to f16 or bf16 that a consumer in the same kernel may skip.
   bool is_optional = false;
   /// It is always written to memory.

@@ -8,6 +8,7 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/flow/reductions.h"
+#include "generator/ir/algorithms.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/contraction.h"
 
@@ -48,8 +49,11 @@ double operation_cost(Op op) {
     case Op::exp:
     case Op::log:
     case Op::sigmoid: return 10;
+    case Op::sin:
+    case Op::cos:
     case Op::erf:
     case Op::tanh: return 16;
+    case Op::remainder:
     case Op::pow: return 40;
     default: return 1;
   }
@@ -65,7 +69,7 @@ struct Repeats {
 Repeats count_repeats(const flow::Flow& flow, const std::vector<Draft>& drafts) {
   Repeats repeats{std::vector<double>(flow.values.size()), std::vector<bool>(flow.values.size())};
   for (const Draft& draft : drafts) {
-    if (ir::is_copy(draft.region)) continue;
+    if (ir::is_algorithm(draft.region) || ir::is_copy(draft.region)) continue;
     const ir::Region region = ir::normalized(draft.region);
     const ir::Family family{{region}};
     const int loops = count_of(region.loops);
@@ -161,7 +165,8 @@ bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts,
     const bool is_free = storage.reason(id) == Reason::none || storage.reason(id) == Reason::spilled;
     const bool is_reused = value.kind == Kind::scalar && survey.consumers[id].size() > 1 && spans_stages[id];
     const bool shares = is_free && is_reused && (sources[id].size() > 1 || follows_another);
-    is_handed_on[id] = is_reused || (follows_another && value.kind != Kind::reduce);
+    is_handed_on[id] =
+        is_reused || (follows_another && value.kind != Kind::reduce && value.kind != Kind::walk);
     if (shares) storage.store(id, Reason::shared);
     stored_any |= shares;
     if (shares || !is_free || value.kind == Kind::reduce || value.kind == Kind::concat) sources[id] = {id};

@@ -11,6 +11,7 @@
 #include "generator/fuse/cost.h"
 #include "generator/fuse/cover.h"
 #include "generator/fuse/merge.h"
+#include "generator/ir/algorithms.h"
 #include "generator/ir/family.h"
 
 namespace kiln::fuse {
@@ -168,7 +169,9 @@ std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> draf
   // A node that computes something is no part of a region that only looks at its result.
   std::set<int> computing;
   for (const flow::Value& value : flow.values) {
-    if (value.kind == flow::Kind::reduce || value.kind == flow::Kind::concat) computing.insert(value.origin);
+    if (value.kind == flow::Kind::reduce || value.kind == flow::Kind::concat ||
+        value.kind == flow::Kind::walk)
+      computing.insert(value.origin);
   }
   std::vector<ir::Region> regions;
   for (Draft& draft : drafts) {
@@ -206,7 +209,8 @@ ir::Program lower(const flow::Flow& flow) {
 
   ir::Program program;
   const std::vector<int> buffers = place_values(survey, layout, program);
-  program.regions = finished(flow, std::move(layout.regions), buffers);
+  for (ir::Region& region : finished(flow, std::move(layout.regions), buffers))
+    (ir::is_algorithm(region) ? program.algorithms : program.regions).push_back(std::move(region));
   program.checks = finished(flow, std::move(layout.checks), buffers);
   program.stages = layout.stages;
   return program;

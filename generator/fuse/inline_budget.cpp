@@ -13,7 +13,11 @@ std::vector<std::optional<InlineBudget>> find_inline_budgets(const flow::Flow& f
   for (flow::ValueId id = 0; id < count_of(flow.values); ++id) {
     const flow::Value& value = flow.values[id];
     int nodes = 1 + 4 * static_cast<int>(std::ranges::count(value.sources, true, &flow::Source::is_bounded));
-    if (value.kind == flow::Kind::input) inputs[id] = {id};
+    if (value.kind == flow::Kind::input || value.kind == flow::Kind::walk) {
+      inputs[id] = {id};
+      inline_budgets[id] = InlineBudget{1, 1};
+      continue;
+    }
     for (const flow::ValueId operand : value.operands) {
       nodes += inline_budgets[operand].value_or(largest_inline_budget).nodes;
       if (nodes <= largest_inline_budget.nodes)

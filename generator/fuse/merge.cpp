@@ -6,6 +6,7 @@
 #include <set>
 
 #include "generator/base/arithmetic.h"
+#include "generator/ir/algorithms.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/edits.h"
 
@@ -81,7 +82,7 @@ void append_step(Draft& host, const Draft& incoming, const Fit& fit, std::int64_
 
 /// A kernel holds the tables of one requantization, or the tiles of one matrix product.
 bool runs_alone(const ir::Region& region) {
-  if (ir::find_node(region, ir::Op::requantize)) return true;
+  if (ir::find_node(region, ir::Op::requantize) || ir::is_algorithm(region)) return true;
   const std::optional<ir::NodeId> sum = ir::find_node(region, ir::Op::reduce_sum);
   return sum && region.body[*sum].bits == ir::product_sum;
 }
@@ -139,6 +140,10 @@ std::vector<Draft> merge_stage(std::vector<Draft> drafts) {
   std::map<int, std::vector<std::size_t>> hosts_by_buffer;
   std::optional<std::size_t> last_host;
   for (Draft& draft : drafts) {
+    if (ir::is_algorithm(draft.region)) {
+      merged.push_back(std::move(draft));
+      continue;
+    }
     const std::set<int> buffers = ir::buffers_of(draft.region);
     std::set<std::size_t> hosts;
     for (const int buffer : buffers)

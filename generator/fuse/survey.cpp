@@ -45,11 +45,11 @@ std::vector<bool> deciding_values(const flow::Flow& flow) {
     const auto is_one_of = [&](std::initializer_list<Op> ops) {
       return std::ranges::count(ops, value.op) > 0;
     };
-    const bool jumps =
-        is_one_of({Op::floor, Op::ceil, Op::round}) || (!is_float(value.type) && value.op != Op::constant);
+    const bool jumps = is_one_of({Op::floor, Op::ceil, Op::round, Op::remainder}) ||
+                       (!is_float(value.type) && value.op != Op::constant);
     // The last bits of these are the device's own anyway.
-    const bool blurs =
-        is_one_of({Op::exp, Op::log, Op::erf, Op::tanh, Op::sigmoid, Op::reduce_sum, Op::reduce_prod});
+    const bool blurs = is_one_of({Op::exp, Op::log, Op::sin, Op::cos, Op::algorithm, Op::erf, Op::tanh,
+                                  Op::sigmoid, Op::reduce_sum, Op::reduce_prod});
     if (!jumps && (blurs || !decides[id])) continue;
     for (const ValueId operand : value.operands) decides[operand] = true;
   }

@@ -63,6 +63,51 @@ std::optional<Draft> Tracer::trace_store(ValueId root) & {
   return finish();
 }
 
+std::optional<Draft> Tracer::trace_walk(ValueId root) & {
+  root_ = root;
+  may_reduce_ = false;
+  const flow::Value& value = flow_.values[root];
+  ir::Node algorithm{value.op, value.type, std::string(value.name), {}, {}, value.bits};
+  for (std::size_t position = 0; position < value.operands.size(); ++position) {
+    std::vector<Place> axes;
+    for (const auto& [loop, outer] : value.walk->operand_axes[position]) {
+      Place& index = axes.emplace_back(domain_.zero());
+      if (domain_.loops[loop].extent != 1) index.strides[loop] = 1;
+      if (outer != flow::none && domain_.loops[outer].extent != 1)
+        index.strides[outer] = domain_.loops[loop].extent;
+    }
+    const NodeId id = trace_element(value.operands[position], axes, true);
+    const auto is_plain = [](const ir::Node& node) {
+      return node.op == ir::Op::constant || node.op == ir::Op::extent ||
+             (node.op == ir::Op::load && ir::inputs_of(node).empty());
+    };
+    if (is_stopped_ || !is_plain(draft_.region.body[id])) {
+      stop({.culprit = beneath_views(value.operands[position])});
+      return std::nullopt;
+    }
+    algorithm.operands.push_back(id);
+  }
+  const NodeId result = append(std::move(algorithm));
+  draft_.evaluations.emplace_back(root, result);
+  append({ir::Op::store, value.type, "store", {result}, {root, 0, value.walk->result_strides}});
+  return finish();
+}
+
+/// What to store so that an operand is a plain load: the value beneath its views, or if that is not enough,
+/// the lowest of them. An output is stored anyway.
+ValueId Tracer::beneath_views(ValueId operand) const {
+  ValueId id = operand;
+  while (survey_.outputs[id] == flow::none) {
+    const flow::Value& value = flow_.values[id];
+    const bool is_plain =
+        value.kind == Kind::reshape || (value.kind == Kind::view && value.operands.size() == 1 &&
+                                        std::ranges::none_of(value.sources, &flow::Source::is_bounded));
+    if (!is_plain || storage_.is_stored(value.operands[0])) break;
+    id = value.operands[0];
+  }
+  return id;
+}
+
 std::optional<Draft> Tracer::trace_check(const flow::Check& check) & {
   may_reduce_ = false;
   const Path path = from_root(flow_.values[check.in_range].dims, false);
@@ -227,7 +272,8 @@ NodeId Tracer::trace(ValueId id, const Place& place, Path path) {
 NodeId Tracer::compute(ValueId id, const Place& place, Path path) {
   const flow::Value& value = flow_.values[id];
   switch (value.kind) {
-    case Kind::input: break;
+    case Kind::input:
+    case Kind::walk: break;
     case Kind::constant:
       return append({ir::Op::constant, value.type, std::string(value.name), {}, {}, value.bits});
     case Kind::extent:

@@ -29,6 +29,8 @@ class Tracer {
 
   /// Each gives nothing if it met obstacles.
   std::optional<Draft> trace_store(flow::ValueId root) &;
+  /// The domain must have the loops of the walk.
+  std::optional<Draft> trace_walk(flow::ValueId root) &;
   std::optional<Draft> trace_check(const flow::Check& check) &;
 
   /// What stopped the trace.
@@ -57,6 +59,7 @@ class Tracer {
   ir::NodeId both(ir::NodeId left, ir::NodeId right);
   std::vector<ir::NodeId> trace_operands(const flow::Value& value, std::size_t first, const Place& place,
                                          Path path);
+  flow::ValueId beneath_views(flow::ValueId operand) const;
   bool is_too_much(flow::ValueId id) const;
   ir::NodeId trace_reshape(const flow::Value& value, const Place& place, Path path);
   /// Goes on at the element with these indices.

@@ -77,6 +77,13 @@ enum class Op {
   pow,  ///< As C's, and exact where f32 can be. An integer's negative power is 0, unless it is 1 or -1.
   min,  ///< NaN wins, here and in max.
   max,
+  remainder,  ///< Of f32, exact, with the sign of the dividend.
+  // These take unsigned integers. A shift by all the bits or more gives 0.
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
   less,
   equal,
   select,  ///< (condition, if true, if false)
@@ -88,6 +95,8 @@ enum class Op {
   log,
   sqrt,
   rsqrt,
+  sin,
+  cos,
   erf,
   tanh,
   sigmoid,
@@ -102,8 +111,9 @@ enum class Op {
   /// The step, counted over the reducing loops in their order, of the first NaN or else the first
   /// maximum. Its type is u32, or u64 if the count of steps needs that.
   reduce_arg_max,
-  store,   ///< (value) or (value, condition)
-  report,  ///< (in range, index, bound): a fault for the host unless the first is true.
+  store,      ///< (value) or (value, condition)
+  report,     ///< (in range, index, bound): a fault for the host unless the first is true.
+  algorithm,  ///< See algorithms.h.
 };
 
 /// The `bits` of an exp whose operand is at most 0, and whose error matters only beside 1.
@@ -143,6 +153,7 @@ struct Program {
   /// Regions that only report faults. Apart from the others, they visit each index once and leave the
   /// bodies that move data free of side effects. They have no reductions.
   std::vector<Region> checks;
+  std::vector<Region> algorithms;  ///< See algorithms.h.
   int stages = 1;
   Extent workspace_bytes = 0;
   /// The one output may be the very bytes of an input, so no element may be read after it is written.

@@ -60,7 +60,7 @@ Region in_lockstep(const Family& family) {
   return whole;
 }
 
-std::optional<Scatter> as_scatter(const Region& region) {
+std::optional<FillAndMarks> as_scatter(const Region& region) {
   if (is_reduction(region) || std::ranges::count(region.body, Op::store, &Node::op) != 1) return std::nullopt;
   const Node& store = region.body.back();
   const Node& choice = region.body[store.operands[0]];
@@ -86,7 +86,7 @@ std::optional<Scatter> as_scatter(const Region& region) {
   if (!extent.is_fixed() || static_cast<std::uint64_t>(extent.number()) > highest_integer(position.type))
     return std::nullopt;
 
-  Scatter scatter{region, region};
+  FillAndMarks scatter{region, region};
   scatter.fill.body.back().operands = {background};
   Region& marks = scatter.marks;
   marks.loops[loop].extent = 1;

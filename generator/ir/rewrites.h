@@ -14,13 +14,13 @@ void move_as_words(Region& region);
 /// One region that takes a step of every piece at each step. The pieces have the same loops.
 Region in_lockstep(const Family& family);
 
-struct Scatter {
+struct FillAndMarks {
   Region fill;   ///< Stores one value everywhere.
   Region marks;  ///< Then stores the others.
 };
 
 /// Recognizes a body that stores one value except where a loop's index equals a computed one.
 /// Filling and then marking does that with work for each row, not for each element.
-std::optional<Scatter> as_scatter(const Region& region);
+std::optional<FillAndMarks> as_scatter(const Region& region);
 
 }  // namespace kiln::ir

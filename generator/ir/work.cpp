@@ -8,6 +8,7 @@
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
+#include "generator/ir/algorithms.h"
 #include "generator/ir/analysis.h"
 
 namespace kiln::ir {
@@ -33,6 +34,7 @@ class RegionCount {
   }
 
   bool is_empty() const {
+    if (is_algorithm(region_)) return distinct_elements(last_node(region_)) == 0;
     return steps([&](int loop) { return !region_.loops[loop].reduces; }) == 0;
   }
 
@@ -51,6 +53,7 @@ class RegionCount {
   }
 
   double operations() const {
+    if (is_algorithm(region_)) return algorithms_operations();
     double total = 0;
     std::vector<bool> is_stored(region_.body.size());
     for (NodeId id = last_node(region_); id >= 0; --id) {
@@ -70,6 +73,13 @@ class RegionCount {
   }
 
  private:
+  double algorithms_operations() const {
+    if (AlgorithmRegion{region_}.algorithm() != Algorithm::attention)
+      return distinct_elements(last_node(region_));
+    const double scores = steps([](int loop) { return loop <= Attention::key; });
+    return 2 * scores * (extents_[Attention::depth] + extents_[Attention::column]);
+  }
+
   double number(const Extent& extent) const { return static_cast<double>(extent.at(bindings_)); }
 
   template <typename Test>

@@ -92,6 +92,44 @@ OpDefinition comparison(std::string_view name, std::string_view doc, ir::Op func
           }};
 }
 
+/// The IR's bitwise ops take unsigned words.
+OpDefinition bitwise(std::string_view name, std::string_view doc, Inputs inputs,
+                     std::function<ValueId(flow::Builder&, ValueId, ValueId, bool is_signed)> compute) {
+  return arithmetic(name, doc, std::move(inputs), [compute = std::move(compute)](OpContext& op) {
+    const DType type = (op.inputs().size() > 1 ? matching_pair(op) : op.inputs()[0]).dtype;
+    if (!is_integer(type)) refuse("it takes integers, not {}", name_of(type));
+    flow::Builder& flow = op.flow();
+    const auto word = [&](std::size_t position) {
+      return flow.cast("word", word_type(type), op.number(static_cast<int>(position)));
+    };
+    const ValueId first = word(0);
+    return flow.cast("bits", type,
+                     compute(flow, first, word(op.inputs().size() - 1), is_signed_integer(type)));
+  });
+}
+
+OpDefinition bitwise(std::string_view name, std::string_view doc, ir::Op function) {
+  return bitwise(name, doc, {{"a", "b"}}, [=](flow::Builder& flow, ValueId a, ValueId b, bool /*is_signed*/) {
+    return flow.apply(name, function, {a, b});
+  });
+}
+
+ValueId all_ones(flow::Builder& flow, ValueId like) {
+  return flow.constant("ones", flow.type(like), highest_integer(flow.type(like)));
+}
+
+ValueId shifted_right(flow::Builder& flow, ValueId value, ValueId count, bool is_signed) {
+  if (!is_signed) return flow.apply("shifted", ir::Op::shift_right, {value, count});
+  // Inverted, a negative number takes in zeros as any other does.
+  const DType word = flow.type(value);
+  const ValueId sign =
+      flow.apply("sign", ir::Op::shift_right, {value, flow.constant("top", word, 8 * bytes_of(word) - 1)});
+  const ValueId flips = flow.apply("flips", ir::Op::sub, {flow.constant("zero", word, 0), sign});
+  const ValueId shifted = flow.apply("shifted", ir::Op::shift_right,
+                                     {flow.apply("size", ir::Op::bit_xor, {value, flips}), count});
+  return flow.apply("shifted", ir::Op::bit_xor, {shifted, flips});
+}
+
 ValueId truth(OpContext& op, int position) {
   const DType dtype = op.inputs()[position].dtype;
   if (dtype != DType::boolean) refuse("input {} must be bool, not {}", position, name_of(dtype));
@@ -233,48 +271,67 @@ ValueId power(OpContext& op) {
 
 OpList elementwise_ops() {
   const Inputs x{{"x"}};
-  return {arithmetic("neg", "`-x`.", x, [](OpContext& op) { return negated(op.flow(), op.number(0)); }),
-          arithmetic("abs", "The magnitude of x.", x, absolute),
-          real_function("exp", "e to the power of the float x.", ir::Op::exp),
-          real_function("log", "The natural logarithm of a float.", ir::Op::log),
-          real_function("sqrt", "The square root of a float.", ir::Op::sqrt),
-          real_function("rsqrt", "`1 / sqrt(x)`, of a float.", ir::Op::rsqrt),
-          real_function("erf", "The error function of a float.", ir::Op::erf),
-          real_function("tanh", "The hyperbolic tangent of a float.", ir::Op::tanh),
-          real_function("sigmoid", "`1 / (1 + exp(-x))`, of a float.", ir::Op::sigmoid),
-          arithmetic("relu", "x, or 0 where it is negative.", x, rectified),
-          arithmetic("prelu", "x, or `x * slope` where it is negative.", {{"x", "slope"}}, sloped),
-          arithmetic("gelu", "The float x times the normal distribution function of x.", x, gelu,
-                     {attribute::choice("approximate", {"none", "tanh"},
-                                        "Whether to use erf or the usual tanh formula.")}),
-          arithmetic("clip", "Holds x between two numbers. If they cross, `max` wins.", x, clipped,
-                     {attribute::element("min", "The lowest result."),
-                      attribute::element("max", "The highest result.")}),
-          real_function("floor", "Rounds a float down.", ir::Op::floor),
-          real_function("ceil", "Rounds a float up.", ir::Op::ceil),
-          real_function("round", "Rounds a float to the nearest whole number, and a tie to the even one.",
-                        ir::Op::round),
-          arithmetic("not", "The opposite of a bool.", x,
-                     [](OpContext& op) { return is_false(op.flow(), truth(op, 0)); }),
-          binary("add", "`a + b`.", ir::Op::add),
-          binary("sub", "`a - b`.", ir::Op::sub),
-          binary("mul", "`a * b`.", ir::Op::mul),
-          binary("div", "`a / b`. Integers truncate, and give 0 where b is 0.", ir::Op::div),
-          arithmetic("pow", "a to the power of b, which may have another dtype. The result has a's.",
-                     {{"a", "b"}}, power),
-          extreme("min", "The smaller of a and b. NaN wins.", ir::Op::min, "minimum"),
-          extreme("max", "The larger of a and b. NaN wins.", ir::Op::max, "maximum"),
-          comparison("equal", "`a == b`, as bool. It also takes bools.", ir::Op::equal, false),
-          comparison("less", "`a < b`, as bool. It also takes bools.", ir::Op::less, false),
-          comparison("greater", "`a > b`, as bool. It also takes bools.", ir::Op::less, true),
-          logic("and", "Whether both bools are true.", "both", ir::Op::min),
-          logic("or", "Whether either bool is true.", "either", ir::Op::max),
-          {"where",
-           "a where the bool condition holds, and else b. They may have any dtype.",
-           OpFamily::elementwise,
-           {{"condition", "a", "b"}},
-           {},
-           lower_where}};
+  return {
+      arithmetic("neg", "`-x`.", x, [](OpContext& op) { return negated(op.flow(), op.number(0)); }),
+      arithmetic("abs", "The magnitude of x.", x, absolute),
+      real_function("exp", "e to the power of the float x.", ir::Op::exp),
+      real_function("log", "The natural logarithm of a float.", ir::Op::log),
+      real_function("sqrt", "The square root of a float.", ir::Op::sqrt),
+      real_function("rsqrt", "`1 / sqrt(x)`, of a float.", ir::Op::rsqrt),
+      real_function("erf", "The error function of a float.", ir::Op::erf),
+      real_function("tanh", "The hyperbolic tangent of a float.", ir::Op::tanh),
+      real_function("sigmoid", "`1 / (1 + exp(-x))`, of a float.", ir::Op::sigmoid),
+      arithmetic("relu", "x, or 0 where it is negative.", x, rectified),
+      arithmetic("prelu", "x, or `x * slope` where it is negative.", {{"x", "slope"}}, sloped),
+      arithmetic("gelu", "The float x times the normal distribution function of x.", x, gelu,
+                 {attribute::choice("approximate", {"none", "tanh"},
+                                    "Whether to use erf or the usual tanh formula.")}),
+      arithmetic("clip", "Holds x between two numbers. If they cross, `max` wins.", x, clipped,
+                 {attribute::element("min", "The lowest result."),
+                  attribute::element("max", "The highest result.")}),
+      real_function("floor", "Rounds a float down.", ir::Op::floor),
+      real_function("ceil", "Rounds a float up.", ir::Op::ceil),
+      real_function("round", "Rounds a float to the nearest whole number, and a tie to the even one.",
+                    ir::Op::round),
+      arithmetic("not", "The opposite of a bool.", x,
+                 [](OpContext& op) { return is_false(op.flow(), truth(op, 0)); }),
+      binary("add", "`a + b`.", ir::Op::add),
+      binary("sub", "`a - b`.", ir::Op::sub),
+      binary("mul", "`a * b`.", ir::Op::mul),
+      binary("div", "`a / b`. Integers truncate, and give 0 where b is 0.", ir::Op::div),
+      arithmetic("pow", "a to the power of b, which may have another dtype. The result has a's.",
+                 {{"a", "b"}}, power),
+      arithmetic("fmod",
+                 "What is left of the float a after whole multiples of b, exactly, with the sign of a.",
+                 {{"a", "b"}},
+                 [](OpContext& op) {
+                   matching_pair(op);
+                   return op.flow().apply("remainder", ir::Op::remainder, {op.real(0), op.real(1)});
+                 }),
+      bitwise("bitwise_and", "`a & b`, of integers.", ir::Op::bit_and),
+      bitwise("bitwise_or", "The bits that the integer a or b has.", ir::Op::bit_or),
+      bitwise("bitwise_xor", "`a ^ b`, of integers.", ir::Op::bit_xor),
+      bitwise("bitwise_not", "`~x`, of an integer.", x,
+              [](flow::Builder& flow, ValueId word, ValueId /*again*/, bool /*is_signed*/) {
+                return flow.apply("inverted", ir::Op::bit_xor, {word, all_ones(flow, word)});
+              }),
+      bitwise("left_shift",
+              "`a << b`, of integers. A negative b counts as a large one, and shifts all bits out.",
+              ir::Op::shift_left),
+      bitwise("right_shift", "`a >> b`, likewise. A signed a keeps its sign.", {{"a", "b"}}, shifted_right),
+      extreme("min", "The smaller of a and b. NaN wins.", ir::Op::min, "minimum"),
+      extreme("max", "The larger of a and b. NaN wins.", ir::Op::max, "maximum"),
+      comparison("equal", "`a == b`, as bool. It also takes bools.", ir::Op::equal, false),
+      comparison("less", "`a < b`, as bool. It also takes bools.", ir::Op::less, false),
+      comparison("greater", "`a > b`, as bool. It also takes bools.", ir::Op::less, true),
+      logic("and", "Whether both bools are true.", "both", ir::Op::min),
+      logic("or", "Whether either bool is true.", "either", ir::Op::max),
+      {"where",
+       "a where the bool condition holds, and else b. They may have any dtype.",
+       OpFamily::elementwise,
+       {{"condition", "a", "b"}},
+       {},
+       lower_where}};
 }
 
 Op op::gelu(Approximation approximate) {

@@ -23,18 +23,6 @@ struct Lookup {
   Dims aligned_dims;
 };
 
-ValueId nearest_valid(flow::Builder& flow, const Index& index, const Extent& bound, OutOfRange policy) {
-  // Unless the caller asked to clamp, the value is discarded and any valid place will do.
-  ValueId place = index.place;
-  if (policy == OutOfRange::clamp && is_signed_integer(flow.type(index.wrapped))) {
-    const ValueId lowest = flow.constant("lowest", flow.type(index.wrapped), 0);
-    place =
-        flow.cast("positive", flow.type(place), flow.apply("raised", ir::Op::max, {index.wrapped, lowest}));
-  }
-  return flow.apply("nearest", ir::Op::min,
-                    {place, flow.amount("last", flow.type(place), excess(bound - 1))});
-}
-
 /// Models take one slice of a tensor by a constant index, which needs no check at launch.
 bool is_always_in_range(const flow::Value& indices, std::uint64_t bound) {
   if (indices.kind != flow::Kind::constant) return false;

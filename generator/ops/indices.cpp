@@ -35,4 +35,16 @@ Index resolve_index(flow::Builder& flow, flow::ValueId indices, const Extent& bo
   return index;
 }
 
+flow::ValueId nearest_valid(flow::Builder& flow, const Index& index, const Extent& bound, OutOfRange policy) {
+  // Unless the caller asked to clamp, the value is discarded and any valid place will do.
+  flow::ValueId place = index.place;
+  if (policy == OutOfRange::clamp && is_signed_integer(flow.type(index.wrapped))) {
+    const flow::ValueId lowest = flow.constant("lowest", flow.type(index.wrapped), 0);
+    place =
+        flow.cast("positive", flow.type(place), flow.apply("raised", ir::Op::max, {index.wrapped, lowest}));
+  }
+  return flow.apply("nearest", ir::Op::min,
+                    {place, flow.amount("last", flow.type(place), excess(bound - 1))});
+}
+
 }  // namespace kiln

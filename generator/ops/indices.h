@@ -17,5 +17,7 @@ struct Index {
 
 /// Reads indices into [0, bound). With `wrap`, a negative one counts from the end.
 Index resolve_index(flow::Builder& flow, flow::ValueId indices, const Extent& bound, bool wrap);
+/// A place that is in range, if there is one.
+flow::ValueId nearest_valid(flow::Builder& flow, const Index& index, const Extent& bound, OutOfRange policy);
 
 }  // namespace kiln

@@ -20,13 +20,15 @@ OpGroup group_of(std::string_view title, std::initializer_list<OpList> files) {
 
 const std::vector<OpGroup>& op_groups() {
   static const auto& groups = never_destroyed(std::vector{
-      group_of("Indexing", {gather_ops(), one_hot_ops()}),
+      group_of("Indexing", {gather_ops(), scatter_ops(), one_hot_ops()}),
       group_of("Movement", {concat_ops(), split_ops(), slice_ops(), movement_ops(), pad_ops()}),
-      group_of("Reductions", {reduction_ops(), pool_ops()}),
-      group_of("Matrix products and convolutions", {matmul_ops(), conv_ops(), conv_transpose_ops()}),
+      group_of("Reductions", {reduction_ops(), pool_ops(), scan_ops()}), group_of("Sorting", {sort_ops()}),
+      group_of("Matrix products and convolutions",
+               {matmul_ops(), conv_ops(), conv_transpose_ops(), attention_ops()}),
       group_of("Resizing", {resize_ops()}), group_of("Normalizations", {normalization_ops()}),
       group_of("Elementwise ops", {elementwise_ops()}), group_of("Activations on floats", {activation_ops()}),
-      group_of("Conversions", {conversion_ops()}), group_of("Sources", {source_ops()})});
+      group_of("Trigonometry on floats", {trigonometric_ops()}), group_of("Conversions", {conversion_ops()}),
+      group_of("Sources", {source_ops()})});
   return groups;
 }
 

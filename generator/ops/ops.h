@@ -68,6 +68,7 @@ const OpDefinition& find_op(std::string_view name, OpPlace place);
 
 // Each file's ops.
 OpList activation_ops();
+OpList attention_ops();
 OpList concat_ops();
 OpList conv_ops();
 OpList conv_transpose_ops();
@@ -82,8 +83,12 @@ OpList pad_ops();
 OpList pool_ops();
 OpList reduction_ops();
 OpList resize_ops();
+OpList scan_ops();
+OpList scatter_ops();
 OpList slice_ops();
+OpList sort_ops();
 OpList source_ops();
 OpList split_ops();
+OpList trigonometric_ops();
 
 }  // namespace kiln

@@ -29,6 +29,15 @@ void add_bounds(const ir::Family& family, bool is_contraction, Extents& bounds) 
 
 }  // namespace
 
+bool is_surely_narrow(const ir::Region& algorithm) {
+  constexpr std::int64_t far = 1 << 30;
+  return std::ranges::all_of(algorithm.loops,
+                             [](const ir::Loop& loop) { return surely_below(loop.extent, far); }) &&
+         std::ranges::all_of(ir::memory_nodes(algorithm), [&](ir::NodeId id) {
+           return surely_below(ir::address_range(algorithm, id).highest, far);
+         });
+}
+
 Extent needs_wide_indices(const Pass& pass) {
   if (pass.is_wide) return *pass.is_wide ? 1 : 0;
   // A serial loop's addresses are strength-reduced only if its index cannot wrap.

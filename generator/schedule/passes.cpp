@@ -8,6 +8,7 @@
 #include "generator/ir/analysis.h"
 #include "generator/ir/contraction.h"
 #include "generator/ir/rewrites.h"
+#include "generator/schedule/algorithm_rules.h"
 #include "generator/schedule/contraction.h"
 #include "generator/schedule/geometry.h"
 #include "generator/schedule/index_width.h"
@@ -162,6 +163,16 @@ class Planner {
     }
   }
 
+  void add_algorithm(const ir::Region& region) {
+    FirstThatFits variants;
+    for (const auto& [schedule, misfit] : schedule_algorithm({region}, target_)) {
+      Pass pass{ir::Family{{region}}, {}, schedule, {}};
+      pass.is_needed = variants.add(misfit);
+      pass.is_wide = schedule.is_serial() || !is_surely_narrow(region);
+      result_.passes.push_back(std::move(pass));
+    }
+  }
+
   /// A check rides on the last launch of its stage, if it can.
   void add_check(const ir::Region& region) {
     const ir::Family check{{ir::normalized(region)}};
@@ -181,7 +192,7 @@ class Planner {
   /// Variants come last, so that each of them carries the pass's checks.
   Passes finish() && {
     for (Pass& pass : std::exchange(result_.passes, {})) {
-      if (pass.family) {
+      if (pass.family && pass.schedule.skeleton != Skeleton::algorithm) {
         const Schedule& hint = hints_[pass.part];
         add_variants(std::move(pass), hint);
       } else {
@@ -200,8 +211,9 @@ class Planner {
     const auto is_shifted = [&](int buffer) {
       return pass.base_offsets.contains(buffer) && pass.base_offsets.at(buffer) != 0;
     };
-    if (pass.is_needed != 1 || first.pieces.front().stage != check.pieces.front().stage ||
-        pass.checks.size() == most_checks || std::ranges::any_of(buffers, is_shifted))
+    if (pass.is_needed != 1 || pass.schedule.skeleton == Skeleton::algorithm ||
+        first.pieces.front().stage != check.pieces.front().stage || pass.checks.size() == most_checks ||
+        std::ranges::any_of(buffers, is_shifted))
       return false;
     buffers = buffers_in(first, buffers);
     for (const ir::Family& other : pass.checks) buffers = buffers_in(other, buffers);
@@ -214,7 +226,7 @@ class Planner {
     const auto large_input = [](const Pass& reader) {
       const ir::Region& region = reader.leader().pieces.front();
       const std::optional<ir::NodeId> load = ir::largest_access(region, ir::Op::load);
-      const bool is_large = load && ir::trip_count(region).is_fixed() &&
+      const bool is_large = load && !ir::is_algorithm(region) && ir::trip_count(region).is_fixed() &&
                             ir::footprint(region, *load) >= least_bytes / bytes_of(region.body[*load].type);
       return is_large ? std::optional(region.body[*load].access.buffer) : std::nullopt;
     };
@@ -334,16 +346,28 @@ Passes plan_passes(const ir::Program& program, const Target& target, const Sched
   for (ir::Region& region : regions) ir::move_as_words(region);
   Planner planner(program, target);
   auto check = program.checks.begin();
+  auto algorithm = program.algorithms.begin();
+  const auto end_stages_before = [&](int stage) {
+    while (true) {
+      const int next_check = check != program.checks.end() ? check->stage : stage;
+      if (algorithm != program.algorithms.end() && algorithm->stage < std::min(stage, next_check)) {
+        planner.add_algorithm(*algorithm++);
+      } else if (next_check < stage) {
+        planner.add_check(*check++);
+      } else {
+        return;
+      }
+    }
+  };
   for (std::size_t part = 0; ir::Family & family : ir::group_into_families(regions)) {
-    for (; check != program.checks.end() && check->stage < family.pieces.front().stage; ++check)
-      planner.add_check(*check);
+    end_stages_before(family.pieces.front().stage);
     const Schedule& own = part < by_part.size() ? by_part[part++] : hint;
     planner.start_part(own);
     const ir::Family narrow = take_narrow_pieces(family, target, own);
     planner.add_family(family);
     planner.add_family(narrow);
   }
-  for (; check != program.checks.end(); ++check) planner.add_check(*check);
+  end_stages_before(program.stages);
   return std::move(planner).finish();
 }
 

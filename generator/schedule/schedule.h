@@ -9,8 +9,8 @@ namespace kiln {
 
 /// How a kernel walks its loops. `map` is for regions without reductions, `reduce` for those with them, and
 /// `tile` for either. `window` is for reductions over small, sliding windows, and `contraction` for matrix
-/// products and convolutions.
-enum class Skeleton { any, map, tile, reduce, window, contraction };
+/// products and convolutions. Each of ir/algorithms.h has skeletons of its own, which take no hints.
+enum class Skeleton { any, map, tile, reduce, window, contraction, algorithm };
 /// How a contraction multiplies the tiles that it has loaded.
 enum class BlockProduct { any, portable, tensor_cores };
 /// How a contraction's tiles get into local memory. A factor that has to be computed always takes registers.

@@ -115,7 +115,7 @@ std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& ta
   if (room < 1) return std::nullopt;
   const std::int64_t most_rows = std::min(room, ceil_pow2(rows));
 
-  const std::optional<ir::Scatter> scatter = tile_scatter(family, *shape, schedule.stage);
+  const std::optional<ir::FillAndMarks> scatter = tile_scatter(family, *shape, schedule.stage);
   const std::int64_t columns =
       scatter ? ir::trip_count(scatter->marks, shape->row_loop + 1, count_of(first.loops)).number()
               : shape->columns;

@@ -66,9 +66,17 @@ std::vector<ir::Region> bind_regions(const std::vector<ir::Region>& regions, con
 }  // namespace
 
 ir::Program bind_names(const ir::Program& program, const Bindings& bindings) {
-  ir::Program bound{
-      program.buffers, bind_regions(program.regions, bindings), bind_regions(program.checks, bindings),
-      program.stages,  program.workspace_bytes.at(bindings),    program.runs_in_place};
+  ir::Program bound{program.buffers,
+                    bind_regions(program.regions, bindings),
+                    bind_regions(program.checks, bindings),
+                    program.algorithms,
+                    program.stages,
+                    program.workspace_bytes.at(bindings),
+                    program.runs_in_place};
+  for (ir::Region& algorithm : bound.algorithms) {
+    for (ir::Loop& loop : algorithm.loops) loop.extent = loop.extent.at(bindings);
+    for (ir::Node& node : algorithm.body) bind_node(node, bindings);
+  }
   for (ir::Buffer& buffer : bound.buffers) buffer.offset = buffer.offset.at(bindings);
   return bound;
 }

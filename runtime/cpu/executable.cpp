@@ -70,7 +70,7 @@ class HostExecutable final : public detail::Executable {
     for (const Round& round : rounds_) {
       if (!round.starts_stage) continue;
       std::vector<ir::Region> regions;
-      for (const std::vector<ir::Region>* all : {&program.regions, &program.checks})
+      for (const std::vector<ir::Region>* all : {&program.regions, &program.checks, &program.algorithms})
         std::ranges::copy(std::ranges::equal_range(*all, round.stage, {}, &ir::Region::stage),
                           std::back_inserter(regions));
       ir::Work work = ir::measure_work(regions, {descriptor.names(), sizes});

@@ -105,7 +105,8 @@ std::unique_ptr<Job> one_hot_job(const ir::Region& region, const OneHotPattern& 
 std::unique_ptr<Job> check_job(const ir::Region& region, const IndexPattern& pattern);
 /// Null unless the region gathers along its rows and its columns apart.
 std::unique_ptr<Job> resample_job(const ir::Region& region, const Machine& machine);
-/// Takes any region, checks included.
+std::unique_ptr<Job> algorithm_job(const ir::Region& region, const Machine& machine);
+/// Takes any other region, checks included.
 std::unique_ptr<Job> compute_job(ir::Region region, const Machine& machine);
 
 }  // namespace kiln::cpu

@@ -7,6 +7,7 @@
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/bounds.h"
+#include "generator/ir/work.h"
 #include "runtime/cpu/index_rule.h"
 #include "runtime/cpu/product/product_job.h"
 #include "runtime/cpu/slab_job.h"
@@ -163,6 +164,11 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
     StageSize size;
     for (const ir::Region& region : regions) size.add(region);
     for (const product::Problem& problem : problems) size.work += product::work_of(problem);
+    const auto algorithms = std::ranges::equal_range(program.algorithms, stage, {}, &ir::Region::stage);
+    for (const ir::Region& algorithm : algorithms) {
+      const ir::Work work = ir::measure_work({algorithm}, {});
+      size.work += static_cast<double>(work.bytes + work.operations / 4);
+    }
     const bool is_parallel = threads > 1 && size.work >= parallel_bytes;
     const bool streams = kernels.stream != nullptr && (always_streams || size.stored >= streaming_bytes);
     const Machine machine{kernels, is_parallel ? threads : 1, streams, program.runs_in_place};
@@ -170,6 +176,7 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
     std::unique_ptr<Job> slabs = lone_slab_job(program, stage, machine);
     Jobs jobs = jobs_of_stage(slabs ? Regions() : regions, Stage(program.checks, stage).regions, machine);
     if (slabs) jobs.push_back(std::move(slabs));
+    for (const ir::Region& algorithm : algorithms) jobs.push_back(algorithm_job(algorithm, machine));
     product::Prepacking packing;
     for (product::Problem& problem : problems)
       jobs.push_back(product::product_job(std::move(problem), machine, packing));

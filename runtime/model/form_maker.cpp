@@ -142,6 +142,7 @@ Form FormMaker::lowered(Network& network, const Form* general) const {
   Graph graph = to_graph(network, general != nullptr ? &general->constants : nullptr);
   multiply_in_integers(graph);
   fold_channel_steps(graph, precision_);
+  fuse_attention(graph);
   join_sibling_products(graph);
   if (precision_ == Precision::f16) narrow_to_f16(graph);
   pack_matrices(graph);

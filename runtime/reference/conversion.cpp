@@ -40,16 +40,34 @@ Array cast(const Call& call) {
   return y;
 }
 
+Array bit_cast(const Call& call) {
+  const Array& x = call[0];
+  const TensorType type{parse_dtype(call.attributes["to"].get<std::string>()), x.dims()};
+  if (x.is_exact() && x.keeps_nans()) return Array(type, x.bits());
+  Array y = Array::bounded(type);
+  for (std::size_t i = 0; i < y.count(); ++i) y.set_anything(i);
+  return y;
+}
+
+/// Value i of a tensor whose bytes hold two each.
+Range half_of_byte(const Array& bytes, std::size_t i) {
+  const Range byte = bytes.whole(i / 2);
+  const Wide level = i % 2 == 0 ? byte.low % 16 : byte.low / 16;
+  return byte.is_point() ? Range{level, level} : Range{0, 15};
+}
+
 /// The scale and zero point of each element, from the inputs after the first or else from `baked`.
 class Scheme {
  public:
+  /// `baked` has the dims of the values.
   Scheme(const Call& call, const TensorType& baked)
-      : call_(call), baked_(baked.quantization.value_or(Quantization{})) {
-    if (call.inputs.size() == 1 || call[1].count() == 1) return;
-    const Dims& dims = call[0].dims();
-    const std::size_t axis = call.axis(1, dims.size());
-    inner_ = product(dims, axis + 1, dims.size());
-    extent_ = dims[axis];
+      : call_(call),
+        baked_(baked.quantization.value_or(Quantization{1, call.attributes.contains("bits") ? 8 : 0})),
+        block_(call.attributes.value("block_size", 0)) {
+    if (call.inputs.size() == 1 || (call[1].count() == 1 && block_ == 0)) return;
+    axis_ = call.axis(1, baked.dims.size());
+    inner_ = product(baked.dims, axis_ + 1, baked.dims.size());
+    extent_ = baked.dims[axis_];
   }
 
   Interval scale(std::size_t i) const {
@@ -57,16 +75,27 @@ class Scheme {
   }
 
   Interval zero_point(std::size_t i) const {
-    const Range zero = call_.inputs.size() > 2 ? call_[2].whole(call_[2].count() == 1 ? 0 : channel(i))
-                                               : Range{baked_.zero_point, baked_.zero_point};
+    Range zero{baked_.zero_point, baked_.zero_point};
+    if (call_.inputs.size() > 2 && block_ > 0 && call_.attributes.contains("bits")) {
+      const std::size_t row = call_[1].dims().back();
+      zero = half_of_byte(call_[2], channel(i) / row * (row + row % 2) + channel(i) % row);
+    } else if (call_.inputs.size() > 2) {
+      zero = call_[2].whole(call_[2].count() == 1 ? 0 : channel(i));
+    }
     return {static_cast<double>(zero.low), static_cast<double>(zero.high)};
   }
 
  private:
-  std::size_t channel(std::size_t i) const { return extent_ == 1 ? 0 : i / inner_ % extent_; }
+  std::size_t channel(std::size_t i) const {
+    if (block_ == 0) return extent_ == 1 ? 0 : i / inner_ % extent_;
+    return (i / inner_ / extent_ * call_[1].dims()[axis_] + i / inner_ % extent_ / block_) * inner_ +
+           i % inner_;
+  }
 
   const Call& call_;
   Quantization baked_;
+  std::size_t block_;
+  std::size_t axis_ = 0;
   std::size_t inner_ = 1;
   std::size_t extent_ = 1;
 };
@@ -91,13 +120,17 @@ Array quantize(const Call& call) {
 
 Array dequantize(const Call& call) {
   const Array& x = call[0];
-  const Scheme scheme(call, x.type());
+  const bool is_packed = call.attributes.contains("bits");
+  TensorType values = x.type();
+  if (is_packed) values.dims.back() *= 2;
+  const Scheme scheme(call, values);
   Array y =
-      Array::bounded({call.output(call.inputs.size() > 1 ? call[1].dtype() : DType::f32).dtype, x.dims()});
+      Array::bounded({call.output(call.inputs.size() > 1 ? call[1].dtype() : DType::f32).dtype, values.dims});
   const double ulps = size_of(x.dtype()) < 4 ? 0.5 : 2;
   for (std::size_t i = 0, count = y.count(); i < count; ++i) {
-    const Interval stored{static_cast<double>(static_cast<std::int64_t>(x.whole(i).low)),
-                          static_cast<double>(static_cast<std::int64_t>(x.whole(i).high))};
+    const Range level = is_packed ? half_of_byte(x, i) : x.whole(i);
+    const Interval stored{static_cast<double>(static_cast<std::int64_t>(level.low)),
+                          static_cast<double>(static_cast<std::int64_t>(level.high))};
     y.set(i, widened((stored + -scheme.zero_point(i)) * scheme.scale(i), ulps));
   }
   return y;
@@ -127,7 +160,7 @@ Array requantized(const Array& x, const TensorType& to, bool ties_to_even) {
 }
 
 OpTable conversion_ops() {
-  return {{"cast", cast}, {"quantize", quantize}, {"dequantize", dequantize}};
+  return {{"cast", cast}, {"bit_cast", bit_cast}, {"quantize", quantize}, {"dequantize", dequantize}};
 }
 
 }  // namespace kiln::reference

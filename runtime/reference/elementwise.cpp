@@ -100,6 +100,27 @@ Array monotonic(const Call& call) {
   });
 }
 
+/// No slope of the function is steeper than `1 + slope_grows * f(x)^2`.
+template <double (*function)(double), int slope_grows = 0>
+Array periodic(const Call& call) {
+  return arithmetic(call, [](Interval x, Interval) {
+    const double value = function(x.middle());
+    if (x.is_point()) return within(16, {value, value});
+    const double reach = 2 * x.radius() * (1 + slope_grows * value * value);
+    return reach < 0.25 ? within(16, {value - reach, value + reach}) : anything;
+  });
+}
+
+/// Its counts and its operands are those of unsigned words, but that a signed number keeps its sign.
+Array shifted(const Call& call) {
+  return arithmetic(call, {}, [&](Wide x, Wide count) {
+    const int bits = count < 0 || count > 64 ? 64 : static_cast<int>(count);
+    return call.type == "right_shift" ? x >> bits
+           : bits == 64               ? 0
+                                      : Wide{static_cast<std::uint64_t>(x) << bits};
+  });
+}
+
 /// The sign of a computed zero is not followed, and these ops would turn it into that of an infinity.
 bool hangs_on_a_sign(const Array& array, Interval x) {
   return !array.is_exact() && x.holds(0);
@@ -278,6 +299,28 @@ OpTable activation_ops() {
   };
 }
 
+OpTable trigonometric_ops() {
+  return {{"sin", periodic<::sin>},
+          {"cos", periodic<::cos>},
+          {"tan", periodic<::tan, 1>},
+          {"asin", monotonic<::asin, 16>},
+          {"acos", monotonic<::acos, 16>},
+          {"atan", monotonic<::atan, 16>},
+          {"asinh", monotonic<::asinh, 16>},
+          {"acosh", monotonic<::acosh, 16>},
+          {"atanh", monotonic<::atanh, 16>},
+          {"sinh",
+           [](const Call& call) {
+             return arithmetic(
+                 call, [](Interval x, Interval) { return within(16 + exp_ulps(x), through(x, ::sinh)); });
+           }},
+          {"cosh", [](const Call& call) {
+             return arithmetic(call, [](Interval x, Interval) {
+               return within(16 + exp_ulps(x), through(magnitude_of(x), ::cosh));
+             });
+           }}};
+}
+
 OpTable elementwise_ops() {
   using C = const Call&;
   using I = Interval;
@@ -314,6 +357,19 @@ OpTable elementwise_ops() {
          const bool by_tanh = c.attributes.value("approximate", "none") == "tanh";
          return arithmetic(c, [by_tanh](I x, I) { return gelu(x, by_tanh); });
        }},
+      {"fmod",
+       [](C c) {
+         return arithmetic(c, [](I x, I y) {
+           const double rest = std::fmod(x.low, y.low);
+           return x.is_point() && y.is_point() ? I{rest, rest} : anything;
+         });
+       }},
+      {"bitwise_and", [](C c) { return arithmetic(c, {}, std::bit_and<>()); }},
+      {"bitwise_or", [](C c) { return arithmetic(c, {}, std::bit_or<>()); }},
+      {"bitwise_xor", [](C c) { return arithmetic(c, {}, std::bit_xor<>()); }},
+      {"bitwise_not", [](C c) { return arithmetic(c, {}, [](Wide x, Wide) { return ~x; }); }},
+      {"left_shift", shifted},
+      {"right_shift", shifted},
       {"log", monotonic<::log, 8>},
       {"sqrt", monotonic<::sqrt, 1>},
       {"rsqrt", reciprocal_root},

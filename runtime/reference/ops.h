@@ -36,7 +36,12 @@ OpTable reduction_ops();
 OpTable window_ops();
 OpTable product_ops();
 OpTable resize_ops();
+OpTable ordering_ops();
+OpTable attention_ops();
+OpTable trigonometric_ops();
 Arrays split(const Call& call);
+/// `top_k` and `sort`.
+Arrays sorted(const Call& call);
 
 inline std::size_t product(const Dims& dims, std::size_t first, std::size_t end) {
   return std::accumulate(dims.data() + first, dims.data() + end, std::size_t{1}, std::multiplies<>());

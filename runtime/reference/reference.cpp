@@ -11,12 +11,14 @@ namespace {
 Arrays evaluate_node(const Call& call) {
   static const auto& ops = never_destroyed([] {
     OpTable all;
-    for (const auto family : {movement_ops, indexing_ops, elementwise_ops, activation_ops, conversion_ops,
-                              reduction_ops, window_ops, product_ops, resize_ops})
+    for (const auto family :
+         {movement_ops, indexing_ops, elementwise_ops, activation_ops, conversion_ops, reduction_ops,
+          window_ops, product_ops, resize_ops, ordering_ops, attention_ops, trigonometric_ops})
       all.merge(family());
     return all;
   }());
   if (call.type == "split") return split(call);
+  if (call.type == "top_k" || call.type == "sort") return sorted(call);
   Arrays results;
   results.push_back(ops.at(call.type)(call));
   return results;

@@ -129,6 +129,11 @@ TEST(RandomNamedProducts, MatchUnderGpuRules) {
   for_each_named_seed(17, random_layer, compile_for_a_gpu);
 }
 
+TEST(RandomAlgorithms, MatchUnderGpuRules) {
+  for_each_seed(29, [](Dice& dice) { expect_matches_on_a_gpu_target(random_algorithm(dice), {}, dice); });
+  for_each_named_seed(30, random_algorithm, compile_for_a_gpu);
+}
+
 /// Tiles even where a reduction would do, and mostly tensor cores, whose loaders have the most paths.
 Plan compile_in_tiles(const Descriptor& descriptor, Dice& dice) {
   const Schedule hint =

@@ -78,6 +78,16 @@ TEST(RandomGraphs, MatchUnderTheDevicesRules) {
       1, [](Dice& dice) { EXPECT_TRUE(case_matches(random_graph(dice), compile_by_the_rules, dice)); });
 }
 
+TEST(RandomAlgorithms, MatchUnderTheDevicesRules) {
+  for_each_seed(
+      27, [](Dice& dice) { EXPECT_TRUE(case_matches(random_algorithm(dice), compile_by_the_rules, dice)); });
+}
+
+TEST(RandomAlgorithms, MatchUnderTheDevicesRulesWithNames) {
+  for_each_named_seed(28, random_algorithm,
+                      [](const Descriptor& named, Dice&) { return compile_by_the_rules(named); });
+}
+
 TEST(RandomProducts, MatchUnderTheDevicesRules) {
   for (const int stream : {12, 13}) {
     for_each_seed(stream, [](Dice& dice) {

@@ -193,6 +193,53 @@ CASES = [
     (kiln.quantize, [TABLE[:2], SCALES, np.int16([1, 2])], [], {"axis": 0}, np.int16([[1, 3, 5], [4, 4, 4]])),
     (kiln.dequantize, [BYTES], [0.5, 128], {"dtype": np.float16}, (BYTES.astype(np.float16) - 128) / 2),
     (kiln.dequantize, [BYTES, SCALES], [], {"axis": 0}, BYTES * SCALES[:, None]),
+    *(
+        (getattr(kiln, name), [X], [], {}, getattr(np, name)(X))
+        for name in ("sin", "cos", "tan", "sinh", "cosh")
+    ),
+    *(
+        (getattr(kiln, f"a{name}"), [X / 3], [], {}, getattr(np, f"arc{name}")(X / 3))
+        for name in ("sin", "cos", "tan", "sinh", "tanh")
+    ),
+    (kiln.acosh, [ROW + 1], [], {}, np.arccosh(ROW + 1)),
+    (kiln.fmod, [X, ROW], [], {}, np.fmod(X, ROW)),
+    *(
+        (getattr(kiln, name), [-TIES, TIES + 1], [], {}, getattr(np, name)(-TIES, TIES + 1))
+        for name in ("bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift")
+    ),
+    (kiln.bitwise_not, [BYTES], [], {}, ~BYTES),
+    (kiln.bit_cast, [ROW], [np.int32], {}, ROW.view(np.int32)),
+    (kiln.cumsum, [X], [2], {"reverse": True}, X[..., ::-1].cumsum(2)[..., ::-1]),
+    (kiln.cumprod, [TIES], [1], {"exclusive": True}, np.int32([[1, 1, 5], [1, 2, 0]])),
+    (
+        kiln.scatter_elements,
+        [TIES, np.array([[2, 2]]), np.int32([[3, 4]])],
+        [1],
+        {"reduction": "add"},
+        np.int32([[1, 5, 12], [2, 0, 0]]),
+    ),
+    (kiln.scatter_nd, [TIES, np.array([[1], [7]]), TIES], [], {"out_of_range": "zero"}, TIES[[0, 0]]),
+    (
+        kiln.attention,
+        [0 * X[None], X[None], X[None]],
+        [],
+        {"causal": True},
+        X[None].cumsum(2) / f32([[1], [2], [3]]),
+    ),
+    (
+        kiln.non_max_suppression,
+        [f32([[[0, 0, 1, 1]] * 2]), f32([[[1, 2]]]), np.array(5), f32(0.5)],
+        [],
+        {},
+        np.array([[[1, -1]]]),
+    ),
+    (
+        kiln.dequantize,
+        [BYTES[:1, :2], SCALES[None]],
+        [],
+        {"block_size": 2, "bits": 4},
+        f32([[-4, -4, -10, -16]]),
+    ),
 ]
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case[0].__name__)
 
@@ -205,7 +252,7 @@ def assert_close(actual, expected):
 def test_every_op_has_a_case():
     ops = {getattr(kiln, name) for name in kiln.__all__}
     ops = {op for op in ops if "_op_" in getattr(getattr(op, "__code__", None), "co_filename", "")}
-    assert ops == {case[0] for case in CASES} | {kiln.concat, kiln.split}
+    assert ops == {case[0] for case in CASES} | {kiln.concat, kiln.split, kiln.sort, kiln.top_k}
 
 
 @each_case
@@ -234,6 +281,15 @@ def test_the_core_ops_on_each_back_end(runtime):
     first, rest = kiln.split(TABLE, [1, -1], runtime=runtime)
     assert_same(first, TABLE[:1])
     assert_same(rest, TABLE[1:])
+
+
+def test_sorts_give_values_and_indices(runtime):
+    values, indices = kiln.top_k(TIES, 2, runtime=runtime)
+    assert_same(values, np.int32([[5, 5], [2, 0]]))
+    assert_same(indices, np.array([[1, 2], [0, 1]]))
+    values, indices = kiln.sort(X, 0, runtime=runtime)
+    assert_same(values, np.sort(X, 0))
+    assert_same(indices, np.argsort(X, 0))
 
 
 def test_split_by_count_into_given_arrays():

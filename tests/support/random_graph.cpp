@@ -5,6 +5,7 @@
 
 #include "generator/base/dtype.h"
 #include "runtime/reference/network.h"
+#include "tests/support/random_algorithms.h"
 #include "tests/support/random_layers.h"
 
 namespace kiln::test {
@@ -364,6 +365,20 @@ RandomCase random_product_of_views(Dice& dice) {
   make_product_of_views(draft);
   for (std::int64_t more = dice.pick({0, 0, 1, 2}); more > 0; --more)
     dice.pick({make_binary, make_slice, make_concat, make_split, make_reshape, make_pad, make_matmul})(draft);
+  return draft.as_graph();
+}
+
+RandomCase random_algorithm(Dice& dice) {
+  const auto make =
+      dice.pick({make_attention, make_attention, make_attention, make_sort, make_scan, make_scatter,
+                 make_suppression, make_trigonometry, make_bitwise, make_blocked_dequantize});
+  const bool is_graph = dice.between(0, 1) == 0;
+  GraphDraft draft(dice, is_graph, true);
+  if (is_graph) grow(draft, dice.pick({0, 1, 2}));
+  for (const std::size_t before = draft.node_count(); draft.node_count() == before;) make(draft);
+  if (!is_graph) return draft.as_op();
+  for (std::int64_t more = dice.between(0, 2); more > 0; --more)
+    dice.pick({make_binary, make_transpose, make_reshape, make_slice, make_matmul, make})(draft);
   return draft.as_graph();
 }
 

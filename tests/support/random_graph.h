@@ -27,6 +27,8 @@ RandomCase random_layer(Dice& dice);
 /// A product whose factors are reversed, repeated, gathered or otherwise made by nodes, and a few moves after
 /// it.
 RandomCase random_product_of_views(Dice& dice);
+/// One of the ops of random_algorithms.h, alone or among others.
+RandomCase random_algorithm(Dice& dice);
 
 /// The part of a graph that leads to each node in turn, to find the first that fails.
 std::vector<RandomCase> beginnings(const RandomCase& graph);

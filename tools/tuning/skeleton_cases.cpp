@@ -178,7 +178,8 @@ std::vector<SkeletonCase> skeleton_cases() {
       {"serial_columns_together", "cpu", "vector=8", "turn * 4 + row", maximum({f32, {12, 21}}, {0})},
       {"serial_columns", "cpu", "vector=8", "_kept", centred_peak({i32, {2, 37, 20}}, 1)},
   };
-  for (SkeletonCase& product : product_cases()) cases.push_back(std::move(product));
+  for (const auto more : {product_cases, algorithm_cases})
+    std::ranges::move(more(), std::back_inserter(cases));
   return cases;
 }
 

@@ -20,5 +20,6 @@ struct SkeletonCase {
 std::vector<SkeletonCase> skeleton_cases();
 /// Those among them that are contractions.
 std::vector<SkeletonCase> product_cases();
+std::vector<SkeletonCase> algorithm_cases();
 
 }  // namespace kiln::tools

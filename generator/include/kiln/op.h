@@ -68,6 +68,9 @@ KILN_API Op split(const SplitOptions& options);
 KILN_API Op gather(const GatherOptions& options = {});
 KILN_API Op gather_elements(const GatherOptions& options = {});
 KILN_API Op gather_nd(const GatherNdOptions& options = {});
+KILN_API Op scatter_elements(const ScatterOptions& options = {});
+KILN_API Op scatter_nd(ScatterReduction reduction = ScatterReduction::none,
+                       OutOfRange out_of_range = OutOfRange::error);
 KILN_API Op one_hot(const OneHotOptions& options);
 
 KILN_API Op reduce_max(const ReduceOptions& options = {});
@@ -79,12 +82,25 @@ KILN_API Op arg_max(const ArgOptions& options = {});
 KILN_API Op arg_min(const ArgOptions& options = {});
 KILN_API Op max_pool(const PoolOptions& options);
 KILN_API Op average_pool(const PoolOptions& options, bool count_padding = false);
+inline Op cumsum(const ScanOptions& options = {}) {
+  return Op::named("cumsum", {{"axis", options.axis}, {"exclusive", options.exclusive}, {"reverse", options.reverse}});
+}
+inline Op cumprod(const ScanOptions& options = {}) {
+  return Op::named("cumprod", {{"axis", options.axis}, {"exclusive", options.exclusive}, {"reverse", options.reverse}});
+}
+
+inline Op top_k(const Dim& k, int axis = -1, bool largest = true) {
+  return Op::named("top_k", {{"k", DimList{k}}, {"axis", axis}, {"largest", largest}});
+}
+inline Op sort(int axis = -1, bool largest = false) { return Op::named("sort", {{"axis", axis}, {"largest", largest}}); }
+inline Op non_max_suppression() { return Op::named("non_max_suppression"); }
 
 inline Op matmul() { return Op::named("matmul"); }
 inline Op matmul_integer() { return Op::named("matmul_integer"); }
 KILN_API Op conv(const ConvOptions& options = {});
 KILN_API Op conv_integer(const ConvOptions& options = {});
 KILN_API Op conv_transpose(const ConvTransposeOptions& options = {});
+KILN_API Op attention(const AttentionOptions& options = {});
 KILN_API Op resize(const ResizeOptions& options);
 
 inline Op softmax(int axis = -1) { return Op::named("softmax", {{"axis", axis}}); }
@@ -113,6 +129,18 @@ KILN_API Op gelu(Approximation approximate = Approximation::none);
 KILN_API Op clip(const ClipOptions& options);
 inline Op logical_not() { return Op::named("not"); }
 
+inline Op sin() { return Op::named("sin"); }
+inline Op cos() { return Op::named("cos"); }
+inline Op tan() { return Op::named("tan"); }
+inline Op asin() { return Op::named("asin"); }
+inline Op acos() { return Op::named("acos"); }
+inline Op atan() { return Op::named("atan"); }
+inline Op sinh() { return Op::named("sinh"); }
+inline Op cosh() { return Op::named("cosh"); }
+inline Op asinh() { return Op::named("asinh"); }
+inline Op acosh() { return Op::named("acosh"); }
+inline Op atanh() { return Op::named("atanh"); }
+
 inline Op prelu() { return Op::named("prelu"); }
 inline Op celu(double alpha = 1) { return Op::named("celu", {{"alpha", alpha}}); }
 inline Op elu(double alpha = 1) { return Op::named("elu", {{"alpha", alpha}}); }
@@ -135,6 +163,13 @@ inline Op sub() { return Op::named("sub"); }
 inline Op mul() { return Op::named("mul"); }
 inline Op div() { return Op::named("div"); }
 inline Op pow() { return Op::named("pow"); }
+inline Op fmod() { return Op::named("fmod"); }
+inline Op bitwise_and() { return Op::named("bitwise_and"); }
+inline Op bitwise_or() { return Op::named("bitwise_or"); }
+inline Op bitwise_xor() { return Op::named("bitwise_xor"); }
+inline Op bitwise_not() { return Op::named("bitwise_not"); }
+inline Op left_shift() { return Op::named("left_shift"); }
+inline Op right_shift() { return Op::named("right_shift"); }
 inline Op min() { return Op::named("min"); }
 inline Op max() { return Op::named("max"); }
 inline Op equal() { return Op::named("equal"); }
@@ -145,6 +180,7 @@ inline Op logical_or() { return Op::named("or"); }
 inline Op where() { return Op::named("where"); }
 
 inline Op cast(DType dtype) { return Op::named("cast", {}, dtype); }
+KILN_API Op bit_cast(DType dtype);
 KILN_API Op quantize(const QuantizeOptions& options = {});
 KILN_API Op dequantize(const DequantizeOptions& options = {});
 

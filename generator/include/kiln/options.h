@@ -137,6 +137,26 @@ struct ArgOptions {
   bool select_last_index = false;
 };
 
+struct ScanOptions {
+  int axis = 0;
+  bool exclusive = false;
+  bool reverse = false;
+};
+
+enum class ScatterReduction { none, add, mul, min, max };
+
+struct ScatterOptions {
+  int axis = 0;
+  ScatterReduction reduction = ScatterReduction::none;
+  OutOfRange out_of_range = OutOfRange::error;
+};
+
+struct AttentionOptions {
+  std::optional<double> scale = {};
+  bool causal = false;
+  double soft_cap = 0;
+};
+
 struct NormOptions {
   int axis = -1;
   double epsilon = 1e-5;
@@ -152,11 +172,14 @@ struct QuantizeOptions {
   std::optional<DType> dtype = {};
   std::optional<Quantization> quantization = {};
   std::optional<int> axis = {};
+  std::optional<std::int64_t> block_size = {};
 };
 
 struct DequantizeOptions {
   std::optional<DType> dtype = {};
   std::optional<int> axis = {};
+  std::optional<std::int64_t> block_size = {};
+  std::optional<std::int64_t> bits = {};
 };
 
 }  // namespace kiln

@@ -164,6 +164,12 @@ struct PackedKernels {
   Multiply multiply;
 };
 
+/// What a softmax knows of a row so far. The total is of weights relative to the peak.
+struct RunningSoftmax {
+  float peak = -__FLT_MAX__;
+  float total = 0;
+};
+
 struct ProductKernels {
   std::int64_t lanes;
   /// The largest tile of sums that stays in registers.
@@ -180,6 +186,11 @@ struct ProductKernels {
   /// Indexed by `Term`.
   void (*slide[3])(const Slide& slide);
   void (*copy_pieces)(const PieceCopy& copy);
+  /// Turns whole vectors of a row's next scores into weights, and returns what the earlier ones fade by.
+  float (*weigh)(float* scores, std::int64_t count, RunningSoftmax& row);
+  /// The floats have room for whole vectors.
+  void (*widen_f16)(float* target, const Byte* source, std::int64_t count);
+  void (*narrow)(Byte* target, const float* source, std::int64_t count, bool is_f16);
 };
 
 extern const ProductKernels scalar_products;

@@ -24,6 +24,19 @@ struct VectorOps {
     if constexpr (op == add) return Raw(Wrapping(a) + Wrapping(b));
     if constexpr (op == sub) return Raw(Wrapping(a) - Wrapping(b));
     if constexpr (op == mul) return Raw(Wrapping(a) * Wrapping(b));
+    if constexpr (op == bit_and) return a & b;
+    if constexpr (op == bit_or) return a | b;
+    if constexpr (op == bit_xor) return a ^ b;
+    if constexpr (op == shift_left || op == shift_right) {
+      constexpr Unsigned<sizeof(Lane)> last_bit = 8 * sizeof(Lane) - 1;
+      const Words count = Words(b) & last_bit;
+      return Raw(op == shift_left ? Words(a) << count : Words(a) >> count) & Raw(count == Words(b));
+    }
+    if constexpr (op == remainder) {
+      Floats rests{};
+      KILN_EACH(i, L::width / sizeof(float)) rests[i] = __builtin_fmodf(Floats(a)[i], Floats(b)[i]);
+      return Raw(rests);
+    }
     if constexpr (op == less) return Raw((Values(a) < Values(b)) & 1);
     if constexpr (op == equal) return Raw((Values(a) == Values(b)) & 1);
     if constexpr (op == div && is_float) return Raw(Values(a) / Values(b));
@@ -46,6 +59,7 @@ struct VectorOps {
     if constexpr (op == tanh) Math::tanh(x);
     if constexpr (op == sigmoid) Math::sigmoid(x);
     KILN_EACH(i, n) {
+      if constexpr (op == sin || op == cos) x[i] = Math::sine(x[i], op == cos);
       if constexpr (op == neg) x[i] = -x[i];
       if constexpr (op == abs && is_float) x[i] = L::abs(x[i]);
       if constexpr (op == abs && !is_float) x[i] = Floats(VectorIntegers<Isa, Lane>::abs(Raw(x[i])));

@@ -36,6 +36,30 @@ struct VectorMath {
     KILN_EACH(i, n) sum[i] = Isa::fma(sum[i], x[i], all(coefficient));
   }
 
+  /// The cosine is the sine a quarter turn later.
+  KILN_INLINE static Floats sine(Floats x, bool is_cosine) {
+    constexpr std::size_t lanes = L::width / sizeof(float);
+    if (Isa::any(Raw(Ints(L::abs(x)) > Ints(all(0x1p20F))))) [[unlikely]] {
+      for (std::size_t i = 0; i < lanes; ++i) x[i] = is_cosine ? __builtin_cosf(x[i]) : __builtin_sinf(x[i]);
+      return x;
+    }
+    const Floats whole = x * 0.636619747F + rounder;
+    // The first part of a quarter turn has so few bits that its product with the count is exact.
+    using Doubles = Vector<double, 2 * L::width>;
+    const auto turns = __builtin_convertvector(whole - rounder, Doubles);
+    const Floats rest = __builtin_convertvector(
+        __builtin_convertvector(x, Doubles) - turns * 0x1.921fb544p0 - turns * 0x1.0b4611a626331p-34, Floats);
+    const Floats square[1] = {rest * rest};
+    Floats odd[1];
+    Floats even[1];
+    polynomial(odd, square, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6);
+    polynomial(even, square, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1.0F);
+    const Words quarter = Words(whole) + (is_cosine ? 1U : 0U);
+    const Floats near_zero =
+        L::with_sign(L::abs(Isa::fma(odd[0] * square[0], rest, rest)), x == 0 ? x : rest);
+    return Floats(Words((quarter & 1U) == 0 ? near_zero : even[0]) ^ (quarter >> 1U << 31U));
+  }
+
   /// Splits x into k ln 2 + r. It leaves r in `x`, and k + `rounder` in `whole`.
   template <int n>
   KILN_INLINE static void split_by_ln2(Floats (&x)[n], Floats (&whole)[n]) {

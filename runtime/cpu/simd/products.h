@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/cpu/simd/sliding.h"
+#include "runtime/cpu/simd/softmax.h"
 
 namespace kiln::cpu::product {
 
@@ -267,7 +268,10 @@ constexpr ProductKernels product_kernels(std::int64_t panel_bytes) {
             VectorProducts<Isa, Stored::f32, Term::maximum>::outer_products,
             {VectorSliding<Isa, Term::product>::slide, VectorSliding<Isa, Term::sum>::slide,
              VectorSliding<Isa, Term::maximum>::slide},
-            VectorPanels<Isa>::copy_pieces};
+            VectorPanels<Isa>::copy_pieces,
+            VectorSoftmax<Isa>::weigh,
+            VectorSoftmax<Isa>::widen_f16,
+            VectorSoftmax<Isa>::narrow};
   }
   .template operator()<Stored::f32, Stored::f16, Stored::bf16, Stored::i32, Stored::u8, Stored::i8>();
 }

@@ -87,6 +87,7 @@ class VectorTable {
     template <DType word, DType with_sign>
     constexpr void add_integers() {
       maps<word, Signature::end, add, sub, mul, equal, div, pow, min, max, less>();
+      maps<word, bit_and, bit_or, bit_xor, shift_left, shift_right>();
       maps<with_sign, abs, div, pow, min, max, less>();
       map<Signature{{select}, u8, word}>();
       reductions<word, reduce_max, reduce_arg_max, reduce_sum, reduce_prod>();
@@ -107,7 +108,8 @@ class VectorTable {
       casts<u64, u8, u16, u32>();
       casts<f32, u8, i8, u16, i16, u32, i32>();
       maps<f32, Signature::end, add, sub, mul, div, pow, min, max, less, equal>();
-      maps<f32, neg, abs, exp, log, sqrt, rsqrt, erf, tanh, sigmoid, floor, ceil, round>();
+      maps<f32, neg, abs, exp, log, sqrt, rsqrt, erf, tanh, sigmoid, floor, ceil, round, sin, cos,
+           remainder>();
       reductions<f32, reduce_max, reduce_arg_max, reduce_peak, reduce_sum, reduce_prod>();
       reductions<f16, reduce_max, reduce_arg_max>();
       reductions<bf16, reduce_max, reduce_arg_max>();
@@ -184,7 +186,7 @@ class VectorTable {
       in_forms<Signature{{mul, reduce_sum}}, d, h, h>();
     }
 
-    Offer offers[208] = {};
+    Offer offers[232] = {};
     std::size_t count = 0;
   };
 

@@ -86,6 +86,16 @@ std::int64_t Translation::number(const Extent& extent, std::string_view what) {
   await(names, what);
 }
 
+Extent Translation::size_from_data(ValueId id) {
+  const Value& value = network_.values[id];
+  if (!value.awaits.empty()) await(value.awaits, "the size of its output");
+  if (!value.is_knowable) {
+    awaits_inputs_ = value.reads_input;
+    leave_out("the size of its output is not known until the model runs");
+  }
+  return to_integer(network_.elements(id).front());
+}
+
 void Translation::check_awaits_nothing(std::size_t position) {
   const Names& names = network_.values[input(position)].awaits;
   if (!names.empty()) await(names, fmt::format("each element of input {}", position));

@@ -68,6 +68,9 @@ class Translation {
   std::optional<Dims> moved_list(std::string_view name, std::int64_t since, std::size_t position);
   std::optional<Extents> moved_extents(std::string_view name, std::int64_t since, std::size_t position);
 
+  /// An extent that a computed integer of rank 0 gives.
+  Extent size_from_data(ValueId id);
+
   /// Each leaves the node out for the names that keep `what` from being a number.
   std::int64_t number(const Extent& extent, std::string_view what);
   void check_awaits_nothing(std::size_t position);

@@ -36,7 +36,8 @@ bool has_wide_attribute(const Node& node) {
 }
 
 bool may_grow(const Node& node) {
-  return node.is_one_of({"exp", "pow", "reduce_prod", "reduce_sum"}) ||
+  return node.is_one_of(
+             {"cosh", "cumprod", "cumsum", "exp", "pow", "reduce_prod", "reduce_sum", "sinh", "tan"}) ||
          (node.is("mul") && node.inputs[0] == node.inputs[1]);
 }
 
@@ -113,7 +114,8 @@ class Narrowing {
   /// For a node that is computed in f32.
   Range range_of_result(const Node& node) const {
     const auto is_deviation = [&](ValueId id) { return counterparts_[id].range == Range::deviation; };
-    if (node.is_one_of({"dequantize", "erf", "layer_norm", "rms_norm", "sigmoid", "softmax", "tanh"}))
+    if (node.is_one_of(
+            {"cos", "dequantize", "erf", "layer_norm", "rms_norm", "sigmoid", "sin", "softmax", "tanh"}))
       return Range::fits;
     if (node.is_one_of({"rsqrt", "sqrt"})) return Range::deviation;
     if (node.is_one_of({"div", "mul"}) && std::ranges::count_if(node.inputs, is_deviation) == 1) {
@@ -124,9 +126,10 @@ class Narrowing {
   }
 
   bool runs_in_f16(const Node& node) const {
-    if (node.is_real_product()) return true;
+    if (node.is_real_product() || node.is("attention")) return true;
     const auto is_wide = [&](ValueId id) { return is_real(id) && counterparts_[id].range != Range::fits; };
-    const bool names_its_types = node.is_one_of({"cast", "dequantize", "quantize"}) || node.inputs.empty();
+    const bool names_its_types =
+        node.is_one_of({"bit_cast", "cast", "dequantize", "quantize"}) || node.inputs.empty();
     return !names_its_types && !may_grow(node) && !has_wide_attribute(node) &&
            std::ranges::none_of(node.inputs, is_wide);
   }
@@ -135,7 +138,10 @@ class Narrowing {
     graph_.start_replacing(node);
     const bool is_narrow = runs_in_f16(node);
     Values operands;
-    for (const ValueId id : node.inputs) operands.push_back(as(id, is_narrow ? DType::f16 : DType::f32));
+    for (const ValueId id : node.inputs) {
+      const bool is_mask = node.is("attention") && operands.size() == 3;
+      operands.push_back(is_mask ? counterparts_[id].own : as(id, is_narrow ? DType::f16 : DType::f32));
+    }
     std::vector<ValueType> types;
     for (const ValueId id : node.outputs) {
       types.push_back(graph_.values[id].type);

@@ -31,7 +31,9 @@ std::optional<QuantizedFactor> as_quantized(const Graph& graph, ValueId id) {
   }
   if (factor.dequantize == nullptr || !factor.dequantize->is("dequantize")) return std::nullopt;
   const Values& operands = factor.dequantize->inputs;
-  if (bytes_of(graph.dtype(operands[0])) != 1) return std::nullopt;
+  if (bytes_of(graph.dtype(operands[0])) != 1 ||
+      factor.dequantize->attribute<std::int64_t>("block_size") != nullptr)
+    return std::nullopt;
   if (product_of(graph.dims(operands[1])) == 1) return factor;
   const int rank = count_of(graph.dims(operands[0]));
   factor.axis = static_cast<int>((*factor.dequantize->attribute<std::int64_t>("axis") + rank) % rank);

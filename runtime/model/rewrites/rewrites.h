@@ -15,6 +15,9 @@ void multiply_in_integers(Graph& graph);
 /// A scale stays a step if it might take the weights out of the range of that precision.
 void fold_channel_steps(Graph& graph, Precision precision);
 
+/// Two products around a softmax, with any scale and mask between them, become `attention`.
+void fuse_attention(Graph& graph);
+
 /// Products of one tensor with several matrices, such as attention's Q, K and V, become one.
 void join_sibling_products(Graph& graph);
 

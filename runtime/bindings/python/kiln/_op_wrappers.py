@@ -92,6 +92,36 @@ def split(
     )
 
 
+def top_k(
+    x: Array,
+    k: Dim,
+    axis: int = -1,
+    *,
+    largest: bool = True,
+    out: Sequence[object] | None = None,
+    runtime: Runtime | None = None,
+) -> tuple[Array, Array]:
+    """The first k elements of `sort`, and their int64 indices."""
+    op = {"type": "top_k", "k": [k], "axis": one_axis(axis), "largest": largest}
+    values, indices = apply_all(op, (x,), out, runtime)
+    return values, indices
+
+
+def sort(
+    x: Array,
+    axis: int = -1,
+    *,
+    largest: bool = False,
+    out: Sequence[object] | None = None,
+    runtime: Runtime | None = None,
+) -> tuple[Array, Array]:
+    """The values in order, and their int64 indices. Of equal ones the lower index is first."""
+    values, indices = apply_all(
+        {"type": "sort", "axis": one_axis(axis), "largest": largest}, (x,), out, runtime
+    )
+    return values, indices
+
+
 def clip(
     x: Array,
     min: float | None = None,
@@ -117,12 +147,14 @@ def quantize(
     *,
     dtype: DTypeLike = None,
     axis: int | None = None,
+    block_size: int | None = None,
     out: object = None,
     runtime: Runtime | None = None,
 ) -> Array:
     """`round(x / scale) + zero_point`, saturated to `dtype`: by default the zero point's, or else uint8.
 
-    If the two are numbers, a resulting Tensor or Value remembers them. Arrays run along `axis` (1).
+    If the two are numbers, a resulting Tensor or Value remembers them. Arrays run along `axis` (1), or
+    with `block_size`, have x's rank and an element for each block along it.
     """
     if dtype is None and hasattr(zero_point, "dtype"):
         dtype = zero_point.dtype
@@ -133,7 +165,9 @@ def quantize(
         output |= quantization_keys(Quantization(float(scale), int(zero_point or 0)))
     else:
         inputs += _scheme(scale, zero_point, stored)
-    return apply({"type": "quantize", "axis": axis, "output": output}, inputs, out, runtime)
+    return apply(
+        {"type": "quantize", "axis": axis, "block_size": block_size, "output": output}, inputs, out, runtime
+    )
 
 
 def dequantize(
@@ -143,18 +177,23 @@ def dequantize(
     *,
     dtype: DTypeLike = None,
     axis: int | None = None,
+    block_size: int | None = None,
+    bits: Literal[4] | None = None,
     out: object = None,
     runtime: Runtime | None = None,
 ) -> Array:
     """`(x - zero_point) * scale`, as `dtype`: by default the scale's, or else float32.
 
-    A quantized Tensor or Value brings its own two. Arrays run along `axis` (1).
+    A quantized Tensor or Value brings its own two. Arrays run along `axis` (1), or as in `quantize`, over
+    blocks. With `bits`, each uint8 holds two values of the last axis, and the default zero point is 8.
     """
     if scale is None and zero_point is not None:
         raise TypeError("a zero point needs a scale")
     op = {
         "type": "dequantize",
         "axis": axis,
+        "block_size": block_size,
+        "bits": bits,
         "output": None if dtype is None else {"dtype": dtype_name(dtype)},
     }
     return apply(op, (x,) if scale is None else (x, *_scheme(scale, zero_point, dtype_of(x))), out, runtime)

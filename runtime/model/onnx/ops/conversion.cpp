@@ -19,11 +19,12 @@ Values translate_cast_like(Translation& t) {
 
 /// The op with its axis, and the operands after the data. The scale gets the dtype `precision`.
 OpSpec linear_op(Translation& t, const char* type, DType precision, Values& operands) {
-  t.require("block_size", 0);
   operands.push_back(t.cast(t.widen(t.input(1)), precision));
   if (t.has_input(2)) operands.push_back(t.input(2));
   const Extents& scales = t.dims(operands[1]);
   const std::int64_t axis = t.integer("axis", 1);
+  if (const std::int64_t block = t.integer("block_size", 0); block != 0)
+    return OpSpec(type).with("axis", axis).with("block_size", block);
   return extent_of(scales, 0, scales.size()) == 1 ? OpSpec(type) : OpSpec(type).with("axis", axis);
 }
 
@@ -63,6 +64,11 @@ Values quantize_dynamically(Translation& t) {
 
 std::vector<OnnxOp> conversion_ops() {
   return {{"Cast", 6, 1, [](Translation& t) { return cast_to(t, dtype_of(t.integer("to"))); }},
+          {"BitCast", 26, 1,
+           [](Translation& t) -> Values {
+             return {t.apply(OpSpec("bit_cast").with("to", std::string(name_of(dtype_of(t.integer("to"))))),
+                             {t.input(0)})};
+           }},
           {"CastLike", 15, 2, translate_cast_like},
           {"DequantizeLinear", 10, 3, translate_dequantize},
           {"DynamicQuantizeLinear", 11, 1, quantize_dynamically},

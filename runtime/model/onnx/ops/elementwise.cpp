@@ -40,6 +40,11 @@ Values translate_xor(Translation& t) {
   return {t.apply("and", {t.apply("or", t.all_inputs()), t.apply("not", {both})})};
 }
 
+Values translate_bit_shift(Translation& t) {
+  return {t.apply(t.choice("direction", {"LEFT", "RIGHT"}) == "LEFT" ? "left_shift" : "right_shift",
+                  t.all_inputs())};
+}
+
 Values translate_reciprocal(Translation& t) {
   return {t.apply("div", {t.scalar_like(t.input(0), 1), t.input(0)})};
 }
@@ -84,11 +89,11 @@ std::optional<ValueId> folded_remainder(Translation& t) {
 Values translate_mod(Translation& t) {
   const ValueId a = t.input(0);
   const ValueId b = t.input(1);
-  // On floats, a quotient would round away the remainder.
-  if (!is_integer(t.dtype(a))) leave_out("{} is not supported", name_of(t.dtype(a)));
-  if (const std::optional<ValueId> folded = folded_remainder(t)) return {*folded};
-  const ValueId rest = t.apply("sub", {a, t.apply("mul", {t.apply("div", {a, b}), b})});
-  if (t.integer("fmod", 0) != 0 || !is_signed_integer(t.dtype(a))) return {rest};
+  const bool is_real = is_float(t.dtype(a));
+  if (const std::optional<ValueId> folded = is_real ? std::nullopt : folded_remainder(t)) return {*folded};
+  const ValueId rest =
+      is_real ? t.apply("fmod", {a, b}) : t.apply("sub", {a, t.apply("mul", {t.apply("div", {a, b}), b})});
+  if (t.integer("fmod", 0) != 0 || !(is_real || is_signed_integer(t.dtype(a)))) return {rest};
   const ValueId zero = t.scalar_like(a, 0);
   const ValueId opposes_divisor = t.apply(
       "where", {t.apply("less", {b, zero}), t.apply("greater", {rest, zero}), t.apply("less", {rest, zero})});
@@ -115,6 +120,21 @@ std::vector<OnnxOp> elementwise_ops() {
   return {direct("Abs", 1, "abs"),
           direct("Add", 2, "add"),
           direct("And", 2, "and"),
+          direct("Acos", 1, "acos"),
+          direct("Acosh", 1, "acosh"),
+          direct("Asin", 1, "asin"),
+          direct("Asinh", 1, "asinh"),
+          direct("Atan", 1, "atan"),
+          direct("Atanh", 1, "atanh"),
+          direct("Cos", 1, "cos"),
+          direct("Cosh", 1, "cosh"),
+          direct("Sin", 1, "sin"),
+          direct("Sinh", 1, "sinh"),
+          direct("Tan", 1, "tan"),
+          direct("BitwiseAnd", 2, "bitwise_and"),
+          direct("BitwiseNot", 1, "bitwise_not"),
+          direct("BitwiseOr", 2, "bitwise_or"),
+          direct("BitwiseXor", 2, "bitwise_xor"),
           direct("Div", 2, "div"),
           direct("Equal", 2, "equal"),
           direct("Greater", 2, "greater"),
@@ -132,6 +152,7 @@ std::vector<OnnxOp> elementwise_ops() {
           chained("Sum", "add"),
           or_equal("GreaterOrEqual", "greater"),
           or_equal("LessOrEqual", "less"),
+          {"BitShift", 11, 2, translate_bit_shift},
           {"Clip", 6, 3, translate_clip},
           {"IsInf", 10, 1, translate_is_inf},
           {"IsNaN", 9, 1, translate_is_nan},

@@ -30,6 +30,14 @@ std::vector<OnnxOp> product_ops();
 std::vector<OnnxOp> window_ops();
 std::vector<OnnxOp> quantized_ops();
 std::vector<OnnxOp> resize_ops();
+std::vector<OnnxOp> attention_ops();
+std::vector<OnnxOp> transformer_ops();
+std::vector<OnnxOp> ordering_ops();
+std::vector<OnnxOp> recurrent_ops();
+std::vector<OnnxOp> sampling_ops();
+std::vector<OnnxOp> fourier_ops();
+std::vector<OnnxOp> einsum_ops();
+std::vector<OnnxOp> composed_ops();
 
 // The steps that several families share.
 /// Input 0 as u8, with its scale and its zero point.
@@ -38,6 +46,8 @@ Values quantize_dynamically(Translation& t);
 ValueId gemm_factor(Translation& t, std::size_t position, std::string_view attribute);
 /// `conv` or `conv_integer`, as the node's attributes have it. The first two operands are x and w.
 ValueId convolve(Translation& t, const char* type, const Values& operands);
+/// A pool with the node's windows.
+OpSpec pool_op(Translation& t, const char* type, ValueId x);
 ValueId average_pool(Translation& t, ValueId x);
 
 /// Converts input 0, where it or `dtype` is f64, which kernels only move.

@@ -114,18 +114,6 @@ Values translate_conv_transpose(Translation& t) {
   return {t.apply(op.with("groups", t.integer("group", 1)).with("output_padding", extra), operands)};
 }
 
-OpSpec pool_op(Translation& t, const char* type, ValueId x) {
-  const std::size_t count = spatial_rank(t, x);
-  if (!t.attribute<Dims>("kernel_shape")) refuse("the attribute \"kernel_shape\" is missing");
-  const WindowSettings windows = padded_windows(t, x, window_list(t, "kernel_shape", count, 1));
-  for (std::size_t i = 0; i < count; ++i) {
-    if (std::max(windows.before[i], windows.after[i]) >= windows.span(i))
-      leave_out("a padding that holds a whole window is not supported");
-  }
-  const bool rounds_up = t.integer("ceil_mode", 0) != 0 && is_one_of(windows.auto_pad, {"NOTSET", ""});
-  return windows.as_op(type).with("window", windows.sizes).with("ceil_mode", rounds_up);
-}
-
 Values translate_max_pool(Translation& t) {
   // It orders only the indices.
   t.skip("storage_order");
@@ -137,6 +125,18 @@ Values translate_max_pool(Translation& t) {
 ValueId convolve(Translation& t, const char* type, const Values& operands) {
   OpSpec op = padded_windows(t, operands[0], kernel_of(t, operands[0], operands[1])).as_op(type);
   return t.apply(op.with("groups", t.integer("group", 1)), operands);
+}
+
+OpSpec pool_op(Translation& t, const char* type, ValueId x) {
+  const std::size_t count = spatial_rank(t, x);
+  if (!t.attribute<Dims>("kernel_shape")) refuse("the attribute \"kernel_shape\" is missing");
+  const WindowSettings windows = padded_windows(t, x, window_list(t, "kernel_shape", count, 1));
+  for (std::size_t i = 0; i < count; ++i) {
+    if (std::max(windows.before[i], windows.after[i]) >= windows.span(i))
+      leave_out("a padding that holds a whole window is not supported");
+  }
+  const bool rounds_up = t.integer("ceil_mode", 0) != 0 && is_one_of(windows.auto_pad, {"NOTSET", ""});
+  return windows.as_op(type).with("window", windows.sizes).with("ceil_mode", rounds_up);
 }
 
 ValueId average_pool(Translation& t, ValueId x) {
