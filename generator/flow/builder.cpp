@@ -317,8 +317,10 @@ ValueId Builder::walk(std::string_view name, std::uint64_t algorithm, DType type
                       const std::vector<WalkOperand>& operands) {
   Value value{Kind::walk, type, std::move(dims), {}, name, ir::Op::algorithm, algorithm};
   for (const WalkOperand& operand : operands) {
-    value.operands.push_back(operand.value);
-    layout.operand_axes.push_back(operand.axes);
+    // An operand of no elements is never read, and has no places to trace.
+    const bool is_empty = product_of(this->dims(operand.value)) == 0;
+    value.operands.push_back(is_empty ? constant("unused", this->type(operand.value), 0) : operand.value);
+    layout.operand_axes.push_back(is_empty ? decltype(operand.axes){} : operand.axes);
   }
   value.walk = std::make_shared<const Walk>(std::move(layout));
   return pin(append(std::move(value)));

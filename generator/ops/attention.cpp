@@ -63,7 +63,7 @@ flow::WalkOperand mask_of(OpContext& op, const flow::Dims& scores) {
 ValueId scale_of(OpContext& op) {
   flow::Builder& flow = op.flow();
   const Extent& size = op.inputs()[0].dims[3];
-  if (op.has("scale")) return flow.number(DType::f32, double{op.number("scale")});
+  if (op.has("score_scale")) return flow.number(DType::f32, double{op.number("score_scale")});
   if (size.is_fixed())
     return flow.number(DType::f32, 1 / std::sqrt(std::max(static_cast<double>(size.number()), 1.0)));
   return flow.apply("scale", ir::Op::rsqrt, {flow.amount("size", DType::f32, size + 1 - any_of(size))});
@@ -123,12 +123,12 @@ void lower_attention(OpContext& op) {
 }  // namespace
 
 OpList attention_ops() {
-  Attribute scale = attribute::real("scale", 0, "By default, 1 over the square root of q's size.");
+  Attribute scale = attribute::real("score_scale", 0, "By default, 1 over the square root of q's size.");
   scale.fallback = {};
   return {{"attention",
-           "`softmax(scale * q kᵀ + mask) v` of [batch, heads, length, size], without storing the scores. k "
-           "and v may "
-           "have fewer heads. A bool mask hides where it is false, and a query that sees no key gives zeros.",
+           "`softmax(score_scale * q kᵀ + mask) v` of [batch, heads, length, size], without storing the "
+           "scores. k and v may have fewer heads. A bool mask hides where it is false, and a query that sees "
+           "no key gives zeros.",
            OpFamily::other,
            {{"q", "k", "v", "mask"}, 1},
            {scale,
@@ -141,7 +141,7 @@ OpList attention_ops() {
 
 Op op::attention(const AttentionOptions& options) {
   return OpSpec("attention")
-      .with("scale", options.scale)
+      .with("score_scale", options.score_scale)
       .with("causal", options.causal)
       .with("soft_cap", AttributeValue(options.soft_cap))
       .finish();

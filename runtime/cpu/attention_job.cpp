@@ -103,7 +103,8 @@ class AttentionJob final : public Job {
   void widen(float* target, const StridedOperand& operand, const Byte* source, int loop) const {
     const std::int64_t count = extents_[loop];
     const std::ptrdiff_t step = operand.stride(loop);
-    if (operand.type() == DType::f16 && step == 2) return products_.widen_f16(target, source, count);
+    if (operand.type() == DType::f16 && step == 2 && count > 0)
+      return products_.widen_f16(target, source, count);
     if (operand.type() == DType::f32 && step == 4) {
       std::memcpy(target, source, 4 * count);
     } else {

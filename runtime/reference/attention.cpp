@@ -16,7 +16,7 @@ class Attender {
   explicit Attender(const Call& call)
       : call_(call), q_(call[0]), k_(call[1]), v_(call[2]), dims_(call[0].dims()), keys_(call[1].dims()[2]) {
     const double size = std::max(static_cast<double>(dims_[3]), 1.0);
-    scale_ = call.attributes.value("scale", static_cast<float>(1 / std::sqrt(size)));
+    scale_ = call.attributes.value("score_scale", static_cast<float>(1 / std::sqrt(size)));
     if (call.inputs.size() > 3)
       mask_.emplace(call[3].dims(), Dims{dims_[0], dims_[1], dims_[2], call[1].dims()[2]});
   }

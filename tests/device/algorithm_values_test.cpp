@@ -23,7 +23,7 @@ TEST(AttentionValues, ACausalQuerySeesThePastAndAMaskedRowGivesZeros) {
 }
 
 TEST(AttentionValues, NeighbouringHeadsShareTheirKeys) {
-  EXPECT_TRUE(gives(op::attention({.scale = 100}),
+  EXPECT_TRUE(gives(op::attention({.score_scale = 100}),
                     {"f32[1,4,1,1] 1 -1 1 -1", "f32[1,2,2,1] 0 1 0 1", "f32[1,2,2,1] 1 2 3 4"},
                     "f32[1,4,1,1] ~2 ~1 ~4 ~3"));
   const auto problem = [](const TensorType& k) {

@@ -51,7 +51,7 @@ void make_attention(GraphDraft& g) {
     inputs.push_back(g.partner({dice.pick({DType::boolean, DType::f32, dtype})}, scores, false));
   json node{
       {"type", "attention"}, {"causal", dice.between(0, 1) == 0}, {"soft_cap", dice.pick({0, 0, 0, 3})}};
-  if (dice.between(0, 1) == 0) node["scale"] = dice.pick({0.05, -0.25});
+  if (dice.between(0, 1) == 0) node["score_scale"] = dice.pick({0.05, -0.25});
   g.add(node, inputs);
 }
 

@@ -152,7 +152,7 @@ struct ScatterOptions {
 };
 
 struct AttentionOptions {
-  std::optional<double> scale = {};
+  std::optional<double> score_scale = {};
   bool causal = false;
   double soft_cap = 0;
 };

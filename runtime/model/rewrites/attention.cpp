@@ -35,7 +35,7 @@ class SpelledAttention {
       operands = {q, k, v};
     if (mask_) operands.push_back(*mask_);
     graph_.replace(product.outputs[0],
-                   graph_.apply(OpSpec("attention").with("scale", AttributeValue(scale_)), operands));
+                   graph_.apply(OpSpec("attention").with("score_scale", AttributeValue(scale_)), operands));
   }
 
  private:

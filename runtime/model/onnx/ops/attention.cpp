@@ -38,7 +38,7 @@ struct AttentionCall {
   }
   Expression result() const {
     OpSpec op("attention");
-    op.with("causal", is_causal).with("soft_cap", AttributeValue(soft_cap)).with("scale", scale);
+    op.with("causal", is_causal).with("soft_cap", AttributeValue(soft_cap)).with("score_scale", scale);
     Values operands{q.id, k.id, v.id};
     if (const std::optional<Expression> both = mask()) operands.push_back(both->id);
     return q.with(q.t->apply(op, operands));
