@@ -12,7 +12,8 @@ class SpelledAttention {
   explicit SpelledAttention(Graph& graph) : graph_(graph) {}
 
   void rewrite(const Node& product) {
-    const Node* softmax = taken(without_nan_guard(product.inputs[0]), "softmax");
+    const ValueId weights = without_nan_guard(product.inputs[0]);
+    const Node* softmax = taken(weights, "softmax");
     if (softmax == nullptr || !is_real(product.inputs[1]) || !runs_along_keys(*softmax)) return;
     const Node* scores = product_beneath(softmax->inputs[0]);
     if (scores == nullptr) return;
@@ -24,7 +25,7 @@ class SpelledAttention {
       return own.size() == 4 && own[0] == dims[0] && own[1] == dims[1];
     };
     if (!has_heads(q) || !has_heads(turned_k) || !has_heads(product.inputs[1]) ||
-        dims != graph_.dims(softmax->outputs[0]) || !std::isnormal(static_cast<float>(scale_)))
+        dims != graph_.dims(product.inputs[0]) || !std::isnormal(static_cast<float>(scale_)))
       return;
 
     graph_.start_replacing(product);
@@ -33,7 +34,7 @@ class SpelledAttention {
     if (const ValueId k = unrepeated(operands[1]), v = unrepeated(operands[2]);
         graph_.dims(k)[1] == graph_.dims(v)[1])
       operands = {q, k, v};
-    if (mask_) operands.push_back(*mask_);
+    if (mask_) operands.push_back(weights == product.inputs[0] ? nan_where_all_hidden(*mask_) : *mask_);
     graph_.replace(product.outputs[0],
                    graph_.apply(OpSpec("attention").with("score_scale", AttributeValue(scale_)), operands));
   }
@@ -80,6 +81,13 @@ class SpelledAttention {
     if (std::ranges::all_of(graph_.values[choice->inputs[2]].readers, is_in_guard))
       guarded_ = choice->inputs[2];
     return choice->inputs[2];
+  }
+
+  /// The op gives zeros for a row that is masked whole, where a bare softmax gives NaN.
+  ValueId nan_where_all_hidden(ValueId mask) {
+    const OpSpec last_max = OpSpec("reduce_max").with("axis", std::int64_t{-1}).with("keep_dims", true);
+    const ValueId peak = graph_.dims(mask).empty() ? mask : graph_.apply(last_max, {mask});
+    return graph_.apply(OpSpec("add"), {mask, graph_.apply(OpSpec("sub"), {peak, peak})});
   }
 
   /// Moves a factor that is a number into the scale.

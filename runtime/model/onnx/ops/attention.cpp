@@ -148,7 +148,7 @@ Values translate_grouped_attention(Translation& t) {
   if (total.size() != 1) refuse("its total length must be one number");
 
   // A first prompt may have padding at its end, and a later step has it in its past.
-  const Expression ends = input_of(t, 5).cast(DType::i64).reshape({batch, 1, 1, 1}) + 1;
+  const Expression ends = checked_lengths(input_of(t, 5) + 1, total[0]).reshape({batch, 1, 1, 1});
   const Expression past =
       amount(t, total[0]).through("equal", amount(t, fresh)).choose(ends.number(0), ends - amount(t, fresh));
   const bool is_interleaved = t.integer("rotary_interleaved", 0) != 0;
@@ -167,6 +167,7 @@ Values translate_grouped_attention(Translation& t) {
       t.real("softcap", 0),
       true};
   const Extent room = t.has_input(3) ? input_of(t, 3, 4).dims()[2] : 0;
+  const Expression fresh_v = call.v;
   if (t.has_input(3)) call.prepend(input_of(t, 3), input_of(t, 4));
 
   const Expression keys = count_to(t, call.keys());
@@ -182,8 +183,10 @@ Values translate_grouped_attention(Translation& t) {
                      positions.broadcast({bias.dims()[0], bias.dims()[1], bias.dims()[2], call.keys()})));
   }
   const Extent length = larger(total[0], room);
-  return {merge_heads(call.result()).id, without_gaps(call.k, past, room, length).id,
-          without_gaps(call.v, past, room, length).id};
+  const Expression present_v = without_gaps(call.v, past, room, length);
+  // The unused part of a cache may hold NaNs, which a weight of 0 would not hide. The present has none.
+  if (t.has_input(3)) call.v = joined({present_v.slice(2, 0, room), fresh_v}, 2);
+  return {merge_heads(call.result()).id, without_gaps(call.k, past, room, length).id, present_v.id};
 }
 
 /// Lengths as [batch], or flags as [batch, keys] or [batch, queries, keys].

@@ -88,6 +88,11 @@ inline Expression count_to(Translation& t, const Extent& count, std::size_t late
   return {&t, t.reshape(t.positions(count), dims)};
 }
 
+/// The lengths as i64. One that is past `most` is reported as a bad index.
+inline Expression checked_lengths(Expression lengths, const Extent& most) {
+  return count_to(*lengths.t, most + 1).through("gather", lengths);
+}
+
 inline Expression joined(const Expressions& pieces, std::int64_t axis) {
   Values ids;
   for (const Expression& piece : pieces) ids.push_back(piece.id);
