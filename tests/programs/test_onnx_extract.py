@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 from onnx_models import assert_same, normal, reference, run_stages, save_model
 
-# Any product would do that Kiln leaves out.
-PRODUCT = 'Einsum <equation = "...ij,jk->...ik">'
+PRODUCT = "com.example.Product"
 LAYER = """
     p{i} = {product} (h{i}, w{i})
     a{i} = Add (p{i}, b{i})
@@ -23,7 +22,9 @@ LAYER = """
 @pytest.fixture
 def encoder(shell):
     return save_model(
-        """(int64[batch, length] ids) => (float[] h2) {
+        """(int64[batch, length] ids) => (float[] h2)
+        <float[batch, length, 4] p0, float[batch, length, 4] q0,
+         float[batch, length, 4] p1, float[batch, length, 4] q1> {
             shape = Shape (ids)
             length = Gather (shape, one)
             places = Range (zero, length, one)
@@ -68,7 +69,7 @@ def test_the_manifest_has_equal_subgraphs_once_and_the_rest_is_listed(shell, enc
     assert [graph["outputs"] for graph in json.loads(process.stdout)] == [["h0"], ["g0"], ["h1"]]
     assert process.stderr.splitlines() == [
         "subgraphs: 5 (3 distinct); nodes: 10 in subgraphs, 4 folded, 4 left out",
-        "left out 4 Einsum: the op is not supported",
+        "left out 4 com.example.Product: the op is not supported",
     ]
     assert shell.run("kiln", "extract", "model.onnx", *DIMS, "-o", "manifest.json").stdout == ""
     assert Path("manifest.json").read_text() == process.stdout
@@ -101,15 +102,14 @@ def test_a_dim_may_be_a_sum_or_have_no_name(shell):
 @pytest.mark.parametrize(
     ("node", "dims"),
     [
-        ("LpPool <kernel_shape = [2, 2], strides = [2, 2]> (x)", [1, 2, 2, 3]),
-        ('Einsum <equation = "...ij, k...j -> k...i"> (x, e)', [3, 1, 2, 5]),
-        ('Einsum <equation = "ba,bc"> (m, m)', [7, 7]),
-        ("Attention (x, x, x)", [1, 2, 5, 6]),
-        ("CumSum (x, axis)", [1, 2, 5, 6]),
+        ("Det (m)", [4]),
+        ("RandomNormalLike (x)", [1, 2, 5, 6]),
+        ("RoiAlign <output_height = 3> (x, boxes, images)", [7, 2, 3, 1]),
+        ("Swish <gamma = 1.0> (x)", [1, 2, 5, 6]),
     ],
 )
 def test_shapes_pass_through_what_is_left_out(shell, node, dims):
-    weights = {"m": normal(4, 7), "e": normal(3, 2, 6), "axis": 1}
+    weights = {"m": normal(4, 7, 7), "boxes": normal(7, 4), "images": [0] * 7}
     save_model(f"(float[1, 2, 5, 6] x) => (float[] y) {{ t = {node} y = Relu (t) }}", 29, **weights)
     assert extract(shell)["subgraphs"][0]["inputs"] == [{"name": "t", "dtype": "f32", "dims": dims}]
 
@@ -127,15 +127,16 @@ def test_shapes_come_from_value_info_where_there_is_no_rule(shell):
 @pytest.mark.parametrize(
     "body",
     [
-        "c = Cast <to = 1> (w) y = CumSum (c, axis)",
-        "n = Neg (w) c = Identity (n) y = CumSum (c, axis)",
+        "c = Cast <to = 1> (w) y = com.example.Op (c, axis)",
+        "n = Neg (w) c = Identity (n) y = com.example.Op (c, axis)",
         """t = If (yes) <then_branch = a () => (float[] c) { c = Identity (w) },
                          else_branch = b () => (float[] v) { v = Neg (w) }>
-           c = Cast <to = 1> (t) y = CumSum (c, axis)""",
-        """y = If (yes) <then_branch = a () => (float[] u) { c = Cast <to = 1> (w) u = CumSum (c, axis) },
+           c = Cast <to = 1> (t) y = com.example.Op (c, axis)""",
+        """y = If (yes) <then_branch = a () => (float[3] u) { c = Cast <to = 1> (w)
+                                                               u = com.example.Op (c, axis) },
                          else_branch = b () => (float[] v) { v = Neg (w) }>""",
         """c = Cast <to = 1> (w)
-           y = If (x) <then_branch = a () => (float[3] u) { u = CumSum (c, axis) },
+           y = If (x) <then_branch = a () => (float[3] u) { u = com.example.Op (c, axis) },
                        else_branch = b () => (float[3] v) { v = Neg (c) }>""",
     ],
 )
@@ -178,7 +179,7 @@ def test_subgraphs_of_a_random_graph_can_run_in_order_and_none_could_grow(shell,
         f"(t{generator.randrange(max(i - 6, 0), i)}, t{generator.randrange(i)})"
         for i in range(1, 40)
     ]
-    outputs = ", ".join(f"float[] t{i}" for i in range(1, 40))
+    outputs = ", ".join(f"float[2, 2] t{i}" for i in range(1, 40))
     save_model(f"(float[2, 2] t0) => ({outputs}) {{ {' '.join(lines)} }}")
     stages = extract(shell)["stages"]
     assert sum(len(stage["ops"]) for stage in stages) == len(lines)
@@ -187,7 +188,7 @@ def test_subgraphs_of_a_random_graph_can_run_in_order_and_none_could_grow(shell,
         sources = {writers[name] for name in names(stage["inputs"]) if name != "t0"}
         indirect = set().union(*(ancestors[source] for source in sources))
         if "subgraph" in stage:
-            assert "Einsum" not in stage["ops"]
+            assert PRODUCT not in stage["ops"]
             assert not any("subgraph" in stages[source] for source in sources - indirect)
         ancestors.append(sources | indirect)
         writers |= dict.fromkeys(names(stage["outputs"]), index)
@@ -227,7 +228,8 @@ def test_a_deep_model_needs_no_recursion(shell):
     layers = (
         f"p{i} = {PRODUCT} (h{i}, h0) a{i} = Relu (p{i}) h{i + 1} = Add (a{i}, h{i})" for i in range(5_000)
     )
-    save_model(f"(float[2, 2] h0) => (float[] h5000) {{ {' '.join(layers)} }}")
+    products = ", ".join(f"float[2, 2] p{i}" for i in range(5_000))
+    save_model(f"(float[2, 2] h0) => (float[] h5000) <{products}> {{ {' '.join(layers)} }}")
     process = shell.run("kiln", "extract", "model.onnx")
     assert process.stderr.startswith("subgraphs: 5000 (1 distinct)")
 

@@ -92,7 +92,7 @@ def test_a_node_that_cannot_be_is_refused(shell, body, words):
 
 @pytest.mark.parametrize("node", ["GatherND <batch_dims = -9> (text, text)", "ConstantOfShape (list)"])
 def test_a_node_that_breaks_onnxs_inference_stops_only_its_own_shapes(shell, node):
-    body = f"t = {node} y = Relu (t) u = Sin (x) z = Relu (u)"
+    body = f"t = {node} y = Relu (t) u = RandomNormalLike (x) z = Relu (u)"
     save_model(
         f"(float[2, 2] x, string[2, 2] text, string[{HUGE}] list) => (float[] y, float[] z) {{ {body} }}", 17
     )

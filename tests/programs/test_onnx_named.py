@@ -132,10 +132,14 @@ def test_a_run_finds_what_was_prewarmed_with_the_same_dim(shell):
 
 def test_stages_show_formulas_and_serve_every_size(shell):
     model = model_of(
-        """rows = Flatten <axis = 2> (x) product = Einsum <equation = "ik,jk->ij"> (rows, table)
+        """rows = Flatten <axis = 2> (x) turned = Transpose (table)
+        product = com.example.Product (rows, turned)
         target = Concat <axis = 0> (n_, m_, minus_) back = Reshape (product, target) y0 = Relu (back)
-        y1 = CumSum (shape, zero) y2 = Mul (n_, m_)"""
+        y1 = com.example.Product (shape, shape) y2 = Mul (n_, m_)"""
     )
+    model.graph.value_info.append(onnx.helper.make_tensor_value_info("product", 1, ["m*n", 9]))
+    model.graph.output[1].CopyFrom(onnx.helper.make_tensor_value_info("y1", 7, []))
+    onnx.save(model, "model.onnx")
     extraction = extract(shell, "--constants", "constants")
     _, product, last, total = extraction["stages"]
     assert product["outputs"][0]["dims"] == ["m*n", 9]
@@ -162,7 +166,7 @@ def test_stages_show_formulas_and_serve_every_size(shell):
         'Resize <mode = "cubic"> (x, "", scales)',
         "MatMul (x, turned)",
         'Einsum <equation = "ncij,ncjk->nik"> (x, turned)',
-        "Sin (x)",
+        "RandomNormalLike (x)",
     ],
 )
 def test_formulas_pass_through_windows_and_what_is_left_out(shell, node):

@@ -55,6 +55,7 @@ NEEDS = {
 }
 # A valid value for each other key that has no default.
 SAMPLES = {"axis": 1, "axes": [1], "steps": [1], "perm": [3, 2, 1, 0], "after": [0, 0, 0, 1], "sizes": [1]}
+SAMPLES |= {"score_scale": 0.5, "block_size": 2, "bits": 4}
 SAMPLES |= {"dims": [2], "off": "-inf", "value": "nan", "min": 0.5, "max": "inf"}
 SAMPLES |= {"scales": [1, 1, 2, 0.5], "roi": [0.25, 1], "extrapolation_value": "nan"}
 # A window's lists have an entry for each of its axes.
@@ -64,6 +65,9 @@ WINDOW_SAMPLES |= {"output_padding": [0, 1]}
 BESIDE = {
     ("split", "sizes"): {},
     ("resize", "scales"): {},
+    ("quantize", "block_size"): {"inputs": [X, X | {"dims": [1, 2, 2, 2]}]},
+    ("dequantize", "block_size"): {"inputs": [X | {"dtype": "i8"}, X | {"dims": [1, 2, 2, 2]}]},
+    ("dequantize", "bits"): {"inputs": [X | {"dtype": "u8"}, SCALES]},
     ("resize", "axes"): {"shape": [3]},
     ("resize", "roi"): {"shape": [3], "axes": [2], "coordinates": "tf_crop_and_resize"},
 }
@@ -83,7 +87,8 @@ def lone_op(kind, keys=None):
 def graph_of(kind, keys=None):
     inputs, required = needs_of(kind)
     named = [tensor | {"name": str(i)} for i, tensor in enumerate(inputs)]
-    node = {"type": kind, "in": [tensor["name"] for tensor in named], "out": ["y"]}
+    results = ["y", "indices"] if kind in ("sort", "top_k") else ["y"]
+    node = {"type": kind, "in": [tensor["name"] for tensor in named], "out": results}
     nodes = [node | (required if keys is None else keys)]
     return {"type": "graph", "inputs": named, "nodes": nodes, "outputs": ["y"]}
 

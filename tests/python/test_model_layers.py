@@ -83,6 +83,13 @@ def test_grouped_attention_with_a_past(runtime, past, length, totals, more):
     check_node(runtime, ".GroupQueryAttention", operands, 3, num_heads=4, kv_num_heads=2, do_rotary=1, **more)
 
 
+def test_grouped_attention_ignores_the_unused_part_of_a_cache(cpu):
+    keys, values = normal(2, 1, 2, 8, 16)
+    keys[:, :, 3:] = values[:, :, 3:] = np.nan
+    operands = [normal(1, 1, 8 * 16), None, None, keys, values, np.int32([3]), Constant(np.int32(4))]
+    check_node(cpu, ".GroupQueryAttention", operands, 3, num_heads=4, kv_num_heads=2)
+
+
 FLAGS = np.int32([[1, 1, 1, 1, 0], [1, 1, 0, 0, 0]])
 X, GAIN, IDS = normal(2, 5, 16), Constant(normal(16)), np.int32([[3, 1, 4, 1, 5], [2, 6, 0, 3, 5]])
 RECURRENT = {
@@ -142,6 +149,22 @@ NODES = [
         3,
         BOTH_WAYS,
     ),
+    ("RNN", [X, *RECURRENT[1]], 2, BOTH_WAYS | {"activations": ["Relu", "Tanh"]}),
+    (
+        "LSTM",
+        [X, *RECURRENT[4]],
+        3,
+        BOTH_WAYS
+        | {"activations": ["HardSigmoid", "ScaledTanh", "Softsign", "Sigmoid", "LeakyRelu", "Affine"]}
+        | {"activation_alpha": [0.25, 2.0, 0.125, 0.5], "activation_beta": [0.375, 0.75, 0.25]},
+    ),
+    (
+        "MaxPool",
+        [IMAGE.round()],
+        2,
+        {"kernel_shape": [2, 3], "strides": [2, 2], "pads": [1, 1, 0, 1], "ceil_mode": 1},
+    ),
+    ("MaxPool", [IMAGE], 2, {"kernel_shape": [2, 2], "dilations": [2, 1], "storage_order": 1}),
     ("Einsum", [X, normal(2, 7, 16)], 1, {"equation": "...qd, ...kd -> ...kq"}),
     ("Einsum", [normal(3, 3, 4), normal(4, 2), normal(2, 5)], 1, {"equation": "iij,jk,kb"}),
     ("GridSample", [IMAGE, GRID], 1, {}),
@@ -188,6 +211,30 @@ SPELLED = """
     weights = Softmax (masked) is_nan = IsNaN (weights) kept = Where (is_nan, zero, weights)
     y = MatMul (kept, all_v)
 """
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "y = MatMul (weights, v)",
+        "is_nan = IsNaN (weights) kept = Where (is_nan, zero, weights) y = MatMul (kept, v)",
+    ],
+    ids=["no guard", "a guard that adds an axis"],
+)
+def test_spelled_attention_keeps_its_meaning(cpu, rest):
+    inputs = {"q": normal(1, 2, 3, 4), "k": normal(1, 2, 4, 5), "v": normal(1, 2, 5, 4), "mask": normal(3, 5)}
+    inputs["mask"][1] = -np.inf
+    body = f"scores = MatMul (q, k) masked = Add (scores, mask) weights = Softmax (masked) {rest}"
+    nodes = onnx.parser.parse_graph(f"g () => () {{ {body} }}").node
+    assert_runs_as_the_peer(model_of(nodes, inputs, ["y"], {"zero": np.zeros([1] * 5, "f4")}), inputs, cpu)
+
+
+def test_a_length_past_its_sequence_is_reported(cpu):
+    inputs = {"x": X, "lengths": LENGTHS + 1}
+    constants = {name: each.array for name, each in zip("wrb", RECURRENT[1], strict=True)}
+    node = helper.make_node("RNN", ["x", *constants, "lengths"], ["y"], **BOTH_WAYS)
+    with pytest.raises(IndexError, match="3"):
+        kiln.Model(model_of([node], inputs, ["y"], constants), runtime=cpu).run(inputs)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ def test_steps_after_a_product_mean_the_same_folded_or_not(cpu, steps):
 def test_q_k_and_v_are_one_product_and_tied_weights_are_stored_once(runtime):
     model = encoder(2)
     loaded = load(model, runtime)
-    assert ops_of(loaded).count("matmul") == 2 * 6 + 1
+    assert ops_of(loaded).count("matmul") == 2 * 4 + 1
+    assert ops_of(loaded).count("attention") == 2
     stored = sum(len(tensor.raw_data) for tensor in model.graph.initializer)
     assert weight_bytes(loaded) < 1.02 * stored
 
@@ -197,8 +198,8 @@ def test_a_quantized_model_multiplies_integers(cpu, tmp_path, make, inputs, form
     assert_close(loaded.run(inputs), expected(onnx.load(target), inputs), 0.05)
     ops = ops_of(loaded)
     assert "conv" not in ops
-    # Dynamic quantization leaves the products of two computed tensors real, and the tied head is one.
-    assert ops.count("matmul") == (3 if form == "dynamic" and "ids" in inputs else 0)
+    # Dynamic quantization leaves the products of two computed tensors real: attention's, and the tied head.
+    assert ops.count("matmul") == ops.count("attention") == (form == "dynamic" and "ids" in inputs)
 
 
 def test_a_named_sum_that_would_wrap_in_integers_stays_real(cpu):

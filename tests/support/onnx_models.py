@@ -4,6 +4,16 @@ import numpy as np
 import onnx
 import onnx.parser
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
+
+
+class Product(OpRun):
+    """A matrix product that Kiln leaves out."""
+
+    op_domain = "com.example"
+
+    def _run(self, left, right):
+        return (left @ right,)
 
 
 def save_model(text, opset=21, **initializers):
@@ -33,7 +43,7 @@ def run(shell, inputs, output_count=1, path="model.onnx", device="cpu"):
 def reference(model, inputs):
     names = [info.name for info in model.graph.input]
     with np.errstate(all="ignore"):
-        return ReferenceEvaluator(model).run(None, dict(zip(names, inputs, strict=True)))
+        return ReferenceEvaluator(model, new_ops=[Product]).run(None, dict(zip(names, inputs, strict=True)))
 
 
 def evaluate(formula, sizes):
@@ -63,7 +73,9 @@ def run_stages(shell, model, extraction, inputs, sizes):
             outputs = run(shell, arrays, len(written), path)
         else:
             node = next(node for node in model.graph.node if list(node.output) == written)
-            outputs = ReferenceEvaluator(node).run(None, dict(zip(node.input, arrays, strict=True)))
+            outputs = ReferenceEvaluator(node, new_ops=[Product]).run(
+                None, dict(zip(node.input, arrays, strict=True))
+            )
         assert [output.shape for output in outputs] == [dims(tensor) for tensor in stage["outputs"]]
         tensors |= dict(zip(written, outputs, strict=True))
     return [value(tensor) for tensor in extraction["outputs"]]

@@ -2,69 +2,10 @@
 
 #include <algorithm>
 
-#include "generator/flow/builder.h"
 #include "tools/onnx/schema_shapes.h"
 
 namespace kiln::importer {
 namespace {
-
-/// Of two extents that broadcast together. A named one never does so as a 1.
-Extent joined_extent(Translation& t, const Extent& left, const Extent& right) {
-  if (left == 1 || right == 1) return left * right;
-  t.assume_equal(left, right);
-  return flow::plainer(left, right);
-}
-
-/// The dims of the label `.`, which stands for an ellipsis, and the one extent of each other label.
-using EinsumLabels = std::map<char, Extents>;
-
-void add_einsum_term(Translation& t, const std::string& term, const Extents& dims, EinsumLabels& labels) {
-  const std::int64_t ellipses = std::ranges::count(term, '.');
-  const std::int64_t spare = std::ssize(dims) - std::ssize(term) + ellipses;
-  if (ellipses > 1 || spare < 0 || (spare > 0 && ellipses == 0))
-    refuse("its equation does not suit its inputs");
-  auto next = dims.begin();
-  for (const char label : term) {
-    const std::int64_t count = label == '.' ? spare : 1;
-    Extents& known = labels[label];
-    if (std::ssize(known) < count) known.insert(known.begin(), count - std::ssize(known), 1);
-    for (auto extent = known.end() - count; extent != known.end(); ++extent, ++next)
-      *extent = joined_extent(t, *extent, *next);
-  }
-}
-
-Extents einsum_dims(Translation& t) {
-  std::string equation = t.attribute<std::string>("equation").value_or("");
-  std::erase(equation, ' ');
-  for (std::size_t at = 0; (at = equation.find("...")) != std::string::npos;) equation.erase(at, 2);
-  const std::size_t arrow = equation.find("->");
-  const std::string operands = equation.substr(0, arrow);
-  EinsumLabels labels;
-  for (std::size_t start = 0, position = 0; start <= operands.size(); ++position) {
-    const std::string term = operands.substr(start, operands.find(',', start) - start);
-    add_einsum_term(t, term, t.dims(t.input(position)), labels);
-    start += term.size() + 1;
-  }
-  std::string result = arrow == std::string::npos ? "" : equation.substr(arrow + 2);
-  for (const auto& [label, extents] : labels) {
-    if (arrow == std::string::npos && (label == '.' || std::ranges::count(operands, label) == 1))
-      result += label;
-  }
-  Extents dims;
-  for (const char label : result) dims.insert(dims.end(), labels[label].begin(), labels[label].end());
-  return dims;
-}
-
-Extents attended_dims(Translation& t) {
-  Extents dims = t.dims(t.input(0));
-  const Extents& values = t.dims(t.input(2));
-  if (dims.size() < 3 || values.size() != dims.size()) refuse("its inputs need one rank, of 3 or 4");
-  dims.back() = values.back();
-  if (dims.size() > 3) return dims;
-  // The last axis holds all the heads.
-  dims.back() = floor_div(values.back(), t.integer("kv_num_heads")) * t.integer("q_num_heads");
-  return dims;
-}
 
 /// For ops that are newer than the ONNX library may be, or that have changed since, or where it would lose a
 /// formula.
@@ -72,7 +13,6 @@ std::vector<Shape> infer_by_own_rules(Translation& t) {
   const std::string& op = t.node().op;
   if (!t.has_input(0)) return {};
   const Shape& first = t.shape(t.input(0));
-  if (op == "Einsum") return {{first.element, einsum_dims(t)}};
   if (op == "DequantizeLinear") {
     const ElementType element = t.integer("output_dtype", 0);
     return {{element != 0 ? element : t.shape(t.input(1)).element, first.dims}};
@@ -86,7 +26,6 @@ std::vector<Shape> infer_by_own_rules(Translation& t) {
     product.dims.back() = t.integer("N");
     return {product};
   }
-  if (op == "Attention" && t.opset() >= 23) return {{first.element, attended_dims(t)}};
   if (is_one_of(op,
                 {"BitwiseNot", "Gelu", "GroupNormalization", "Identity", "Mish", "RMSNormalization",
                  "RotaryEmbedding", "ScatterElements", "ScatterND", "SimplifiedLayerNormalization", "Swish",

@@ -60,7 +60,7 @@ struct AttributeReference {
 
 /// The empty alternative stands for the kinds that no supported op has.
 using Attribute = std::variant<std::monostate, std::int64_t, double, std::string, Dims, std::vector<double>,
-                               StoredTensor, Subgraph, AttributeReference>;
+                               std::vector<std::string>, StoredTensor, Subgraph, AttributeReference>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 struct Node {

@@ -22,9 +22,9 @@ namespace node {
 enum : unsigned { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7, overload = 8 };
 }
 namespace attribute {
-enum : unsigned { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8, type = 20, ref_attr_name = 21 };
+enum : unsigned { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8, strings = 9, type = 20, ref_attr_name = 21 };
 }
-namespace attribute_type { enum : int { real = 1, integer, text, tensor, graph, reals, integers }; }
+namespace attribute_type { enum : int { real = 1, integer, text, tensor, graph, reals, integers, texts }; }
 namespace tensor {
 enum : unsigned { dims = 1, data_type = 2, float_data = 4, int32_data = 5, int64_data = 7, name = 8, raw_data = 9,
                   double_data = 10, uint64_data = 11, external_data = 13, data_location = 14 };

@@ -127,6 +127,10 @@ class ModelReader {
         const std::vector<float> numbers = message.floats(field::floats);
         return std::vector<double>(numbers.begin(), numbers.end());
       }
+      case kind::texts: {
+        const std::vector<std::string_view> texts = message.all(field::strings);
+        return std::vector<std::string>(texts.begin(), texts.end());
+      }
       case kind::tensor: return tensor(message.message(field::t));
       case kind::graph:
         return std::make_shared<const ModelGraph>(graph(message.message(field::g), depth + 1));

@@ -1,6 +1,9 @@
 // The layers that carry a state from step to step. Their steps are written out, so their length is baked in.
 #include <cmath>
+#include <deque>
+#include <span>
 
+#include "generator/base/names.h"
 #include "runtime/model/onnx/ops/heads.h"
 #include "runtime/model/onnx/ops/ops.h"
 
@@ -23,10 +26,63 @@ Expression stacked(Expressions pieces, std::int64_t axis) {
   return joined(pieces, axis);
 }
 
+using Activation = std::function<Expression(Expression)>;
+
+/// Each direction's functions, one after the other. Those that have parameters take them in turn.
+std::vector<Activation> read_activations(Translation& t, const std::vector<std::string>& defaults,
+                                         std::int64_t directions) {
+  static constexpr std::array<std::pair<std::string_view, const char*>, 9> types{
+      {{"Elu", "elu"},
+       {"HardSigmoid", "hard_sigmoid"},
+       {"LeakyRelu", "leaky_relu"},
+       {"Relu", "relu"},
+       {"Sigmoid", "sigmoid"},
+       {"Softplus", "softplus"},
+       {"Softsign", "softsign"},
+       {"Tanh", "tanh"},
+       {"ThresholdedRelu", "thresholded_relu"}}};
+  const std::size_t count = defaults.size() * directions;
+  const auto given = t.attribute<std::vector<std::string>>("activations");
+  // ONNX's own default for an RNN has two entries, whatever its direction.
+  if (given && given->size() != count && (defaults.size() != 1 || given->size() != 2))
+    refuse("it needs {} activations, not {}", count, given->size());
+  std::map<std::string_view, std::deque<double>> parameters;
+  for (const char* name : {"alpha", "beta"}) {
+    const auto numbers = t.attribute<std::vector<double>>(fmt::format("activation_{}", name));
+    if (numbers) parameters[name].assign(numbers->begin(), numbers->end());
+  }
+  const auto take = [&](std::string_view name) -> std::optional<double> {
+    std::deque<double>& numbers = parameters[name];
+    if (numbers.empty()) return std::nullopt;
+    const double first = numbers.front();
+    numbers.pop_front();
+    return first;
+  };
+  std::vector<Activation> functions;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string& name = given ? (*given)[i] : defaults[i % defaults.size()];
+    if (name == "Affine" || name == "ScaledTanh") {
+      const double alpha = take("alpha").value_or(1);
+      const double beta = take("beta").value_or(name == "Affine" ? 0 : 1);
+      functions.emplace_back([alpha, beta, is_affine = name == "Affine"](Expression x) {
+        return is_affine ? x * alpha + beta : (x * beta).through("tanh") * alpha;
+      });
+      continue;
+    }
+    const auto* type =
+        std::ranges::find_if(types, [&](const auto& each) { return is_same_name(each.first, name); });
+    if (type == types.end()) leave_out("the activation \"{}\" is not supported", excerpt(name));
+    OpSpec op(type->second);
+    for (const auto& attribute : op.definition->attributes) op.with(attribute.name, take(attribute.name));
+    functions.emplace_back([op](Expression x) { return x.through(op); });
+  }
+  return functions;
+}
+
 /// One direction of a layer. Its states are the hidden one, and for an LSTM the cell.
 class Cell {
  public:
-  Cell(Translation& t, std::int64_t direction, std::int64_t gates)
+  Cell(Translation& t, std::int64_t direction, std::int64_t gates, std::span<const Activation> functions)
       : t_(t),
         direction_(direction),
         recurrence_(real_input(t, 2, 3).at(0, direction).transpose({1, 0})),
@@ -34,6 +90,7 @@ class Cell {
         biases_(t.has_input(3) ? real_input(t, 3, 2).at(0, direction)
                                : recurrence_.with(t.filled(DType::f32, {2 * gates * size_}, 0.0))),
         gates_(gates),
+        functions_(functions),
         limit_(t.attribute<double>("clip")) {}
 
   const Extent& size() const { return size_; }
@@ -45,18 +102,17 @@ class Cell {
   }
 
   Expressions plain_step(Expression given, const Expressions& states) const {
-    return {activated(given + from_state(states[0], 0, 1), "tanh")};
+    return {activated(given + from_state(states[0], 0, 1), 0)};
   }
 
   Expressions gru_step(Expression given, const Expressions& states) const {
     const Expression hidden = states[0];
     const bool resets_last = t_.integer("linear_before_reset", 0) != 0;
     const Expression recalled = from_state(hidden, 0, resets_last ? 3 : 2);
-    const Expression update = activated(gate(given, 0) + gate(recalled, 0), "sigmoid");
-    const Expression reset = activated(gate(given, 1) + gate(recalled, 1), "sigmoid");
+    const Expression update = activated(gate(given, 0) + gate(recalled, 0), 0);
+    const Expression reset = activated(gate(given, 1) + gate(recalled, 1), 0);
     const Expression fresh = activated(
-        gate(given, 2) + (resets_last ? reset * gate(recalled, 2) : from_state(reset * hidden, 2, 3)),
-        "tanh");
+        gate(given, 2) + (resets_last ? reset * gate(recalled, 2) : from_state(reset * hidden, 2, 3)), 1);
     return {(update.number(1) - update) * fresh + update * hidden};
   }
 
@@ -65,14 +121,13 @@ class Cell {
     const auto opening = [&](std::int64_t number, Expression cell) {
       const Expression own = gate(sums, number);
       return activated(
-          t_.has_input(7) ? own + gate(real_input(t_, 7, 2).at(0, direction_), number) * cell : own,
-          "sigmoid");
+          t_.has_input(7) ? own + gate(real_input(t_, 7, 2).at(0, direction_), number) * cell : own, 0);
     };
     const Expression input = opening(0, states[1]);
     const Expression forget =
         t_.integer("input_forget", 0) != 0 ? input.number(1) - input : opening(2, states[1]);
-    const Expression cell = forget * states[1] + input * activated(gate(sums, 3), "tanh");
-    return {opening(1, cell) * cell.through("tanh"), cell};
+    const Expression cell = forget * states[1] + input * activated(gate(sums, 3), 1);
+    return {opening(1, cell) * functions_[2](cell), cell};
   }
 
  private:
@@ -83,8 +138,8 @@ class Cell {
     return hidden.times_matrix(recurrence_.slice(1, first * size_, end * size_)) +
            biases_.slice(0, (gates_ + first) * size_, (gates_ + end) * size_);
   }
-  Expression activated(Expression sum, const char* function) const {
-    return (limit_ ? sum.within(-*limit_, *limit_) : sum).through(function);
+  Expression activated(Expression sum, std::size_t function) const {
+    return functions_[function](limit_ ? sum.within(-*limit_, *limit_) : sum);
   }
 
   Translation& t_;
@@ -93,12 +148,14 @@ class Cell {
   Extent size_;
   Expression biases_;
   std::int64_t gates_;
+  std::span<const Activation> functions_;
   std::optional<double> limit_;
 };
 
 using CellStep = Expressions (Cell::*)(Expression, const Expressions&) const;
 
-Values translate_layer(Translation& t, std::int64_t gates, std::size_t state_count, CellStep step) {
+Values translate_layer(Translation& t, std::int64_t gates, std::size_t state_count, CellStep step,
+                       const std::vector<std::string>& defaults) {
   t.skip("hidden_size");
   const bool has_batch_first = t.integer("layout", 0) != 0;
   const auto time_first = [&](Expression x) { return has_batch_first ? x.transpose({1, 0, 2}) : x; };
@@ -106,11 +163,13 @@ Values translate_layer(Translation& t, std::int64_t gates, std::size_t state_cou
   const Extent batch = x.dims()[1];
   const std::int64_t steps = step_count(t, x.dims()[0]);
   const std::string way = t.choice("direction", {"forward", "reverse", "bidirectional"});
+  const std::int64_t directions = way == "bidirectional" ? 2 : 1;
+  const std::vector<Activation> functions = read_activations(t, defaults, directions);
 
   // Each direction's outputs at all steps, and then its last states.
   std::vector<Expressions> results(1 + state_count);
-  for (std::int64_t direction = 0; direction < (way == "bidirectional" ? 2 : 1); ++direction) {
-    const Cell cell(t, direction, gates);
+  for (std::int64_t direction = 0; direction < directions; ++direction) {
+    const Cell cell(t, direction, gates, std::span(functions).subspan(direction * defaults.size()));
     const Expression given = cell.from_inputs(x);
     Expressions states;
     for (std::size_t position = 5; position < 5 + state_count; ++position) {
@@ -123,7 +182,8 @@ Values translate_layer(Translation& t, std::int64_t gates, std::size_t state_cou
       Expressions next = (cell.*step)(given.at(0, time), states);
       outputs[time] = next[0];
       if (t.has_input(4)) {
-        const Expression is_inside = amount(t, time) < input_of(t, 4, 1).cast(DType::i64).reshape({batch, 1});
+        const Expression is_inside =
+            amount(t, time) < checked_lengths(input_of(t, 4, 1), steps).reshape({batch, 1});
         outputs[time] = is_inside.choose(next[0], x.number(0));
         for (std::size_t i = 0; i < state_count; ++i) next[i] = is_inside.choose(next[i], states[i]);
       }
@@ -193,11 +253,18 @@ Values translate_causal_conv(Translation& t) {
 }  // namespace
 
 std::vector<OnnxOp> recurrent_ops() {
-  return {{"CausalConvWithState", 27, 4, translate_causal_conv},
-          {"GRU", 7, 6, [](Translation& t) { return translate_layer(t, 3, 1, &Cell::gru_step); }},
-          {"LinearAttention", 27, 6, translate_linear_attention},
-          {"LSTM", 7, 8, [](Translation& t) { return translate_layer(t, 4, 2, &Cell::lstm_step); }},
-          {"RNN", 7, 6, [](Translation& t) { return translate_layer(t, 1, 1, &Cell::plain_step); }}};
+  return {
+      {"CausalConvWithState", 27, 4, translate_causal_conv},
+      {"GRU", 7, 6,
+       [](Translation& t) {
+         return translate_layer(t, 3, 1, &Cell::gru_step, {"Sigmoid", "Tanh"});
+       }},
+      {"LinearAttention", 27, 6, translate_linear_attention},
+      {"LSTM", 7, 8,
+       [](Translation& t) {
+         return translate_layer(t, 4, 2, &Cell::lstm_step, {"Sigmoid", "Tanh", "Tanh"});
+       }},
+      {"RNN", 7, 6, [](Translation& t) { return translate_layer(t, 1, 1, &Cell::plain_step, {"Tanh"}); }}};
 }
 
 }  // namespace kiln::importer

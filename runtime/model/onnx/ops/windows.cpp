@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "generator/base/dtype.h"
+#include "runtime/model/onnx/ops/expression.h"
 #include "runtime/model/onnx/ops/ops.h"
 
 namespace kiln::importer {
@@ -114,10 +115,54 @@ Values translate_conv_transpose(Translation& t) {
   return {t.apply(op.with("groups", t.integer("group", 1)).with("output_padding", extra), operands)};
 }
 
+/// The flat index of the first element in each window that equals its maximum. A NaN counts as equal.
+Expression places_of_maxima(Translation& t, Expression x, Expression maxima) {
+  constexpr std::int64_t most_taps = 1024;
+  const std::size_t count = spatial_rank(t, x.id);
+  const WindowSettings windows = padded_windows(t, x.id, window_list(t, "kernel_shape", count, 1));
+  const Extents dims = x.dims();
+  const Extents plane(dims.begin() + first_spatial, dims.end());
+  std::int64_t taps = 1;
+  for (const std::int64_t size : windows.sizes) taps = std::min(taps * size, most_taps + 1);
+  if (taps > most_taps) leave_out("the indices of a window of over {} elements are not supported", most_taps);
+  const bool is_column_major = t.integer("storage_order", 0) != 0;
+  const Expression first =
+      count_to(t, dims[0] * dims[1]).reshape({dims[0], dims[1]}) * amount(t, product_of(plane));
+  Expression result = amount(t, 0);
+  for (std::int64_t tap = taps - 1; tap >= 0; --tap) {
+    Expression seen = x;
+    Expression place = amount(t, 0);
+    Expression is_inside = x.with(t.filled(DType::boolean, {}, 1.0));
+    std::int64_t rest = tap;
+    for (auto i = static_cast<std::ptrdiff_t>(count) - 1; i >= 0; rest /= windows.sizes[i--]) {
+      const auto axis = static_cast<std::int64_t>(first_spatial) + i;
+      const Extent outputs = maxima.dims()[axis];
+      const Expression along = count_to(t, outputs, count - 1 - i) * amount(t, windows.steps[i]) +
+                               amount(t, rest % windows.sizes[i] * windows.dilations[i]) -
+                               amount(t, windows.before[i]);
+      const Expression is_before = along < amount(t, 0);
+      is_inside = is_inside & !is_before & (along < amount(t, plane[i]));
+      const Extents faster = is_column_major ? Extents(plane.begin(), plane.begin() + i)
+                                             : Extents(plane.begin() + i + 1, plane.end());
+      place = place + along * amount(t, product_of(faster));
+      seen = seen.through(OpSpec("gather").with("axis", axis).with("out_of_range", std::string("clamp")),
+                          along.reshape({outputs}));
+    }
+    const Expression is_nan = !seen.through("equal", seen);
+    result = (is_inside & seen.through("equal", maxima).through("or", is_nan)).choose(place, result);
+  }
+  Extents by_plane(dims.size(), 1);
+  std::copy_n(dims.begin(), first_spatial, by_plane.begin());
+  return first.reshape(by_plane) + result;
+}
+
 Values translate_max_pool(Translation& t) {
   // It orders only the indices.
   t.skip("storage_order");
-  return {t.apply(pool_op(t, "max_pool", t.input(0)), {t.input(0)})};
+  const Expression x = input_of(t, 0);
+  const Expression maxima = x.through(pool_op(t, "max_pool", x.id));
+  if (!t.wants_output(1)) return {maxima.id};
+  return {maxima.id, places_of_maxima(t, x, maxima).id};
 }
 
 }  // namespace
