@@ -167,7 +167,7 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
     const auto algorithms = std::ranges::equal_range(program.algorithms, stage, {}, &ir::Region::stage);
     for (const ir::Region& algorithm : algorithms) {
       const ir::Work work = ir::measure_work({algorithm}, {});
-      size.work += static_cast<double>(work.bytes + work.operations / 4);
+      size.work += static_cast<double>(work.bytes) + static_cast<double>(work.operations) / 4;
     }
     const bool is_parallel = threads > 1 && size.work >= parallel_bytes;
     const bool streams = kernels.stream != nullptr && (always_streams || size.stored >= streaming_bytes);

@@ -127,7 +127,7 @@ Values translate_attention(Translation& t) {
 /// Row b's past ends at `past[b]`, which may be before the tensor does, and the present has no such gap.
 Expression without_gaps(Expression whole, Expression past, const Extent& room, const Extent& length) {
   Translation& t = *whole.t;
-  const Extents dims = whole.dims();
+  const Extents& dims = whole.dims();
   const Expression places = count_to(t, length, 1);
   const Expression sources = (places < past).choose(places, places - past + amount(t, room));
   return whole.through(OpSpec("gather_nd").with("batch_dims", 2).with("out_of_range", "zero"),
@@ -195,7 +195,7 @@ void add_key_padding(AttentionCall& call, std::size_t position) {
   const double filter = t.real("mask_filter_value", -10000);
   if (!t.has_input(position)) return;
   const Expression mask = input_of(t, position).cast(DType::i64);
-  const Extents dims = mask.dims();
+  const Extents& dims = mask.dims();
   if (dims.empty() || dims.size() > 3 || !may_equal(dims[0], call.q.dims()[0]))
     leave_out("a mask with the dims [{}] is not supported", fmt::join(dims, ", "));
   const Expression is_kept =

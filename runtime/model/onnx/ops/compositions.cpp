@@ -9,7 +9,7 @@ namespace {
 
 Values translate_hardmax(Translation& t) {
   const Expression given = input_of(t, 0);
-  const Extents dims = given.dims();
+  const Extents& dims = given.dims();
   const bool joins_axes = t.opset() < 13;
   const std::int64_t first = wrap_axis(t.integer("axis", joins_axes ? 1 : -1), dims.size());
   const std::size_t end = joins_axes ? dims.size() : first + 1;

@@ -10,7 +10,7 @@ Expression split_heads(Expression x, std::int64_t heads) {
 }
 
 Expression merge_heads(Expression x) {
-  const Extents dims = x.dims();
+  const Extents& dims = x.dims();
   return x.transpose({0, 2, 1, 3}).reshape({dims[0], dims[2], dims[1] * dims[3]});
 }
 
@@ -24,8 +24,8 @@ Expression repeat_heads(Expression x, const Extent& times) {
 
 Expression rotate_heads(Expression x, Expression cosines, Expression sines, bool is_interleaved) {
   Translation& t = *x.t;
-  const Extents dims = x.dims();
-  const Extents angles = cosines.dims();
+  const Extents& dims = x.dims();
+  const Extents& angles = cosines.dims();
   if (angles.size() != 3) refuse("its cosines must have rank 3, not {}", angles.size());
   const Extent& pairs = angles[2];
   const auto paired = [&](Expression value, Extents outer, const Extent& partners) {

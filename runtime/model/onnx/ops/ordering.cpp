@@ -38,7 +38,7 @@ OnnxOp scattering(std::string_view name, std::int64_t since, bool has_axis) {
 
 Values translate_tensor_scatter(Translation& t) {
   const Expression update = input_of(t, 1);
-  const Extents dims = update.dims();
+  const Extents& dims = update.dims();
   const std::int64_t axis = wrap_axis(t.integer("axis", -2), dims.size());
   const Expression cache = input_of(t, 0, dims.size());
   Expression places = count_to(t, dims[axis], dims.size() - axis - 1);

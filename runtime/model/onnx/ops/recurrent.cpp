@@ -234,7 +234,7 @@ Values translate_linear_attention(Translation& t) {
 
 Values translate_causal_conv(Translation& t) {
   const Expression x = input_of(t, 0, 3);
-  const Extents dims = x.dims();
+  const Extents& dims = x.dims();
   const std::int64_t dilation = count_attribute(t, "dilation", 1);
   const Extent history = excess(input_of(t, 1, 3).dims()[2] - 1) * dilation;
   const Expression past =

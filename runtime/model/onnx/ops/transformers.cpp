@@ -5,7 +5,7 @@
 namespace kiln::importer {
 namespace {
 
-ValueId normalized(Translation& t, const char* type, Values operands, double epsilon) {
+ValueId normalized(Translation& t, const char* type, const Values& operands, double epsilon) {
   const OpSpec op = OpSpec(type)
                         .with("axis", t.integer("axis", -1))
                         .with("epsilon", AttributeValue(t.real("epsilon", epsilon)));

@@ -120,7 +120,7 @@ Expression places_of_maxima(Translation& t, Expression x, Expression maxima) {
   constexpr std::int64_t most_taps = 1024;
   const std::size_t count = spatial_rank(t, x.id);
   const WindowSettings windows = padded_windows(t, x.id, window_list(t, "kernel_shape", count, 1));
-  const Extents dims = x.dims();
+  const Extents& dims = x.dims();
   const Extents plane(dims.begin() + first_spatial, dims.end());
   std::int64_t taps = 1;
   for (const std::int64_t size : windows.sizes) taps = std::min(taps * size, most_taps + 1);
