@@ -20,7 +20,7 @@ bool has_output_past_the_caches(const Descriptor& descriptor) {
 
 std::vector<Schedule> other_skeletons(const Target& target) {
   using enum Skeleton;
-  if (!target.is_cpu) return {{map}, {tile}, {window}};
+  if (!target.is_cpu) return {{map}, {tile}, {window}, {row_product}};
   return {{map},
           {.skeleton = tile, .group = 1, .lanes = 1, .stage = 2},
           {.skeleton = tile, .group = 1, .lanes = 1, .stage = 1},
@@ -114,6 +114,7 @@ std::vector<Schedule> Candidates::steps_from(const Schedule& hint, const Schedul
   for (const Number number : {&Schedule::group, &Schedule::lanes, &Schedule::vector}) {
     if (number != &Schedule::lanes || !is_serial) scale(number, 2);
   }
+  if (schedule.skeleton == Skeleton::row_product) scale(&Schedule::depth, 2);
   if (schedule.span > 0) set(&Schedule::span, schedule.span == 1 ? 2 : 1);
   for (Schedule other : other_skeletons(target_)) {
     if (other.skeleton == schedule.skeleton && other.group <= 1) continue;

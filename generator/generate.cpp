@@ -20,6 +20,7 @@ std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
     case Skeleton::tile: return emit::tile(kernel, family);
     case Skeleton::reduce: return emit::reduce(kernel, family);
     case Skeleton::window: return emit::window(kernel, family);
+    case Skeleton::row_product: return emit::row_product(kernel, family);
     case Skeleton::contraction: return emit::contraction(kernel, family);
     case Skeleton::algorithm: return emit::algorithm(kernel, family);
     case Skeleton::any: break;
@@ -29,6 +30,9 @@ std::string skeleton_body(emit::Kernel& kernel, const ir::Family& family) {
 
 std::pair<std::string, Launch> emit_pass(emit::Kernel kernel, const Pass& pass) {
   std::string body = pass.family ? skeleton_body(kernel, *pass.family) : "";
+  if (!pass.riders.empty()) body = fmt::format("if (group < {}) ", kernel.groups()) + "{\n" + body + "}\n";
+  for (int number = 0; number < count_of(pass.riders); ++number)
+    body += emit::rider(kernel, pass.riders[number], number);
   // Checks name their loops and values as the body does.
   if (pass.family && !pass.checks.empty()) body = "{\n" + body + "}\n";
   if (!pass.family) kernel.set_groups(ceil_div(work_of(pass), 16 * pass.schedule.group));
@@ -39,6 +43,7 @@ std::pair<std::string, Launch> emit_pass(emit::Kernel kernel, const Pass& pass) 
 
 std::vector<ir::Region> regions_of(const Pass& pass) {
   std::vector<ir::Region> regions = pass.family ? pass.family->pieces : std::vector<ir::Region>();
+  for (const ir::Family& rider : pass.riders) regions.push_back(rider.pieces.front());
   for (const ir::Family& check : pass.checks) regions.push_back(check.pieces.front());
   return regions;
 }
@@ -58,7 +63,8 @@ Generated generate(const Descriptor& descriptor, const Target& target, const Sch
   const int sizes = count_of(descriptor.names());
   Target room = target;
   room.argument_bytes -= Launch::bytes_a_size * sizes;
-  const Passes passes = plan_passes(state_of(anonymous(descriptor)).program(), room, hint, by_part);
+  const fuse::Launches launches = target.is_cpu ? fuse::Launches::cheap : fuse::Launches::dear;
+  const Passes passes = plan_passes(state_of(anonymous(descriptor)).program(launches), room, hint, by_part);
   Generated result;
   result.plan.workspace_bytes = passes.workspace_bytes;
   emit::Helpers helpers;
@@ -71,6 +77,8 @@ Generated generate(const Descriptor& descriptor, const Target& target, const Sch
     std::set<int>& origins = result.origins.emplace_back();
     for (const ir::Region& piece : pass.leader().pieces)
       origins.insert(piece.origins.begin(), piece.origins.end());
+    for (const ir::Family& rider : pass.riders)
+      origins.insert(rider.pieces[0].origins.begin(), rider.pieces[0].origins.end());
     const auto [entry, is_new] = name_by_source.try_emplace(source);
     if (is_new) {
       const std::string& name = entry->second = kernel_name(descriptor, origins, result.kernels.size());

@@ -46,6 +46,7 @@ core_sources = files(
   'cpu/product/boxes.cpp',
   'cpu/product/byte_products.cpp',
   'cpu/product/epilogue.cpp',
+  'cpu/product/level_loader.cpp',
   'cpu/product/loader.cpp',
   'cpu/product/operand.cpp',
   'cpu/product/padding.cpp',

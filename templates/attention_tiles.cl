@@ -7,9 +7,9 @@ __local ${vector} values[TILE_KEYS][TILE_COLUMNS / VECTOR];
 __local float weights[TILE_ROWS][TILE_KEYS + 4] __attribute__((aligned(16)));
 __local float meeting[TILE_ROWS][KEY_WORKERS];
 // The last rows of a causal head have the most keys, so they start first.
-const ${index} first_row = (ROW_TILES - 1 - group % ROW_TILES) * TILE_ROWS;
-const ${index} head = group / ROW_TILES % HEADS;
-const ${index} batch = group / ROW_TILES / HEADS;
+const ${index} first_row = (ROW_TILES - 1 - group / (HEADS * BATCH)) * TILE_ROWS;
+const ${index} head = group % HEADS;
+const ${index} batch = group / HEADS % BATCH;
 const uint x = worker % KEY_WORKERS;
 const uint y = worker / KEY_WORKERS;
 //$if causal
@@ -20,13 +20,22 @@ const ${index} end = KEYS;
 //$end
 
 // The shares of one head are neighbouring rows, so that they use the same tiles of keys and values.
-#pragma unroll 4
-for (uint slot = worker; slot < TILE_ROWS * TILE_DEPTH; slot += GROUP) {
-  const ${index} row = first_row + slot / TILE_DEPTH;
+//$if serial
+//$else
+// A tile is on its way while the one before it is multiplied.
+float4 next_keys[KEY_TURNS], next_values[VALUE_TURNS];
+if (end > 0) {
+  const ${index} next_key = 0;
+  ${fetch}
+}
+#pragma unroll 8
+//$end
+for (uint slot = worker; slot < TILE_ROWS * TILE_DEPTH / VECTOR; slot += GROUP) {
+  const ${index} row = min(first_row + slot / (TILE_DEPTH / VECTOR), ROWS - 1);
   const ${index} query = row / SHARES;
   const ${index} share = row % SHARES;
-  const uint depth = slot % TILE_DEPTH;
-  ((__local float*)queries[slot / TILE_DEPTH])[depth] = row < ROWS && depth < DEPTH ? ${q} : 0;
+  const uint depth = slot % (TILE_DEPTH / VECTOR) * VECTOR;
+  queries[slot / (TILE_DEPTH / VECTOR)][depth / VECTOR] = ${q_vector};
 }
 float peaks[BLOCK_ROWS], totals[BLOCK_ROWS];
 ${vector} sums[BLOCK_ROWS][VECTORS];
@@ -39,23 +48,25 @@ for (uint down = 0; down < BLOCK_ROWS; ++down) {
 }
 
 for (${index} first_key = 0; first_key < end; first_key += TILE_KEYS) {
-  // Places past an end repeat the last one, so that no load waits behind a branch.
-  #pragma unroll 16
-  for (uint slot = worker; slot < TILE_KEYS * TILE_DEPTH; slot += GROUP) {
-    const ${index} key = min(first_key + slot / TILE_DEPTH, KEYS - 1);
-    const ${index} past = key;
-    const ${index} fresh = key - PAST;
-    const uint depth = slot % TILE_DEPTH;
-    ((__local float*)keys[slot / TILE_DEPTH])[depth] = depth < DEPTH ? ${k} : 0;
+  //$if serial
+  const ${index} next_key = first_key;
+  ${fetch}
+  //$else
+  #pragma unroll
+  for (uint turn = 0; turn < KEY_TURNS; ++turn) {
+    const uint slot = turn * GROUP + worker, line = slot / (TILE_DEPTH / VECTOR);
+    if (line < TILE_KEYS) keys[line][slot % (TILE_DEPTH / VECTOR)] = next_keys[turn];
   }
-  #pragma unroll 16
-  for (uint slot = worker; slot < TILE_KEYS * TILE_COLUMNS; slot += GROUP) {
-    const ${index} key = min(first_key + slot / TILE_COLUMNS, KEYS - 1);
-    const ${index} past = key;
-    const ${index} fresh = key - PAST;
-    const uint column = slot % TILE_COLUMNS;
-    ((__local float*)values[slot / TILE_COLUMNS])[column] = column < COLUMNS ? ${v} : 0;
+  #pragma unroll
+  for (uint turn = 0; turn < VALUE_TURNS; ++turn) {
+    const uint slot = turn * GROUP + worker, line = slot / (TILE_COLUMNS / VECTOR);
+    if (line < TILE_KEYS) values[line][slot % (TILE_COLUMNS / VECTOR)] = next_values[turn];
   }
+  const ${index} next_key = first_key + TILE_KEYS;
+  if (next_key < end) {
+    ${fetch}
+  }
+  //$end
   barrier(CLK_LOCAL_MEM_FENCE);
 
   float scores[BLOCK_ROWS][BLOCK_KEYS] = {{0}};

@@ -1,17 +1,17 @@
 #include "generator/descriptor/state.h"
 
 #include "generator/base/key_path.h"
-#include "generator/fuse/fuse.h"
 #include "generator/json/descriptor_reader.h"
 
 namespace kiln {
 
-const ir::Program& detail::DescriptorState::program() const {
-  std::call_once(is_lowered_, [this] {
-    program_ = with_context(type, [this] { return fuse::lower(flow); });
-    program_.runs_in_place = runs_in_place;
+const ir::Program& detail::DescriptorState::program(fuse::Launches launches) const {
+  const auto kind = static_cast<std::size_t>(launches);
+  std::call_once(is_lowered_[kind], [&] {
+    programs_[kind] = with_context(type, [&] { return fuse::lower(flow, launches); });
+    programs_[kind].runs_in_place = runs_in_place;
   });
-  return program_;
+  return programs_[kind];
 }
 
 Descriptor read_descriptor(const Json& object) {

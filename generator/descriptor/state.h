@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -9,8 +10,7 @@
 
 #include "generator/base/access.h"
 #include "generator/descriptor/binder.h"
-#include "generator/flow/flow.h"
-#include "generator/ir/ir.h"
+#include "generator/fuse/fuse.h"
 #include "generator/json/json_text.h"
 #include "generator/ops/graph_spec.h"
 
@@ -18,7 +18,7 @@ namespace kiln {
 
 struct detail::DescriptorState {
   /// Fused on first use, so that a hit in the cache does not pay for that.
-  const ir::Program& program() const;
+  const ir::Program& program(fuse::Launches launches = fuse::Launches::cheap) const;
   /// `own`, whose state this is, with anonymous_names. Code and cache entries are made for that.
   const Descriptor& anonymous(const Descriptor& own) const;
   /// Refuses a value that is missing, or that does not suit the op.
@@ -39,8 +39,8 @@ struct detail::DescriptorState {
   bool reads_outputs = false;
 
  private:
-  mutable std::once_flag is_lowered_;
-  mutable ir::Program program_;
+  mutable std::array<std::once_flag, 2> is_lowered_;
+  mutable std::array<ir::Program, 2> programs_;
   mutable std::once_flag is_renamed_;
   mutable std::optional<Descriptor> anonymous_;
 };

@@ -159,9 +159,7 @@ class ContractionEmitter {
          {std::tuple("row", &tiling_.rows, rows), std::tuple("column", &tiling_.columns, columns)}) {
       const std::string side = name;
       const bool turns = !tile->lines_run_in_depth;
-      values["read_" + side + "s"] =
-          kernel_.helpers().define(turns ? "read_turned_fragments" : "read_fragments", "read_fragments",
-                                   {{"turn", turns ? ".trans" : ""}});
+      values["read_" + side + "s"] = read_fragments_function(kernel_.helpers(), turns);
       values[side + "_is_turned"] = when(turns);
       values[side + "_factor"] =
           scalars_.cast(nest_.node(product_.sum).type, type,

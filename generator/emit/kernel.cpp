@@ -27,6 +27,7 @@ Kernel::Kernel(const Pass& pass, const std::vector<ir::Buffer>& buffers, Helpers
                int sizes)
     : pass_(pass), helpers_(helpers), index_type_(is_wide ? "ulong" : "uint") {
   if (pass.family) add_parameters(*pass.family, buffers);
+  for (const ir::Family& rider : pass.riders) add_parameters(rider, buffers);
   for (const ir::Family& check : pass.checks) add_parameters(check, buffers);
   launch_.sizes = sizes;
   launch_.schedule = to_string(pass.schedule);

@@ -99,7 +99,8 @@ std::string Running::result(const std::string& lane) const {
 }
 
 std::string join_lanes(Kernel& kernel, const std::vector<Running>& runnings, bool is_needed_by_all,
-                       const std::function<std::string(const std::string&)>& each_output) {
+                       const std::function<std::string(const std::string&)>& each_output,
+                       const std::string& outputs) {
   constexpr std::int64_t most_in_one_round = 8;
   const Schedule& schedule = kernel.schedule();
   // The leaders take in the other lanes' values before they meet themselves.
@@ -111,7 +112,7 @@ std::string join_lanes(Kernel& kernel, const std::vector<Running>& runnings, boo
   const auto shuffled = [&](const Running::Part& part) {
     const Values values{{"type", part.type}, {"long", when(part.type.ends_with("long"))}};
     return fmt::format("{}({}, gap)", kernel.helpers().define("swap_" + part.type, "swap", values),
-                       part.name);
+                       part.name + row);
   };
   std::string publish;
   std::string reset;
@@ -120,7 +121,7 @@ std::string join_lanes(Kernel& kernel, const std::vector<Running>& runnings, boo
   for (const Running& running : runnings) {
     for (const Running::Part& part : running.parts()) {
       kernel.add_prologue(fmt::format("__local {} {}_shared{}[GROUP];\n", part.type, part.name,
-                                      has_arrays ? "[VECTOR]" : ""));
+                                      has_arrays ? "[" + outputs + "]" : ""));
       publish += fmt::format("{}_shared{}[worker] = {};\n", part.name, row, running.own(part));
       reset += fmt::format("{} = {};\n", running.own(part), part.identity);
     }
@@ -134,7 +135,7 @@ std::string join_lanes(Kernel& kernel, const std::vector<Running>& runnings, boo
                {"join", each_output(join_shared)},
                {"two_rounds", when(two_rounds)},
                {"in_all", when(is_needed_by_all)},
-               {"shuffles", join_shuffled},
+               {"shuffles", join_shuffled.empty() ? "" : each_output(join_shuffled)},
                {"warp", fmt::to_string(warp)},
                {"warps", schedule.lanes > warp ? fmt::to_string(ceil_pow2(schedule.lanes / warp)) : ""}});
 }

@@ -58,8 +58,9 @@ class Running {
 };
 
 /// Brings together the running values of the work-items that share an output: in all of them, or only in the
-/// first. `each_output` repeats a statement for a work-item's vector of outputs.
+/// first. `each_output` repeats a statement for a work-item's outputs, of which there are `outputs`.
 std::string join_lanes(Kernel& kernel, const std::vector<Running>& runnings, bool is_needed_by_all,
-                       const std::function<std::string(const std::string&)>& each_output);
+                       const std::function<std::string(const std::string&)>& each_output,
+                       const std::string& outputs = "VECTOR");
 
 }  // namespace kiln::emit

@@ -180,10 +180,7 @@ std::string TileLoader::copy_async(const Scalars& scalars) const {
   const std::optional<Nest::Step> step =
       lanes > 1 ? std::optional(Nest::Step{tile_.vectors.line, "start"}) : std::nullopt;
   const std::string exists = all_hold({is_in_side(), is_in_sum(), scalars.condition(staged_)});
-  const std::string function = kernel_.helpers().define(fmt::format("copy_async_{}", bytes), "copy_async",
-                                                        {{"bytes", fmt::to_string(bytes)},
-                                                         {"word", cl_word(bytes)},
-                                                         {"cache", bytes == word_bytes ? "cg" : "ca"}});
+  const std::string function = copy_async_function(kernel_.helpers(), bytes);
   return row_indices() + term() + depth_indices() + Block(scalars).lane_by_lane(guard) +
          fmt::format("{}({}, &{}, {});\n", function, target(), scalars.nest().element(staged_, step),
                      exists.empty() ? "true" : exists);

@@ -263,7 +263,7 @@ ValueId Builder::comparable(ValueId value) {
 
 ValueId Builder::narrow(ValueId value, DType type) {
   const ValueId result = cast("narrow", type, value);
-  if (result != value) flow_.values[result].is_optional = is_half(type);
+  if (result != value && is_half(type)) flow_.values[result].bits = ir::optional_rounding;
   return result;
 }
 

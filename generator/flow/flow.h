@@ -62,6 +62,9 @@ struct Walk {
 };
 
 struct Value {
+  /// Whether it is a rounding to f16 or bf16 that a consumer in the same kernel may skip.
+  bool is_optional() const { return op == ir::Op::cast && bits == ir::optional_rounding; }
+
   Kind kind = Kind::constant;
   DType type = DType::f32;
   Dims dims = {};
@@ -76,8 +79,6 @@ struct Value {
   ir::Requantization requantization = {};
   Extent amount = {};
   std::shared_ptr<const Walk> walk = {};
-  /// A rounding to f16 or bf16 that a consumer in the same kernel may skip.
-  bool is_optional = false;
   /// It is always written to memory.
   bool is_pinned = false;
   /// A sum that makes a matrix product or a convolution. It gets a region to itself.

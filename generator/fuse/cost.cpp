@@ -11,6 +11,7 @@
 #include "generator/ir/algorithms.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/contraction.h"
+#include "generator/ir/levels.h"
 
 namespace kiln::fuse {
 namespace {
@@ -83,8 +84,11 @@ Repeats count_repeats(const flow::Flow& flow, const std::vector<Draft>& drafts) 
       constexpr std::int64_t tile = 64;
       for (const auto& [own, other] :
            {std::pair(&product->rows, &product->columns), std::pair(&product->columns, &product->rows)}) {
+        // Weights in blocks are there to stay small, so they count as unpacked once.
+        const std::int64_t uses = ir::trip_count(region, other->loops).typical();
+        const bool is_packed = ir::as_levels(region, own->value).has_value();
         for (const ir::NodeId node : own->nodes)
-          reuse[node] = static_cast<double>(std::min(tile, ir::trip_count(region, other->loops).typical()));
+          reuse[node] = static_cast<double>(is_packed ? uses : std::min(tile, uses));
       }
     }
     for (const auto& [value, node] : draft.evaluations) {

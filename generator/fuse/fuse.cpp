@@ -11,6 +11,7 @@
 #include "generator/fuse/cost.h"
 #include "generator/fuse/cover.h"
 #include "generator/fuse/merge.h"
+#include "generator/fuse/row_products.h"
 #include "generator/ir/algorithms.h"
 #include "generator/ir/family.h"
 
@@ -192,7 +193,7 @@ std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> draf
 
 }  // namespace
 
-ir::Program lower(const flow::Flow& flow) {
+ir::Program lower(const flow::Flow& flow, Launches launches) {
   // Storing one value changes how often others repeat, but little is left to gain after a few rounds.
   constexpr int most_rounds = 6;
   const Survey survey(flow);
@@ -206,6 +207,8 @@ ir::Program lower(const flow::Flow& flow) {
     }
     layout = lay_out(survey, storage);
   }
+
+  if (launches == Launches::dear) join_row_products(survey, layout.regions, layout.checks);
 
   ir::Program program;
   const std::vector<int> buffers = place_values(survey, layout, program);

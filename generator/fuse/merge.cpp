@@ -108,8 +108,14 @@ bool try_to_merge(Draft& host, const Draft& incoming) {
 bool absorb_producer(Draft& consumer, const Draft& producer, bool keep_store) {
   const std::optional<Fit> fit = find_fit(producer.region, consumer.region);
   if (!fit || fit->unrolled || ir::is_reduction(producer.region) || runs_alone(consumer.region)) return false;
-  Draft both{{consumer.region.loops, {}}};
-  append_step(both, producer, *fit, 0);
+  Draft fitted{{consumer.region.loops, {}}};
+  append_step(fitted, producer, *fit, 0);
+  return replace_loads(consumer, std::move(fitted), keep_store);
+}
+
+bool replace_loads(Draft& consumer, Draft producer, bool keep_store) {
+  Draft both = std::move(producer);
+  both.region.stage = consumer.region.stage;
   const ir::Node store = both.region.body.back();
   if (!keep_store) both.region.body.pop_back();
   const LoopList loops = all_loops(consumer.region);

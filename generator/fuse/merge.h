@@ -14,5 +14,7 @@ std::vector<Draft> merge_stage(std::vector<Draft> drafts);
 /// Returns false, and changes nothing, unless each step of the consumer loads just the element that the same
 /// step of the producer stores.
 bool absorb_producer(Draft& consumer, const Draft& producer, bool keep_store);
+/// The same for any producer that has the very loops of the consumer.
+bool replace_loads(Draft& consumer, Draft producer, bool keep_store);
 
 }  // namespace kiln::fuse

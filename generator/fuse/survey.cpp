@@ -57,7 +57,7 @@ std::vector<bool> deciding_values(const flow::Flow& flow) {
   for (const flow::Value& sum : flow.values) {
     if (!sum.is_product) continue;
     for (ValueId id : flow.values[sum.operands[0]].operands) {
-      while (flow.values[id].operands.size() == 1 && !flow.values[id].is_optional &&
+      while (flow.values[id].operands.size() == 1 && !flow.values[id].is_optional() &&
              (flow.values[id].op == Op::constant || flow.values[id].op == Op::cast))
         id = flow.values[id].operands[0];
       decides[id] = true;

@@ -373,7 +373,7 @@ NodeId Tracer::trace_scalar(ValueId id, const Place& place, Path path) {
   if (value.op == ir::Op::cast && value.type == DType::f32 && facts_[node.operands[0]].is_optional)
     return draft_.region.body[node.operands[0]].operands[0];
   const NodeId result = append(std::move(node));
-  facts_[result].is_optional = value.is_optional && !survey_.decides[id];
+  facts_[result].is_optional = value.is_optional() && !survey_.decides[id];
   return result;
 }
 

@@ -62,7 +62,7 @@ std::int64_t footprint(const Region& region, NodeId node) {
   }
   std::int64_t elements = steps.typical();
   for (const Indirect& term : access.indirect) {
-    if (region.body[term.index].op == Op::constant) continue;
+    if (!varying_nodes({{region}}, 0, count_of(region.loops))[term.index]) continue;
     elements = term.extent.typical() > trips / elements ? trips : elements * term.extent.typical();
   }
   return elements;

@@ -7,6 +7,7 @@
 #include "generator/base/arithmetic.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/edits.h"
+#include "generator/ir/levels.h"
 
 namespace kiln::ir {
 namespace {
@@ -73,6 +74,9 @@ void order_loops(Family& family, Op guide) {
   const std::optional<NodeId> reducing_guide =
       find_node(first, Op::reduce_arg_max) ? std::nullopt : largest_load;
 
+  // The two halves of a byte are closer than any two bytes.
+  const std::optional<int> closest = reducing_guide ? half_byte_loop(first, *reducing_guide) : std::nullopt;
+
   std::vector<int> order;
   for (int loop = 0; loop < count_of(first.loops); ++loop) {
     if (piece_that_runs(family, loop) != nullptr) order.push_back(loop);
@@ -84,7 +88,7 @@ void order_loops(Family& family, Op guide) {
                                                        : largest_load;
     const std::int64_t stride =
         node ? std::abs(piece_that_runs(family, loop)->body[*node].access.strides[loop].typical()) : 0;
-    return std::tuple(reduces, stride != 0, -stride);
+    return std::tuple(reduces, reduces && loop == closest, stride != 0, -stride);
   });
   keep_loops(family, order);
 }

@@ -118,7 +118,10 @@ enum class Op {
 
 /// The `bits` of an exp whose operand is at most 0, and whose error matters only beside 1.
 inline constexpr std::uint64_t rough_exp = 1;
-/// The `bits` of the sum of a matrix product or a convolution, which is its region's only reduction.
+/// The `bits` of a cast to f16 or bf16 that a reader may skip.
+inline constexpr std::uint64_t optional_rounding = 1;
+/// The `bits` of the sum of a matrix product or a convolution. Only a product of one row shares its region
+/// with other reductions.
 inline constexpr std::uint64_t product_sum = 1;
 
 struct Node {

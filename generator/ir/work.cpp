@@ -26,10 +26,12 @@ using TrafficByBuffer = std::map<std::pair<int, Op>, Traffic>;
 class RegionCount {
  public:
   RegionCount(const Region& region, const Bindings& bindings) : region_(region), bindings_(bindings) {
-    const Family family{{region}};
+    // An algorithm's store goes through only some of its operands' loops.
+    const Family family = is_algorithm(region) ? Family{} : Family{{region}};
     for (int loop = 0; loop < count_of(region.loops); ++loop) {
       extents_.push_back(number(region.loops[loop].extent));
-      varying_.push_back(varying_nodes(family, loop, loop + 1));
+      varying_.push_back(is_algorithm(region) ? moving_accesses(loop)
+                                              : varying_nodes(family, loop, loop + 1));
     }
   }
 
@@ -73,6 +75,12 @@ class RegionCount {
   }
 
  private:
+  std::vector<bool> moving_accesses(int loop) const {
+    std::vector<bool> moves(region_.body.size());
+    for (const NodeId id : memory_nodes(region_)) moves[id] = region_.body[id].access.strides[loop] != 0;
+    return moves;
+  }
+
   double algorithms_operations() const {
     if (AlgorithmRegion{region_}.algorithm() != Algorithm::attention)
       return distinct_elements(last_node(region_));

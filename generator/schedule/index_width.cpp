@@ -44,6 +44,7 @@ Extent needs_wide_indices(const Pass& pass) {
   if (pass.schedule.is_serial()) return 1;
   Extents bounds;
   if (pass.family) add_bounds(*pass.family, pass.schedule.skeleton == Skeleton::contraction, bounds);
+  for (const ir::Family& rider : pass.riders) add_bounds(rider, false, bounds);
   for (const ir::Family& check : pass.checks) add_bounds(check, false, bounds);
   // Half the range is left for grids that overshoot.
   constexpr std::int64_t highest = (std::int64_t{1} << 31) - 1;

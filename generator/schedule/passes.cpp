@@ -150,7 +150,7 @@ class Planner {
   void add_family(const ir::Family& family) {
     const Schedule& hint = hints_.back();
     const std::int64_t count = count_of(family.pieces);
-    if (count == 0) return;
+    if (count == 0 || finds_a_ride(family)) return;
     const std::int64_t chunk = runs_better_apart(family) ? 1 : most_pieces(family, target_);
     for (std::int64_t first = 0; first < count; first += chunk) {
       const auto pieces = family.pieces.begin();
@@ -204,19 +204,39 @@ class Planner {
   }
 
  private:
-  bool has_room(const Pass& pass, const ir::Family& check) const {
-    constexpr std::size_t most_checks = 16;
+  /// A small map joins the last launch, if that is another of its stage.
+  bool finds_a_ride(const ir::Family& family) {
+    const auto is_small = [](const ir::Family& candidate) {
+      constexpr std::int64_t most_steps = 16 << 10;
+      const ir::Region& first = candidate.pieces.front();
+      return ir::trip_count(candidate).is_fixed() && ir::trip_count(candidate).number() <= most_steps &&
+             !ir::is_reduction(first) && !ir::find_node(first, ir::Op::requantize);
+    };
+    if (result_.passes.empty() || !is_small(family)) return false;
+    Pass& host = result_.passes.back();
+    if (host.schedule.skeleton != Skeleton::map || host.schedule.is_serial() || !is_small(*host.family) ||
+        !has_room(host, family))
+      return false;
+    for (const ir::Region& piece : family.pieces) host.riders.push_back({{ir::normalized(piece)}});
+    return true;
+  }
+
+  bool has_room(const Pass& pass, const ir::Family& rider) const {
+    constexpr std::size_t most_riders = 16;
     const ir::Family& first = pass.leader();
-    std::set<int> buffers = buffers_in(check);
+    std::set<int> buffers = buffers_in(rider);
     const auto is_shifted = [&](int buffer) {
       return pass.base_offsets.contains(buffer) && pass.base_offsets.at(buffer) != 0;
     };
     if (pass.is_needed != 1 || pass.schedule.skeleton == Skeleton::algorithm ||
-        first.pieces.front().stage != check.pieces.front().stage || pass.checks.size() == most_checks ||
+        first.pieces.front().stage != rider.pieces.front().stage ||
+        pass.checks.size() + pass.riders.size() + rider.pieces.size() > most_riders ||
         std::ranges::any_of(buffers, is_shifted))
       return false;
     buffers = buffers_in(first, buffers);
-    for (const ir::Family& other : pass.checks) buffers = buffers_in(other, buffers);
+    for (const auto* others : {&pass.checks, &pass.riders}) {
+      for (const ir::Family& other : *others) buffers = buffers_in(other, buffers);
+    }
     return count_of(buffers) <= most_buffers(target_);
   }
 

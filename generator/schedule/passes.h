@@ -11,7 +11,7 @@
 
 namespace kiln {
 
-/// The work of one launch: a family, checks, or both.
+/// The work of one launch: a family with its riders, checks, or both.
 struct Pass {
   std::optional<ir::Family> family;
   std::vector<ir::Family> checks;
@@ -25,6 +25,8 @@ struct Pass {
   /// Whether it needs 64-bit indices, if `is_needed` settles that.
   std::optional<bool> is_wide = {};
   bool runs_backwards = false;  ///< Its groups start at the end.
+  /// Regions of the family's stage that are too small for a launch of their own.
+  std::vector<ir::Family> riders = {};
 
   const ir::Family& leader() const { return family ? *family : checks.front(); }
 };

@@ -62,6 +62,7 @@ std::int64_t stream_choice(const ir::Family& family, const Target& target, const
 }
 
 Schedule choose_schedule(const ir::Family& family, const Target& target, const Schedule& hint) {
+  if (const std::optional<Schedule> row = row_product_schedule(family, target, hint)) return *row;
   if (const std::optional<Schedule> window = window_schedule(family, target, hint)) return *window;
   if (const std::optional<Schedule> tiles = contraction_schedule(family, target, hint)) return *tiles;
   if (hint.is_serial() || (target.is_cpu && hint.group == 0) || target.max_group == 1)

@@ -1,6 +1,7 @@
 // The default schedules. Rules look at access patterns and sizes, never at op names.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "generator/ir/family.h"
@@ -11,6 +12,9 @@ namespace kiln {
 
 /// Drivers keep a little of a group's local memory for themselves.
 inline constexpr std::int64_t drivers_local_bytes = 256;
+inline std::int64_t usable_local_bytes(const Target& target) {
+  return std::max(target.local_bytes - drivers_local_bytes, target.local_bytes / 2);
+}
 /// A requantization of bytes keeps a table there.
 inline constexpr std::int64_t table_bytes = 256;
 inline constexpr std::int64_t most_tables = 16;
@@ -24,6 +28,10 @@ Schedule reduce_schedule(const ir::Family& family, const Target& target, const S
 /// Nothing unless the family is a matrix product or a convolution that gains from tiles, or is asked to take
 /// them.
 std::optional<Schedule> contraction_schedule(const ir::Family& family, const Target& target,
+                                             const Schedule& hint);
+/// Nothing unless the family is one row times matrices that are packed or several, or is asked to be taken
+/// so.
+std::optional<Schedule> row_product_schedule(const ir::Family& family, const Target& target,
                                              const Schedule& hint);
 /// A contraction's schedule for the sizes at which its names give it few results.
 struct SmallProduct {

@@ -12,8 +12,8 @@
 namespace kiln {
 namespace {
 
-constexpr std::array<std::string_view, 7> skeleton_names{"any",    "map",         "tile",     "reduce",
-                                                         "window", "contraction", "algorithm"};
+constexpr std::array<std::string_view, 8> skeleton_names{"any",    "map",         "tile",        "reduce",
+                                                         "window", "row_product", "contraction", "algorithm"};
 constexpr std::array<std::string_view, 3> product_names{"any", "portable", "tensor_cores"};
 constexpr std::array<std::string_view, 3> load_names{"any", "registers", "async"};
 

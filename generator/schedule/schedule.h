@@ -8,9 +8,10 @@
 namespace kiln {
 
 /// How a kernel walks its loops. `map` is for regions without reductions, `reduce` for those with them, and
-/// `tile` for either. `window` is for reductions over small, sliding windows, and `contraction` for matrix
-/// products and convolutions. Each of ir/algorithms.h has skeletons of its own, which take no hints.
-enum class Skeleton { any, map, tile, reduce, window, contraction, algorithm };
+/// `tile` for either. `window` is for reductions over small, sliding windows, `row_product` for one row times
+/// matrices, and `contraction` for other matrix products and convolutions. Each of ir/algorithms.h has
+/// skeletons of its own, which take no hints.
+enum class Skeleton { any, map, tile, reduce, window, row_product, contraction, algorithm };
 /// How a contraction multiplies the tiles that it has loaded.
 enum class BlockProduct { any, portable, tensor_cores };
 /// How a contraction's tiles get into local memory. A factor that has to be computed always takes registers.
@@ -23,6 +24,7 @@ struct Schedule {
   std::int64_t group = 0;   ///< Work-items a group.
   /// map: vectors a work-item, or elements if it is serial. tile: rows a strand. reduce: loads in flight, or
   /// outputs a work-item if it is serial. window: rows of `vector` outputs a work-item.
+  /// row_product: the outputs that `lanes` work-items share.
   std::int64_t items = 0;
   /// The work-items that share one output of a reduction, one column of a tile, or one of a transposing map.
   /// window: the planes that a group stages.
@@ -42,7 +44,7 @@ struct Schedule {
   /// A group's tile of the result, and how many terms of the sum it takes in a step.
   std::int64_t rows = 0;
   std::int64_t columns = 0;
-  std::int64_t depth = 0;
+  std::int64_t depth = 0;  ///< row_product: the vectors of each matrix that are in flight.
   /// The sums that a work-item holds in registers.
   std::int64_t block_rows = 0;
   std::int64_t block_columns = 0;

@@ -63,7 +63,25 @@ std::vector<ir::Region> bind_regions(const std::vector<ir::Region>& regions, con
   return bound;
 }
 
+bool has_names(const ir::Region& region) {
+  const auto is_named = [](const ir::Node& node) {
+    const ir::Access& access = node.access;
+    return node.op == ir::Op::extent || !access.offset.is_fixed() || !are_fixed(access.strides) ||
+           std::ranges::any_of(access.indirect, [](const ir::Indirect& term) {
+             return !are_fixed({term.stride, term.extent});
+           });
+  };
+  return !std::ranges::all_of(region.loops, &Extent::is_fixed, &ir::Loop::extent) ||
+         std::ranges::any_of(region.body, is_named);
+}
+
 }  // namespace
+
+ir::Program regions_with_names(ir::Program program, bool have_names) {
+  for (std::vector<ir::Region>* list : {&program.regions, &program.checks, &program.algorithms})
+    std::erase_if(*list, [&](const ir::Region& region) { return has_names(region) != have_names; });
+  return program;
+}
 
 ir::Program bind_names(const ir::Program& program, const Bindings& bindings) {
   ir::Program bound{program.buffers,

@@ -7,7 +7,6 @@
 #include "generator/kernel_names.h"
 #include "runtime/core/fault.h"
 #include "runtime/core/stopwatch.h"
-#include "runtime/cpu/rounds.h"
 #include "runtime/cpu/workspaces.h"
 
 namespace kiln::cpu {
@@ -30,15 +29,29 @@ class FaultedLaunch final : public detail::Completion {
   FaultRecord fault_;
 };
 
-Scratch scratch_for(const std::vector<Round>& rounds, int threads) {
+Rounds by_stage(const Rounds& some, const Rounds& others) {
+  Rounds all;
+  std::ranges::merge(some, others, std::back_inserter(all), {}, &Round::stage, &Round::stage);
+  return all;
+}
+
+std::vector<int> stages_of(const Rounds& rounds) {
+  std::vector<int> stages;
+  for (const std::shared_ptr<const Round>& round : rounds) {
+    if (stages.empty() || stages.back() != round->stage) stages.push_back(round->stage);
+  }
+  return stages;
+}
+
+Scratch scratch_for(const Rounds& rounds, int threads) {
   std::int64_t bytes = 0;
   int slots = 1;
   std::int64_t shared_bytes = 0;
-  for (const Round& round : rounds) {
-    shared_bytes = std::max(shared_bytes, round.shared_bytes);
-    for (const std::unique_ptr<Job>& job : round.jobs) {
+  for (const std::shared_ptr<const Round>& round : rounds) {
+    shared_bytes = std::max(shared_bytes, round->shared_bytes);
+    for (const std::unique_ptr<Job>& job : round->jobs) {
       bytes = std::max(bytes, job->scratch_bytes);
-      if (round.is_parallel && job->scratch_bytes > 0) slots = threads;
+      if (round->is_parallel && job->scratch_bytes > 0) slots = threads;
     }
   }
   return {bytes, slots, shared_bytes};
@@ -46,16 +59,16 @@ Scratch scratch_for(const std::vector<Round>& rounds, int threads) {
 
 class HostExecutable final : public detail::Executable {
  public:
-  HostExecutable(std::shared_ptr<Session> session, const ir::Program& program, bool always_streams)
+  HostExecutable(std::shared_ptr<Session> session, const ir::Program& program, Rounds rounds)
       : session_(std::move(session)),
-        rounds_(plan_rounds(program, session_->kernels, session_->pool.size(), always_streams)),
+        rounds_(std::move(rounds)),
         buffers_(program.buffers),
-        stages_(std::ranges::count(rounds_, true, &Round::starts_stage)),
+        stages_(stages_of(rounds_)),
         scratch_(scratch_for(rounds_, session_->pool.size())),
         workspaces_(program.workspace_bytes.number(), scratch_.bytes()) {}
 
   std::size_t workspace_bytes(detail::SizeList /*sizes*/) override { return workspaces_.bytes(); }
-  std::size_t launch_count(detail::SizeList /*sizes*/) override { return stages_; }
+  std::size_t launch_count(detail::SizeList /*sizes*/) override { return stages_.size(); }
 
   Event launch(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList /*sizes*/,
                const RunOptions& options, bool /*wants_event*/) override {
@@ -67,11 +80,10 @@ class HostExecutable final : public detail::Executable {
   std::vector<detail::LaunchContent> contents(const Descriptor& descriptor, detail::SizeList sizes) override {
     const ir::Program& program = state_of(descriptor).program();
     std::vector<detail::LaunchContent> stages;
-    for (const Round& round : rounds_) {
-      if (!round.starts_stage) continue;
+    for (const int stage : stages_) {
       std::vector<ir::Region> regions;
       for (const std::vector<ir::Region>* all : {&program.regions, &program.checks, &program.algorithms})
-        std::ranges::copy(std::ranges::equal_range(*all, round.stage, {}, &ir::Region::stage),
+        std::ranges::copy(std::ranges::equal_range(*all, stage, {}, &ir::Region::stage),
                           std::back_inserter(regions));
       ir::Work work = ir::measure_work(regions, {descriptor.names(), sizes});
       stages.push_back({kernel_name(descriptor, work.origins, stages.size()), std::move(work)});
@@ -82,10 +94,11 @@ class HostExecutable final : public detail::Executable {
   std::vector<detail::LaunchTime> time(List<Tensor> inputs, List<Tensor> outputs, detail::SizeList /*sizes*/,
                                        const Tensor& workspace) override {
     std::vector<detail::LaunchTime> times;
-    times.reserve(stages_);
+    times.reserve(stages_.size());
     const detail::Stopwatch watch;
     run(inputs, outputs, &workspace, [&](const Round& round) {
-      if (round.starts_stage) times.push_back({times.empty() ? 0 : times.back().end});
+      if (times.empty() || stages_[times.size() - 1] != round.stage)
+        times.push_back({times.empty() ? 0 : times.back().end});
       times.back().end = watch.seconds() * 1e6;
     }).wait();
     return times;
@@ -97,11 +110,11 @@ class HostExecutable final : public detail::Executable {
             const AfterRound& after_round) {
     const Workspaces::Loan workspace(workspaces_, given_workspace);
     Call call{inputs, outputs, buffers_.data(), workspace.data(), scratch_.at(workspace.scratch())};
-    for (const Round& round : rounds_) {
-      round.is_parallel ? run_in_parallel(round, call) : run_tasks(round, 0, round.tasks, call);
-      after_round(round);
+    for (const std::shared_ptr<const Round>& round : rounds_) {
+      round->is_parallel ? run_in_parallel(*round, call) : run_tasks(*round, 0, round->tasks, call);
+      after_round(*round);
     }
-    session_->counters.launches.fetch_add(stages_, std::memory_order_relaxed);
+    session_->counters.launches.fetch_add(stages_.size(), std::memory_order_relaxed);
     return call.has_fault ? report(call.fault) : Event();
   }
 
@@ -137,9 +150,9 @@ class HostExecutable final : public detail::Executable {
   }
 
   std::shared_ptr<Session> session_;
-  std::vector<Round> rounds_;
+  Rounds rounds_;
   std::vector<ir::Buffer> buffers_;
-  std::size_t stages_;
+  std::vector<int> stages_;
   Scratch scratch_;
   Workspaces workspaces_;
 };
@@ -155,8 +168,10 @@ void await(const Event& event) {
 }
 
 std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
-                                                    const ir::Program& program, bool always_streams) {
-  return std::make_unique<HostExecutable>(std::move(session), program, always_streams);
+                                                    const ir::Program& program, bool always_streams,
+                                                    const Rounds& planned) {
+  const Rounds own = plan_rounds(program, session->kernels, session->pool.size(), always_streams);
+  return std::make_unique<HostExecutable>(std::move(session), program, by_stage(own, planned));
 }
 
 }  // namespace kiln::cpu

@@ -7,6 +7,7 @@
 #include "generator/schedule/launch.h"
 #include "runtime/core/backend.h"
 #include "runtime/cpu/kernels.h"
+#include "runtime/cpu/rounds.h"
 #include "runtime/cpu/thread_pool.h"
 
 namespace kiln::cpu {
@@ -25,8 +26,9 @@ struct Session {
 /// Waits for an earlier launch, whether or not it met a bad index.
 void await(const Event& event);
 
-/// Its launches have ended by the time they return.
+/// Its launches have ended by the time they return. `planned` has the regions that the program leaves out.
 std::unique_ptr<detail::Executable> make_executable(std::shared_ptr<Session> session,
-                                                    const ir::Program& program, bool always_streams);
+                                                    const ir::Program& program, bool always_streams,
+                                                    const Rounds& planned = {});
 
 }  // namespace kiln::cpu

@@ -12,10 +12,12 @@ namespace {
 class NamedExecutable final : public detail::Executable {
  public:
   NamedExecutable(std::shared_ptr<Session> session, Descriptor descriptor, bool always_streams)
-      : session_(std::move(session)), descriptor_(std::move(descriptor)), always_streams_(always_streams) {
-    // Fusing now keeps that out of the first launch.
-    state_of(descriptor_).program();
-  }
+      : session_(std::move(session)),
+        descriptor_(std::move(descriptor)),
+        always_streams_(always_streams),
+        named_regions_(regions_with_names(state_of(descriptor_).program(), true)),
+        fixed_regions_(plan_rounds(regions_with_names(state_of(descriptor_).program(), false),
+                                   session_->kernels, session_->pool.size(), always_streams)) {}
 
   std::size_t workspace_bytes(detail::SizeList sizes) override {
     return state_of(descriptor_).program().workspace_bytes.at({descriptor_.names(), sizes});
@@ -41,7 +43,9 @@ class NamedExecutable final : public detail::Executable {
     const std::string_view key(reinterpret_cast<const char*>(sizes.data()), sizes.size_bytes());
     const std::lock_guard lock(mutex_);
     if (const auto* known = bound_.use(key)) return *known;
-    return bound_.insert(key, make_bound_executable(session_, descriptor_, sizes, always_streams_));
+    return bound_.insert(key,
+                         make_executable(session_, bind_names(named_regions_, {descriptor_.names(), sizes}),
+                                         always_streams_, fixed_regions_));
   }
 
   static constexpr std::size_t most_kept = 64;
@@ -49,6 +53,9 @@ class NamedExecutable final : public detail::Executable {
   std::shared_ptr<Session> session_;
   Descriptor descriptor_;
   bool always_streams_;
+  /// A step of decoding brings a new length, which few of its regions depend on.
+  ir::Program named_regions_;
+  Rounds fixed_regions_;
   std::mutex mutex_;
   /// By the bytes of the sizes.
   detail::LruMap<std::string, std::shared_ptr<detail::Executable>> bound_{most_kept};

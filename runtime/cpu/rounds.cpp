@@ -1,13 +1,14 @@
 #include "runtime/cpu/rounds.h"
 
 #include <map>
+#include <set>
 #include <span>
 #include <utility>
 
 #include "generator/base/dtype.h"
+#include "generator/ir/algorithms.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/bounds.h"
-#include "generator/ir/work.h"
 #include "runtime/cpu/index_rule.h"
 #include "runtime/cpu/product/product_job.h"
 #include "runtime/cpu/slab_job.h"
@@ -43,6 +44,20 @@ struct StageSize {
       if (node.op == ir::Op::store)
         stored += static_cast<double>(ir::footprint(region, id)) * bytes_of(node.type);
     }
+  }
+
+  /// Attention multiplies each key and each value with each query. The others pass over their operands.
+  void add_algorithm(const ir::Region& region) {
+    const ir::AlgorithmRegion algorithm{region};
+    const auto extent = [&](int loop) { return static_cast<double>(algorithm.extent(loop).number()); };
+    if (algorithm.algorithm() != ir::Algorithm::attention) {
+      for (const ir::NodeId id : ir::memory_nodes(region))
+        work += static_cast<double>(ir::footprint(region, id)) * bytes_of(region.body[id].type);
+      return;
+    }
+    using enum ir::Attention::Loops;
+    work += extent(batch) * extent(head) * extent(key) * (extent(depth) + extent(column)) *
+            (4 + extent(share) * extent(query) / 2);
   }
 
   double work = 0;
@@ -156,19 +171,19 @@ struct Stage {
 
 }  // namespace
 
-std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernels, int threads,
-                               bool always_streams) {
+Rounds plan_rounds(const ir::Program& program, const Kernels& kernels, int threads, bool always_streams) {
+  std::set<int> stages;
+  for (const std::vector<ir::Region>* list : {&program.regions, &program.checks, &program.algorithms}) {
+    for (const ir::Region& region : *list) stages.insert(region.stage);
+  }
   std::vector<Round> rounds;
-  for (int stage = 0; stage < program.stages; ++stage) {
+  for (const int stage : stages) {
     auto [problems, regions] = Stage(program.regions, stage);
     StageSize size;
     for (const ir::Region& region : regions) size.add(region);
     for (const product::Problem& problem : problems) size.work += product::work_of(problem);
     const auto algorithms = std::ranges::equal_range(program.algorithms, stage, {}, &ir::Region::stage);
-    for (const ir::Region& algorithm : algorithms) {
-      const ir::Work work = ir::measure_work({algorithm}, {});
-      size.work += static_cast<double>(work.bytes) + static_cast<double>(work.operations) / 4;
-    }
+    for (const ir::Region& algorithm : algorithms) size.add_algorithm(algorithm);
     const bool is_parallel = threads > 1 && size.work >= parallel_bytes;
     const bool streams = kernels.stream != nullptr && (always_streams || size.stored >= streaming_bytes);
     const Machine machine{kernels, is_parallel ? threads : 1, streams, program.runs_in_place};
@@ -181,7 +196,6 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
     for (product::Problem& problem : problems)
       jobs.push_back(product::product_job(std::move(problem), machine, packing));
 
-    const std::size_t rounds_before = rounds.size();
     const auto add_rounds = [&](Jobs together, bool stores_around_cache) {
       bool has_partials = false;
       for (std::unique_ptr<Job>& job : together) {
@@ -189,7 +203,6 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
           rounds.push_back({.is_parallel = is_parallel,
                             .streams = stores_around_cache,
                             .stage = stage,
-                            .starts_stage = rounds.size() == rounds_before,
                             .shared_bytes = packing.bytes});
         has_partials |= job->uses_partials();
         rounds.back().tasks += job->tasks;
@@ -199,7 +212,9 @@ std::vector<Round> plan_rounds(const ir::Program& program, const Kernels& kernel
     add_rounds(jobs_of_stage(packing.regions, {}, {kernels, machine.threads, false}), false);
     add_rounds(std::move(jobs), streams);
   }
-  return rounds;
+  Rounds shared;
+  for (Round& round : rounds) shared.push_back(std::make_shared<const Round>(std::move(round)));
+  return shared;
 }
 
 }  // namespace kiln::cpu

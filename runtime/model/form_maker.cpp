@@ -1,11 +1,11 @@
-// Finds the form with the most names that means what the model does.
+#include "runtime/model/form_maker.h"
+
 #include <algorithm>
 #include <set>
 
 #include "generator/base/encoding.h"
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
-#include "runtime/model/form.h"
 #include "runtime/model/onnx/coverage.h"
 #include "runtime/model/onnx/to_graph.h"
 #include "runtime/model/rewrites/rewrites.h"
@@ -92,11 +92,33 @@ importer::Names constant_names(const Network& network, const Graph& graph) {
   return names;
 }
 
+std::vector<importer::GivenInput> shapes_of(const std::vector<Declaration>& inputs, const NamedDims& dims) {
+  std::vector<importer::GivenInput> shapes;
+  shapes.reserve(inputs.size());
+  for (const Declaration& input : inputs) shapes.push_back({dims.shape_of(input)});
+  return shapes;
+}
+
+/// The names that the model's conditions leave only one value, such as the size of a past's heads.
+Sizes settled_names(const Network& network, const NamedDims& dims) {
+  std::set<Extent, ExtentOrder> slacks;
+  for (const importer::Assumption& assumption : network.assumptions) slacks.insert(assumption.slack);
+  Sizes settled;
+  for (const auto& [name, own] : dims.names()) {
+    for (const Extent& slack : slacks) {
+      const Extent value = slack + Extent::named(name);
+      if (value.is_fixed() && slacks.contains(-slack)) settled[own] = value.number();
+    }
+  }
+  return settled;
+}
+
 }  // namespace
 
 FormMaker::FormMaker(const importer::ModelGraph& graph, const ModelOptions& options)
     : graph_(graph),
       precision_(options.precision),
+      is_stateful_(options.stateful),
       fixed_(NamedDims::fixed_by(graph, options.dims)),
       names_(graph.inputs, fixed_) {
   if (precision_ != Precision::f32 && precision_ != Precision::f16)
@@ -114,6 +136,7 @@ std::vector<ModelTensor> FormMaker::inputs() const {
   std::vector<ModelTensor> tensors;
   tensors.reserve(graph_.inputs.size());
   for (const Declaration& input : graph_.inputs) tensors.push_back(declared_tensor(input, names_));
+  if (graph_.takes_seed) tensors.pop_back();
   return tensors;
 }
 
@@ -144,33 +167,58 @@ Form FormMaker::lowered(Network& network, const Form* general) const {
   fold_channel_steps(graph, precision_);
   fuse_attention(graph);
   join_sibling_products(graph);
+  share_equal_nodes(graph);
+  if (is_stateful_ && !graph.data_sizes.empty())
+    fail(ErrorCode::unsupported, "it has shapes that depend on data, so it cannot keep a state");
+  if (is_stateful_) keep_state(graph);
   if (precision_ == Precision::f16) narrow_to_f16(graph);
   pack_matrices(graph);
   Form form = form_of(std::move(graph));
-  std::set<Extent, ExtentOrder> slacks(form.graph.slacks.begin(), form.graph.slacks.end());
-  for (const importer::Assumption& assumption : network.assumptions) slacks.insert(assumption.slack);
-  form.slacks.assign(slacks.begin(), slacks.end());
   form.warnings = network.warnings;
   if (general == nullptr) form.constants = constant_names(network, form.graph);
   return form;
 }
 
+/// Whether it has sizes that depend on data, and all that comes before those is sound.
+bool FormMaker::awaits_inputs() const {
+  try {
+    const Network network =
+        import_graph(graph_, shapes_of(graph_.inputs, names_), names_, {.narrows_f64 = true});
+    const importer::NetworkNode* node = importer::awaited_node(network);
+    if (node != nullptr) importer::check_ops_are_known(graph_);
+    return node != nullptr;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::variant<Form, std::string> FormMaker::named_form(const std::vector<Declaration>& inputs,
                                                       const Sizes& baked) const {
   const NamedDims dims(inputs, baked);
-  std::vector<importer::GivenInput> shapes;
-  shapes.reserve(inputs.size());
-  for (const Declaration& input : inputs) shapes.push_back({dims.shape_of(input)});
-  Network network = import_graph(graph_, shapes, dims, {.narrows_f64 = true});
+  Network network =
+      import_graph(graph_, shapes_of(inputs, dims), dims,
+                   {.narrows_f64 = true, .names_data_sizes = true, .keeps_state = is_stateful_});
   if (const importer::NetworkNode* node = importer::awaited_node(network)) {
     importer::check_ops_are_known(graph_);
     return fmt::format("{}: {}", node->label, node->reason);
   }
   importer::check_all_supported(network);
+  if (Sizes settled = is_stateful_ ? settled_names(network, dims) : Sizes(); !settled.empty()) {
+    settled.insert(baked.begin(), baked.end());
+    return named_form(inputs, settled);
+  }
   return lowered(network);
 }
 
 std::variant<Form, std::string> FormMaker::general_form() const {
+  std::variant<Form, std::string> form = form_of_all_sizes();
+  if (const auto* reason = std::get_if<std::string>(&form); reason != nullptr && is_stateful_)
+    fail(ErrorCode::unsupported, "it cannot keep a state, since its kernels depend on its inputs: {}",
+         *reason);
+  return form;
+}
+
+std::variant<Form, std::string> FormMaker::form_of_all_sizes() const {
   for (const Declaration& input : graph_.inputs) {
     if (input.dims) continue;
     importer::check_ops_are_known(graph_);
@@ -179,6 +227,8 @@ std::variant<Form, std::string> FormMaker::general_form() const {
   try {
     return named_form(graph_.inputs, fixed_);
   } catch (const Error& error) {
+    if (is_stateful_) throw;
+    if (awaits_inputs()) return error.what();
     if (names_.names().empty()) throw;
     if (is_at_limit(error)) {
       importer::check_ops_are_known(graph_);
@@ -201,14 +251,18 @@ std::variant<Form, std::string> FormMaker::general_form() const {
   }
 }
 
-Form FormMaker::form_for(const std::vector<RunInput>& inputs, const Form* general) const {
+Form FormMaker::form_for(const std::vector<RunInput>& inputs, const Form* general,
+                         DataSizes data_sizes) const {
   const Lengths lengths(graph_.inputs, inputs);
-  const auto make = [&] { return baked_as_needed(lengths.declared, lengths.sizes, inputs, general); };
+  const auto make = [&] {
+    return baked_as_needed(lengths.declared, lengths.sizes, inputs, general, data_sizes);
+  };
   return lengths.conflict.empty() ? make() : with_context(lengths.conflict, make);
 }
 
 Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const Sizes& sizes,
-                                const std::vector<RunInput>& inputs, const Form* general) const {
+                                const std::vector<RunInput>& inputs, const Form* general,
+                                DataSizes data_sizes) const {
   Sizes baked = fixed_;
   std::vector<std::string> warnings;
   while (true) {
@@ -227,6 +281,7 @@ Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const 
       names.push_back(name);
       values.push_back(sizes.at(own));
     }
+    bool has_data_sizes = data_sizes == DataSizes::named;
     try {
       std::map<std::size_t, std::string> read;
       std::vector<importer::GivenInput> given;
@@ -234,9 +289,14 @@ Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const 
       for (std::size_t i = 0; i < inputs.size(); ++i)
         given.push_back(
             {dims.shape_of(declared[i]), [&, i] { return Bytes{read[i] = inputs[i].load().view}; }});
-      Network network = import_graph(graph_, given, dims, {.narrows_f64 = true});
+      Network network = import_graph(
+          graph_, given, dims, {.narrows_f64 = true, .names_data_sizes = data_sizes == DataSizes::named});
+      has_data_sizes = !network.data_sizes.empty();
       if (const importer::NetworkNode* node = importer::awaited_node(network);
           node != nullptr && !node->awaits.empty()) {
+        if (!std::ranges::all_of(node->awaits,
+                                 [&](const std::string& name) { return dims.names().contains(name); }))
+          refuse("{}: {}", node->label, node->reason);
         bake(node->awaits, fmt::format("{} needs numbers", node->label));
         continue;
       }
@@ -244,7 +304,7 @@ Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const 
       if (const auto unmet = network.conditions(Bindings{names, values}); !unmet.empty())
         refuse("with names, {} needs {}", unmet[0].node, unmet[0].text);
       Form form = lowered(network, general);
-      if (!names.empty() && !form.sizes_for(inputs)) refuse("its graph does not take these sizes");
+      if (!names.empty() && !form.takes(inputs)) refuse("its graph does not take these sizes");
       for (const auto& [position, elements] : read) {
         if (elements.size() > longest_shape_bytes) {
           warnings.push_back(
@@ -258,7 +318,8 @@ Form FormMaker::baked_as_needed(const std::vector<Declaration>& declared, const 
       return form;
     } catch (const Error& error) {
       // Only the form that has no names can tell that a model is at fault. Most often, a 1 or a 0 is.
-      if (names.empty()) throw;
+      if (names.empty() && !has_data_sizes) throw;
+      if (names.empty()) return baked_as_needed(declared, sizes, inputs, general, DataSizes::baked);
       importer::Names small;
       for (std::size_t i = 0; i < names.size(); ++i) {
         if (values[i] <= 1) small.insert(names[i]);

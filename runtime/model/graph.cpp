@@ -131,6 +131,14 @@ void Graph::tidy() {
   for (const ValueId output : outputs) values[output].readers.push_back(caller);
 }
 
+void Graph::forget_nodes() {
+  values = {};
+  nodes = {};
+  order = {};
+  origin_names = {};
+  conditions = {};
+}
+
 std::size_t Graph::bytes(ValueId id) const {
   return written(values[id].type).span_bytes();
 }

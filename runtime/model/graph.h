@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "generator/extent/requirement.h"
 #include "generator/layout/value_type.h"
 #include "generator/ops/op_spec.h"
 #include "runtime/model/bytes.h"
@@ -77,6 +78,8 @@ class Graph {
   void replace_input(NodeId node, std::size_t position, ValueId now);
   /// Brings `order` and the values' readers up to date, and leaves out what no output needs.
   void tidy();
+  /// Frees all but the lists of inputs and outputs.
+  void forget_nodes();
 
   const Extents& dims(ValueId id) const { return values[id].type.dims; }
   DType dtype(ValueId id) const { return values[id].type.dtype; }
@@ -96,8 +99,16 @@ class Graph {
   Values inputs;
   Values outputs;
   std::vector<std::string> origin_names;
-  /// What rewrites have assumed of the named dims: each must be 0 or more.
-  Extents slacks;
+  /// What the named dims must meet for the graph to mean what the model does.
+  std::vector<Requirement> conditions;
+  /// The names of sizes that depend on data. The last outputs are their values.
+  std::vector<std::string> data_sizes;
+  /// The positions of a past and of its present in the model. The last inputs and outputs stand for them.
+  struct Past {
+    std::size_t input;
+    std::size_t output;
+  };
+  std::vector<Past> pasts;
 
  private:
   void note_if_constant(const Node& node, Value& output) const;

@@ -1,13 +1,15 @@
 # A part of its own, so that a static link takes it only for a program that loads models.
 cpp.has_header('protozero/pbf_reader.hpp', dependencies: json, required: true)
 model_sources = files(
+  'buffer_pool.cpp',
   'constants.cpp',
   'form.cpp',
   'form_maker.cpp',
   'graph.cpp',
   'host.cpp',
   'host_copies.cpp',
-  'loaded_form.cpp',
+  'kv_cache.cpp',
+  'loaded_segment.cpp',
   'model.cpp',
   'model_state.cpp',
   'rewrites/attention.cpp',
@@ -15,7 +17,12 @@ model_sources = files(
   'rewrites/half.cpp',
   'rewrites/integers.cpp',
   'rewrites/packing.cpp',
+  'rewrites/sharing.cpp',
   'rewrites/siblings.cpp',
+  'rewrites/state.cpp',
+  'run_segments.cpp',
+  'runs.cpp',
+  'segments.cpp',
   'weight_store.cpp',
 )
 onnx_sources = files(
@@ -44,11 +51,13 @@ onnx_sources = files(
   'onnx/ops/heads.cpp',
   'onnx/ops/indexing.cpp',
   'onnx/ops/movement.cpp',
+  'onnx/ops/nibbles.cpp',
   'onnx/ops/normalization.cpp',
   'onnx/ops/ops.cpp',
   'onnx/ops/ordering.cpp',
   'onnx/ops/products.cpp',
   'onnx/ops/quantized.cpp',
+  'onnx/ops/random.cpp',
   'onnx/ops/recurrent.cpp',
   'onnx/ops/reductions.cpp',
   'onnx/ops/resize.cpp',

@@ -24,7 +24,7 @@ static void it_tells_its_tensors(kiln_runtime* runtime) {
   kiln_model* model;
   OK(load(runtime, NULL, &model));
   CHECK(kiln_model_input_count(model) == 2 && kiln_model_input(model, 2) == NULL);
-  CHECK(is_text(kiln_model_input(model, 1)->name, "z") && kiln_model_descriptor(model) != NULL);
+  CHECK(is_text(kiln_model_input(model, 1)->name, "z") && kiln_model_descriptor(model, 0) != NULL);
   const kiln_model_tensor* y = kiln_model_output(model, 0);
   CHECK(y->has_dims && y->type.dims[0] == -1 && is_text(y->dim_names[0], "n") && y->dim_names[1] == NULL);
   kiln_model_release(model);

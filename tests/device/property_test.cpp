@@ -134,6 +134,17 @@ TEST(RandomAlgorithms, MatchUnderGpuRules) {
   for_each_named_seed(30, random_algorithm, compile_for_a_gpu);
 }
 
+TEST(RandomDecodingLayers, MatchUnderAnyHint) {
+  for_each_seed(31, [](Dice& dice) {
+    const Schedule hint{.skeleton = Skeleton::row_product,
+                        .vector = dice.pick({0, 2, 8, 16}),
+                        .group = dice.pick({0, 32, 256}),
+                        .items = dice.pick({0, 1, 3, 8}),
+                        .lanes = dice.pick({0, 1, 8, 64})};
+    expect_matches_on_a_gpu_target(random_decoding_layer(dice), dice.between(0, 1) == 0 ? hint : Schedule{}, dice);
+  });
+}
+
 /// Tiles even where a reduction would do, and mostly tensor cores, whose loaders have the most paths.
 Plan compile_in_tiles(const Descriptor& descriptor, Dice& dice) {
   const Schedule hint =

@@ -78,6 +78,14 @@ TEST(RandomGraphs, MatchUnderTheDevicesRules) {
       1, [](Dice& dice) { EXPECT_TRUE(case_matches(random_graph(dice), compile_by_the_rules, dice)); });
 }
 
+TEST(RandomDecodingLayers, MatchTheReference) {
+  for (const int stream : {32, 33, 34}) {
+    for_each_seed(stream, [](Dice& dice) {
+      EXPECT_TRUE(case_matches(random_decoding_layer(dice), compile_by_the_rules, dice));
+    });
+  }
+}
+
 TEST(RandomAlgorithms, MatchUnderTheDevicesRules) {
   for_each_seed(
       27, [](Dice& dice) { EXPECT_TRUE(case_matches(random_algorithm(dice), compile_by_the_rules, dice)); });

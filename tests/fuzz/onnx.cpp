@@ -5,7 +5,7 @@
 #include <set>
 
 #include "runtime/model/constants.h"
-#include "runtime/model/form.h"
+#include "runtime/model/form_maker.h"
 #include "runtime/model/onnx/file/reader.h"
 #include "tests/fuzz/model_mutation.h"
 #include "tests/fuzz/model_seeds.h"
@@ -76,15 +76,16 @@ void check_run(const std::string& path, std::int64_t size, std::uint64_t choice)
     inputs.push_back({type, [type] { return Bytes::of(std::string(type.span_bytes(), '\0')); }});
   }
   const model::Form form = maker.form_for(inputs);
-  require(form.has_elements(inputs) && form.sizes_for(inputs),
-          "a form takes the inputs that it was made for");
+  require(form.has_elements(inputs) && form.takes(inputs), "a form takes the inputs that it was made for");
   if (!std::ranges::all_of(form.graph.values, [](const model::Value& value) {
         return !value.is_constant || is_small_tensor(written(value.type));
       }))
     return;
-  model::evaluate_constants(form.graph, form.weights, [&](std::size_t i, std::string_view elements) {
-    require(elements.size() == form.graph.bytes(form.weights[i]), "a weight fills its type");
-  });
+  for (const model::Segment& segment : form.segments) {
+    model::evaluate_constants(form.graph, segment.weights, [&](std::size_t i, std::string_view elements) {
+      require(elements.size() == form.graph.bytes(segment.weights[i]), "a weight fills its type");
+    });
+  }
 }
 
 bool check_model(const std::string& file) {

@@ -82,7 +82,7 @@ def test_a_norm_that_is_spelled_out_is_one_launch_and_a_launch_lists_only_its_ow
 
 
 def test_a_named_batch_takes_no_more_workspace_than_a_baked_one(cpu):
-    named = load(convolutional(16), cpu).descriptor
+    named = load(convolutional(16), cpu).descriptors[0]
     sizes = {"batch": 8, "height": 32, "width": 32}
     by_batch = cpu.compile(named.bind({"height": 32, "width": 32}))
     assert by_batch.workspace_bytes({"batch": 8}) <= 1.05 * cpu.compile(named.bind(sizes)).workspace_bytes()

@@ -41,7 +41,7 @@ def test_it_tells_its_inputs_and_outputs(cpu):
     model = load(encoder(), cpu, dims={"batch": 2})
     assert model.inputs == dict.fromkeys(["ids", "mask"], kiln.TensorType((2, "seq"), "int64"))
     assert model.outputs == {"logits": kiln.TensorType((2, "seq", 50), "float32")}
-    assert model.descriptor.names == ["seq"]
+    assert model.descriptors[0].names == ["seq"]
 
 
 def test_it_needs_neither_its_file_nor_its_bytes_after_loading(cpu, tmp_path):

@@ -30,7 +30,7 @@ void make_attention(GraphDraft& g) {
   const DType dtype = dice.pick({DType::f32, DType::f32, DType::f16, DType::bf16});
   const std::int64_t batch = dice.pick({1, 1, 2});
   const std::int64_t heads = dice.pick({1, 2, 3});
-  const std::int64_t depth = dice.pick({1, 5, 16, 32, 64, 70});
+  const std::int64_t depth = dice.pick({1, 5, 16, 24, 32, 64, 70, 128});
   const Dims scores{batch, heads * dice.pick({1, 1, 3}), dice.pick({1, 1, 2, 3, 17, 40, 70}),
                     dice.pick({0, 1, 7, 33, 64, 150, 300})};
   const std::int64_t past = g.is_graph() ? dice.pick({0, 1}) * dice.between(0, scores[3]) : 0;

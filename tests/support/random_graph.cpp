@@ -368,6 +368,12 @@ RandomCase random_product_of_views(Dice& dice) {
   return draft.as_graph();
 }
 
+RandomCase random_decoding_layer(Dice& dice) {
+  GraphDraft draft(dice, true, true);
+  make_decoding_layer(draft);
+  return draft.as_graph();
+}
+
 RandomCase random_algorithm(Dice& dice) {
   const auto make =
       dice.pick({make_attention, make_attention, make_attention, make_sort, make_scan, make_scatter,

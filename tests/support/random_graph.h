@@ -27,6 +27,7 @@ RandomCase random_layer(Dice& dice);
 /// A product whose factors are reversed, repeated, gathered or otherwise made by nodes, and a few moves after
 /// it.
 RandomCase random_product_of_views(Dice& dice);
+RandomCase random_decoding_layer(Dice& dice);
 /// One of the ops of random_algorithms.h, alone or among others.
 RandomCase random_algorithm(Dice& dice);
 

@@ -121,10 +121,10 @@ def tinygrad_run(path: Path, inputs: Arrays) -> Run:
     return lambda: compiled(**{name: Tensor(array).realize() for name, array in inputs.items()}).numpy()
 
 
-def milliseconds(run: Run) -> float:
-    """The median of a second's runs, and of 11 at least."""
+def milliseconds(run: Run, seconds: float = 1) -> float:
+    """The median of the runs in that time, and of 11 at least."""
     times: list[float] = []
-    while len(times) < 11 or sum(times) < 1:
+    while len(times) < 11 or sum(times) < seconds:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)

@@ -16,14 +16,21 @@ namespace {
 
 using Arrays = std::map<std::string, Array>;
 
+/// Random ops must draw the same on both sides.
+ModelOptions seeded_options(const BenchArguments& arguments) {
+  ModelOptions options = arguments.model.options();
+  options.seed = 0;
+  return options;
+}
+
 void check_against_cpu(const Model& model, const BenchArguments& arguments, const Arrays& inputs,
                        const Arrays& outputs) {
   const Runtime cpu({.device = "cpu", .on_warning = [](std::string_view) {}});
-  const Arrays expected = Model(cpu, arguments.cases, arguments.model.options()).run(inputs);
-  const Descriptor descriptor =
-      model.descriptor() ? *model.descriptor()
-                         : ModelFile(arguments.cases, arguments.model.options()).descriptor_for(inputs);
-  const double tolerance = model_tolerance(descriptor.json());
+  const ModelOptions options = seeded_options(arguments);
+  const Arrays expected = Model(cpu, arguments.cases, options).run(inputs);
+  const double tolerance = model_tolerance(
+      model.descriptors().empty() ? ModelFile(arguments.cases, options).form_for(inputs).descriptors()
+                                  : model.descriptors());
   for (const auto& [name, output] : outputs) {
     if (const auto fault =
             deviation_of(output.type().dtype, output.bytes(), expected.at(name).bytes(), tolerance))
@@ -39,7 +46,7 @@ int bench_model(const CommonArguments& common, const BenchArguments& arguments) 
       !arguments.schedules.empty() || arguments.names_batch || arguments.names_innermost ||
       arguments.offset > 0 || arguments.beside_default || arguments.beside_unfused)
     refuse("with a model, bench takes only --dim and --precision");
-  const ModelOptions options = arguments.model.options();
+  const ModelOptions options = seeded_options(arguments);
   const Arrays inputs = sample_inputs(ModelFile(arguments.cases, options).maker().inputs());
   Runtime runtime(with_progress_bar(common.runtime));
 

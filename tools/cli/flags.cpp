@@ -64,6 +64,12 @@ CLI::Option* add_model_options(CLI::App& command, ModelArguments& arguments) {
   return dims;
 }
 
+CLI::Option* add_manifest_options(CLI::App& command, ModelArguments& arguments) {
+  CLI::Option* dims = add_model_options(command, arguments);
+  command.add_flag("--stateful", arguments.stateful, "Take the model as it is loaded to keep its KV cache");
+  return dims;
+}
+
 void add_running_commands(CommandLine& line) {
   line.add(line.root(), "devices", "List the devices", list_devices);
   add_run(line);

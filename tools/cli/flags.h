@@ -14,5 +14,7 @@ void add_kernel_commands(CommandLine& line);
 
 /// `--dim`, where it bakes a model's dim in, and `--precision`. Returns the first.
 CLI::Option* add_model_options(CLI::App& command, ModelArguments& arguments);
+/// The same with `--stateful`, for the commands that take only a model's kernels.
+CLI::Option* add_manifest_options(CLI::App& command, ModelArguments& arguments);
 
 }  // namespace kiln::tools

@@ -19,7 +19,7 @@ void add_pull(CommandLine& line, CLI::App& cache) {
       .add_option("manifests,--manifest", arguments.manifests,
                   "The ops; by default, all that is listed for the device")
       ->type_name("FILE");
-  add_model_options(command, arguments.model);
+  add_manifest_options(command, arguments.model);
   command
       .add_option("--fingerprint", arguments.fingerprint,
                   "Fetch for the device in this saved output of `kiln devices --json`")

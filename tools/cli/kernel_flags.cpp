@@ -19,7 +19,7 @@ void add_prewarm(CommandLine& line) {
   const auto [command, arguments] =
       line.add(line.root(), "prewarm", "Compile manifests' ops into the cache", prewarm);
   add_manifests(command, arguments.manifests);
-  add_model_options(command, arguments.model);
+  add_manifest_options(command, arguments.model);
   CLI::Option* check =
       command.add_flag("--check", arguments.check, "Compile nothing, and exit with 1 if anything is missing");
   for (CLI::Option* option : add_look_up_options(command, arguments.look_up)) option->needs(check);
@@ -82,7 +82,7 @@ CLI::Option* add_manifests(CLI::App& command, std::vector<std::string>& manifest
 void add_selection_options(CLI::App& command, Selection& selection) {
   add_repeatable(command, "--manifest", "FILE", selection.manifests,
                  "Only this manifest's ops; may be repeated");
-  add_model_options(command, selection.model);
+  add_manifest_options(command, selection.model);
   command.add_flag("--pinned", selection.only_pinned, "Only what was prewarmed or imported");
 }
 

@@ -13,7 +13,7 @@ void add_seconds(CLI::App& command, const char* name, double& seconds, const cha
 }
 
 void add_trial_options(CLI::App& command, TrialArguments& arguments) {
-  add_model_options(command, arguments.model)
+  add_manifest_options(command, arguments.model)
       ->description("The size at which to run a named extent, such as batch=64; may be repeated");
   add_seconds(command, "--timeout", arguments.timeout,
               "When a kernel's compile or launch counts as hung, time suspended aside; by default 60");

@@ -30,10 +30,11 @@ Sizes ModelArguments::sizes() const {
 
 ModelOptions ModelArguments::options() const {
   const bool is_half = !precision.empty() && find_name("precision", precision, {"f32", "f16"}) == 1;
-  return {sizes(), is_half ? Precision::f16 : Precision::f32};
+  return {.dims = sizes(), .precision = is_half ? Precision::f16 : Precision::f32, .stateful = stateful};
 }
 
 void ModelArguments::refuse_any() const {
+  if (stateful) refuse("--stateful needs a .onnx model");
   if (!dims.empty() || !precision.empty())
     refuse("{} needs a .onnx model", dims.empty() ? "--precision" : "--dim");
 }

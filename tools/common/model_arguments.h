@@ -21,6 +21,7 @@ struct ModelArguments {
   /// Such as `batch=1`.
   std::vector<std::string> dims = {};
   std::string precision = {};
+  bool stateful = false;
 };
 
 }  // namespace kiln::tools

@@ -10,7 +10,11 @@ namespace kiln::tools {
 
 ModelFile::ModelFile(std::string path, const ModelOptions& options)
     : path_(std::move(path)),
-      graph_(with_context(path_, [&] { return importer::inline_functions(importer::read_model(path_)); })),
+      graph_(with_context(path_,
+                          [&] {
+                            return importer::with_seed_input(
+                                importer::inline_functions(importer::read_model(path_)));
+                          })),
       maker_(with_context(path_, [&] { return model::FormMaker(graph_, options); })) {}
 
 model::Form ModelFile::form() const {
@@ -24,19 +28,20 @@ model::Form ModelFile::form() const {
   });
 }
 
-std::optional<Descriptor> ModelFile::descriptor() const {
-  const auto general = with_context(path_, [&] { return maker_.general_form(); });
-  const auto* form = std::get_if<model::Form>(&general);
-  return form != nullptr ? std::optional(form->descriptor) : std::nullopt;
+std::optional<model::Form> ModelFile::general_form() const {
+  auto general = with_context(path_, [&] { return maker_.general_form(); });
+  auto* form = std::get_if<model::Form>(&general);
+  return form != nullptr ? std::optional(std::move(*form)) : std::nullopt;
 }
 
-Descriptor ModelFile::descriptor_for(const std::map<std::string, Array>& inputs) const {
+model::Form ModelFile::form_for(const std::map<std::string, Array>& inputs) const {
   std::vector<model::RunInput> given;
   for (const ModelTensor& input : maker_.inputs()) {
     const Array& array = inputs.at(input.name);
     given.push_back({array.type(), [&array] { return Bytes{array.bytes()}; }});
   }
-  return with_context(path_, [&] { return maker_.form_for(given).descriptor; });
+  if (graph_.takes_seed) given.push_back({importer::seed_type()});
+  return with_context(path_, [&] { return maker_.form_for(given); });
 }
 
 std::map<std::string, Array> ModelFile::read_inputs(const std::vector<std::string>& files) const {

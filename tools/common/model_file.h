@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/model/form.h"
+#include "runtime/model/form_maker.h"
 
 namespace kiln::tools {
 
@@ -15,8 +15,8 @@ class ModelFile {
   /// What a Model runs. Refuses a model whose form depends on its inputs.
   model::Form form() const;
   /// Nothing for such a model.
-  std::optional<Descriptor> descriptor() const;
-  Descriptor descriptor_for(const std::map<std::string, Array>& inputs) const;
+  std::optional<model::Form> general_form() const;
+  model::Form form_for(const std::map<std::string, Array>& inputs) const;
   /// From a .npy file for each input, in order.
   std::map<std::string, Array> read_inputs(const std::vector<std::string>& files) const;
   const model::FormMaker& maker() const { return maker_; }

@@ -31,7 +31,9 @@ std::optional<std::string> deviation_of(DType dtype, std::string_view actual, st
   return fmt::format("it differs from the CPU back end's by {:.2g} of its norm", std::sqrt(errors / squares));
 }
 
-double model_tolerance(std::string_view descriptor) {
+double model_tolerance(const std::vector<Descriptor>& descriptors) {
+  std::string descriptor;
+  for (const Descriptor& each : descriptors) descriptor += each.json();
   const auto has = [&](std::string_view word) { return descriptor.find(word) != std::string_view::npos; };
   return has(R"("quantize")") || has(R"("bf16")") ? 0.1 : has(R"("f16")") ? 0.02 : 1e-3;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include <kiln/types.h>
+#include <kiln/descriptor.h>
 
 namespace kiln::tools {
 
@@ -14,8 +14,8 @@ namespace kiln::tools {
 std::optional<std::string> deviation_of(DType dtype, std::string_view actual, std::string_view expected,
                                         double tolerance);
 
-/// What a right device stays within, for a descriptor with this canonical text. Rounding to 8 or 16 bits
+/// What a right device stays within, for a model with these descriptors. Rounding to 8 or 16 bits
 /// turns a last bit into a whole step.
-double model_tolerance(std::string_view descriptor);
+double model_tolerance(const std::vector<Descriptor>& descriptors);
 
 }  // namespace kiln::tools

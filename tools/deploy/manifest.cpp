@@ -57,15 +57,16 @@ std::vector<ManifestEntry> read_subgraphs(const std::string& path, const Sizes& 
 /// What a model with named dims bakes for a hot size. It folds less than one that was loaded with those dims.
 std::optional<Descriptor> hot_descriptor(const ModelFile& file, const Sizes& dims) {
   try {
-    const std::optional<Descriptor> named = file.descriptor();
+    const std::optional<model::Form> named = file.general_form();
     if (!named) return std::nullopt;
+    const model::Segment& first = named->segments.front();
     Sizes sizes;
-    for (const std::string& name : named->names()) {
+    for (const std::string& name : first.hot_names) {
       const auto given = dims.find(dims.contains(name) ? name : file.maker().own_names().at(name));
       if (given == dims.end()) return std::nullopt;
       sizes[name] = given->second;
     }
-    return named->bind(sizes);
+    return first.descriptor.bind(sizes);
   } catch (const Error&) {
     // These sizes need a form of their own.
     return std::nullopt;
@@ -74,17 +75,22 @@ std::optional<Descriptor> hot_descriptor(const ModelFile& file, const Sizes& dim
 
 std::vector<ManifestEntry> read_whole_model(const std::string& path, const ModelOptions& options,
                                             Baking baking) {
-  const ModelFile open(path, {.precision = options.precision});
-  const auto entry = [&](const ModelFile& file, Descriptor descriptor, Sizes baked) {
-    return ManifestEntry{path, std::move(descriptor), "", file.maker().own_names(), path, std::move(baked)};
+  const ModelFile open(path, {.precision = options.precision, .stateful = options.stateful});
+  const auto entries_of = [&](const ModelFile& file, const model::Form& form, const Sizes& baked) {
+    std::vector<ManifestEntry> entries;
+    for (const Descriptor& descriptor : form.descriptors()) {
+      const std::string place = entries.empty() ? path : fmt::format("{}, part {}", path, entries.size() + 1);
+      entries.push_back({place, descriptor, "", file.maker().own_names(), path, baked, !entries.empty()});
+    }
+    return entries;
   };
-  if (options.dims.empty()) return {entry(open, open.form().descriptor, {})};
-  if (auto named = baking == Baking::where_needed ? open.descriptor() : std::nullopt)
-    return {entry(open, *named, {})};
+  if (options.dims.empty()) return entries_of(open, open.form(), {});
+  if (const auto named = baking == Baking::where_needed ? open.general_form() : std::nullopt)
+    return entries_of(open, *named, {});
   const ModelFile file(path, options);
-  const Descriptor baked = file.form().descriptor;
-  std::vector entries{entry(file, baked, options.dims)};
-  if (const auto hot = hot_descriptor(open, options.dims); hot && hot->json() != baked.json())
+  std::vector<ManifestEntry> entries = entries_of(file, file.form(), options.dims);
+  if (const auto hot = hot_descriptor(open, options.dims);
+      hot && hot->json() != entries[0].descriptor->json())
     entries.push_back({path + " at a hot size", hot});
   return entries;
 }
@@ -94,7 +100,7 @@ std::vector<ManifestEntry> read_model(const std::string& path, const ModelOption
     return read_whole_model(path, options, baking);
   } catch (const Error& error) {
     if ((error.code() != ErrorCode::unsupported && !is_at_limit(error)) ||
-        options.precision != Precision::f32)
+        options.precision != Precision::f32 || options.stateful)
       throw;
     warn(fmt::format("only its subgraphs are taken: {}", error.what()));
     return read_subgraphs(path, baking == Baking::always ? options.dims : Sizes{});
@@ -106,7 +112,9 @@ std::vector<ManifestEntry> read_model(const std::string& path, const ModelOption
 std::vector<ManifestEntry> read_manifests(const std::vector<std::string>& paths, const ModelArguments& model,
                                           Baking baking) {
   if (std::ranges::none_of(paths, is_model_path))
-    (baking == Baking::always ? model : ModelArguments{.precision = model.precision}).refuse_any();
+    (baking == Baking::always ? model
+                              : ModelArguments{.precision = model.precision, .stateful = model.stateful})
+        .refuse_any();
   std::vector<ManifestEntry> entries;
   for (const std::string& path : paths) {
     std::ranges::move(is_model_path(path) ? read_model(path, model.options(), baking) : read_manifest(path),

@@ -20,6 +20,8 @@ struct ManifestEntry {
   /// The file, if the entry is a whole model.
   std::string model = {};
   Sizes baked_dims = {};
+  /// Whether an earlier entry has the first of that model's descriptors.
+  bool is_later_part = false;
 };
 
 /// When a model's `--dim` is baked in. Where it is not, it is left for the caller.

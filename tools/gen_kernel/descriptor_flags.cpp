@@ -79,7 +79,7 @@ bool is_switch(std::string_view key) {
   return std::ranges::count(attributes_named(key), Attribute::Kind::flag, &Attribute::kind) > 0;
 }
 
-Descriptor to_descriptor(const DescriptorFlags& flags) {
+std::vector<Descriptor> to_descriptors(const DescriptorFlags& flags) {
   Json object = Json::object();
   for (const auto& [key, text] : flags.attributes) {
     if (!text.empty()) object[key] = value_of(key, text);
@@ -90,15 +90,15 @@ Descriptor to_descriptor(const DescriptorFlags& flags) {
   const bool looks_like_file = flags.subject == "-" || flags.subject.find_first_of("./") != std::string::npos;
   if (is_model_path(flags.subject)) {
     if (!object.empty()) refuse("a model cannot be combined with flags that describe an op");
-    return ModelFile(flags.subject, flags.model.options()).form().descriptor;
+    return ModelFile(flags.subject, flags.model.options()).form().descriptors();
   }
   flags.model.refuse_any();
   if (looks_like_file || (object.empty() && std::filesystem::is_regular_file(flags.subject))) {
     if (!object.empty()) refuse("a descriptor in a file cannot be combined with flags that describe an op");
-    return read_descriptor_file(flags.subject);
+    return {read_descriptor_file(flags.subject)};
   }
   object["type"] = flags.subject;
-  return read_descriptor(object);
+  return {read_descriptor(object)};
 }
 
 }  // namespace kiln::tools

@@ -27,6 +27,7 @@ bool is_switch(std::string_view key);
 /// Those of all ops.
 std::vector<const Attribute*> attributes_named(std::string_view key);
 
-Descriptor to_descriptor(const DescriptorFlags& flags);
+/// Only a model may have several.
+std::vector<Descriptor> to_descriptors(const DescriptorFlags& flags);
 
 }  // namespace kiln::tools

@@ -38,6 +38,7 @@ void add_descriptor_flags(CLI::App& app, DescriptorFlags& flags) {
   app.add_option("--precision", flags.model.precision,
                  "f16 stores a model's weights and intermediates in that")
       ->type_name("f32|f16");
+  app.add_flag("--stateful", flags.model.stateful, "Take the model as it is loaded to keep its KV cache");
   app.add_option("--input", flags.inputs,
                  "An input, such as f32:64x128, i32:scalar or u8:4x8:scale=0.5:strides=16x1")
       ->type_name("TENSOR")
@@ -59,8 +60,7 @@ void add_descriptor_flags(CLI::App& app, DescriptorFlags& flags) {
   }
 }
 
-int print_kernel(const Arguments& arguments) {
-  const Descriptor descriptor = to_descriptor(arguments.descriptor);
+int print_kernel(const Arguments& arguments, const Descriptor& descriptor) {
   const Generated generated =
       generate(descriptor, find_target(arguments.target), parse_schedule(arguments.schedule));
   const std::vector<Diagnostic> diagnostics =
@@ -115,7 +115,11 @@ int run(int argc, char** argv) {
       ->excludes("--launch", "--json");
   add_descriptor_flags(app, arguments.descriptor);
   if (answer_shell(app, descriptor_vocabulary(), argc, argv)) return 0;
-  return parse_arguments(app, argc, argv) ? print_kernel(arguments) : 0;
+  if (!parse_arguments(app, argc, argv)) return 0;
+  int status = 0;
+  for (const Descriptor& descriptor : to_descriptors(arguments.descriptor))
+    status = std::max(status, print_kernel(arguments, descriptor));
+  return status;
 }
 
 }  // namespace

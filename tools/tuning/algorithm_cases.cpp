@@ -8,7 +8,13 @@ std::vector<SkeletonCase> algorithm_cases() {
     const TensorType keys{dtype, {1, 1, 70, 6}};
     return Descriptor::of(op::attention({.causal = true}), {{dtype, {1, 2, queries, 6}}, keys, keys, mask});
   };
+  const auto on_tensor_cores = [](DType dtype, bool is_causal) {
+    const TensorType keys{dtype, {1, 1, 70, 24}};
+    return Descriptor::of(op::attention({.causal = is_causal}), {{dtype, {1, 2, 19, 24}}, keys, keys});
+  };
   return {
+      {"attention_fragments", "nvidia", "", "seen_by_all", on_tensor_cores(f16, true)},
+      {"attention_in_words", "generic", "", "as_floats", on_tensor_cores(bf16, false)},
       {"attention_row", "generic", "", "partial_sums", attention(f32, 1, {boolean, {70}})},
       {"attention_tiles", "generic", "", "four[each", attention(f16, 9, {f32, {9, 70}})},
       {"serial_attention", "cpu", "", "float8 terms", attention(f32, 9, {boolean, {70}})},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generator/descriptor/state.h"
+#include "runtime/model/run_segments.h"
 #include "runtime/model/weight_store.h"
 #include "tools/common/model_file.h"
 #include "tools/common/model_outputs.h"
@@ -19,11 +20,23 @@ std::vector<std::string> run_form(Runtime runtime, const Form& form, const std::
   std::vector<Tensor> tensors;
   for (const Array& array : inputs)
     runtime.write(tensors.emplace_back(runtime.empty(array.type())), array.data(), array.type().span_bytes());
-  for (const std::shared_ptr<const Tensor>& weight :
-       model::WeightStore(runtime).load(form.graph, form.weights))
-    tensors.push_back(*weight);
+  model::WeightStore store(runtime);
+  const auto run_segment = [&](std::size_t number, std::vector<Tensor> operands) {
+    const model::Segment& segment = form.segments[number];
+    for (const std::shared_ptr<const Tensor>& weight : store.load(form.graph, segment.weights))
+      operands.push_back(*weight);
+    std::vector<TensorType> types(operands.size());
+    std::ranges::transform(operands, types.begin(), &Tensor::type);
+    const Sizes sizes = segment.descriptor.sizes_of(types);
+    const bool is_step = segment.step && std::ranges::all_of(segment.hot_names, [&](const std::string& name) {
+                           return sizes.at(name) == 1;
+                         });
+    return runtime.run(is_step ? *segment.step : segment.descriptor, operands);
+  };
+  const std::optional<std::vector<Tensor>> results = model::run_segments(runtime, form, tensors, run_segment);
+  if (!results) refuse("on these inputs it computes a size that it would be compiled again for");
   std::vector<std::string> outputs;
-  for (const Tensor& output : runtime.run(form.descriptor, tensors)) {
+  for (const Tensor& output : *results) {
     std::string& bytes = outputs.emplace_back(output.type().span_bytes(), '\0');
     runtime.read(output, bytes.data(), bytes.size());
   }
@@ -31,7 +44,8 @@ std::vector<std::string> run_form(Runtime runtime, const Form& form, const std::
 }
 
 /// The same form, with an output for the result of each product, pool, norm and reduction, in their order.
-Form with_layers_exposed(model::Graph graph) {
+Form with_layers_exposed(const Form& form) {
+  model::Graph graph = form.graph;
   model::Values layers;
   for (const model::NodeId id : graph.order) {
     const model::Node& node = graph.nodes[id];
@@ -40,6 +54,7 @@ Form with_layers_exposed(model::Graph graph) {
     if (is_layer && layers.size() + graph.outputs.size() < max_tensors) layers.push_back(node.outputs[0]);
   }
   graph.outputs.insert(graph.outputs.begin(), layers.begin(), layers.end());
+  for (const Form::Carrier& carrier : form.carriers) graph.outputs.push_back(carrier.size);
   graph.tidy();
   return model::form_of(std::move(graph));
 }
@@ -59,9 +74,10 @@ std::string check_layers(const std::string& path, const ModelOptions& options, c
                          const Runtime& device, const Runtime& cpu, const Attempt& attempt) {
   const ModelFile file(path, options);
   const Form form = file.form();
-  std::vector<ModelTensor> declared = file.maker().inputs();
-  const Descriptor sized = form.descriptor.bind(sizes);
-  for (std::size_t i = 0; i < declared.size(); ++i) declared[i].type = sized.inputs()[i];
+  const Descriptor sized = form.segments.front().descriptor.bind(sizes);
+  std::vector<ModelTensor> declared;
+  for (const model::ValueId id : form.graph.inputs)
+    declared.push_back({form.graph.values[id].name, sized.inputs()[declared.size()]});
   const std::map<std::string, Array> samples = sample_inputs(declared);
   std::vector<Array> inputs;
   inputs.reserve(declared.size());
@@ -73,8 +89,9 @@ std::string check_layers(const std::string& path, const ModelOptions& options, c
     attempt([&] { actual = run_form(device, tried, inputs); });
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const model::ValueId id = tried.graph.outputs[i];
+      if (actual[i].size() != expected[i].size()) return place_of(tried.graph, id) + ": its size differs";
       if (const auto fault = deviation_of(tried.graph.dtype(id), actual[i], expected[i],
-                                          model_tolerance(form.descriptor.json())))
+                                          model_tolerance(form.descriptors())))
         return fmt::format("{}: {}", place_of(tried.graph, id), *fault);
     }
     return "";
@@ -82,7 +99,7 @@ std::string check_layers(const std::string& path, const ModelOptions& options, c
   const std::string whole = first_fault(form);
   if (whole.empty()) return "";
   // Storing the layers changes what is fused, so the fault may not show again.
-  const std::string layer = first_fault(with_layers_exposed(form.graph));
+  const std::string layer = first_fault(with_layers_exposed(form));
   return layer.empty() ? whole + ", and no layer differs when it is stored by itself"
                        : "the first layer to differ is " + layer;
 }

@@ -60,6 +60,7 @@ class Selftest final : SupervisedWork {
   void add_users_ops() {
     for (const SizedOp& op : read_sized_ops(arguments_.manifests, arguments_.model, OpenNames::all)) {
       if (!op.descriptor) refuse("{}: {}", op.place, op.error);
+      if (op.is_later_part) continue;
       checks_.push_back({{op.place, "", "", "", *op.descriptor}, op.sizes, op.model, op.baked_dims});
     }
   }
@@ -152,9 +153,10 @@ class Selftest final : SupervisedWork {
       supervisor.attempt(tuning::Step::array({number}), action);
     };
     try {
-      return check_layers(checks_[number].model,
-                          {checks_[number].baked_dims, arguments_.model.options().precision},
-                          checks_[number].sizes, with_caches(compiler), compiler.cpu(), attempt);
+      ModelOptions options = arguments_.model.options();
+      options.dims = checks_[number].baked_dims;
+      return check_layers(checks_[number].model, options, checks_[number].sizes, with_caches(compiler),
+                          compiler.cpu(), attempt);
     } catch (const Error& error) {
       return error.what();
     }

@@ -17,11 +17,18 @@ std::vector<kiln_model_tensor> tensor_views(const std::vector<ModelTensor>& tens
   return views;
 }
 
+std::vector<kiln_descriptor> descriptor_handles(const Model& model) {
+  std::vector<kiln_descriptor> handles;
+  for (const Descriptor& descriptor : model.descriptors()) handles.push_back({descriptor});
+  return handles;
+}
+
 ModelOptions model_options(const kiln_model_options* options) {
   static_assert(static_cast<int>(Precision::f16) == KILN_PRECISION_F16);
   const kiln_model_options given = read_struct(options, "options");
   return {from_c(given.dims, given.dim_count), static_cast<Precision>(given.precision),
-          given.data_folder != nullptr ? given.data_folder : ""};
+          given.data_folder != nullptr ? given.data_folder : "", given.stateful != 0,
+          given.seed != nullptr ? std::optional(*given.seed) : std::nullopt};
 }
 
 template <typename Value>
@@ -33,10 +40,21 @@ std::map<std::string, Value> by_input_name(const Model& model, std::vector<Value
   return named;
 }
 
-template <typename Value>
-std::vector<Value> run_in_order(const Model& model, std::vector<Value> inputs, std::size_t output_count) {
+std::vector<Array> arrays_of(const kiln_host_input* inputs, std::size_t count) {
+  std::vector<Array> arrays;
+  for (const kiln_host_input& input : array_of(inputs, count, "inputs")) {
+    with_context(fmt::format("inputs[{}]", arrays.size()),
+                 [&] { arrays.emplace_back(from_c(input.type), input.data, input.bytes); });
+  }
+  return arrays;
+}
+
+/// The runner is the model, or one of its states.
+template <typename Runner, typename Value>
+std::vector<Value> run_in_order(const Model& model, Runner& runner, std::vector<Value> inputs,
+                                std::size_t output_count) {
   check_room("outputs", output_count, model.outputs().size());
-  const std::map<std::string, Value> results = model.run(by_input_name(model, std::move(inputs)));
+  const std::map<std::string, Value> results = runner.run(by_input_name(model, std::move(inputs)));
   std::vector<Value> outputs;
   for (const ModelTensor& output : model.outputs()) outputs.push_back(results.at(output.name));
   return outputs;
@@ -51,8 +69,12 @@ struct kiln_model {
   kiln::Model value;
   std::vector<kiln_model_tensor> inputs = tensor_views(value.inputs());
   std::vector<kiln_model_tensor> outputs = tensor_views(value.outputs());
-  std::optional<kiln_descriptor> descriptor =
-      value.descriptor() ? std::optional(kiln_descriptor{*value.descriptor()}) : std::nullopt;
+  std::vector<kiln_descriptor> descriptors = descriptor_handles(value);
+};
+
+struct kiln_state {
+  kiln::Model model;
+  kiln::State value;
 };
 
 struct kiln_array {
@@ -96,27 +118,23 @@ const kiln_model_tensor* kiln_model_output(const kiln_model* model, size_t index
   return index < kiln_model_output_count(model) ? &model->outputs[index] : nullptr;
 }
 
-const kiln_descriptor* kiln_model_descriptor(const kiln_model* model) {
-  return model != nullptr && model->descriptor ? &*model->descriptor : nullptr;
+const kiln_descriptor* kiln_model_descriptor(const kiln_model* model, size_t index) {
+  return model != nullptr && index < model->descriptors.size() ? &model->descriptors[index] : nullptr;
 }
 
 kiln_status kiln_model_run(const kiln_model* model, kiln_tensor* const* inputs, size_t input_count,
                            kiln_tensor** outputs, size_t output_count) {
   return give_all(outputs, output_count, "outputs", [&] {
-    return run_in_order(required(model, "model").value, values_of(inputs, input_count, "inputs"),
-                        output_count);
+    const kiln::Model& value = required(model, "model").value;
+    return run_in_order(value, value, values_of(inputs, input_count, "inputs"), output_count);
   });
 }
 
 kiln_status kiln_model_run_host(const kiln_model* model, const kiln_host_input* inputs, size_t input_count,
                                 kiln_array** outputs, size_t output_count) {
   return give_all(outputs, output_count, "outputs", [&] {
-    std::vector<kiln::Array> arrays;
-    for (const kiln_host_input& input : array_of(inputs, input_count, "inputs")) {
-      kiln::with_context(fmt::format("inputs[{}]", arrays.size()),
-                         [&] { arrays.emplace_back(from_c(input.type), input.data, input.bytes); });
-    }
-    return run_in_order(required(model, "model").value, std::move(arrays), output_count);
+    const kiln::Model& value = required(model, "model").value;
+    return run_in_order(value, value, arrays_of(inputs, input_count), output_count);
   });
 }
 
@@ -125,6 +143,51 @@ kiln_status kiln_model_profile(const kiln_model* model, kiln_tensor* const* inpu
   return give(profile, "profile", [&] {
     const kiln::Model& value = required(model, "model").value;
     return value.profile(by_input_name(value, values_of(inputs, input_count, "inputs")),
+                         profile_options(options));
+  });
+}
+
+kiln_status kiln_state_create(const kiln_model* model, int64_t capacity, const kiln_size* dims,
+                              size_t dim_count, kiln_state** state) {
+  return give(state, "state", [&] {
+    const kiln::Model& value = required(model, "model").value;
+    return kiln_state{value, kiln::State(value, capacity, from_c(dims, dim_count))};
+  });
+}
+
+void kiln_state_release(kiln_state* state) {
+  delete state;
+}
+
+int64_t kiln_state_length(const kiln_state* state) {
+  return state != nullptr ? state->value.length() : 0;
+}
+
+kiln_status kiln_state_rewind(kiln_state* state, int64_t length) {
+  return guarded([&] { required(state, "state").value.rewind(length); });
+}
+
+kiln_status kiln_state_run(kiln_state* state, kiln_tensor* const* inputs, size_t input_count,
+                           kiln_tensor** outputs, size_t output_count) {
+  return give_all(outputs, output_count, "outputs", [&] {
+    auto& [model, value] = required(state, "state");
+    return run_in_order(model, value, values_of(inputs, input_count, "inputs"), output_count);
+  });
+}
+
+kiln_status kiln_state_run_host(kiln_state* state, const kiln_host_input* inputs, size_t input_count,
+                                kiln_array** outputs, size_t output_count) {
+  return give_all(outputs, output_count, "outputs", [&] {
+    auto& [model, value] = required(state, "state");
+    return run_in_order(model, value, arrays_of(inputs, input_count), output_count);
+  });
+}
+
+kiln_status kiln_state_profile(const kiln_state* state, kiln_tensor* const* inputs, size_t input_count,
+                               const kiln_profile_options* options, kiln_profile** profile) {
+  return give(profile, "profile", [&] {
+    const auto& [model, value] = required(state, "state");
+    return value.profile(by_input_name(model, values_of(inputs, input_count, "inputs")),
                          profile_options(options));
   });
 }

@@ -46,13 +46,19 @@ class Planner {
     for (int loop = ir::parallel_loop_count(problem.region); loop < boxes_.loops; ++loop)
       plan_.depth.push_back(loop);
     const Operand& dense = takes_dots || left == nullptr ? right : *left;
-    std::ranges::stable_sort(plan_.depth, {}, [&](int loop) { return -std::abs(dense.strides[loop]); });
+    if (!right.levels) {
+      std::ranges::stable_sort(plan_.depth, {}, [&](int loop) { return -std::abs(dense.strides[loop]); });
+    } else if (takes_dots && right.levels->bits == 4) {
+      // The low halves of a block's bytes come before its high ones.
+      std::rotate(std::ranges::find(plan_.depth, right.levels->first_in_block), plan_.depth.end() - 1,
+                  plan_.depth.end());
+    }
     rows_ = boxes_.steps(plan_.rows);
     columns_ = boxes_.steps(plan_.columns);
     depth_ = boxes_.steps(plan_.depth);
     plan_.takes_dots = takes_dots;
     plan_.streams = takes_dots
-                        ? lies_dense(right, plan_.depth)
+                        ? right.levels || lies_dense(right, plan_.depth)
                         : rows_ <= (is_narrow(right) ? few_rows : streaming_rows) && has_long_dense_columns();
     plan_.packs_bytes = !takes_dots && !plan_.streams && rows_ > few_rows &&
                         machine.kernels.packed != nullptr && left->byte_type && right.byte_type;
@@ -178,6 +184,7 @@ class Planner {
                                         std::min<std::int64_t>(round_up(columns_, lanes), 192),
                                     1024);
     }
+    if (right_.levels) most = std::max({most, right_.levels->block, 8 * lanes});
     const auto last_volume = [&] {
       Numbers corner{};
       boxes_.seek(plan_.depth, boxes_.count(plan_.depth) - 1, corner);
@@ -337,6 +344,14 @@ class Planner {
 Blocking choose_blocking(Problem& problem, const Machine& machine) {
   if (!problem.left) return Planner(problem, nullptr, problem.right, false, machine).finish(machine.threads);
   Operand& left = *problem.left;
+  if (const std::optional<ir::Levels>& levels = problem.right.levels) {
+    // Dot products unpack the levels again for each few rows, which only the widest vectors do at little
+    // cost.
+    const std::int64_t most_dot_rows = machine.kernels.products->lanes < 16 ? 6 : 48;
+    const bool takes_dots = Boxes(problem.region).steps(left.loops) <= most_dot_rows &&
+                            levels->bytes_for(levels->block) % machine.kernels.products->lanes == 0;
+    return Planner(problem, &left, problem.right, takes_dots, machine).finish(machine.threads);
+  }
   double lowest = std::numeric_limits<double>::infinity();
   bool best_swaps = false;
   bool best_takes_dots = false;

@@ -2,6 +2,7 @@
 
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
+#include "runtime/cpu/product/level_loader.h"
 
 namespace kiln::cpu::product {
 
@@ -17,6 +18,11 @@ Loader::Loader(const Operand& operand, const Blocking& blocking, Layout layout, 
       offset_(operand.main.access.offset.number()),
       strides_(operand.strides) {
   if (operand.inside) plan_lookahead(blocking.batch + own_ + depth_);
+  if (operand.levels) {
+    levels_ = std::make_shared<const LevelLoader>(operand, blocking, machine);
+    bytes_ = levels_->bytes();
+    return;
+  }
   const bool along_depth = layout == Layout::along_depth;
   const LoopList& line = along_depth ? depth_ : own_;
   const std::optional<std::int64_t> stride = boxes_.flat_stride(own_, strides_);
@@ -72,6 +78,9 @@ bool Loader::has_room_for_vectors(const Numbers& corner, std::int64_t start) con
 }
 
 Loaded Loader::load(const Numbers& corner, Byte* room, const Call& call) const {
+  if (levels_)
+    return levels_->load(call.buffer(buffer_) + offset_ + distance(strides_, corner, boxes_.loops), corner,
+                         room, call);
   if (in_place_) {
     const std::int64_t start = offset_ + distance(strides_, corner, boxes_.loops);
     if (!panel_ || has_room_for_vectors(corner, start)) {

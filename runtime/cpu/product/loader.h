@@ -9,7 +9,10 @@ struct Loaded {
   Matrix matrix;
   const std::int64_t* offsets;
   Stored stored;
+  LevelBlocks blocks = {};
 };
+
+class LevelLoader;
 
 /// Which factors may be read where they lie, if their strides suit.
 enum class InPlace : std::uint8_t { none, words, any };
@@ -52,6 +55,7 @@ class Loader {
   std::optional<Panel> panel_;
   std::optional<PiecePacker> pieces_;
   std::optional<BoxRoutine> routine_;
+  std::shared_ptr<const LevelLoader> levels_;
   std::int64_t bytes_ = 0;
   Lookahead lookahead_;
 };

@@ -28,6 +28,29 @@ struct Matrix {
   std::ptrdiff_t stride = 0;
 };
 
+enum class Level : std::uint8_t { u4, u8, i8 };
+
+/// How the depth of a factor of levels is cut into blocks. Each has an f32 scale and an i32 zero point.
+struct LevelBlocks {
+  Level level = Level::u4;
+  std::int64_t count = 0;
+  /// Of one block.
+  std::int64_t bytes = 0;
+  /// These have a line for each column in dot products, and for each block in an Unpacking.
+  Matrix scales = {};
+  Matrix zero_points = {};
+  bool has_one_zero_point = false;
+};
+
+/// Turns lines of words, with one for each column, into a line of f32 for each level in them. It reads and
+/// writes whole vectors.
+struct Unpacking {
+  LevelBlocks blocks;
+  std::int64_t columns;
+  Matrix words;
+  Matrix target;
+};
+
 /// Arithmetic on the sums while they are in registers.
 struct TileStep {
   enum class Kind : std::uint8_t {
@@ -81,6 +104,9 @@ struct BlockProduct {
   /// Unless this is 0, outer products stream the right factor from memory, and its next box of the depth lies
   /// so much further on.
   std::ptrdiff_t next_box = 0;
+  /// For dot products with levels, whose blocks are whole vectors of bytes. With 4 bits, the left factor has
+  /// each block's even steps and then its odd ones.
+  LevelBlocks blocks = {};
 };
 
 using Multiply = void (*)(const BlockProduct& block);
@@ -180,6 +206,9 @@ struct ProductKernels {
   /// Indexed by `Stored`.
   Multiply outer_products[stored_types];
   Multiply dot_products[stored_types];
+  /// Indexed by `Level`.
+  Multiply level_dot_products[3];
+  void (*unpack_levels[3])(const Unpacking& unpacking);
   /// As outer products of f32 with one row and no left factor.
   Multiply sums;
   Multiply maxima;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "generator/ir/contraction.h"
+#include "generator/ir/levels.h"
 #include "runtime/cpu/product/microkernels.h"
 #include "runtime/cpu/product/padding.h"
 
@@ -49,6 +50,8 @@ struct Operand {
   /// For a factor of 8 bits, its type and an i32.
   std::optional<DType> byte_type;
   ir::Region zero_point;
+  /// Set on a right factor of weights in blocks, whose nodes are those of `whole`.
+  std::optional<ir::Levels> levels;
 };
 
 }  // namespace kiln::cpu::product

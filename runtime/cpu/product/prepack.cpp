@@ -10,8 +10,8 @@ void prepack(Problem& problem, const Blocking& blocking, Prepacking& packing) {
   if (!problem.left) return;
   Operand& left = *problem.left;
   // Rows that already lie side by side cost little more to widen than to read.
-  if (blocking.takes_dots || left.is_padded() || left.byte_type || blocking.rows.empty() ||
-      (left.stored && blocking.boxes.flat_stride(blocking.depth, left.strides) == 1))
+  if ((blocking.takes_dots && !problem.right.levels) || left.is_padded() || left.byte_type ||
+      blocking.rows.empty() || (left.stored && blocking.boxes.flat_stride(blocking.depth, left.strides) == 1))
     return;
 
   Boxes whole = blocking.boxes;

@@ -8,6 +8,24 @@ namespace {
 using ir::NodeId;
 using ir::Op;
 
+/// A box must hold whole blocks of whole words, for columns that lie evenly apart.
+bool note_levels(Operand& operand, const Boxes& boxes) {
+  constexpr std::int64_t largest_block = 256;
+  const std::optional<ir::Levels> levels =
+      ir::as_levels(operand.whole, operand.whole.body.back().operands[0]);
+  if (!levels || levels->block > largest_block || levels->bytes_for(levels->block) % word_bytes != 0 ||
+      operand.loops.empty())
+    return false;
+  const ir::Node& bytes = operand.whole.body[levels->bytes];
+  Boxes whole = boxes;
+  whole.sizes = whole.extents;
+  if (whole.flat_stride(operand.loops, strides_of(bytes)).value_or(0) <= 0) return false;
+  operand.levels = levels;
+  operand.main = bytes;
+  operand.strides = strides_of(bytes);
+  return true;
+}
+
 std::optional<Problem> as_product(const ir::Region& region) {
   // Where no factor repeats, short sums are better side by side in the compute job's lanes.
   constexpr std::int64_t long_sum = 256;
@@ -19,6 +37,9 @@ std::optional<Problem> as_product(const ir::Region& region) {
     return std::nullopt;
   Operand left(region, product->rows);
   Operand right(region, product->columns);
+  const Boxes boxes(region);
+  if (product->batch.empty() && !note_levels(right, boxes) && note_levels(left, boxes))
+    std::swap(left, right);
   return Problem{region, product->sum, product->batch, std::move(left), std::move(right)};
 }
 

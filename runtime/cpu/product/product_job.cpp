@@ -133,6 +133,7 @@ class ProductJob final : public Job {
       block.depth = boxes_.volume_at(blocking_.depth, corner);
       block.right = right.matrix;
       block.offsets = right.offsets;
+      block.blocks = right.blocks;
       if (blocking_.streams && !blocking_.takes_dots && block.depth > 1)
         block.next_box = right.offsets[block.depth - 1] + right.offsets[1];
       if (byte_products_) byte_products_->pack_columns(block, right.stored, corner, room + bytes_at_, call);
@@ -161,6 +162,8 @@ class ProductJob final : public Job {
                 const Call& call) const {
     if (pool_ != nullptr) return pool_(block);
     if (byte_products_) return byte_products_->multiply(block, left, corner, room + bytes_at_, call);
+    if (block.blocks.count > 0)
+      return kernels_.level_dot_products[static_cast<int>(block.blocks.level)](block);
     if (blocking_.tail > 0) return multiply_with_tail(block, room + tail_at_);
     (blocking_.takes_dots ? kernels_.dot_products : kernels_.outer_products)[static_cast<int>(right)](block);
   }

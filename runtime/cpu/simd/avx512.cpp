@@ -53,6 +53,10 @@ struct Avx512 {
   static Floats look_up(const float (&table)[8], Vector<std::int32_t, width> index) {
     return _mm512_permutexvar_ps(__m512i(index), _mm512_broadcast_f32x8(_mm256_loadu_ps(table)));
   }
+  /// The entries that the low four bits of each lane name.
+  static Floats permute(Floats table, Vector<std::int32_t, width> index) {
+    return _mm512_permutexvar_ps(__m512i(index), table);
+  }
   static bool any(Raw mask) { return _mm512_test_epi32_mask(__m512i(mask), __m512i(mask)) != 0; }
   static Raw blend(Raw mask, Raw set, Raw clear) { return (mask & set) | (~mask & clear); }
   static Floats sqrt(Floats x) { return _mm512_sqrt_ps(x); }

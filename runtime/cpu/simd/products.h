@@ -1,6 +1,7 @@
 // Block products: a tile of sums stays in registers while it runs through the depth.
 #pragma once
 
+#include "runtime/cpu/simd/levels.h"
 #include "runtime/cpu/simd/sliding.h"
 #include "runtime/cpu/simd/softmax.h"
 
@@ -67,7 +68,7 @@ class VectorProducts {
   using Words = typename L::template Of<std::uint32_t>;
   static constexpr bool has_zero_points = stored > Stored::i32;
   static constexpr std::int64_t size = !is_narrow ? word_bytes : is_float ? 2 : 1;
-  static constexpr int dot_columns = 4;
+  static constexpr int dot_columns = Tile::dot_columns;
   static constexpr std::ptrdiff_t stream_distance = 512;
   static constexpr int tallest_dots = Isa::registers <= 16                           ? 2
                                       : stored == Stored::f32 && Isa::tile_rows == 6 ? 6
@@ -194,27 +195,6 @@ class VectorProducts {
     }
   }
 
-  template <std::size_t half, bool is_upper>
-  static constexpr std::size_t half_lane(std::size_t lane) {
-    return (lane / half * 2 * half + lane % half + (is_upper ? half : 0)) % (2 * lanes);
-  }
-
-  /// Adds the halves of each run of lanes. Those of `a` come first in the result.
-  template <std::size_t half>
-  KILN_INLINE static Values halved(Values a, Values b) {
-    return Values(L::template permute<word_bytes, half_lane<half, false>>(Raw(a), Raw(b))) +
-           Values(L::template permute<word_bytes, half_lane<half, true>>(Raw(a), Raw(b)));
-  }
-
-  /// The sum of each vector's lanes, in the first four lanes.
-  KILN_INLINE static Values totals_of(const Values (&sums)[dot_columns]) {
-    Values totals =
-        halved<lanes / 4>(halved<lanes / 2>(sums[0], sums[1]), halved<lanes / 2>(sums[2], sums[3]));
-    if constexpr (lanes > 8) totals = halved<2>(totals, totals);
-    if constexpr (lanes > 4) totals = halved<1>(totals, totals);
-    return totals;
-  }
-
   /// The last vector overlaps the one before it. Past the last column, that one is read again.
   template <int rows>
   static void dots(const BlockProduct& block, std::int64_t step, std::int64_t row, std::int64_t column) {
@@ -247,7 +227,7 @@ class VectorProducts {
       add_vector(depth - lanes,
                  Words(L::template numbers<std::uint32_t>() >= std::uint32_t(lanes - depth % lanes)));
     Values totals[rows][1];
-    KILN_EACH(r, rows) totals[r][0] = totals_of(sums[r]);
+    KILN_EACH(r, rows) totals[r][0] = Tile::totals_of(sums[r]);
     Tile::template finish<true>(block, step, row, column,
                                 block.columns - column < dot_columns ? block.columns - column : dot_columns,
                                 totals);
@@ -264,6 +244,10 @@ constexpr ProductKernels product_kernels(std::int64_t panel_bytes) {
             panel_bytes,
             {VectorProducts<Isa, types>::outer_products...},
             {VectorProducts<Isa, types>::dot_products...},
+            {VectorLevels<Isa, Level::u4>::dot_products, VectorLevels<Isa, Level::u8>::dot_products,
+             VectorLevels<Isa, Level::i8>::dot_products},
+            {VectorLevels<Isa, Level::u4>::unpack, VectorLevels<Isa, Level::u8>::unpack,
+             VectorLevels<Isa, Level::i8>::unpack},
             VectorProducts<Isa, Stored::f32, Term::sum>::outer_products,
             VectorProducts<Isa, Stored::f32, Term::maximum>::outer_products,
             {VectorSliding<Isa, Term::product>::slide, VectorSliding<Isa, Term::sum>::slide,

@@ -15,6 +15,8 @@ class VectorTile {
   using Lane = std::conditional_t<is_float, float, std::uint32_t>;
   using Values = typename L::template Of<Lane>;
   static constexpr std::int64_t lanes = Isa::width / word_bytes;
+  /// The dot products that a row takes at once.
+  static constexpr int dot_columns = 4;
   static constexpr bool has_left = term == Term::product || term == Term::packed_product;
 
   KILN_INLINE static Byte* row_of(const Matrix& matrix, std::int64_t step, std::int64_t row) {
@@ -53,6 +55,15 @@ class VectorTile {
     }
     // The compiler would else drop the call, as one that has no effect.
     asm volatile("");
+  }
+
+  /// The sum of each vector's lanes, in the first four lanes.
+  KILN_INLINE static Values totals_of(const Values (&sums)[dot_columns]) {
+    Values totals =
+        halved<lanes / 4>(halved<lanes / 2>(sums[0], sums[1]), halved<lanes / 2>(sums[2], sums[3]));
+    if constexpr (lanes > 8) totals = halved<2>(totals, totals);
+    if constexpr (lanes > 4) totals = halved<1>(totals, totals);
+    return totals;
   }
 
   /// Takes the sums through the block's steps, and stores them. If it `masks`, it keeps to `count` columns.
@@ -113,6 +124,18 @@ class VectorTile {
   /// Maxima run on integers in the floats' order, less this, which wraps the negative NaNs around to the top.
   static constexpr std::uint32_t nan_codes = 0x7FFFFF;
   static constexpr bool compares_keys = term == Term::maximum && !Isa::has_float_max;
+
+  template <std::size_t half, bool is_upper>
+  static constexpr std::size_t half_lane(std::size_t lane) {
+    return (lane / half * 2 * half + lane % half + (is_upper ? half : 0)) % (2 * lanes);
+  }
+
+  /// Adds the halves of each run of lanes. Those of `a` come first in the result.
+  template <std::size_t half>
+  KILN_INLINE static Values halved(Values a, Values b) {
+    return Values(L::template permute<word_bytes, half_lane<half, false>>(Raw(a), Raw(b))) +
+           Values(L::template permute<word_bytes, half_lane<half, true>>(Raw(a), Raw(b)));
+  }
 
   KILN_INLINE static Ints flip_negatives(Ints bits) { return bits ^ (bits >> 31 & INT32_MAX); }
 

@@ -41,6 +41,7 @@ typedef struct kiln_plan kiln_plan;
 typedef struct kiln_profile kiln_profile;
 typedef struct kiln_replay kiln_replay;
 typedef struct kiln_runtime kiln_runtime;
+typedef struct kiln_state kiln_state;
 typedef struct kiln_tensor kiln_tensor;
 typedef struct kiln_tuning kiln_tuning;
 
@@ -536,7 +537,8 @@ typedef struct kiln_model_options {
   size_t dim_count;
   const char* data_folder;  ///< Where external data lies. NULL means beside the file.
   kiln_precision precision;
-  int32_t reserved;  ///< 0.
+  int32_t stateful;      ///< Unless it is 0, the KV cache stays on the device, in a kiln_state.
+  const uint64_t* seed;  ///< For random ops. NULL means another at every load.
 } kiln_model_options;
 
 /// One of a model's inputs or outputs.
@@ -565,8 +567,8 @@ KILN_API size_t kiln_model_output_count(const kiln_model* model);
 /// NULL past the last.
 KILN_API const kiln_model_tensor* kiln_model_input(const kiln_model* model, size_t index);
 KILN_API const kiln_model_tensor* kiln_model_output(const kiln_model* model, size_t index);
-/// NULL if the graph that it runs depends on the inputs.
-KILN_API const kiln_descriptor* kiln_model_descriptor(const kiln_model* model);
+/// The graphs that it runs, and NULL past the last. There are none if they depend on the inputs.
+KILN_API const kiln_descriptor* kiln_model_descriptor(const kiln_model* model, size_t index);
 /// Inputs and outputs are in the model's order. It fills `outputs` with new tensors, and does not wait.
 KILN_API kiln_status kiln_model_run(const kiln_model* model, kiln_tensor* const* inputs, size_t input_count,
                                     kiln_tensor** outputs, size_t output_count);
@@ -577,6 +579,26 @@ KILN_API kiln_status kiln_model_run_host(const kiln_model* model, const kiln_hos
 KILN_API kiln_status kiln_model_profile(const kiln_model* model, kiln_tensor* const* inputs,
                                         size_t input_count, const kiln_profile_options* options,
                                         kiln_profile** profile);
+
+/// One conversation with a stateful model, with room for `capacity` tokens. Any other named dim of its KV
+/// cache, such as the batch, is 1 unless `dims` has it. It may outlive the model's handle.
+KILN_API kiln_status kiln_state_create(const kiln_model* model, int64_t capacity, const kiln_size* dims,
+                                       size_t dim_count, kiln_state** state);
+KILN_API void kiln_state_release(kiln_state* state);
+/// The tokens that it holds.
+KILN_API int64_t kiln_state_length(const kiln_state* state);
+/// Forgets all but the first so many.
+KILN_API kiln_status kiln_state_rewind(kiln_state* state, int64_t length);
+/// As the model's, and each appends its tokens unless it fails.
+KILN_API kiln_status kiln_state_run(kiln_state* state, kiln_tensor* const* inputs, size_t input_count,
+                                    kiln_tensor** outputs, size_t output_count);
+KILN_API kiln_status kiln_state_run_host(kiln_state* state, const kiln_host_input* inputs, size_t input_count,
+                                         kiln_array** outputs, size_t output_count);
+/// It appends nothing.
+KILN_API kiln_status kiln_state_profile(const kiln_state* state, kiln_tensor* const* inputs,
+                                        size_t input_count, const kiln_profile_options* options,
+                                        kiln_profile** profile);
+
 KILN_API const kiln_type* kiln_array_type(const kiln_array* array);
 KILN_API const void* kiln_array_data(const kiln_array* array);
 KILN_API void kiln_array_release(kiln_array* array);

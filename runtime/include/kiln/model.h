@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -16,6 +17,10 @@
 
 namespace kiln {
 
+namespace detail {
+struct KvCache;
+}
+
 enum class Precision {
   f32,  ///< The model's own types.
   f16,  ///< Weights and intermediates of f32 are stored in f16. Sums, inputs and outputs stay as they are.
@@ -27,6 +32,10 @@ struct ModelOptions {
   Precision precision = Precision::f32;
   /// Where its external data lies. By default beside the file; bytes have no default.
   std::filesystem::path data_folder = {};
+  /// Its KV cache is then no input and no output: it stays on the device, in a State.
+  bool stateful = false;
+  /// With one, its random ops give the same numbers at every load.
+  std::optional<std::uint64_t> seed = {};
 };
 
 /// One of a model's inputs or outputs.
@@ -83,8 +92,8 @@ class KILN_API Model {
   /// In the model's order. The inputs leave out those that have an initializer.
   const std::vector<ModelTensor>& inputs() const noexcept;
   const std::vector<ModelTensor>& outputs() const noexcept;
-  /// The graph that it runs, as for `tune` and Runtime::prewarm. Nothing if that depends on the inputs.
-  const std::optional<Descriptor>& descriptor() const noexcept;
+  /// The graphs that it runs, as for `tune` and Runtime::prewarm. None if they depend on the inputs.
+  const std::vector<Descriptor>& descriptors() const noexcept;
 
   /// Takes every input by its name, allocates the outputs and returns without waiting.
   std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs) const;
@@ -96,9 +105,35 @@ class KILN_API Model {
 
  private:
   friend detail::Access;
+  friend class State;
   explicit Model(std::shared_ptr<detail::ModelState> state) noexcept : state_(std::move(state)) {}
 
   std::shared_ptr<detail::ModelState> state_;
+};
+
+/// One conversation with a stateful model: its KV cache, which grows in place on the device. States share
+/// their model's weights and run side by side, and the runs of one take turns. Copies share everything.
+class KILN_API State {
+ public:
+  /// Allocates room for `capacity` tokens. Any other named dim of the cache, such as the batch, is 1 unless
+  /// `dims` has it.
+  State(const Model& model, std::int64_t capacity, const Sizes& dims = {});
+
+  std::int64_t capacity() const noexcept;
+  /// The tokens that it holds.
+  std::int64_t length() const;
+  /// Forgets all but the first so many.
+  void rewind(std::int64_t length = 0);
+
+  /// As the model's, and each appends its tokens. A run that throws, as one past the capacity does, appends
+  /// none.
+  std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs);
+  std::map<std::string, Array> run(const std::map<std::string, Array>& inputs);
+  /// It appends nothing.
+  Profile profile(const std::map<std::string, Tensor>& inputs, const ProfileOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<detail::KvCache> cache_;
 };
 
 }  // namespace kiln

@@ -15,6 +15,8 @@ class Importer {
   Importer(const ModelGraph& graph, const NamedDims& dims, const ImportOptions& options)
       : graph_(graph), dims_(dims), options_(options) {
     network_.narrows_f64 = options.narrows_f64;
+    network_.names_data_sizes = options.names_data_sizes;
+    network_.keeps_state = options.keeps_state;
     for (const Declaration& output : graph.outputs) output_names_.insert(output.name);
     // A branch may use a name that a later node has too, and that node should keep it.
     for (const Node& node : graph.nodes) {
@@ -36,6 +38,7 @@ class Importer {
       network_.inputs.push_back(network_.add(std::move(input)));
       define(name, network_.inputs.back());
     }
+    if (graph_.takes_seed) network_.seeds = network_.inputs.back();
     network_.outputs = add_graph(graph_);
     for (std::size_t i = 0; i < graph_.outputs.size(); ++i)
       check_output(graph_.outputs[i], network_.values[network_.outputs[i]]);
@@ -148,6 +151,8 @@ class Importer {
       network_.values.resize(first_value);
       network_.steps.erase(network_.steps.begin() + added.first_step, network_.steps.end());
       network_.assumptions.resize(first_assumption);
+      std::erase_if(network_.data_sizes,
+                    [&](const DataSize& size) { return size.node == count_of(network_.nodes); });
       added.fate = Fate::left_out;
       added.awaits = t.awaited();
       added.awaits_inputs = t.awaits_inputs();

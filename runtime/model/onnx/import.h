@@ -23,7 +23,10 @@ struct ImportOptions {
   /// with the reason, if nothing can. The model's `value_info` fills the gaps. Without this, no shape passes
   /// such a node.
   std::function<std::vector<PartialShape>(Translation&, Network&, const NamedOperands&)> infer_foreign = {};
+  /// These are as in Network.
   bool narrows_f64 = false;
+  bool names_data_sizes = false;
+  bool keeps_state = false;
 };
 
 /// Translates, folds or leaves out each node. Refuses a model that is wrong, or wrong for these inputs.

@@ -20,6 +20,13 @@ using Dims = std::vector<std::int64_t>;
 /// ONNX's number for a dtype, as Kiln lacks some of them. 0 is unknown.
 using ElementType = std::int64_t;
 
+/// These lie two to a byte, and are read only where they are dequantized.
+inline constexpr ElementType uint4_element = 21;
+inline constexpr ElementType int4_element = 22;
+inline bool is_4_bit(ElementType element) {
+  return element == uint4_element || element == int4_element;
+}
+
 std::optional<DType> find_dtype(ElementType element);
 /// Refuses an element type that Kiln lacks.
 DType dtype_of(ElementType element);
@@ -85,6 +92,7 @@ struct ModelGraph {
   std::vector<Declaration> intermediates;
   std::vector<StoredTensor> initializers;
   std::vector<Node> nodes;  ///< Each after those that it reads from.
+  bool takes_seed = false;  ///< As its last input.
 };
 
 struct Function {
@@ -105,5 +113,10 @@ void link_nodes(ModelGraph& graph);
 
 /// The graph, with each call of one of the model's own functions replaced by that function's body.
 ModelGraph inline_functions(OnnxModel model);
+
+/// A graph with random ops gets one more input: a seed for the nodes that have one too, and one for the
+/// others.
+ModelGraph with_seed_input(ModelGraph graph);
+TensorType seed_type();
 
 }  // namespace kiln::importer

@@ -9,6 +9,13 @@
 #include "runtime/model/onnx/axes.h"
 
 namespace kiln::importer {
+namespace {
+
+std::string spell_condition(const Extent& slack, bool is_equation) {
+  return fmt::format("{} {} {}", positive_part(-slack), is_equation ? "==" : "<=", positive_part(slack));
+}
+
+}  // namespace
 
 void note_names(const Extents& extents, Names& names) {
   std::vector<std::string> found;
@@ -49,12 +56,25 @@ std::vector<Condition> Network::conditions(const std::optional<Bindings>& sizes)
   for (const Assumption& assumption : assumptions) unlisted.insert(assumption.slack);
   std::vector<Condition> listed;
   for (const auto& [slack, node] : assumptions) {
-    if ((sizes && slack.at(*sizes) >= 0) || unlisted.erase(slack) == 0) continue;
-    const char* relation = unlisted.erase(-slack) > 0 ? "==" : "<=";
-    listed.push_back(
-        {fmt::format("{} {} {}", positive_part(-slack), relation, positive_part(slack)), nodes[node].label});
+    Names names;
+    note_names({slack}, names);
+    const bool is_open =
+        std::ranges::any_of(data_sizes, [&](const DataSize& size) { return names.contains(size.name); });
+    if ((sizes && (is_open || slack.at(*sizes) >= 0)) || unlisted.erase(slack) == 0) continue;
+    listed.push_back({spell_condition(slack, unlisted.erase(-slack) > 0), nodes[node].label});
   }
   return listed;
+}
+
+std::vector<Requirement> Network::requirements() const {
+  std::map<Extent, int, ExtentOrder> first_nodes;
+  for (const auto& [slack, node] : assumptions) first_nodes.emplace(slack, node);
+  std::vector<Requirement> all;
+  for (const auto& [slack, node] : first_nodes) {
+    const std::string text = spell_condition(slack, first_nodes.contains(-slack));
+    all.push_back({slack, fmt::format("{} needs {}", nodes[node].label, text), node});
+  }
+  return all;
 }
 
 std::vector<int> Network::live_nodes() const {

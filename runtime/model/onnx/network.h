@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "generator/extent/requirement.h"
 #include "generator/ops/op_spec.h"
 #include "runtime/model/onnx/elements.h"
 #include "runtime/model/onnx/model_graph.h"
@@ -76,6 +77,13 @@ struct Assumption {
   int node;
 };
 
+/// An extent whose value is an i64 that the model computes.
+struct DataSize {
+  std::string name;
+  ValueId value;
+  int node;
+};
+
 enum class Fate { translated, folded, left_out };
 
 struct NetworkNode {
@@ -103,6 +111,12 @@ class Network {
   std::vector<std::string> warnings;
   /// Whether f64 that the model makes from other types is computed in f32, and not left out.
   bool narrows_f64 = false;
+  /// Whether a size that depends on data gets a name. Else its node needs the inputs' elements.
+  bool names_data_sizes = false;
+  std::vector<DataSize> data_sizes;
+  /// Whether a present must be its past with more appended.
+  bool keeps_state = false;
+  ValueId seeds = -1;
 
   ValueId add(Value value);
   /// `wanted`, or that with a suffix if a value has it.
@@ -111,8 +125,10 @@ class Network {
   ValueId carrier_of(const std::string& name);
   /// For the node that is being added. Refuses what can never hold.
   void assume_at_most(const Extent& small, const Extent& large);
-  /// The assumptions, each once. With `sizes`, only those that fail there.
+  /// The assumptions, each once. With `sizes`, only those that fail there, and need no data size.
   std::vector<Condition> conditions(const std::optional<Bindings>& sizes = {}) const;
+  /// All of them, each with its text as the complaint.
+  std::vector<Requirement> requirements() const;
   /// The nodes that must run, in order: those that the outputs depend on.
   std::vector<int> live_nodes() const;
   /// The node that must run for the value to exist, or -1.

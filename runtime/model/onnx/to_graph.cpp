@@ -30,6 +30,11 @@ class GraphMaker {
       made_[id] = graph_.add_input(network_.values[id].name, type_of(id));
     for (const int step : needed_steps()) add_step(step);
     for (const ValueId id : network_.outputs) graph_.outputs.push_back(provide(id));
+    for (const DataSize& size : network_.data_sizes) {
+      graph_.data_sizes.push_back(size.name);
+      graph_.outputs.push_back(provide(size.value));
+    }
+    graph_.conditions = network_.requirements();
     graph_.tidy();
     return std::move(graph_);
   }
@@ -58,6 +63,7 @@ class GraphMaker {
       if (!is_leaf(id)) is_needed[network_.values[id].step] = true;
     };
     std::ranges::for_each(network_.outputs, need);
+    for (const DataSize& size : network_.data_sizes) need(size.value);
     std::vector<int> steps;
     for (int step = count_of(network_.steps) - 1; step >= 0; --step) {
       if (is_needed[step]) std::ranges::for_each(network_.steps[steps.emplace_back(step)].inputs, need);

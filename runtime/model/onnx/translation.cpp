@@ -88,12 +88,61 @@ std::int64_t Translation::number(const Extent& extent, std::string_view what) {
 
 Extent Translation::size_from_data(ValueId id) {
   const Value& value = network_.values[id];
+  if (!value.formulas.empty()) return value.formulas.front();
+  if (network_.names_data_sizes && (value.reads_input || !value.is_knowable)) {
+    Names taken;
+    for (const ValueId input : network_.inputs) note_names(dims(input), taken);
+    std::string name = fmt::format("size.{}", network_.data_sizes.size());
+    while (taken.contains(name)) name += "_";
+    network_.data_sizes.push_back({name, id, count_of(network_.nodes)});
+    return Extent::named(name);
+  }
   if (!value.awaits.empty()) await(value.awaits, "the size of its output");
   if (!value.is_knowable) {
     awaits_inputs_ = value.reads_input;
     leave_out("the size of its output is not known until the model runs");
   }
   return to_integer(network_.elements(id).front());
+}
+
+bool Translation::is_computed_data(ValueId id) const {
+  const Value& value = network_.values[id];
+  return network_.names_data_sizes && value.reads_input && value.source != Source::input;
+}
+
+Extents Translation::sizes_in(ValueId list) {
+  Extents all;
+  if (const int step = network_.values[list].step; step >= 0 && network_.steps[step].op.type() == "concat") {
+    for (const ValueId piece : Values(network_.steps[step].inputs))
+      std::ranges::copy(sizes_in(piece), std::back_inserter(all));
+    return all;
+  }
+  if (!formulas(list).empty()) return formulas(list);
+  const std::int64_t count = number(network_.element_count(list), "the length of a shape");
+  check_rank(count);
+  const ValueId entries = reshape(cast(list, DType::i64), {count});
+  for (std::int64_t i = 0; i < count; ++i) {
+    const OpSpec entry = OpSpec("slice").with("starts", Extents{i}).with("ends", Extents{i + 1});
+    all.push_back(size_from_data(reshape(apply(entry, {entries}), {})));
+  }
+  return all;
+}
+
+Extents Translation::sizes(std::size_t position) {
+  check_integer_list(position);
+  return is_computed_data(input(position)) ? sizes_in(input(position)) : baked_extents(position);
+}
+
+ValueId Translation::seeds() const {
+  if (network_.seeds < 0) leave_out("it is random, which only a whole model can be");
+  return network_.seeds;
+}
+
+ValueId Translation::stored_bytes(ValueId id) {
+  const Value& value = network_.values[id];
+  if (!value.data || !is_4_bit(shape(id).element))
+    leave_out("{} is supported only in a tensor that the model stores", describe_element(shape(id).element));
+  return constant({"", {element_of(DType::u8), {ceil_div(product_of(dims(id)), 2)}}, value.data});
 }
 
 void Translation::check_awaits_nothing(std::size_t position) {

@@ -68,8 +68,13 @@ class Translation {
   std::optional<Dims> moved_list(std::string_view name, std::int64_t since, std::size_t position);
   std::optional<Extents> moved_extents(std::string_view name, std::int64_t since, std::size_t position);
 
-  /// An extent that a computed integer of rank 0 gives.
+  /// An extent that an i64 of rank 0 gives.
   Extent size_from_data(ValueId id);
+  /// Whether the value is computed from the model's inputs, and a size that it gives would get a name. An
+  /// input itself is mostly a setting, and is baked in.
+  bool is_computed_data(ValueId id) const;
+  /// As baked_extents, where an entry that is such data becomes a name.
+  Extents sizes(std::size_t position);
 
   /// Each leaves the node out for the names that keep `what` from being a number.
   std::int64_t number(const Extent& extent, std::string_view what);
@@ -85,6 +90,12 @@ class Translation {
   const Extents& dims(ValueId id) const { return shape(id).dims; }
   DType dtype(ValueId id) const { return network_.type(id).dtype; }
   bool is_constant(ValueId id) const { return network_.values[id].is_constant(); }
+  bool keeps_state() const { return network_.keeps_state; }
+  /// The run's seeds, as `with_seed_input` has them. Leaves the node out where there are none.
+  ValueId seeds() const;
+  std::uint64_t node_number() const { return network_.nodes.size(); }
+  /// The bytes of a tensor of 4 bits, as a list. Leaves the node out unless the model stores it.
+  ValueId stored_bytes(ValueId id);
   bool narrows_f64() const { return network_.narrows_f64; }
   bool stands_for_f64(ValueId id) const { return network_.values[id].stands_for_f64; }
   /// A copy of an f32 that does, or does not, stand for an f64.
@@ -119,6 +130,7 @@ class Translation {
 
  private:
   flow::Flow infer(const OpSpec& op, const Values& inputs) const;
+  Extents sizes_in(ValueId list);
   ValueId generated(const Shape& shape, Loader load);
   void check_one_element(std::size_t position);
   void check_integer_list(std::size_t position) const;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "runtime/model/constants.h"
 #include "runtime/model/rewrites/rewrites.h"
@@ -46,6 +47,13 @@ class Narrowing {
   explicit Narrowing(Graph& graph) : graph_(graph), counterparts_(graph.values.size()) {
     for (ValueId id = 0; std::cmp_less(id, counterparts_.size()); ++id) counterparts_[id].own = id;
     for (const ValueId id : graph.inputs) counterparts_[id].range = Range::wide;
+    // No caller sees a state, so it is stored as intermediates are.
+    for (ValueId& past : std::span(graph.inputs).last(graph.pasts.size())) {
+      if (!is_real(past)) continue;
+      graph.values.push_back({graph.values[past].name, {DType::f16, graph.dims(past)}});
+      counterparts_[past] = {count_of(graph.values) - 1};
+      past = counterparts_[past].own;
+    }
   }
 
   void run() {
@@ -53,7 +61,9 @@ class Narrowing {
     for (const NodeId id : graph_.order) {
       if (!is_folded(graph_.nodes[id])) rewrite(graph_.nodes[id]);
     }
-    for (ValueId& output : graph_.outputs) output = as(output, DType::f32);
+    const std::size_t own = graph_.outputs.size() - graph_.pasts.size();
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i)
+      graph_.outputs[i] = as(graph_.outputs[i], i < own ? DType::f32 : DType::f16);
     graph_.tidy();
   }
 
@@ -147,7 +157,12 @@ class Narrowing {
       types.push_back(graph_.values[id].type);
       if (is_narrow && is_real(id)) types.back().dtype = DType::f16;
     }
-    const Values results = graph_.add_node({node.op, operands, {}, node.origins, node.rank}, types);
+    OpSpec op = node.op;
+    // A product may skip this rounding of its weights, where it must honour a cast.
+    if (node.is("dequantize") && node.attribute<std::int64_t>("block_size") != nullptr &&
+        is_real(node.outputs[0]))
+      op.with_output(types[0].dtype = DType::f16);
+    const Values results = graph_.add_node({op, operands, {}, node.origins, node.rank}, types);
     const Range range = is_narrow ? Range::fits : range_of_result(node);
     for (std::size_t i = 0; i < results.size(); ++i) {
       const ValueId old = node.outputs[i];

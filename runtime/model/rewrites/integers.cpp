@@ -79,7 +79,8 @@ void rewrite_product(Graph& graph, const Node& node) {
   const Extent terms =
       is_conv ? product_of({dims.begin() + 1, dims.end()}) : graph.dims(node.inputs[0]).back();
   if (!scales_channels || surely_at_most(most_terms + 1, terms)) return;
-  if (!terms.is_fixed()) graph.slacks.push_back(most_terms - terms);
+  if (!terms.is_fixed())
+    graph.conditions.push_back({most_terms - terms, "a sum of integers must not overflow", 0});
 
   graph.start_replacing(node);
   OpSpec op(is_conv ? "conv_integer" : "matmul_integer");

@@ -21,6 +21,13 @@ void fuse_attention(Graph& graph);
 /// Products of one tensor with several matrices, such as attention's Q, K and V, become one.
 void join_sibling_products(Graph& graph);
 
+/// Nodes that do the same to the same values become one, such as the masks and the angles of all layers.
+void share_equal_nodes(Graph& graph);
+
+/// An output that is an input with more appended becomes only what is appended. Both get their length as the
+/// outermost axis, and go to the ends of their lists. Refuses a graph that has none.
+void keep_state(Graph& graph);
+
 /// Weights and intermediates of f32 become f16, but for those that are likely to pass its range.
 void narrow_to_f16(Graph& graph);
 

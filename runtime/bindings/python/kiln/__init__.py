@@ -27,7 +27,7 @@ from ._errors import (
 )
 from ._event import Event
 from ._graph import Graph, Value
-from ._model import Model
+from ._model import Model, State
 from ._op_functions import *  # noqa: F403
 from ._plan import Plan, PlanFuture, Replay
 from ._profile import LaunchProfile, Profile
@@ -62,6 +62,7 @@ __all__ = [
     "Replay",
     "Runtime",
     "StorageError",
+    "State",
     "Tensor",
     "TensorType",
     "TuneResult",

@@ -85,8 +85,10 @@ Bytes read_own_field(const proto::Message& tensor, DType dtype, const Origin& or
 Bytes read_elements(const proto::Message& tensor, const Origin& origin) {
   return with_context(fmt::format("tensor \"{}\"", tensor.text(proto::tensor::name)), [&] {
     try {
-      const TensorType type = checked_type(TensorType{dtype_of(tensor.integer(proto::tensor::data_type)),
-                                                      tensor.integers(proto::tensor::dims)});
+      const ElementType element = tensor.integer(proto::tensor::data_type);
+      TensorType type = checked_type(TensorType{is_4_bit(element) ? DType::u8 : dtype_of(element),
+                                                tensor.integers(proto::tensor::dims)});
+      if (is_4_bit(element)) type.dims = {type.element_count() - type.element_count() / 2};
       if (tensor.integer(proto::tensor::data_location) == 1)
         return read_external(tensor, type.span_bytes(), origin);
       Bytes bytes = read_own_field(tensor, type.dtype, origin);

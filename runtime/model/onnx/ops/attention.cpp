@@ -106,7 +106,8 @@ Values translate_attention(Translation& t) {
 
   Expression offset = amount(t, past);
   if (t.has_input(6)) {
-    const Expression lengths = input_of(t, 6, 1).cast(DType::i64).reshape({call.q.dims()[0], 1, 1, 1});
+    const Expression lengths =
+        checked_lengths(input_of(t, 6, 1), call.keys()).reshape({call.q.dims()[0], 1, 1, 1});
     call.show_only(count_to(t, call.keys()) < lengths);
     offset = lengths - amount(t, call.queries());
   }
@@ -134,6 +135,13 @@ Expression without_gaps(Expression whole, Expression past, const Extent& room, c
                        sources.broadcast({dims[0], dims[1], length, 1}));
 }
 
+/// A state can only be appended to, so it takes no padding. The count of padded tokens is reported as a bad
+/// index.
+Expression whole_lengths(Expression lengths, const Extent& total) {
+  const Expression all = amount(*lengths.t, total);
+  return all + checked_lengths((all - lengths.cast(DType::i64)).through("abs"), 0);
+}
+
 Values translate_grouped_attention(Translation& t) {
   const std::int64_t heads = count_attribute(t, "num_heads");
   const std::int64_t shared = count_attribute(t, "kv_num_heads");
@@ -148,7 +156,8 @@ Values translate_grouped_attention(Translation& t) {
   if (total.size() != 1) refuse("its total length must be one number");
 
   // A first prompt may have padding at its end, and a later step has it in its past.
-  const Expression ends = checked_lengths(input_of(t, 5) + 1, total[0]).reshape({batch, 1, 1, 1});
+  const Expression ends = (t.keeps_state() ? whole_lengths : checked_lengths)(input_of(t, 5) + 1, total[0])
+                              .reshape({batch, 1, 1, 1});
   const Expression past =
       amount(t, total[0]).through("equal", amount(t, fresh)).choose(ends.number(0), ends - amount(t, fresh));
   const bool is_interleaved = t.integer("rotary_interleaved", 0) != 0;
@@ -158,14 +167,16 @@ Values translate_grouped_attention(Translation& t) {
         t.has_input(9) ? input_of(t, 9, 2) : past.reshape({batch, 1}) + count_to(t, fresh);
     return rotate_heads(x, input_of(t, 7, 2), input_of(t, 8, 2), positions, is_interleaved);
   };
-  const Expression turned = rotated(is_packed ? first.slice(1, 0, heads + shared) : first);
-  AttentionCall call{
-      turned.slice(1, 0, heads),
-      is_packed ? turned.slice(1, heads, heads + shared) : rotated(split_heads(input_of(t, 1, 3), shared)),
-      is_packed ? first.slice(1, heads + shared, heads + 2 * shared) : split_heads(input_of(t, 2, 3), shared),
-      nonzero_scale(t),
-      t.real("softcap", 0),
-      true};
+  const auto own = [&](std::size_t position) {
+    const std::int64_t start = heads + static_cast<std::int64_t>(position - 1) * shared;
+    return is_packed ? first.slice(1, start, start + shared) : split_heads(input_of(t, position, 3), shared);
+  };
+  AttentionCall call{rotated(first.slice(1, 0, heads)),
+                     rotated(own(1)),
+                     own(2),
+                     nonzero_scale(t),
+                     t.real("softcap", 0),
+                     true};
   const Extent room = t.has_input(3) ? input_of(t, 3, 4).dims()[2] : 0;
   const Expression fresh_v = call.v;
   if (t.has_input(3)) call.prepend(input_of(t, 3), input_of(t, 4));
@@ -181,6 +192,10 @@ Values translate_grouped_attention(Translation& t) {
     call.add_bias(
         bias.through(OpSpec("gather_elements").with("axis", 3).with("out_of_range", "zero"),
                      positions.broadcast({bias.dims()[0], bias.dims()[1], bias.dims()[2], call.keys()})));
+  }
+  if (t.keeps_state()) {
+    t.assume_equal(total[0], call.keys());
+    return {merge_heads(call.result()).id, call.k.id, call.v.id};
   }
   const Extent length = larger(total[0], room);
   const Expression present_v = without_gaps(call.v, past, room, length);

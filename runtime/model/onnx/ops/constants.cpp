@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "generator/base/dtype.h"
+#include "runtime/model/onnx/ops/expression.h"
 #include "runtime/model/onnx/ops/ops.h"
 
 namespace kiln::importer {
@@ -21,7 +22,7 @@ Values translate_constant(Translation& t) {
 }
 
 Values translate_constant_of_shape(Translation& t) {
-  const Extents dims = t.baked_extents(0);
+  const Extents dims = t.sizes(0);
   const auto tensor = t.attribute<StoredTensor>("value");
   if (!tensor) return {t.filled(DType::f32, dims, 0.0)};
   const DType dtype = dtype_of(tensor->shape.element);
@@ -116,11 +117,33 @@ ValueId integer_range(Translation& t, DType dtype) {
                  [=](std::uint64_t place) { return static_cast<std::int64_t>(start + place * delta); });
 }
 
+/// Nothing unless its limit or its start is data. Floats would need f64 to be counted, but for 0, 1, 2 and so
+/// on.
+std::optional<ValueId> range_from_data(Translation& t, DType dtype) {
+  if ((!t.is_computed_data(t.input(0)) && !t.is_computed_data(t.input(1))) || !t.is_constant(t.input(2)))
+    return std::nullopt;
+  const Expression limit{&t, t.scalar_input(1)};
+  if (is_float(dtype)) {
+    if (!t.is_constant(t.input(0)) || to_double(t.baked_scalar(0)) != 0 || to_double(t.baked_scalar(2)) != 1)
+      return std::nullopt;
+    const Expression count = limit.through("ceil").cast(DType::i64).through("relu");
+    return t.cast(t.positions(t.size_from_data(count.id)), dtype);
+  }
+  const std::int64_t delta = to_integer(t.baked_scalar(2));
+  if (delta == 0) refuse("the range does not end");
+  const Expression start = limit.with(t.scalar_input(0)).cast(DType::i64);
+  const Expression step = amount(t, delta);
+  const Expression count =
+      (limit.cast(DType::i64) - start + amount(t, delta > 0 ? delta - 1 : delta + 1)) / step;
+  return (start + count_to(t, t.size_from_data(count.through("relu").id)) * step).cast(dtype).id;
+}
+
 Values translate_range(Translation& t) {
   t.require("stash_type", element_of(DType::f32));
   const DType dtype = t.dtype(t.input(0));
   if (t.dtype(t.input(1)) != dtype || t.dtype(t.input(2)) != dtype) refuse("its inputs must have one dtype");
   if (dtype == DType::u64) leave_out("u64 is not supported");
+  if (const std::optional<ValueId> range = range_from_data(t, dtype)) return {*range};
   if (const std::optional<ValueId> range = named_range(t)) return {*range};
   return {is_float(dtype) ? float_range(t, dtype) : integer_range(t, dtype)};
 }

@@ -1,4 +1,5 @@
 #include "generator/base/dtype.h"
+#include "runtime/model/onnx/ops/nibbles.h"
 #include "runtime/model/onnx/ops/ops.h"
 
 namespace kiln::importer {
@@ -41,11 +42,50 @@ Values translate_quantize(Translation& t) {
   return {t.apply(op, operands)};
 }
 
+/// A stored matrix in blocks is laid out with each block's levels side by side, as products stream them.
+/// Nothing for any other tensor.
+std::optional<Expression> dequantized_matrix(Translation& t, std::int64_t block, DType dtype) {
+  const bool has_pairs = is_4_bit(t.shape(t.input(0)).element);
+  const auto is_matrix = [&](std::size_t position) {
+    return !t.has_input(position) ||
+           (t.is_constant(t.input(position)) && t.dims(t.input(position)).size() == 2);
+  };
+  if (block == 0 || !is_matrix(0) || !is_matrix(1) || !is_matrix(2)) return std::nullopt;
+  const bool turns = wrap_axis(t.integer("axis", 1), 2) == 0;
+  const auto laid_out = [&](std::size_t position) -> std::optional<Expression> {
+    if (has_pairs && position != 1) return level_pairs(t, position, turns);
+    const Expression x = input_of(t, position);
+    // Arithmetic is carried out at load, where a view is not.
+    return turns ? x.transpose({1, 0}) * x.number(1) : x;
+  };
+  const std::optional<Expression> levels = laid_out(0);
+  const Expression scales = laid_out(1).value();
+  const std::optional<Expression> zero_points = t.has_input(2) ? laid_out(2)
+                                                : has_pairs    ? common_zero_points(t, scales)
+                                                               : std::nullopt;
+  if (!levels || (t.has_input(2) && !zero_points)) return std::nullopt;
+  Values operands{levels->id, scales.id};
+  if (zero_points) operands.push_back(zero_points->id);
+  OpSpec op = OpSpec("dequantize").with("axis", 1).with("block_size", block).with_output(dtype);
+  const Expression matrix = scales.with(t.apply(has_pairs ? op.with("bits", 4) : op, operands));
+  return turns ? matrix.transpose({1, 0}) : matrix;
+}
+
 Values translate_dequantize(Translation& t) {
+  const ElementType element = t.integer("output_dtype", 0);
+  const DType dtype = element != 0 ? dtype_of(element) : t.dtype(t.input(1));
+  if (const std::optional<Expression> matrix = dequantized_matrix(t, t.integer("block_size", 0), dtype))
+    return {matrix->id};
+  if (is_4_bit(t.shape(t.input(0)).element)) {
+    const auto as_steps = [&](std::size_t position) {
+      return (single_levels(t, position).cast(DType::i8) + static_cast<double>(-zero_level(t, position))).id;
+    };
+    if (t.has_input(2)) t.replace_input(2, as_steps(2));
+    t.replace_input(0, as_steps(0));
+  }
   Values operands{t.input(0)};
   const OpSpec op = linear_op(t, "dequantize", DType::f32, operands);
-  const ElementType element = t.integer("output_dtype", 0);
-  return {t.cast(t.apply(op, operands), element != 0 ? dtype_of(element) : t.dtype(t.input(1)))};
+  return {t.cast(t.apply(op, operands), dtype)};
 }
 
 }  // namespace

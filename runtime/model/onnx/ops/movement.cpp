@@ -83,16 +83,30 @@ Values translate_transpose(Translation& t) {
 }
 
 Values translate_expand(Translation& t) {
-  return {t.apply(OpSpec("broadcast").with("shape", target_shape(t)), {t.input(0)})};
+  Extents shape = t.sizes(1);
+  check_rank(shape.size());
+  const Extents& dims = t.dims(t.input(0));
+  // A name never broadcasts, but data may well say 1 for an extent that is to stay.
+  for (std::size_t back = 1; t.is_computed_data(t.input(1)) && back <= std::min(shape.size(), dims.size());
+       ++back) {
+    Extent& wanted = shape[shape.size() - back];
+    const Extent& own = dims[dims.size() - back];
+    if (wanted.is_fixed() || own == 1) continue;
+    t.assume_equal((wanted - 1) * (wanted - own), 0);
+    wanted = 1;
+  }
+  return {t.apply(OpSpec("broadcast").with("shape", shape), {t.input(0)})};
 }
 
 Values translate_tile(Translation& t) {
-  return {t.apply(OpSpec("tile").with("repeats", t.baked_extents(1)), {t.input(0)})};
+  return {t.apply(OpSpec("tile").with("repeats", t.sizes(1)), {t.input(0)})};
 }
 
 Values translate_slice(Translation& t) {
   OpSpec op("slice");
-  op.with("starts", required_extents(t, "starts", 10, 1)).with("ends", required_extents(t, "ends", 10, 2));
+  for (const auto& [name, position] : {std::pair("starts", 1), std::pair("ends", 2)})
+    op.with(name, t.opset() >= 10 && t.has_input(position) ? t.sizes(position)
+                                                           : required_extents(t, name, 10, position));
   if (const auto axes = t.moved_list("axes", 10, 3)) op.with("axes", *axes);
   if (t.has_input(4)) op.with("steps", t.baked_integers(4));
   return {t.apply(op, {t.input(0)})};

@@ -9,10 +9,10 @@ const std::map<std::string_view, OnnxOp>& ops_by_name() {
   static const auto& table = never_destroyed([] {
     std::map<std::string_view, OnnxOp> ops;
     for (const auto family :
-         {constant_ops,  conversion_ops, elementwise_ops,   activation_ops,  movement_ops,
-          indexing_ops,  reduction_ops,  normalization_ops, product_ops,     window_ops,
-          quantized_ops, resize_ops,     attention_ops,     transformer_ops, ordering_ops,
-          recurrent_ops, sampling_ops,   fourier_ops,       einsum_ops,      composed_ops}) {
+         {constant_ops,  conversion_ops,    elementwise_ops, activation_ops, movement_ops,  indexing_ops,
+          reduction_ops, normalization_ops, product_ops,     window_ops,     quantized_ops, resize_ops,
+          attention_ops, transformer_ops,   ordering_ops,    recurrent_ops,  sampling_ops,  fourier_ops,
+          einsum_ops,    composed_ops,      random_ops}) {
       for (const OnnxOp& op : family()) ops.emplace(op.name, op);
     }
     return ops;

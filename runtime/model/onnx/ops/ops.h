@@ -38,6 +38,7 @@ std::vector<OnnxOp> sampling_ops();
 std::vector<OnnxOp> fourier_ops();
 std::vector<OnnxOp> einsum_ops();
 std::vector<OnnxOp> composed_ops();
+std::vector<OnnxOp> random_ops();
 
 // The steps that several families share.
 /// Input 0 as u8, with its scale and its zero point.

@@ -8,7 +8,7 @@ namespace {
 
 Values translate_top_k(Translation& t) {
   t.skip("sorted");
-  const Extents k = t.opset() < 10 ? Extents{t.integer("k")} : t.baked_extents(1);
+  const Extents k = t.opset() < 10 ? Extents{t.integer("k")} : t.sizes(1);
   return t.apply_many(OpSpec("top_k")
                           .with("k", k)
                           .with("axis", t.integer("axis", -1))

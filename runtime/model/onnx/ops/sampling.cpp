@@ -106,9 +106,7 @@ Values translate_grid_sample(Translation& t) {
 }
 
 Values translate_roi_align(Translation& t) {
-  if (t.integer("sampling_ratio", 0) <= 0)
-    leave_out("a sampling_ratio that adapts to each region is not supported");
-  const std::int64_t samples = count_attribute(t, "sampling_ratio");
+  const bool adapts = t.integer("sampling_ratio", 0) <= 0;
   const bool averages = t.choice("mode", {"avg", "max"}) == "avg";
   const bool centres = t.opset() >= 16 && t.choice("coordinate_transformation_mode",
                                                    {"half_pixel", "output_half_pixel"}) == "half_pixel";
@@ -123,12 +121,25 @@ Values translate_roi_align(Translation& t) {
     const Expression start = corners.at(1, 3 - axis).reshape(by_region);
     Expression length = corners.at(1, 5 - axis).reshape(by_region) - start;
     if (!centres) length = length.through("max", x.number(1));
-    const Expression steps = count_to(t, Extent(bins) * samples)
-                                 .cast(DType::f32)
-                                 .reshape(axis == 2 ? Extents{bins, samples, 1, 1} : Extents{bins, samples});
-    const Expression place = start + (steps + 0.5) * (length / x.number(static_cast<double>(bins * samples)));
+    const Expression bin = length / x.number(static_cast<double>(bins));
+    // Regions that adapt get as many samples as the largest needs, and each repeats its own last one.
+    const Expression own =
+        adapts ? bin.through("ceil") : x.number(static_cast<double>(count_attribute(t, "sampling_ratio")));
+    const Extent samples =
+        adapts ? t.size_from_data(joined({own.reshape({by_region[0]}), own.number(0).reshape({1})}, 0)
+                                      .reduce("reduce_max", {0}, false)
+                                      .cast(DType::i64)
+                                      .id) +
+                     1
+               : t.integer("sampling_ratio");
+    const Expression sample = count_to(t, samples, axis == 2 ? 2 : 0).cast(DType::f32);
+    const Expression divisor = own.through("max", x.number(1));
+    const Expression place = start + count_to(t, bins, axis == 2 ? 3 : 1).cast(DType::f32) * bin +
+                             (sample.through("min", divisor + -1) + 0.5) * bin / divisor;
+    const Expression share =
+        averages ? (sample < own).cast(DType::f32) / divisor : (x.number(0) < own).cast(DType::f32);
     const Expression last = amount(t, x.dims()[axis] - 1).cast(DType::f32);
-    const Expression counts = ((!(place < x.number(-1))) & !(last + 1 < place)).cast(DType::f32);
+    const Expression counts = ((!(place < x.number(-1))) & !(last + 1 < place)).cast(DType::f32) * share;
     const Expression inside = clamped_to(place, last);
     const Expression low = inside.through("floor");
     neighbours = crossed(neighbours,
@@ -137,7 +148,7 @@ Values translate_roi_align(Translation& t) {
                          x.dims()[axis]);
   }
   const Expression bins = blended(x, neighbours, averages ? "add" : "max")
-                              .reduce(averages ? "reduce_mean" : "reduce_max", {2, 4}, false);
+                              .reduce(averages ? "reduce_sum" : "reduce_max", {2, 4}, false);
   return {bins.transpose({0, 3, 1, 2}).cast(t.dtype(t.input(0))).id};
 }
 

@@ -1,5 +1,5 @@
 // The layers beside attention that ONNX Runtime's optimizers and its model builder write.
-#include "runtime/model/onnx/ops/expression.h"
+#include "runtime/model/onnx/ops/nibbles.h"
 #include "runtime/model/onnx/ops/ops.h"
 
 namespace kiln::importer {
@@ -90,8 +90,17 @@ Values translate_matmul_n_bits(Translation& t) {
   };
   const Expression weights =
       dequantized_blocks(t, rows(1), rows(2), t.has_input(3) ? std::optional(rows(3)) : std::nullopt);
-  const Expression product =
-      input_of(t, 0).times_matrix(weights.slice(1, 0, count_attribute(t, "K")).transpose({1, 0}));
+  // Where the last block is not full, zeros cost less than cutting the weights short does.
+  Expression x = input_of(t, 0);
+  const std::int64_t depth = count_attribute(t, "K");
+  if (x.dims().empty()) refuse("its input must have an axis to sum over");
+  t.assume_equal(x.dims().back(), depth);
+  Extents after(x.dims().size());
+  after.back() = t.number(weights.dims()[1] - depth, "the size of its weights");
+  if (after.back().number() < 0) refuse("its weights have {} steps, and K is {}", weights.dims()[1], depth);
+  if (after.back() != 0)
+    x = x.through(OpSpec("pad").with("before", Extents(after.size())).with("after", after));
+  const Expression product = x.times_matrix(weights.transpose({1, 0}));
   return {(t.has_input(5) ? product + input_of(t, 5) : product).id};
 }
 
@@ -99,15 +108,21 @@ Values translate_block_gather(Translation& t) {
   const std::size_t rank = t.dims(t.input(0)).size();
   const std::int64_t axis = wrap_axis(t.integer("gather_axis", 0), rank);
   const std::int64_t blocks = wrap_axis(t.integer("quantize_axis", 1), rank);
-  if (t.dtype(t.input(0)) != DType::u8 || blocks + 1 != std::ssize(t.dims(t.input(0))) || axis == blocks)
-    leave_out("it is supported for u8 with blocks along the last axis, gathered along another");
+  const bool has_levels = is_4_bit(t.shape(t.input(0)).element);
+  if ((!has_levels && t.dtype(t.input(0)) != DType::u8) || blocks + 1 != std::ssize(t.dims(t.input(0))) ||
+      axis == blocks)
+    leave_out("it is supported for blocks along the last axis, gathered along another");
   const auto gathered = [&](std::size_t position) {
-    return input_of(t, position).through(OpSpec("gather").with("axis", axis), input_of(t, 1));
+    const std::optional<Expression> table =
+        has_levels && position != 2 ? level_pairs(t, position) : input_of(t, position);
+    if (!table) leave_out("an odd count of 4-bit values in a row is not supported");
+    return table->through(OpSpec("gather").with("axis", axis), input_of(t, 1));
   };
   const Expression bytes = gathered(0);
   const Expression scales = gathered(2);
-  return {
-      dequantized_blocks(t, bytes, scales, t.has_input(3) ? std::optional(gathered(3)) : std::nullopt).id};
+  std::optional<Expression> zero_points = t.has_input(3) ? std::optional(gathered(3)) : std::nullopt;
+  if (has_levels && !zero_points) zero_points = common_zero_points(t, scales);
+  return {dequantized_blocks(t, bytes, scales, zero_points).id};
 }
 
 }  // namespace

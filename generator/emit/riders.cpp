@@ -1,12 +1,25 @@
-// Regions that only report bad indices.
+// Regions that ride in another's kernel: small ones, and those that only report bad indices.
 #include <fmt/format.h>
 
-#include "generator/emit/nest.h"
-#include "generator/emit/scalar.h"
+#include "generator/emit/block.h"
 #include "generator/emit/skeletons.h"
 #include "generator/ir/analysis.h"
 
 namespace kiln::emit {
+
+std::string rider(Kernel& kernel, const ir::Family& family, int number) {
+  const Nest nest(kernel, family, fmt::format("RIDER{}_", number));
+  const Scalars scalars(nest);
+  const Block block(scalars);
+  const Extent first = kernel.groups();
+  const Extent count = ir::trip_count(family);
+  kernel.set_groups(first + ceil_div(count, kernel.schedule().group));
+  return fill("rider", {{"index", kernel.index_type()},
+                        {"first", to_string(first)},
+                        {"count", to_string(count)},
+                        {"body", nest.split("ridden", nest.digits(0, nest.loop_count())) +
+                                     block.lane_by_lane(block.whole_body())}});
+}
 
 std::string check(Kernel& kernel, const ir::Family& family, int number) {
   const std::string prefix = fmt::format("CHECK{}_", number);
