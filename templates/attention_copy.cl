@@ -4,7 +4,7 @@ for (uint turn = 0; turn < TILE_KEYS * ${width} / 8 / GROUP; ++turn) {
   const uint line = (turn * GROUP + worker) / (${width} / 8);
   const uint place = (turn * GROUP + worker) % (${width} / 8) * 8;
   const bool exists = (KEYS % TILE_KEYS == 0 || ${first} + line < KEYS) && place < ${size};
-  const ${index} key = KEYS % TILE_KEYS == 0 ? ${first} + line : min(${first} + line, KEYS - 1);
+  const ${index} key = KEYS % TILE_KEYS == 0 ? ${first} + line : min((${index})${first} + line, KEYS - 1);
   const ${index} past = key;
   const ${index} fresh = key - PAST;
   const uint ${along} = place < ${size} ? place : 0;

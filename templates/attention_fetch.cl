@@ -3,7 +3,7 @@
 #pragma unroll ${unroll}
 for (uint turn = 0; turn < ${turns}; ++turn) {
   const uint slot = turn * GROUP + worker;
-  const ${index} key = min(${first} + slot / (${width} / VECTOR), KEYS - 1);
+  const ${index} key = min((${index})${first} + slot / (${width} / VECTOR), KEYS - 1);
   const ${index} past = key;
   const ${index} fresh = key - PAST;
   const uint ${along} = slot % (${width} / VECTOR) * VECTOR;

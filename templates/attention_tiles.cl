@@ -2,8 +2,9 @@
 enum { ROW_WORKERS = GROUP / KEY_WORKERS };
 enum { VECTORS = TILE_COLUMNS / VECTOR / KEY_WORKERS };
 // The gap after each line puts the lines that neighbours read into different banks.
-__local ${vector} queries[TILE_ROWS][TILE_DEPTH / VECTOR + 1], keys[TILE_KEYS][TILE_DEPTH / VECTOR + 1];
-__local ${vector} values[TILE_KEYS][TILE_COLUMNS / VECTOR];
+__local ${vector} queries[TILE_ROWS][TILE_DEPTH / VECTOR + 1];
+// A tile of values takes the place of its keys.
+__local ${vector} lines[TILE_KEYS][LINE / VECTOR + 1];
 __local float weights[TILE_ROWS][TILE_KEYS + 4] __attribute__((aligned(16)));
 __local float meeting[TILE_ROWS][KEY_WORKERS];
 // The last rows of a causal head have the most keys, so they start first.
@@ -25,8 +26,7 @@ const ${index} end = KEYS;
 // A tile is on its way while the one before it is multiplied.
 float4 next_keys[KEY_TURNS], next_values[VALUE_TURNS];
 if (end > 0) {
-  const ${index} next_key = 0;
-  ${fetch}
+  ${fetch_first_keys}
 }
 #pragma unroll 8
 //$end
@@ -49,25 +49,16 @@ for (uint down = 0; down < BLOCK_ROWS; ++down) {
 
 for (${index} first_key = 0; first_key < end; first_key += TILE_KEYS) {
   //$if serial
-  const ${index} next_key = first_key;
-  ${fetch}
+  ${fetch_keys}
   //$else
   #pragma unroll
   for (uint turn = 0; turn < KEY_TURNS; ++turn) {
     const uint slot = turn * GROUP + worker, line = slot / (TILE_DEPTH / VECTOR);
-    if (line < TILE_KEYS) keys[line][slot % (TILE_DEPTH / VECTOR)] = next_keys[turn];
+    if (line < TILE_KEYS) lines[line][slot % (TILE_DEPTH / VECTOR)] = next_keys[turn];
   }
-  #pragma unroll
-  for (uint turn = 0; turn < VALUE_TURNS; ++turn) {
-    const uint slot = turn * GROUP + worker, line = slot / (TILE_COLUMNS / VECTOR);
-    if (line < TILE_KEYS) values[line][slot % (TILE_COLUMNS / VECTOR)] = next_values[turn];
-  }
-  const ${index} next_key = first_key + TILE_KEYS;
-  if (next_key < end) {
-    ${fetch}
-  }
+  ${fetch_values}
   //$end
-  barrier(CLK_LOCAL_MEM_FENCE);
+  ${barrier}
 
   float scores[BLOCK_ROWS][BLOCK_KEYS] = {{0}};
   //$if serial
@@ -76,7 +67,7 @@ for (${index} first_key = 0; first_key < end; first_key += TILE_KEYS) {
       #pragma OPENCL FP_CONTRACT ON
       float8 terms = 0;
       #pragma unroll
-      for (uint deep = 0; deep < TILE_DEPTH / VECTOR; ++deep) terms += queries[down][deep] * keys[across][deep];
+      for (uint deep = 0; deep < TILE_DEPTH / VECTOR; ++deep) terms += queries[down][deep] * lines[across][deep];
       const float4 fewer = terms.lo + terms.hi;
       scores[down][across] = (fewer.x + fewer.z) + (fewer.y + fewer.w);
     }
@@ -89,7 +80,7 @@ for (${index} first_key = 0; first_key < end; first_key += TILE_KEYS) {
       #pragma unroll
       for (uint across = 0; across < BLOCK_KEYS; ++across) {
         const float4 left = queries[down * ROW_WORKERS + y][deep];
-        const float4 right = keys[across * KEY_WORKERS + x][deep];
+        const float4 right = lines[across * KEY_WORKERS + x][deep];
         const float so_far = ${multiply_add}(left.y, right.y, ${multiply_add}(left.x, right.x, scores[down][across]));
         scores[down][across] = ${multiply_add}(left.w, right.w, ${multiply_add}(left.z, right.z, so_far));
       }
@@ -113,10 +104,19 @@ for (${index} first_key = 0; first_key < end; first_key += TILE_KEYS) {
     }
     meeting[down * ROW_WORKERS + y][x] = higher;
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+  ${barrier}
 
   //$if serial
+  ${fetch_values}
   //$else
+  #pragma unroll
+  for (uint turn = 0; turn < VALUE_TURNS; ++turn) {
+    const uint slot = turn * GROUP + worker, line = slot / (TILE_COLUMNS / VECTOR);
+    if (line < TILE_KEYS) lines[line][slot % (TILE_COLUMNS / VECTOR)] = next_values[turn];
+  }
+  if (first_key + TILE_KEYS < end) {
+    ${fetch_next_keys}
+  }
   #pragma unroll
   //$end
   for (uint down = 0; down < BLOCK_ROWS; ++down) {
@@ -135,14 +135,14 @@ for (${index} first_key = 0; first_key < end; first_key += TILE_KEYS) {
       weights[down * ROW_WORKERS + y][across * KEY_WORKERS + x] = weight;
     }
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+  ${barrier}
 
   //$if serial
   for (uint down = 0; down < BLOCK_ROWS; ++down) {
     for (uint across = 0; across < TILE_KEYS; ++across) {
       #pragma OPENCL FP_CONTRACT ON
       #pragma unroll
-      for (uint each = 0; each < VECTORS; ++each) sums[down][each] += weights[down][across] * values[across][each];
+      for (uint each = 0; each < VECTORS; ++each) sums[down][each] += weights[down][across] * lines[across][each];
     }
   }
   //$else
@@ -155,19 +155,19 @@ for (${index} first_key = 0; first_key < end; first_key += TILE_KEYS) {
       #pragma unroll
       for (uint each = 0; each < 4 * VECTORS; ++each) {
         const float weight = four[each / VECTORS];
-        const float4 value = values[across + each / VECTORS][each % VECTORS * KEY_WORKERS + x];
+        const float4 value = lines[across + each / VECTORS][each % VECTORS * KEY_WORKERS + x];
         const float4 sum = sums[down][each % VECTORS];
         sums[down][each % VECTORS] = (float4)(${multiply_add}(weight, value.x, sum.x), ${multiply_add}(weight, value.y, sum.y), ${multiply_add}(weight, value.z, sum.z), ${multiply_add}(weight, value.w, sum.w));
       }
     }
   }
   //$end
-  barrier(CLK_LOCAL_MEM_FENCE);
+  ${barrier}
 }
 
 #pragma unroll
 for (uint down = 0; down < BLOCK_ROWS; ++down) meeting[down * ROW_WORKERS + y][x] = totals[down];
-barrier(CLK_LOCAL_MEM_FENCE);
+${barrier}
 //$if serial
 //$else
 #pragma unroll

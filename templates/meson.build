@@ -25,6 +25,7 @@ template_files = files(
   'helpers/larger.cl',
   'helpers/load_floats.cl',
   'helpers/load_shifted.cl',
+  'helpers/masked_into.cl',
   'helpers/multiply_add.cl',
   'helpers/multiply_fragments.cl',
   'helpers/pack_halves.cl',

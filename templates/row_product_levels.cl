@@ -15,7 +15,7 @@
     const uint place = v * ${bits} % 16;
     const uint pair = ((const uint*)&word)[v * ${bits} / 32] >> (v * ${bits} % 32 - place);
     const uint exponent = (150 - place) << 23;
-    const float raised = as_float((pair & ((1u << ${bits}) - 1) << place) | exponent);
+    const float raised = as_float(${masked_into}(pair, ((1u << ${bits}) - 1) << place, exponent));
     part = ${multiply_add}(${row}[v], raised - (as_float(exponent) + zero), part);
   }
   if (counts) ${total} = ${multiply_add}(part, ${scale}, ${total});

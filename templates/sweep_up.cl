@@ -1,4 +1,4 @@
 //$ What a map's aligned vectors leave.
-for (${index} slot = ${done}group * GROUP + worker; slot < ${slots}; slot += get_global_size(0)) {
+for (${index} slot = ${done}group * GROUP + worker; slot < ${slots}; slot += ${grid}) {
   ${body}
 }

@@ -140,9 +140,9 @@ class AttentionEmitter : AlgorithmParts {
     };
     const auto fetch = [&](const Lines& lines, const char* first) {
       const bool is_keys = lines.operand == Attention::k;
-      const std::string target = is_serial ? fmt::format("{0}[slot / ({1} / VECTOR)][slot % ({1} / VECTOR)]",
-                                                         lines.tile, lines.width)
-                                           : fmt::format("next_{}[turn]", lines.tile);
+      const std::string target =
+          is_serial ? fmt::format("lines[slot / ({0} / VECTOR)][slot % ({0} / VECTOR)]", lines.width)
+                    : fmt::format("next_{}[turn]", lines.tile);
       const std::int64_t count = turns(is_keys ? tiles.depth : tiles.columns);
       return fill("attention_fetch", {{"index", kernel.index_type()},
                                       {"turns", kernel.size(is_keys ? "KEY_TURNS" : "VALUE_TURNS", count)},
@@ -153,7 +153,12 @@ class AttentionEmitter : AlgorithmParts {
                                       {"target", target},
                                       {"vector", floats_of(lines)}});
     };
-    values["fetch"] = fetch(key_lines, "next_key") + fetch(value_lines, "next_key");
+    kernel.size("LINE", std::max(tiles.depth, tiles.columns));
+    values["barrier"] = is_serial ? "" : "barrier(CLK_LOCAL_MEM_FENCE);";
+    values["fetch_first_keys"] = fetch(key_lines, "0");
+    values["fetch_keys"] = fetch(key_lines, "first_key");
+    values["fetch_next_keys"] = fetch(key_lines, "first_key + TILE_KEYS");
+    values["fetch_values"] = fetch(value_lines, "first_key");
     return fill("attention_tiles", values);
   }
 

@@ -133,6 +133,10 @@ void Kernel::require_alignment(int buffer, std::int64_t bytes) {
   launch_.takes_aligned = true;
 }
 
+std::string Kernel::own_work_items() const {
+  return pass_.riders.empty() ? "get_global_size(0)" : to_string(launch_.groups * launch_.group_size);
+}
+
 void Kernel::add_prologue(const std::string& code) {
   if (prologue_.find(code) == std::string::npos) prologue_ += code;
 }

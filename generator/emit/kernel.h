@@ -42,6 +42,9 @@ class Kernel {
   void set_groups(const Extent& groups) { launch_.groups = groups; }
   const Extent& groups() const { return launch_.groups; }
 
+  /// The size of the grid without the groups of riders, once it is set.
+  std::string own_work_items() const;
+
   /// The source has `name_placeholder` for the kernel's name, so that equal kernels compare equal.
   static constexpr std::string_view name_placeholder = "KERNEL_NAME";
   std::pair<std::string, Launch> finish(const std::string& body) &&;

@@ -138,6 +138,7 @@ std::string sweep_up(const Scalars& scalars, Line line, const std::string& done)
       {{"index", nest.kernel().index_type()},
        {"done", done.empty() ? "" : fmt::format("{}{} + ", done, ragged ? "" : " * VECTOR")},
        {"slots", slots.count_name()},
+       {"grid", nest.kernel().own_work_items()},
        {"body", nest.with_pointers(slots.locate(),
                                    block.with_vectors(ragged ? ragged_work(block) : block.whole_body()))}});
 }

@@ -87,9 +87,7 @@ class RowProductEmitter {
 
   std::string joined(const std::vector<Running>& runnings, bool has_items) const {
     const auto each_output = [&](const std::string& code) {
-      return has_items
-                 ? "#pragma unroll\nfor (uint v = 0; v < ITEMS; ++v) {\n" + code + "}\n"
-                 : code;
+      return has_items ? "#pragma unroll\nfor (uint v = 0; v < ITEMS; ++v) {\n" + code + "}\n" : code;
     };
     return schedule_.lanes > 1 ? join_lanes(kernel_, runnings, true, each_output, "ITEMS") : "";
   }
@@ -149,6 +147,7 @@ class RowProductEmitter {
     const std::string first = nest_.element(levels.bytes);
     values["block"] = nest_.split("start", nest_.digits(parallel_, nest_.loop_count())) +
                       Block(scalars_).lane_by_lane({varying_behind({levels.scale, levels.zero_point})});
+    values["masked_into"] = scalars_.helper("masked_into");
     values["word_type"] = word.type();
     values["word"] = is_aligned ? word.load(first) : word.load_elements(first);
     values["signed"] = when(load.type == DType::i8);

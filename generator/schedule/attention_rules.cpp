@@ -1,7 +1,6 @@
 #include "generator/schedule/attention_rules.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 
 #include "generator/base/arithmetic.h"
@@ -57,11 +56,15 @@ std::optional<Schedule> on_tensor_cores(const ir::AlgorithmRegion& region, const
                     .group = 4 * warp,
                     .columns = 64,
                     .block_rows = 2,
-                    .block_columns = 16,
                     .product = BlockProduct::tensor_cores};
-  // More rows a warp read the tiles less often, if registers and groups are left for that.
-  if (has_heads_up_to(region, 64) && tile_count(region, 128) >= 2 * target.compute_units)
+  // More rows a warp read the tiles less often, which pays over many keys.
+  constexpr std::int64_t many_keys = 1024;
+  if (region.extent(Attention::key).typical(many_keys / 2) >= many_keys &&
+      tile_count(region, 128) >= 2 * target.compute_units) {
     schedule.block_rows = 4;
+    schedule.columns = has_heads_up_to(region, 64) ? 64 : 32;
+  }
+  schedule.block_columns = schedule.columns / 4;
   if (tile_count(region, 64) < target.compute_units / 2) schedule.group /= 2;
   schedule.rows = schedule.group / 4 * schedule.block_rows;
   const bool fits = schedule.group <= target.max_group &&
@@ -69,21 +72,40 @@ std::optional<Schedule> on_tensor_cores(const ir::AlgorithmRegion& region, const
   return fits ? std::optional(schedule) : std::nullopt;
 }
 
+/// How a group's work-items lie over a tile of scores.
+struct ScoreLayout {
+  std::int64_t group;
+  std::int64_t key_workers;
+  std::int64_t block_rows;
+  std::int64_t block_keys;
+  /// The groups for each compute unit below which a smaller tile is faster.
+  std::int64_t least_groups;
+};
+
+std::vector<ScoreLayout> score_layouts(const Target& target, std::int64_t columns) {
+  if (target.is_cpu)
+    return {{1, 1, 16, 16, 1}, {1, 1, 8, 16, 1}, {1, 1, 4, 16, 1}, {1, 1, 2, 16, 1}, {1, 1, 1, 16, 0}};
+  const std::int64_t sharing = columns > 32 ? 16 : 8;
+  return {{64, 8, 8, 4, columns > 32 ? 4 : 16},
+          {128, 8, 4, 8, 1},
+          {64, 8, 4, 4, 1},
+          {64, sharing, 2, 64 / sharing, 0},
+          {64, 8, 1, 8, 0}};
+}
+
 std::optional<Schedule> in_tiles(const ir::AlgorithmRegion& region, const Target& target) {
   if (!has_heads_up_to(region, 256)) return std::nullopt;
-  const std::int64_t group = target.is_cpu ? 1 : std::min<std::int64_t>(128, floor_pow2(target.max_group));
   const std::int64_t columns = region.extent(Attention::column).number();
-  for (std::int64_t block_rows = target.is_cpu ? 16 : 4; block_rows > 0; block_rows /= 2) {
-    // Where even the smallest tiles leave units idle, more work-items share each row.
-    const bool is_scarce =
-        block_rows == 1 && columns > 32 && tile_count(region, group / 8) < target.compute_units;
-    const std::int64_t key_workers = target.is_cpu ? 1 : is_scarce ? 16 : 8;
-    if (group < key_workers) break;
+  for (const auto& [usual_group, key_workers, block_rows, block_keys, least_groups] :
+       score_layouts(target, columns)) {
+    const std::int64_t group = std::min(usual_group, floor_pow2(target.max_group));
     const std::int64_t tile_rows = block_rows * group / key_workers;
-    const bool spills = !target.is_cpu && block_rows * ceil_div(columns, key_workers) > target.most_sums;
-    if (block_rows > 1 && (tile_count(region, tile_rows) < target.compute_units || spills)) continue;
-    const std::int64_t most_keys = target.is_cpu ? 16 : (block_rows > 2 ? 32 : 64) / key_workers;
-    for (std::int64_t keys = most_keys; keys >= (block_rows > 1 ? 4 : 1); keys /= 2) {
+    const std::int64_t sums = block_rows * ceil_div(columns, key_workers);
+    const bool spills =
+        !target.is_cpu && block_rows > 1 && sums > std::min<std::int64_t>(target.most_sums, 64);
+    if (group < key_workers || spills || tile_count(region, tile_rows) < least_groups * target.compute_units)
+      continue;
+    for (std::int64_t keys = block_keys; keys * key_workers >= (block_rows > 1 ? 16 : 4); keys /= 2) {
       const Schedule schedule{.skeleton = Skeleton::algorithm,
                               .vector = target.is_cpu ? 8 : 4,
                               .group = group,
@@ -106,11 +128,11 @@ AttentionTiles::AttentionTiles(const ir::AlgorithmRegion& region, const Schedule
   columns =
       round_up(region.extent(Attention::column).number(), has_fragments ? 16 : schedule.vector * key_workers);
   // Compilers without the instructions also need a place where the rows' work-items meet.
-  bytes =
-      has_fragments
-          ? 2 * schedule.columns * (depth + columns + 16) + 16 * schedule.group * schedule.block_rows
-          : 4 * ((schedule.rows + schedule.columns) * (depth + schedule.vector) + schedule.columns * columns +
-                 schedule.rows * (round_up(schedule.columns, 4) + 4 + key_workers));
+  bytes = has_fragments
+              ? 2 * schedule.columns * (depth + columns + 16) + 16 * schedule.group * schedule.block_rows
+              : 4 * (schedule.rows * (depth + schedule.vector) +
+                     schedule.columns * (std::max(depth, columns) + schedule.vector) +
+                     schedule.rows * (round_up(schedule.columns, 4) + 4 + key_workers));
 }
 
 bool lies_in_words(const ir::AlgorithmRegion& region, int operand, std::int64_t lanes) {
@@ -128,11 +150,6 @@ bool lies_in_words(const ir::AlgorithmRegion& region, int operand, std::int64_t 
 
 std::vector<AlgorithmVariant> schedule_attention(const ir::AlgorithmRegion& region, const Target& target) {
   constexpr std::int64_t few_queries = 2;
-  if (const char* text = std::getenv("KILN_DEV_ATT")) {  // TEMPORARY
-    Schedule forced = parse_schedule(text);              // TEMPORARY
-    forced.skeleton = Skeleton::algorithm;               // TEMPORARY
-    return {{forced}};                                   // TEMPORARY
-  }                                                      // TEMPORARY
   std::optional<Schedule> tiles = on_tensor_cores(region, target);
   if (!tiles) tiles = in_tiles(region, target);
   if (!tiles) return {{query_by_query(region, target)}};

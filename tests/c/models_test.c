@@ -10,6 +10,14 @@ static const char model_file[] =
     "b\024\012\001y\022\017\012\015\010\001\022\011\012\003\022\001n\012\002\010\002"
     "B\004\012\000\020\025";
 
+/// (float[n] p, float[k] x) => (y, s) { y = Concat(p, x)  s = ReduceSum(y) }
+static const char stateful_file[] =
+    "\010\012\072t\012\040\012\001p\012\001x\022\001y\042\006Concat\052\013\012"
+    "\004axis\030\000\240\001\002\072\000\012\023\012\001y\022\001s\042\011Redu"
+    "ceSum\072\000\022\001mZ\020\012\001p\022\013\012\011\010\001\022\005\012\003\022"
+    "\001nZ\020\012\001x\022\013\012\011\010\001\022\005\012\003\022\001kb\011\012\001y\022"
+    "\004\012\002\010\001b\011\012\001s\022\004\012\002\010\001B\004\012\000\020\025";
+
 static const float rows[] = {1, 2, 3, 4};
 static const float shifts[] = {10, 20};
 static const float shifted[] = {11, 22, 13, 24};
@@ -78,8 +86,41 @@ static void bad_arguments_are_named(kiln_runtime* runtime) {
   kiln_model_release(model);
 }
 
+static void a_state_keeps_what_is_appended(kiln_runtime* runtime) {
+  const kiln_model_options options = {.struct_size = sizeof options, .stateful = 1};
+  const kiln_host_input x = {line(KILN_F32, 2), shifts, sizeof shifts};
+  kiln_model* model;
+  kiln_state* state;
+  kiln_array* sum;
+  OK(kiln_model_from_bytes(runtime, stateful_file, sizeof stateful_file - 1, &options, &model));
+  REFUSES(kiln_state_create(model, 0, NULL, 0, &state), "capacity");
+  OK(kiln_state_create(model, 5, NULL, 0, &state));
+  kiln_model_release(model);
+  for (int run = 1; run <= 2; ++run) {
+    OK(kiln_state_run_host(state, &x, 1, &sum, 1));
+    CHECK(*(const float*)kiln_array_data(sum) == (float)run * 30);
+    kiln_array_release(sum);
+  }
+  REFUSES(kiln_state_run_host(state, &x, 1, &sum, 1), "no room for 2");
+  CHECK(kiln_state_length(state) == 4);
+  OK(kiln_state_rewind(state, 1));
+
+  kiln_tensor* tensors[] = {upload(runtime, x.type, shifts), NULL};
+  kiln_profile* profile;
+  float total = 0;
+  OK(kiln_state_profile(state, tensors, 1, NULL, &profile));
+  OK(kiln_state_run(state, tensors, 1, tensors + 1, 1));
+  OK(kiln_runtime_read(runtime, tensors[1], &total, sizeof total));
+  CHECK(total == 40 && kiln_state_length(state) == 3);
+  kiln_profile_release(profile);
+  kiln_tensor_release(tensors[0]);
+  kiln_tensor_release(tensors[1]);
+  kiln_state_release(state);
+}
+
 void test_models(kiln_runtime* runtime) {
   it_tells_its_tensors(runtime);
   it_runs_on_arrays_and_on_tensors(runtime);
   bad_arguments_are_named(runtime);
+  a_state_keeps_what_is_appended(runtime);
 }

@@ -91,7 +91,7 @@ def test_an_if_on_a_shape_takes_its_branch(shell, rows, expected):
 
 
 def test_nodes_that_no_output_needs_are_dropped(shell):
-    save_model("(float[2, 3] x) => (float[] y) { a = Abs (x) b = Bernoulli (a) c = Det (b) y = Neg (x) }")
+    save_model("(float[2, 3] x) => (float[] y) { a = Abs (x) b = Unique (a) c = Det (b) y = Neg (x) }")
     assert_same(run(shell, [X]), [-X])
     assert [stage["ops"] for stage in shell.json("kiln", "extract", "model.onnx")["stages"]] == [["Neg"]]
 
@@ -114,7 +114,7 @@ def test_a_long_chain_of_constants_folds_without_recursion(shell):
 @pytest.mark.parametrize(
     ("body", "opset", "words"),
     [
-        ("t = Det (x) y = Bernoulli (t)", 21, ['Det node that writes "t"', "Bernoulli", "kiln extract"]),
+        ("t = Det (x) y = Unique (t)", 21, ['Det node that writes "t"', "Unique", "kiln extract"]),
         ("y = Neg (x)", 30, ["opset 30 is newer than 29"]),
         ("y = Cast <to = 7> (x)", 21, ['"y" is declared as f32, but the model gives i64']),
         ("y = Clip (x, w)", 21, ["input 1 must have one element"]),

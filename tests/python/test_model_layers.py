@@ -249,5 +249,56 @@ def test_spelled_attention_is_one_op_unless_its_weights_are_wanted(runtime, outp
     nodes = onnx.parser.parse_graph(f"g () => () {{ {SPELLED} }}").node
     model = model_of(nodes, inputs, outputs, constants)
     loaded = assert_runs_as_the_peer(model, inputs, runtime, **options)
-    ops = {node["type"] for node in json.loads(loaded.descriptor.json())["nodes"]}
+    ops = {node["type"] for node in json.loads(loaded.descriptors[0].json())["nodes"]}
     assert ("attention" in ops, "softmax" in ops, "broadcast" in ops) == (fuses, not fuses, not fuses)
+
+
+def four_bits(name, levels, is_signed):
+    element = onnx.TensorProto.INT4 if is_signed else onnx.TensorProto.UINT4
+    return helper.make_tensor(name, element, levels.shape, (levels - 8 * is_signed).ravel())
+
+
+@pytest.mark.parametrize("has_zero_points", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "dims", "scales", "attributes"),
+    [
+        ("int4", (64, 6), (2, 6), {"axis": 0, "block_size": 32}),
+        ("uint4", (64, 6), (4, 6), {"axis": 0, "block_size": 16}),
+        ("uint4", (6, 64), (6, 2), {"axis": 1, "block_size": 32}),
+        ("int4", (35, 3), (3, 3), {"axis": 0, "block_size": 16}),
+        ("uint4", (8, 5), (5,), {"axis": 1}),
+        ("int8", (64, 6), (2, 6), {"axis": 0, "block_size": 32}),
+    ],
+)
+def test_stored_levels_are_dequantized(cpu, kind, dims, scales, attributes, has_zero_points):
+    def stored(name, shape):
+        levels = random.integers(0, 16, shape)
+        if kind == "int8":
+            return numpy_helper.from_array((levels * 9 - 70).astype("i1"), name)
+        return four_bits(name, levels, kind == "int4")
+
+    nodes = [
+        helper.make_node("DequantizeLinear", ["w", "s", "z"][: 2 + has_zero_points], ["d"], **attributes),
+        helper.make_node("MatMul", ["x", "d"], ["y"]),
+    ]
+    inputs = {"x": normal(2, dims[0])}
+    model = onnx.load_from_string(model_of(nodes, inputs, ["y"], {"s": normal(*scales) / 20}))
+    model.graph.initializer.extend([stored("w", dims), stored("z", scales)])
+    assert_runs_as_the_peer(model.SerializeToString(), inputs, cpu)
+
+
+@pytest.mark.parametrize("is_signed", [False, True])
+@pytest.mark.parametrize("operands", [3, 4])
+def test_rows_of_four_bits_are_gathered(cpu, is_signed, operands):
+    names, inputs = ["w", "i", "s", "z"][:operands], {"i": np.int64([4, 0, 4])}
+    node = helper.make_node("GatherBlockQuantized", names, ["y"], domain="com.microsoft", block_size=16)
+    model = onnx.load_from_string(model_of([node], inputs, ["y"], {"s": normal(5, 2)}))
+    for name, dims in [("w", (5, 32)), ("z", (5, 2))]:
+        model.graph.initializer.append(four_bits(name, random.integers(0, 16, dims), is_signed))
+    assert_runs_as_the_peer(model.SerializeToString(), inputs, cpu)
+
+
+def test_regions_take_as_many_samples_as_their_size_needs(cpu):
+    regions = np.float32([[0, 0, 9, 7], [2, 1, 3.5, 2], [4, 4, 4, 4], [-3, 1, 6, 12]])
+    operands = [normal(2, 3, 8, 10), regions, np.int64([0, 1, 1, 0])]
+    check_node(cpu, "RoiAlign", operands, output_height=2, output_width=3)

@@ -74,7 +74,7 @@ def test_an_if_on_an_input_takes_either_branch(runtime):
         w=w,
     )
     loaded = kiln.Model(model.SerializeToString(), runtime=runtime)
-    assert loaded.descriptor is None
+    assert loaded.descriptors == []
     for rate, rows in [(16000, 2), (8000, 2), (16000, 5), (8000, 1)]:
         inputs = {"x": w[:rows], "rate": np.array(rate)}
         assert_close(loaded.run(inputs), expected(model, inputs))

@@ -15,11 +15,11 @@ def load(model, runtime, **options):
 
 
 def ops_of(loaded):
-    return [node["type"] for node in json.loads(loaded.descriptor.json())["nodes"]]
+    return [node["type"] for node in json.loads(loaded.descriptors[0].json())["nodes"]]
 
 
 def weight_bytes(loaded):
-    weights = loaded.descriptor.inputs[len(loaded.inputs) :]
+    weights = loaded.descriptors[0].inputs[len(loaded.inputs) :]
     return sum(np.prod(each.shape, dtype=int) * np.dtype(each.dtype).itemsize for each in weights)
 
 
@@ -67,7 +67,7 @@ def test_a_matrix_of_weights_is_stored_along_its_sums(runtime):
     draw = Weights()
     model = model_of("(float[n, 300] x) => (float[] y) { y = MatMul (x, w) }", w=draw(300, 70))
     loaded = load(model, runtime)
-    assert loaded.descriptor.inputs[1].shape == (70, 300)
+    assert loaded.descriptors[0].inputs[1].shape == (70, 300)
     inputs = {"x": draw(5, 300)}
     assert_close(loaded.run(inputs), expected(model, inputs))
 

@@ -158,14 +158,16 @@ def test_bad_options_are_refused(cpu, options, error, words):
 def test_every_unsupported_op_is_named_at_load(cpu):
     model = model_of(
         """(float[2, 2] x, bool c) => (float[] y) {
-            a = Det (x) unused = Bernoulli (x) b = com.microsoft.Inverse (a)
-            y = If (c) <then_branch = t () => (float[] u) { u = Multinomial (b) },
+            a = Det (x) unused = Unique (x) b = com.microsoft.Inverse (a)
+            y = If (c) <then_branch = t () => (float[] u) { u = StringNormalizer (b) },
                         else_branch = e () => (float[] v) { v = Neg (b) }>
         }"""
     )
-    with pytest.raises(kiln.UnsupportedError, match=r"(?s)Det.*com.microsoft.Inverse.*Multinomial") as caught:
+    with pytest.raises(
+        kiln.UnsupportedError, match=r"(?s)Det.*com.microsoft.Inverse.*StringNormalizer"
+    ) as caught:
         load(model, cpu)
-    assert "Bernoulli" not in str(caught.value)
+    assert "Unique" not in str(caught.value)
 
 
 def test_weights_that_the_device_has_no_room_for_are_refused_before_they_are_read(runtime):

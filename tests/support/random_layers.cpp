@@ -219,7 +219,8 @@ void make_decoding_layer(GraphDraft& g) {
   const DType dtype = dice.pick({DType::f32, DType::f32, DType::f16, DType::bf16});
   const std::int64_t block = dice.pick({2, 8, 16, 32, 32, 32, 64, 128});
   const std::int64_t blocks = dice.pick({1, 2, 3, 6, 10});
-  const std::int64_t outputs = dice.pick({2, 5, 16, 37, 70});
+  const std::int64_t outputs =
+      std::min<std::int64_t>(dice.pick({2, 5, 16, 37, 70}), 20'000 / (blocks * block));
   const std::int64_t bits = dice.pick({4, 4, 4, 8, 0});
   std::optional<Operand> x = g.data({dtype, {dice.pick({1, 1, 1, 1, 2, 3, 7, 9, 50}), blocks * block}});
   if (dice.between(0, 1) == 0)
@@ -227,7 +228,8 @@ void make_decoding_layer(GraphDraft& g) {
   const auto weights = [&]() -> std::optional<Operand> {
     if (bits == 0) return g.data({dtype, {outputs, blocks * block}});
     const DType stored = bits == 8 ? dice.pick({DType::u8, DType::i8}) : DType::u8;
-    std::vector inputs{g.data({stored, {outputs, blocks * block * bits / 8}}), g.scales({dtype, {outputs, blocks}})};
+    std::vector inputs{g.data({stored, {outputs, blocks * block * bits / 8}}),
+                       g.scales({dtype, {outputs, blocks}})};
     if (dice.between(0, 1) == 0) inputs.push_back(g.data({stored, {outputs, (blocks * bits + 7) / 8}}));
     json node{{"type", "dequantize"}, {"axis", 1}, {"block_size", block}};
     if (bits == 4) node["bits"] = bits;
@@ -235,7 +237,7 @@ void make_decoding_layer(GraphDraft& g) {
   };
   const auto product = [&]() -> std::optional<Operand> {
     std::optional<Operand> matrix = weights();
-    if (matrix) matrix = g.add({{"type", "transpose"}}, {*matrix});
+    if (matrix) matrix = g.add({{"type", "transpose"}, {"perm", {1, 0}}}, {*matrix});
     return x && matrix ? g.add({{"type", "matmul"}}, {*x, *matrix}) : std::nullopt;
   };
   std::optional<Operand> gate = product();

@@ -144,9 +144,7 @@ def time_attention(runtime: kiln.Runtime, dtype: str, length: int, size: int, ca
         [runtime.upload(x) for x in arrays.astype(dtype)],
         torch.from_numpy(arrays.astype(dtype)).cuda(),
     )
-    plan = runtime.compile(
-        {"type": "attention", "causal": causal, "inputs": [x.type for x in tensors]}
-    )
+    plan = runtime.compile({"type": "attention", "causal": causal, "inputs": [x.type for x in tensors]})
     result = runtime.empty(tensors[0].shape, dtype)
 
     def peer() -> Any:
