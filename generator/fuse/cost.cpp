@@ -168,7 +168,8 @@ bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts,
     }
     const bool is_free = storage.reason(id) == Reason::none || storage.reason(id) == Reason::spilled;
     const bool is_reused = value.kind == Kind::scalar && survey.consumers[id].size() > 1 && spans_stages[id];
-    const bool shares = is_free && is_reused && (sources[id].size() > 1 || follows_another);
+    const bool only_converts = is_reused && value.op == Op::cast && storage.is_stored(value.operands[0]);
+    const bool shares = is_free && is_reused && !only_converts && (sources[id].size() > 1 || follows_another);
     is_handed_on[id] =
         is_reused || (follows_another && value.kind != Kind::reduce && value.kind != Kind::walk);
     if (shares) storage.store(id, Reason::shared);

@@ -38,9 +38,7 @@ bool takes_vectors(const ir::Family& family, const ir::RowProduct& product, std:
 }  // namespace
 
 std::optional<Schedule> row_product_schedule(const ir::Family& family, const Target& target,
-                                             const Schedule& given) {
-  Schedule hint = given;                                                            // TEMPORARY
-  if (const char* text = std::getenv("KILN_DEV_ROW")) hint = parse_schedule(text);  // TEMPORARY
+                                             const Schedule& hint) {
   const bool is_asked_for = hint.skeleton == Skeleton::row_product;
   if (!is_asked_for && (hint.skeleton != Skeleton::any || target.is_cpu)) return std::nullopt;
   const ir::Region& region = family.pieces.front();
@@ -64,7 +62,8 @@ std::optional<Schedule> row_product_schedule(const ir::Family& family, const Tar
   const std::int64_t steps = ir::reducing_trips(region).number() / schedule.vector;
   const std::int64_t outputs = ir::parallel_trips(region).number();
   std::int64_t lanes = std::min(ceil_pow2(steps), warp);
-  std::int64_t items = 4;
+  const std::int64_t sums = count_of(product->sums);
+  std::int64_t items = first.levels && sums > 1 ? 2 : 4;
   while (2 * lanes * outputs < items * target.compute_units * target.resident_items) {
     if (steps > 4 * lanes && lanes < target.usual_group) {
       lanes *= 2;
@@ -79,7 +78,12 @@ std::optional<Schedule> row_product_schedule(const ir::Family& family, const Tar
       {floor_pow2(settle(hint.group, target.usual_group / 2, most_group)), schedule.lanes, 2});
   schedule.items =
       settle(hint.items, items, std::min<std::int64_t>({schedule.lanes, room / schedule.group, 8}));
-  schedule.depth = settle(hint.depth, 8 / (schedule.items * count_of(product->sums)), 16);
+  // NVIDIA's compiler gets addresses wrong that divide the counter of an unrolled loop.
+  const std::int64_t inner =
+      ir::trip_count(region, ir::parallel_loop_count(region) + 1, count_of(region.loops)).number();
+  const bool divides_turns = inner > schedule.lanes * schedule.vector;
+  schedule.depth =
+      settle(hint.depth, (first.levels ? 16 : 8) / (schedule.items * sums), divides_turns ? 1 : 16);
   schedule.shuffle = schedule.group % warp == 0 ? settle(hint.shuffle, target.takes_ptx ? 2 : 1, 2) : 1;
   return schedule;
 }

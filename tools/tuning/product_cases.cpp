@@ -60,12 +60,14 @@ Descriptor gated_row(DType dtype, std::optional<int> bits) {
   constexpr std::int64_t depth = 96;
   constexpr std::int64_t outputs = 10;
   Graph graph;
-  const Graph::Value row = graph.apply(op::rms_norm(), {graph.input({dtype, {1, depth}}), graph.input({dtype, {depth}})});
+  const Graph::Value row =
+      graph.apply(op::rms_norm(), {graph.input({dtype, {1, depth}}), graph.input({dtype, {depth}})});
   const auto times_weights = [&] {
     if (!bits) return graph.apply(op::matmul(), {row, graph.input(turned(dtype, depth, outputs))});
     const Graph::Value weights =
         graph.apply(op::dequantize({.axis = 1, .block_size = 32, .bits = bits == 4 ? bits : std::nullopt}),
-                    {graph.input({bits == 4 ? u8 : i8, {outputs, depth * *bits / 8}}), graph.input({dtype, {outputs, depth / 32}})});
+                    {graph.input({bits == 4 ? u8 : i8, {outputs, depth * *bits / 8}}),
+                     graph.input({dtype, {outputs, depth / 32}})});
     return graph.apply(op::matmul(), {row, graph.apply(op::transpose(), {weights})});
   };
   const Graph::Value gate = graph.apply(op::relu(), {times_weights()});
@@ -99,7 +101,7 @@ std::vector<SkeletonCase> product_cases() {
       {"tensor_cores_bytes", "nvidia", "rows=16,columns=16,depth=32,slices=1,parts=2", "column_totals",
        product(with_zero_point({u8, {17, 80}}, 131), with_zero_point(turned(i8, 80, 12), -5))},
       {"row_product", "generic", "items=2", "so_far[item]", gated_row(f32, std::nullopt)},
-      {"row_product_nibbles", "nvidia", "items=3", "v * 4 / 32", gated_row(f16, 4)},
+      {"row_product_nibbles", "nvidia", "items=2", "v * 4 / 32", gated_row(f16, 4)},
       {"row_product_bytes", "nvidia", "lanes=64,vector=4", "0x80808080u", gated_row(f32, 8)},
       {"serial_contraction", "cpu", "rows=6,columns=16,depth=8", "float16 block",
        product({f16, {13, 20}}, {f16, {20, 24}})},

@@ -32,14 +32,14 @@ class VectorLevels {
     for (std::int64_t number = 0; number < blocks.count; ++number) {
       for (std::int64_t at = 0; at < job.columns * word_bytes; at += Isa::width) {
         const auto scales = Floats(L::load(Tile::row_of(blocks.scales, 0, number) + at));
-        const auto zero_points = Ints(L::load(Tile::row_of(blocks.zero_points, 0, number) + at));
+        const auto zero_points = Words(L::load(Tile::row_of(blocks.zero_points, 0, number) + at));
         for (std::int64_t word = number * words; word < (number + 1) * words; ++word) {
           const auto packed = Words(L::load(Tile::row_of(job.words, 0, word) + at));
           KILN_EACH(i, per_word) {
             const Ints levels = level == Level::i8 ? Ints(packed << (24 - bits * i)) >> 24
                                                    : Ints(packed >> bits * i & ((1U << bits) - 1));
             L::write(Tile::row_of(job.target, 0, word * per_word + i) + at,
-                     __builtin_convertvector(levels - zero_points, Floats) * scales);
+                     __builtin_convertvector(Ints(Words(levels) - zero_points), Floats) * scales);
           }
         }
       }
