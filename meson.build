@@ -49,6 +49,7 @@ if opencl.found()
   subdir('cache')
 endif
 subdir('runtime')
+subdir('runtime/bindings/onnxruntime')
 if get_option('python')
   subdir('runtime/bindings/python')
 endif

@@ -158,7 +158,7 @@ for (uint down = 0; down < BLOCK_ROWS; ++down) {
   for (uint each = 0; each < TILE_COLUMNS / 4; each += 2) {
     const uint column = 4 * each + 2 * x;
     float answers[2] = {sums[down][each] * part, sums[down][each + 1] * part};
-    const uint pair = totals[down] == 0 ? 0 : ${pack}(answers);
+    const uint pair = totals[down] ${counts} ? ${pack}(answers) : 0;
     if (row >= ROWS || 4 * each >= COLUMNS) continue;
     if (aligned) *(__global uint*)&${result} = pair;
     else vstore2(as_ushort2(pair), 0, &${result});

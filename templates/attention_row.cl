@@ -79,6 +79,6 @@ for (uint across = worker; across < ITEMS * LANES && first_column + across < COL
     weights += totals[other];
     sum += partial_sums[other][across];
   }
-  const float answer = weights == 0 ? 0 : sum / weights;
+  const float answer = weights ${counts} ? sum / weights : 0;
   ${result} = ${answer};
 }

@@ -185,7 +185,7 @@ for (uint down = 0; down < BLOCK_ROWS; ++down) {
     #pragma unroll
     for (uint v = 0; v < VECTOR; ++v) {
       const uint column = (each * KEY_WORKERS + x) * VECTOR + v;
-      const float answer = total == 0 ? 0 : lanes[v];
+      const float answer = total ${counts} ? lanes[v] : 0;
       if (row < ROWS && column < COLUMNS) ${result} = ${answer};
     }
   }

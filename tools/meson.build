@@ -83,6 +83,7 @@ if opencl.found()
   trials_lib = static_library('kiln-trials',
     files(
       'tuning/layer_check.cpp',
+      'tuning/model_example.cpp',
       'tuning/selftest.cpp',
       'tuning/sized_ops.cpp',
       'tuning/supervised_work.cpp',

@@ -50,6 +50,7 @@ class AttentionEmitter : AlgorithmParts {
     const bool is_flag = mask.type == DType::boolean;
     values["mask"] = widened(mask.type, values["mask"]);
     values["causal"] = when(region.operand(Attention::causal).bits != 0);
+    values["counts"] = region.operand(Attention::nan_to_zero).bits != 0 ? "> 0" : "!= 0";
     values["tanh"] = region.operand(Attention::cap).bits != 0 ? scalars.helper("bounded_tanh") : "";
     values["hides"] = when(is_flag && (mask.op == ir::Op::load || mask.bits == 0));
     values["adds"] = when(!is_flag);

@@ -11,10 +11,11 @@ enum class Algorithm { attention, scan, sort, scatter, suppress };
 
 /// `softmax(scale * q k + mask) v`. Each head of k and v has several shares of q. The keys are those of the
 /// past and then the fresh ones. A cap above 0 bounds the scores by a tanh before the mask. With `causal`,
-/// the last query sees all keys, and each one before it sees one fewer.
+/// the last query sees all keys, and each one before it sees one fewer. With `nan_to_zero`, weights that
+/// add up to NaN give zeros, as those that add up to 0 do.
 struct Attention {
   enum Loops { batch, head, share, query, key, past, fresh, depth, column };
-  enum Operands { q, k, v, past_k, past_v, mask, scale, cap, causal };
+  enum Operands { q, k, v, past_k, past_v, mask, scale, cap, causal, nan_to_zero };
 };
 
 /// Combines each element with all that come before it.

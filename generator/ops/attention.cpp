@@ -117,7 +117,8 @@ void lower_attention(OpContext& op) {
        mask_of(op, {q[0], q[1], q[2], v[2]}),
        {scale_of(op)},
        {flow.number(DType::f32, double{op.number("soft_cap")})},
-       {flow.constant("causal", DType::boolean, op.flag("causal") ? 1 : 0)}}));
+       {flow.constant("causal", DType::boolean, op.flag("causal") ? 1 : 0)},
+       {flow.constant("nan_to_zero", DType::boolean, op.flag("nan_to_zero") ? 1 : 0)}}));
 }
 
 }  // namespace
@@ -135,7 +136,8 @@ OpList attention_ops() {
             attribute::flag("causal", "Whether the last query sees all keys, and each before it one fewer."),
             attribute::real("soft_cap", 0,
                             "Above 0, a score s becomes `soft_cap * tanh(s / soft_cap)` before the mask.")
-                .from(0)},
+                .from(0),
+            attribute::flag("nan_to_zero", "Whether a query whose softmax is NaN gives zeros too.")},
            lower_attention}};
 }
 
@@ -144,6 +146,7 @@ Op op::attention(const AttentionOptions& options) {
       .with("score_scale", options.score_scale)
       .with("causal", options.causal)
       .with("soft_cap", AttributeValue(options.soft_cap))
+      .with("nan_to_zero", options.nan_to_zero)
       .finish();
 }
 

@@ -127,6 +127,10 @@ class Backend {
   /// The ops of this type in the cache and the bundles that have named extents.
   virtual std::vector<Descriptor> stored_with_names(const std::string& /*type*/) { return {}; }
   virtual void add_bundle(std::string_view /*image*/) {}
+  /// Of ops that have been compiled or loaded. `options` are resolved, and may have a key that signs it.
+  virtual std::string export_bundle(List<Descriptor> /*descriptors*/, const RuntimeOptions& /*options*/) {
+    return {};
+  }
 
   /// The steps share `workspace`, which is large enough for each.
   virtual std::unique_ptr<Recording> record(List<ReplayStep> steps, const Tensor& workspace,

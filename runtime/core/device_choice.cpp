@@ -1,9 +1,11 @@
 #include "runtime/core/device_choice.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "generator/base/fail.h"
 #include "generator/base/names.h"
+#include "runtime/core/settings.h"
 #include "runtime/cpu/backend.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/opencl/backend.h"
@@ -33,6 +35,16 @@ std::unique_ptr<detail::Backend> open_any_gpu(const RuntimeOptions& options) {
   return nullptr;
 }
 
+/// What follows `opencl:`, or nothing for `auto` and `cpu`.
+std::optional<std::string_view> opencl_part(std::string_view choice) {
+  const std::size_t colon = choice.find(':');
+  if (fold_name(choice.substr(0, colon)) == "opencl")
+    return colon == std::string_view::npos ? "" : choice.substr(colon + 1);
+  if (fold_name(choice) == "cpu" || fold_name(choice) == "auto") return std::nullopt;
+  refuse("unknown device \"{}\"; expected auto, cpu, opencl, or opencl: with an index or part of a name",
+         excerpt(choice));
+}
+
 }  // namespace
 
 std::vector<DeviceInfo> devices() {
@@ -41,18 +53,20 @@ std::vector<DeviceInfo> devices() {
   return found;
 }
 
+DeviceInfo find_device(const std::string& choice) {
+  const RuntimeOptions options = detail::resolved({.device = choice});
+  if (const auto part = opencl_part(options.device)) return opencl::find_device(*part);
+  const auto is_gpu = [](const DeviceInfo& device) {
+    return device.kind == "gpu" && opencl::can_serve(device, true);
+  };
+  if (fold_name(options.device) == "auto" && std::ranges::any_of(opencl::list_devices(), is_gpu))
+    return opencl::find_device("");
+  return cpu::describe(cpu::available_cores());
+}
+
 std::unique_ptr<detail::Backend> detail::open_chosen_backend(const RuntimeOptions& options) {
-  const std::string_view choice = options.device;
-  const std::size_t colon = choice.find(':');
-  if (fold_name(choice.substr(0, colon)) == "opencl") {
-    return opencl::open_backend(colon == std::string_view::npos ? "" : choice.substr(colon + 1), options);
-  }
-  if (fold_name(choice) == "cpu") return cpu::open_backend(options);
-  if (fold_name(choice) != "auto") {
-    refuse("unknown device \"{}\"; expected auto, cpu, opencl, or opencl: with an index or part of a name",
-           excerpt(choice));
-  }
-  std::unique_ptr<Backend> gpu = open_any_gpu(options);
+  if (const auto part = opencl_part(options.device)) return opencl::open_backend(*part, options);
+  std::unique_ptr<Backend> gpu = fold_name(options.device) == "auto" ? open_any_gpu(options) : nullptr;
   return gpu ? std::move(gpu) : cpu::open_backend(options);
 }
 

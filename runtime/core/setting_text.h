@@ -3,7 +3,9 @@
 
 #include <chrono>
 #include <cstdint>
+#include <sstream>
 #include <string_view>
+#include <vector>
 
 namespace kiln::detail {
 
@@ -13,5 +15,16 @@ bool parse_switch(std::string_view setting, std::string_view text);
 std::uint64_t parse_size(std::string_view setting, std::string_view text);
 /// Reads `3` (seconds), `2.5s`, `500ms` or `2min`.
 std::chrono::milliseconds parse_duration(std::string_view setting, std::string_view text);
+
+/// Reads paths with colons between them.
+template <typename Path>
+std::vector<Path> parse_paths(const std::string& text) {
+  std::vector<Path> paths;
+  std::istringstream stream(text);
+  for (std::string path; std::getline(stream, path, ':');) {
+    if (!path.empty()) paths.emplace_back(path);
+  }
+  return paths;
+}
 
 }  // namespace kiln::detail

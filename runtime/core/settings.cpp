@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 
 #include "generator/base/fail.h"
 #include "runtime/core/environment.h"
@@ -16,16 +15,6 @@ using detail::environment;
 bool is_switched_on(const char* name) {
   const std::string value = environment(name);
   return !value.empty() && detail::parse_switch(name, value);
-}
-
-template <typename Path>
-std::vector<Path> path_list(const std::string& text) {
-  std::vector<Path> paths;
-  std::istringstream stream(text);
-  for (std::string path; std::getline(stream, path, ':');) {
-    if (!path.empty()) paths.emplace_back(path);
-  }
-  return paths;
 }
 
 void fill(std::string& setting, std::initializer_list<const char*> variables, const char* otherwise = "") {
@@ -95,12 +84,13 @@ RuntimeOptions detail::resolved(RuntimeOptions options) {
     const std::string size = environment("KILN_CACHE_MAX_SIZE");
     options.cache_max_bytes = parse_size("KILN_CACHE_MAX_SIZE", size.empty() ? "512M" : size);
   }
-  if (!options.bundles) options.bundles = path_list<std::filesystem::path>(environment("KILN_SYSTEM_CACHE"));
+  if (!options.bundles)
+    options.bundles = parse_paths<std::filesystem::path>(environment("KILN_SYSTEM_CACHE"));
   if (!options.may_compile) options.may_compile = !is_switched_on("KILN_NO_COMPILE");
   if (!options.always_specialize) options.always_specialize = is_switched_on("KILN_ALWAYS_SPECIALIZE");
   if (options.record.empty()) options.record = environment("KILN_RECORD");
   resolve_remote(options.remote);
-  if (!options.trust_keys) options.trust_keys = path_list<std::string>(environment("KILN_TRUST_KEY"));
+  if (!options.trust_keys) options.trust_keys = parse_paths<std::string>(environment("KILN_TRUST_KEY"));
   fill(options.sign_key, {"KILN_SIGN_KEY"});
   if (!options.allow_unsigned) options.allow_unsigned = is_switched_on("KILN_ALLOW_UNSIGNED");
   if (!options.on_log && is_switched_on("KILN_LOG")) options.on_log = print_log_entry;

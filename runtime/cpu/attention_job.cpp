@@ -27,6 +27,7 @@ class AttentionJob final : public Job {
     for (int position = 0; position <= Attention::scale; ++position) operands_.emplace_back(region, position);
     for (int loop = 0; loop <= Attention::column; ++loop) extents_[loop] = region.extent(loop).number();
     cap_ = std::bit_cast<float>(static_cast<std::uint32_t>(region.operand(Attention::cap).bits));
+    zeroes_nan_ = region.operand(Attention::nan_to_zero).bits != 0;
     is_causal_ = region.operand(Attention::causal).bits != 0;
     rows_ = extents_[Attention::query] * extents_[Attention::share];
     const std::int64_t heads = extents_[Attention::batch] * extents_[Attention::head];
@@ -208,8 +209,9 @@ class AttentionJob final : public Job {
     for (std::int64_t row = 0; row < block.rows; ++row) {
       const float total = softmax_of(block, row).total;
       float* const sums = block.floats(offsets_.sums) + row * columns_;
-      if (total == 0) std::fill_n(sums, count, 0.0F);
-      const float share = total == 0 ? 0 : 1 / total;
+      const bool is_blank = total == 0 || (zeroes_nan_ && std::isnan(total));
+      if (is_blank) std::fill_n(sums, count, 0.0F);
+      const float share = is_blank ? 0 : 1 / total;
       for (std::int64_t column = 0; column < count; ++column) sums[column] *= share;
       Byte* const target = row_of(result_, block, row);
       if (result_.type() == DType::f32) {
@@ -227,6 +229,7 @@ class AttentionJob final : public Job {
   std::array<std::int64_t, Attention::column + 1> extents_{};
   float cap_ = 0;
   bool is_causal_ = false;
+  bool zeroes_nan_ = false;
   std::int64_t rows_ = 0;
   std::int64_t block_rows_ = 0;
   /// The two head sizes, in whole vectors.

@@ -33,6 +33,7 @@ onnx_sources = files(
   'onnx/file/mapped_file.cpp',
   'onnx/file/reader.cpp',
   'onnx/file/tensor_data.cpp',
+  'onnx/file/writer.cpp',
   'onnx/formulas.cpp',
   'onnx/functions.cpp',
   'onnx/import.cpp',
@@ -64,6 +65,7 @@ onnx_sources = files(
   'onnx/ops/sampling.cpp',
   'onnx/ops/transformers.cpp',
   'onnx/ops/windows.cpp',
+  'onnx/partition.cpp',
   'onnx/to_graph.cpp',
   'onnx/translation.cpp',
 )

@@ -84,7 +84,15 @@ std::map<std::string, Tensor> State::run(const std::map<std::string, Tensor>& in
 }
 
 std::map<std::string, Array> State::run(const std::map<std::string, Array>& inputs) {
-  return model::run(*cache_->model, cache_.get(), inputs);
+  try {
+    return model::run(*cache_->model, cache_.get(), inputs);
+  } catch (const IndexError& error) {
+    throw IndexError(
+        fmt::format(
+            "{}: a token or a position is past its table, or the mask has padding, which a state cannot hold",
+            error.what()),
+        error.index(), error.bound());
+  }
 }
 
 Profile State::profile(const std::map<std::string, Tensor>& inputs, const ProfileOptions& options) const {

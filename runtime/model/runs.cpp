@@ -86,6 +86,12 @@ class Run {
 
   Tensors on_tensors(const Tensors& given) { return by_output_name(through_segments(plain_tensors(given))); }
 
+  void into(const Tensors& given, const PlaceOutput& place) {
+    place_ = &place;
+    waits_ = runtime_.native_queue() == nullptr;
+    through_segments(plain_tensors(given));
+  }
+
   Arrays on_arrays(const Arrays& given) {
     std::vector<Array> arrays = in_model_order(given);
     if (seed_) arrays.push_back(*seed_);
@@ -218,27 +224,34 @@ class Run {
       const std::optional<LoadedSegment::Choice> own = number == 0
                                                            ? std::optional<LoadedSegment::Choice>(choice)
                                                            : segment.choose(run_inputs(runtime_, operands));
-      return own ? std::optional(launch(segment, *own, std::move(operands))) : std::nullopt;
+      return own ? std::optional(launch(segment, *own, std::move(operands),
+                                        number + 1 == choice.loaded->segments.size()))
+                 : std::nullopt;
     };
     if (auto outputs = run_segments(runtime_, choice.loaded->form, inputs, run_segment))
       return std::move(*outputs);
     const Choice baked = model_.choose(run_inputs(runtime_, inputs), DataSizes::baked);
     profile_ = {};
-    return launch(baked.loaded->segments.front(), baked, inputs);
+    return launch(baked.loaded->segments.front(), baked, inputs, true);
   }
 
   /// Returns the outputs that no state takes.
   std::vector<Tensor> launch(const LoadedSegment& loaded, const LoadedSegment::Choice& choice,
-                             std::vector<Tensor> inputs) {
+                             std::vector<Tensor> inputs, bool is_last) {
     const std::vector<Tensor> fresh = state_outputs(choice);
     loaded.add_weights(inputs);
     if (profile_runs_) time(loaded.segment, choice.plan, inputs);
     std::vector<Tensor> outputs;
     for (const TensorType& type : std::span(*choice.outputs).first(choice.outputs->size() - fresh.size()))
-      outputs.push_back(runtime_.empty(type));
+      outputs.push_back(is_last && place_ != nullptr ? (*place_)(outputs.size(), type)
+                                                     : runtime_.empty(type));
     std::vector<Tensor> all = outputs;
     append(all, fresh);
     state_of(runtime_).backend->keep_order();
+    if (place_ != nullptr && !waits_) {
+      choice.plan.enqueue(inputs, all);
+      return outputs;
+    }
     const Event ready = choice.plan.run(inputs, all);
     if (waits_) ready.wait();
     for (Tensor& output : outputs) detail::Access::ready(output) = ready;
@@ -261,6 +274,7 @@ class Run {
   Runtime& runtime_;
   std::unique_lock<std::mutex> lock_;
   std::optional<Array> seed_;
+  const PlaceOutput* place_ = nullptr;
   /// Whether a bad index is thrown at once.
   bool waits_ = false;
   std::optional<int> profile_runs_;
@@ -275,6 +289,10 @@ Tensors run(ModelState& model, KvCache* cache, const Tensors& inputs) {
 
 Arrays run(ModelState& model, KvCache* cache, const Arrays& inputs) {
   return Run(model, cache).on_arrays(inputs);
+}
+
+void run_into(ModelState& model, const Tensors& inputs, const PlaceOutput& place) {
+  Run(model, nullptr).into(inputs, place);
 }
 
 Profile profile(ModelState& model, KvCache* cache, const Tensors& inputs, int runs) {

@@ -8,9 +8,13 @@ std::vector<DeviceInfo> list_devices() {
   return {};
 }
 
-std::unique_ptr<detail::Backend> open_backend(std::string_view /*choice*/,
-                                              const RuntimeOptions& /*options*/) {
+DeviceInfo find_device(std::string_view /*choice*/) {
   fail(ErrorCode::device_not_found, "this build of Kiln has no OpenCL; use the device \"cpu\"");
+}
+
+std::unique_ptr<detail::Backend> open_backend(std::string_view choice, const RuntimeOptions& /*options*/) {
+  find_device(choice);
+  return nullptr;
 }
 
 std::unique_ptr<detail::Backend> adopt_backend(cl_command_queue /*queue*/, const RuntimeOptions& options) {

@@ -44,6 +44,9 @@ class DeviceBackend final : public detail::Backend {
     return compiler_.stored_with_names(type);
   }
   void add_bundle(std::string_view image) override { compiler_.add_bundle(std::string(image)); }
+  std::string export_bundle(List<Descriptor> descriptors, const RuntimeOptions& options) override {
+    return compiler_.export_bundle(descriptors, detail::bundle_sealer(options));
+  }
   bool is_cached(const Descriptor& descriptor) override { return compiler_.is_cached(descriptor); }
 
   std::unique_ptr<detail::Recording> record(List<ReplayStep> steps, const Tensor& workspace,
@@ -92,6 +95,10 @@ class DeviceBackend final : public detail::Backend {
 };
 
 }  // namespace
+
+DeviceInfo find_device(std::string_view choice) {
+  return describe(choose_device(choice, true));
+}
 
 std::unique_ptr<detail::Backend> open_backend(std::string_view choice, const RuntimeOptions& options) {
   const cl::Device device = choose_device(choice, *options.may_compile);

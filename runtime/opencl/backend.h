@@ -15,6 +15,9 @@ inline bool can_serve(const DeviceInfo& device, bool may_compile) {
 bool matches(const DeviceInfo& device, std::string_view text);
 Target target_of(cl_command_queue queue);
 
+/// The one that open_backend would take.
+DeviceInfo find_device(std::string_view choice);
+
 /// Both take resolved options. `choice` is an index or part of a name; if it is empty, the best device is
 /// taken.
 std::unique_ptr<detail::Backend> open_backend(std::string_view choice, const RuntimeOptions& options);

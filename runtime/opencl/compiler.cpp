@@ -4,6 +4,7 @@
 #include <list>
 #include <utility>
 
+#include "cache/bundle.h"
 #include "cache/digest.h"
 #include "cache/lease.h"
 #include "generator/base/fail.h"
@@ -410,6 +411,24 @@ std::unique_ptr<detail::Batch> Compiler::start_batch() {
 
 bool Compiler::is_cached(const Descriptor& descriptor) {
   return disk_.holds(detail::keyed_entry(descriptor, fingerprint_).key);
+}
+
+std::string Compiler::export_bundle(List<Descriptor> descriptors, const cache::Sealer& sealer) {
+  std::map<std::string, std::vector<cache::PlanEntry>> by_blob;
+  std::map<std::string, std::optional<cache::Blob>> blobs;
+  std::set<std::string> keys;
+  for (const Descriptor& descriptor : descriptors)
+    keys.insert(detail::keyed_entry(descriptor, fingerprint_).key);
+  for (const std::string& key : keys) {
+    const std::optional<Loader::Hit> hit = loader_.load_plan(key, false);
+    if (!hit)
+      fail(ErrorCode::not_cached, "a bundle is made from the cache, which is off or cannot be written");
+    by_blob[hit->entry.blob_key].push_back(hit->entry);
+    if (hit->loaded.program) blobs[hit->entry.blob_key] = hit->loaded.program->blob;
+  }
+  cache::BundleWriter writer(sealer);
+  for (const auto& [key, plans] : by_blob) writer.add(plans, blobs[key] ? &*blobs[key] : nullptr);
+  return std::move(writer).finish();
 }
 
 std::vector<Descriptor> Compiler::stored_with_names(const std::string& type) {

@@ -21,6 +21,7 @@ class Compiler {
   std::vector<Descriptor> stored_with_names(const std::string& type);
   bool has_remote() const { return remote_ != nullptr; }
   void add_bundle(std::string image) { disk_.add_bundle(std::move(image)); }
+  std::string export_bundle(List<Descriptor> descriptors, const cache::Sealer& sealer);
 
  private:
   class SourceBatch;

@@ -190,6 +190,23 @@ Array constant(const Call& call) {
   return y;
 }
 
+Array iota(const Call& call) {
+  Array y({DType::i64, call.list("dims")});
+  const Dims& dims = y.dims();
+  const auto axis = (call.attributes.value("axis", 0) + std::ssize(dims)) % std::ssize(dims);
+  const std::size_t inner =
+      std::reduce(dims.begin() + axis + 1, dims.end(), std::size_t{1}, std::multiplies());
+  for (std::size_t i = 0; i < y.count(); ++i) y.set(i, Range{i / inner % dims[axis], i / inner % dims[axis]});
+  return y;
+}
+
+Array extents(const Call& call) {
+  const Dims sizes = call.list("sizes");
+  Array y({DType::i64, {std::ssize(sizes)}});
+  for (std::size_t i = 0; i < sizes.size(); ++i) y.set(i, Range{sizes[i], sizes[i]});
+  return y;
+}
+
 }  // namespace
 
 Array transposed(const Array& x, const Dims& perm) {
@@ -230,7 +247,9 @@ OpTable movement_ops() {
           {"depth_to_space", depth_to_space},
           {"space_to_depth", space_to_depth},
           {"concat", concat},
-          {"constant", constant}};
+          {"constant", constant},
+          {"iota", iota},
+          {"extents", extents}};
 }
 
 }  // namespace kiln::reference

@@ -3,6 +3,8 @@
 #include <map>
 #include <numeric>
 
+#include "runtime/reference/array.h"
+
 namespace kiln::reference {
 namespace {
 
@@ -77,8 +79,9 @@ std::vector<TensorType> value_types(const Descriptor& descriptor, const Network&
     nlohmann::json op = node.attributes;
     op.erase("in");
     op.erase("out");
-    if (node.type == "constant") {
-      types[node.out[0]] = {parse_dtype(op["dtype"].get<std::string>()), op["dims"]};
+    if (node.in.empty()) {
+      const Dims dims = node.type == "extents" ? Dims{std::ssize(op["sizes"])} : op["dims"].get<Dims>();
+      types[node.out[0]] = {parse_dtype(op.value("dtype", "i64")), dims};
       continue;
     }
     std::vector<TensorType> inputs;

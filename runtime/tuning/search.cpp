@@ -7,7 +7,6 @@
 #include "runtime/core/stopwatch.h"
 #include "runtime/tuning/batch_timer.h"
 #include "runtime/tuning/sizes.h"
-#include "runtime/tuning/trial.h"
 #include "runtime/tuning/verdict.h"
 
 namespace kiln::tuning {
@@ -23,7 +22,7 @@ class Search {
         candidates_(task_.descriptor, compiler.target(), task_.sizes),
         sized_(task_.descriptor.bind(task_.sizes)),
         trial_(compiler.runtime(), sized_),
-        sample_(compiler.cpu(), sized_, 0) {
+        sample_(compiler.cpu(), sized_, 0, task_.example) {
     for (const std::size_t part : task_.settled_parts) candidates_.settle(part);
   }
 
@@ -105,8 +104,8 @@ class Search {
     const std::int64_t bytes = tensor_bytes(sized_) + 1;
     trial_.load(sample_, false);
     std::optional<std::string> fault = fault_of(name, plan, sample_, trial_);
-    for (std::int64_t seed = std::min<std::int64_t>(most_sample_bytes / bytes, 6); !fault && seed > 0;
-         --seed) {
+    for (std::int64_t seed = std::min<std::int64_t>(most_sample_bytes / bytes, task_.example ? 0 : 6);
+         !fault && seed > 0; --seed) {
       Sample other(compiler_.cpu(), sized_, seed);
       trial_.load(other, seed % 3 != 0);
       fault = fault_of(name, plan, other, trial_);
@@ -114,7 +113,7 @@ class Search {
     for (const Sizes& sizes : awkward_sizes(task_.descriptor, task_.sizes)) {
       if (fault) break;
       const Descriptor bound = task_.descriptor.bind(sizes);
-      Sample other(compiler_.cpu(), bound, 1);
+      Sample other(compiler_.cpu(), bound, 1, task_.example);
       Trial trial(compiler_.runtime(), bound);
       trial.load(other, true);
       fault = fault_of(name, plan, other, trial);
@@ -132,7 +131,7 @@ class Search {
     const std::optional<Sizes> sizes = distant_sizes(task_.descriptor, task_.sizes);
     if (!sizes) return true;
     const Descriptor bound = task_.descriptor.bind(*sizes);
-    Sample sample(compiler_.cpu(), bound, 0);
+    Sample sample(compiler_.cpu(), bound, 0, task_.example);
     Trial trial(compiler_.runtime(), bound);
     trial.load(sample, true);
     std::optional<std::string> fault = fault_of(name, plan, sample, trial);

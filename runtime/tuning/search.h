@@ -9,6 +9,7 @@
 
 #include "runtime/caching/tuning_record.h"
 #include "runtime/tuning/supervisor.h"
+#include "runtime/tuning/trial.h"
 #include "runtime/tuning/trial_compiler.h"
 
 namespace kiln::tuning {
@@ -37,6 +38,7 @@ struct SearchTask {
   std::function<void(const SearchState&)> on_state;
   /// A few candidates are tried even if none are left.
   std::function<double()> seconds_left;
+  std::optional<Example> example = {};
 };
 
 struct SearchResult {

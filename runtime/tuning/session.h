@@ -14,6 +14,7 @@ namespace kiln::tuning {
 struct TuningTask {
   Descriptor descriptor;
   Sizes sizes;  ///< A value for each of its named extents.
+  std::optional<Example> example = {};
 };
 
 /// `work` changes nothing here, and only reports its progress. The caller passes each report to `take_report`

@@ -38,10 +38,11 @@ Tensor bytes_in(const Buffer& buffer, std::size_t begin, std::size_t end) {
 
 }  // namespace
 
-Sample::Sample(Runtime& cpu, Descriptor descriptor, std::uint64_t seed)
+Sample::Sample(Runtime& cpu, Descriptor descriptor, std::uint64_t seed, std::optional<Example> example)
     : descriptor_(std::move(descriptor)),
+      example_(std::move(example)),
       is_finite_(seed % 2 == 0),
-      inputs_(reference::random_inputs(descriptor_, seed)) {
+      inputs_(example_ ? example_->inputs(cpu, descriptor_) : reference::random_inputs(descriptor_, seed)) {
   const auto tensor_for = [&](const TensorType& type, reference::Bytes& array) {
     return type.strides.empty() && !array.empty() ? Tensor(cpu.wrap(array.data(), array.size()), type)
                                                   : cpu.empty(type);
@@ -64,6 +65,12 @@ std::optional<std::string> Sample::fault_in(const Outcome& outcome) {
   if (outcome.wrote_outside) return "bytes outside an output changed";
   for (std::size_t i = 0; i < outcome.outputs.size(); ++i) {
     if (have_same_bytes(outcome.outputs[i], right_.outputs[i])) continue;
+    if (example_) {
+      const auto fault =
+          example_->fault_in(descriptor_.outputs()[i].dtype, outcome.outputs[i], right_.outputs[i]);
+      if (fault) return fmt::format("output {} is wrong: {}", i, *fault);
+      continue;
+    }
     if (bounds_.empty()) bounds_ = reference::evaluate(descriptor_, inputs_);
     if (const auto fault = reference::first_difference(outcome.outputs[i], bounds_[i]))
       return fmt::format("output {} is wrong: {}", i, *fault);

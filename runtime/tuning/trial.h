@@ -1,6 +1,7 @@
 // Running a kernel once, to see whether it is right.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,11 +20,21 @@ struct Outcome {
   double microseconds = 0;
 };
 
-/// Random inputs, and what the CPU back end makes of them.
+/// Inputs and a judge for a graph that is too deep for random ones, such as a whole model.
+struct Example {
+  /// For the graph at some sizes.
+  std::function<std::vector<reference::Bytes>(Runtime& cpu, const Descriptor& sized)> inputs;
+  /// Says what is wrong with an output, if anything.
+  std::function<std::optional<std::string>(DType, const reference::Bytes& actual,
+                                           const reference::Bytes& right)>
+      fault_in;
+};
+
+/// Random inputs, or an example's, and what the CPU back end makes of them.
 class Sample {
  public:
   /// `seed` is as for random_inputs.
-  Sample(Runtime& cpu, Descriptor descriptor, std::uint64_t seed);
+  Sample(Runtime& cpu, Descriptor descriptor, std::uint64_t seed, std::optional<Example> example = {});
 
   const std::vector<reference::Bytes>& inputs() const { return inputs_; }
   /// Says what is wrong, if anything. Where the bytes differ from the CPU's, as after another order of
@@ -32,6 +43,7 @@ class Sample {
 
  private:
   Descriptor descriptor_;
+  std::optional<Example> example_;
   bool is_finite_;
   std::vector<reference::Bytes> inputs_;
   Outcome right_;

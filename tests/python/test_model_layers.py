@@ -90,6 +90,12 @@ def test_grouped_attention_ignores_the_unused_part_of_a_cache(cpu):
     check_node(cpu, ".GroupQueryAttention", operands, 3, num_heads=4, kv_num_heads=2)
 
 
+def test_grouped_attention_takes_one_bias_for_the_batch(cpu):
+    lengths = [np.int32([2, 2]), Constant(np.int32(3))]
+    operands = [normal(2, 3, 8 * 16), *[None] * 4, *lengths, *[None] * 3, normal(1, 4, 3, 3)]
+    check_node(cpu, ".GroupQueryAttention", operands, 3, num_heads=4, kv_num_heads=2)
+
+
 FLAGS = np.int32([[1, 1, 1, 1, 0], [1, 1, 0, 0, 0]])
 X, GAIN, IDS = normal(2, 5, 16), Constant(normal(16)), np.int32([[3, 1, 4, 1, 5], [2, 6, 0, 3, 5]])
 RECURRENT = {
@@ -244,6 +250,7 @@ def test_a_length_past_its_sequence_is_reported(cpu):
 def test_spelled_attention_is_one_op_unless_its_weights_are_wanted(runtime, outputs, options, fuses):
     inputs = {"q": normal(1, 4, 5, 8), "k": normal(1, 2, 9, 8), "v": normal(1, 2, 9, 8), "mask": normal(5, 9)}
     inputs["mask"][1] = inputs["mask"][:, 2] = -np.inf
+    inputs["q"][0, 1, 3, 2], inputs["mask"][4, 0] = np.nan, np.inf
     constants = {"two": np.int64([2]), "shares": np.int64([1, 2, 2, 9, 8]), "heads": np.int64([1, 4, 9, 8])}
     constants |= {"half": np.array(0.5, "f4"), "three": np.array(3, "f4"), "zero": np.array(0, "f4")}
     nodes = onnx.parser.parse_graph(f"g () => () {{ {SPELLED} }}").node

@@ -99,7 +99,7 @@ def test_a_refused_run_loses_nothing(source, runtime):
         state.run({"input_ids": IDS[:1, :1], "attention_mask": [[1]]})
     with pytest.raises(IndexError, match="50"):
         state.run(feed(state, np.int64([[50]])))
-    with pytest.raises(IndexError):
+    with pytest.raises(IndexError, match="mask has padding"):
         state.run({"input_ids": IDS[:1, :1], "attention_mask": [[0, 1, 1, 1, 1]]})
     assert state.length == 4
     for _ in range(2):
@@ -138,6 +138,16 @@ def test_any_input_that_an_output_extends_is_kept(runtime, folder):
     save_model("(float[n] x) => (float[] y) { y = Relu (x) }")
     with pytest.raises(kiln.InvalidArgumentError, match="no state to keep"):
         kiln.Model("model.onnx", runtime=runtime, stateful=True)
+
+
+def test_pasts_must_grow_alike_and_may_be_all_the_outputs(cpu, folder):
+    text = "(float[n] a, float[n] b, float[m] x) => (float[] c, float[] d) { c = Concat <axis = 0> (a, x)"
+    save_model(text + " d = Concat <axis = 0> (b, x) }")
+    state = kiln.State(kiln.Model("model.onnx", runtime=cpu, stateful=True), 8)
+    assert (state.run({"x": normal(3)}), state.length) == ({}, 3)
+    save_model(text + " d = Concat <axis = 0> (b, one) }", one=np.float32([1]))
+    with pytest.raises(kiln.InvalidArgumentError, match="grow by m and by 1"):
+        kiln.Model("model.onnx", runtime=cpu, stateful=True)
 
 
 def test_a_prewarmed_cache_serves_a_generation(source, folder, kiln_program, python):

@@ -5,10 +5,10 @@
 #include "generator/descriptor/state.h"
 #include "generator/json/spelling.h"
 #include "runtime/model/onnx/file/reader.h"
+#include "runtime/model/onnx/partition.h"
 #include "tools/onnx/foreign_shapes.h"
 #include "tools/onnx/graph_limits.h"
 #include "tools/onnx/onnx.h"
-#include "tools/onnx/partition.h"
 #include "tools/onnx/subgraph.h"
 
 namespace kiln::importer {
@@ -42,8 +42,20 @@ std::vector<bool> escaping_values(const Network& network, const std::vector<std:
   return escapes;
 }
 
+std::vector<PartitionNode> links_of(const Network& network) {
+  std::vector<PartitionNode> links(network.nodes.size(), {.is_needed = false});
+  for (const int node : network.live_nodes()) {
+    links[node] = {.is_left_out = network.nodes[node].fate == Fate::left_out};
+    for (const ValueId id : network.nodes[node].inputs) {
+      if (const int producer = network.producer_of(id); producer >= 0)
+        links[node].producers.push_back(producer);
+    }
+  }
+  return links;
+}
+
 Extraction extract_network(const std::shared_ptr<Network>& network) {
-  const std::vector<std::vector<int>> groups = cut_to_limits(*network, partition(*network));
+  const std::vector<std::vector<int>> groups = cut_to_limits(*network, partition(links_of(*network)));
   const std::vector<bool> escapes = escaping_values(*network, groups);
   Extraction extraction;
   std::unordered_map<std::string, std::size_t> places;

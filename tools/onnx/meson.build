@@ -33,7 +33,7 @@ endif
 
 extraction_dep = declare_dependency(
   link_with: static_library('kiln-extraction',
-    files('extract.cpp', 'foreign_shapes.cpp', 'graph_limits.cpp', 'partition.cpp', 'schema_shapes.cpp', 'subgraph.cpp', 'summary.cpp'),
+    files('extract.cpp', 'foreign_shapes.cpp', 'graph_limits.cpp', 'schema_shapes.cpp', 'subgraph.cpp', 'summary.cpp'),
     cpp_args: [f'-DKILN_MODULES_FROM_PROGRAMS="@modules_from_programs@"', '-DKILN_HAS_SCHEMAS=' + has_schemas.to_string()],
     dependencies: [tools_common_dep, model_dep, dependency('dl')],
     override_options: importer_options))

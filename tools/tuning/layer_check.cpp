@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "generator/base/fail.h"
 #include "generator/descriptor/state.h"
 #include "runtime/model/run_segments.h"
 #include "runtime/model/weight_store.h"
+#include "runtime/tuning/sizes.h"
 #include "tools/common/model_file.h"
 #include "tools/common/model_outputs.h"
 #include "tools/common/sample_inputs.h"
@@ -84,7 +86,11 @@ std::string check_layers(const std::string& path, const ModelOptions& options, c
   for (const ModelTensor& input : declared) inputs.push_back(samples.at(input.name));
 
   const auto first_fault = [&](const Form& tried) -> std::string {
-    const std::vector<std::string> expected = run_form(cpu, tried, inputs);
+    const std::vector<std::string> expected = with_context(
+        fmt::format(
+            "it does not run on the CPU back end either{}",
+            sizes.empty() ? "" : fmt::format(" at {}; --dim gives other sizes", tuning::sizes_text(sizes))),
+        [&] { return run_form(cpu, tried, inputs); });
     std::vector<std::string> actual;
     attempt([&] { actual = run_form(device, tried, inputs); });
     for (std::size_t i = 0; i < expected.size(); ++i) {

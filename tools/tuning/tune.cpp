@@ -10,6 +10,7 @@
 #include "tools/common/program.h"
 #include "tools/deploy/cache_access.h"
 #include "tools/tuning/commands.h"
+#include "tools/tuning/model_example.h"
 #include "tools/tuning/sized_ops.h"
 #include "tools/tuning/supervised_work.h"
 
@@ -61,7 +62,7 @@ class TuneCommand final : SupervisedWork {
     std::vector<tuning::TuningTask> tasks;
     for (std::size_t i = 0; i < ops_.size(); ++i) {
       if (!ops_[i].descriptor) continue;
-      tasks.push_back({ops_[i].descriptor.value(), ops_[i].sizes});
+      tasks.push_back({ops_[i].descriptor.value(), ops_[i].sizes, model_example(ops_[i], arguments_.model)});
       op_of_task_.push_back(i);
     }
     return tasks;

@@ -155,6 +155,7 @@ struct AttentionOptions {
   std::optional<double> score_scale = {};
   bool causal = false;
   double soft_cap = 0;
+  bool nan_to_zero = false;
 };
 
 struct NormOptions {

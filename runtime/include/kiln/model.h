@@ -92,7 +92,7 @@ class KILN_API Model {
   /// In the model's order. The inputs leave out those that have an initializer.
   const std::vector<ModelTensor>& inputs() const noexcept;
   const std::vector<ModelTensor>& outputs() const noexcept;
-  /// The graphs that it runs, as for `tune` and Runtime::prewarm. None if they depend on the inputs.
+  /// The graphs that it runs, as for Runtime::prewarm. None if they depend on the inputs.
   const std::vector<Descriptor>& descriptors() const noexcept;
 
   /// Takes every input by its name, allocates the outputs and returns without waiting.

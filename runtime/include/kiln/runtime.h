@@ -44,6 +44,8 @@ struct DeviceInfo {
 
 /// The OpenCL devices, and last the CPU back end.
 KILN_API std::vector<DeviceInfo> devices();
+/// The one that a choice as in RuntimeOptions::device stands for. It opens none.
+KILN_API DeviceInfo find_device(const std::string& choice = {});
 
 /// `$KILN_CACHE`, else `kiln/kernels.db` under `$XDG_CACHE_HOME` or `~/.cache`. Empty if none is set.
 KILN_API std::filesystem::path default_cache_path();

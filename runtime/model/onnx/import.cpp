@@ -147,7 +147,7 @@ class Importer {
       settle(added, first_value);
     } catch (const Error& error) {
       // Kiln's limits, such as that on rank, are not ONNX's, so a node past them may be valid.
-      if (error.code() != ErrorCode::unsupported && !is_at_limit(error)) throw;
+      if (error.code() != ErrorCode::unsupported && !is_at_limit(error) && !options_.leaves_out_faults) throw;
       network_.values.resize(first_value);
       network_.steps.erase(network_.steps.begin() + added.first_step, network_.steps.end());
       network_.assumptions.resize(first_assumption);

@@ -27,6 +27,8 @@ struct ImportOptions {
   bool narrows_f64 = false;
   bool names_data_sizes = false;
   bool keeps_state = false;
+  /// Whether a node that is wrong is left out too, for another runtime to judge.
+  bool leaves_out_faults = false;
 };
 
 /// Translates, folds or leaves out each node. Refuses a model that is wrong, or wrong for these inputs.

@@ -21,8 +21,7 @@ void add_captures(const ModelGraph& graph, std::vector<std::string>& captures) {
   for (const Declaration& input : graph.inputs) seen.insert(input.name);
   for (const StoredTensor& tensor : graph.initializers) seen.insert(tensor.name);
   for (const Node& node : graph.nodes) {
-    std::ranges::for_each(node.inputs, read);
-    std::ranges::for_each(node.captures, read);
+    std::ranges::for_each(node.operands(), read);
     seen.insert(node.outputs.begin(), node.outputs.end());
   }
   for (const Declaration& output : graph.outputs) read(output.name);
@@ -34,18 +33,15 @@ std::vector<int> running_order(const std::vector<Node>& nodes) {
   for (int node = 0; node < count_of(nodes); ++node) {
     for (const std::string& name : nodes[node].outputs) writers.emplace(name, node);
   }
-  writers.erase("");
   std::vector<std::vector<int>> readers(nodes.size());
   std::vector<int> unmet(nodes.size());
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
   for (int node = 0; node < count_of(nodes); ++node) {
-    for (const auto* names : {&nodes[node].inputs, &nodes[node].captures}) {
-      for (const std::string& name : *names) {
-        const auto writer = writers.find(name);
-        if (writer == writers.end()) continue;
-        readers[writer->second].push_back(node);
-        ++unmet[node];
-      }
+    for (const std::string& name : nodes[node].operands()) {
+      const auto writer = writers.find(name);
+      if (writer == writers.end()) continue;
+      readers[writer->second].push_back(node);
+      ++unmet[node];
     }
     if (unmet[node] == 0) ready.push(node);
   }
@@ -67,6 +63,21 @@ std::vector<int> running_order(const std::vector<Node>& nodes) {
 std::string Node::label() const {
   if (!name.empty()) return fmt::format("{} node {}", op, json_string(name));
   return fmt::format("the {} node that writes {}", op, json_string(outputs.empty() ? "" : outputs[0]));
+}
+
+std::vector<std::string> Node::operands() const {
+  std::vector<std::string> names = inputs;
+  names.insert(names.end(), captures.begin(), captures.end());
+  std::erase(names, "");
+  return names;
+}
+
+std::string_view plain_domain(std::string_view domain) {
+  return domain == "ai.onnx" ? "" : domain;
+}
+
+std::string qualified_op(std::string_view domain, std::string_view op) {
+  return plain_domain(domain).empty() ? std::string(op) : fmt::format("{}.{}", domain, op);
 }
 
 void link_nodes(ModelGraph& graph) {

@@ -73,6 +73,8 @@ using Attributes = std::map<std::string, Attribute, std::less<>>;
 struct Node {
   /// Its op and its name, for messages.
   std::string label() const;
+  /// All that it reads, captures too.
+  std::vector<std::string> operands() const;
 
   std::string name;
   std::string op;  ///< With its domain in front, unless that is ONNX's own.
@@ -107,6 +109,10 @@ struct OnnxModel {
   /// Keeps the file open.
   std::shared_ptr<const void> owner;
 };
+
+/// An op's name as a Node has it.
+std::string qualified_op(std::string_view domain, std::string_view op);
+std::string_view plain_domain(std::string_view domain);
 
 /// Sets the nodes' captures, and sorts the nodes, as some exporters do not. Refuses a cycle.
 void link_nodes(ModelGraph& graph);

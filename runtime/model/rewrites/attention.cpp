@@ -34,9 +34,13 @@ class SpelledAttention {
     if (const ValueId k = unrepeated(operands[1]), v = unrepeated(operands[2]);
         graph_.dims(k)[1] == graph_.dims(v)[1])
       operands = {q, k, v};
-    if (mask_) operands.push_back(weights == product.inputs[0] ? nan_where_all_hidden(*mask_) : *mask_);
-    graph_.replace(product.outputs[0],
-                   graph_.apply(OpSpec("attention").with("score_scale", AttributeValue(scale_)), operands));
+    const bool is_guarded = weights != product.inputs[0];
+    if (mask_) operands.push_back(is_guarded ? *mask_ : nan_where_all_hidden(*mask_));
+    graph_.replace(
+        product.outputs[0],
+        graph_.apply(
+            OpSpec("attention").with("score_scale", AttributeValue(scale_)).with("nan_to_zero", is_guarded),
+            operands));
   }
 
  private:
@@ -67,7 +71,7 @@ class SpelledAttention {
     return axis == nullptr || *axis == -1 || *axis == 3;
   }
 
-  /// Exporters turn the NaN of a row that is masked whole into 0, as the op does by itself.
+  /// Exporters turn the NaN of a row that is masked whole into 0, and with it any other.
   ValueId without_nan_guard(ValueId id) {
     const Node* choice = taken(id, "where");
     const Node* negation = choice != nullptr ? taken(choice->inputs[0], "not") : nullptr;

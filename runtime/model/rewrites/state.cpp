@@ -58,6 +58,11 @@ void keep_state(Graph& graph) {
   }
   if (fresh.empty())
     refuse("it has no state to keep: no output is an input with more appended, as a KV cache is");
+  for (const ValueId id : fresh) {
+    if (graph.dims(id)[0] == graph.dims(fresh[0])[0]) continue;
+    refuse("its pasts grow by {} and by {}, and a state has one length", graph.dims(fresh[0])[0],
+           graph.dims(id)[0]);
+  }
   graph.outputs = std::move(kept);
   graph.outputs.insert(graph.outputs.end(), fresh.begin(), fresh.end());
   graph.tidy();

@@ -117,3 +117,12 @@ def test_prewarming_with_all_dims_stores_the_plan_of_a_hot_size(app):
     Path("hot.json").write_text(Path("named.jsonl").read_text().replace('"seq"', "8").replace('"n0"', "8"))
     app.kiln("prewarm", "model.onnx", "--dim", "seq=8")
     assert app.kiln("prewarm", "hot.json")["compiled"] == 0
+
+
+def test_a_deep_model_is_tuned_on_its_own_weights(app):
+    layers = " ".join(f"p{i} = MatMul (h{i}, w) h{i + 1} = Sin (p{i})" for i in range(12))
+    mean = "n = Shape <end = 1> (h0) c = Cast <to = 1> (n) y = Div (h12, c)"
+    text = f"(float[batch, 24] h0) => (float[batch, 24] y) {{ {layers} {mean} }}"
+    onnx.save(model_of(text, w=Weights()(24, 24)), "model.onnx")
+    (result,) = app.kiln("tune", "model.onnx", "--dim", "batch=3", "--budget", 0.001)["results"]
+    assert result["status"] in ("tuned", "default")

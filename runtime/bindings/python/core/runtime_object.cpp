@@ -114,6 +114,9 @@ void bind_runtime(nb::module_& module) {
     for (const DeviceInfo& device : without_gil(devices)) found.append(device_fields(device));
     return found;
   });
+  module.def("find_device", [](const std::string& choice) {
+    return device_fields(without_gil([&] { return find_device(choice); }));
+  });
   nb::class_<RuntimeObject>(module, "Runtime")
       .def(nb::init<const nb::dict&, std::uintptr_t>())
       .def_prop_ro("_is_cpu", &RuntimeObject::is_cpu)

@@ -32,7 +32,7 @@ from ._op_functions import *  # noqa: F403
 from ._plan import Plan, PlanFuture, Replay
 from ._profile import LaunchProfile, Profile
 from ._records import Counters, DeviceInfo, LogEntry, Remote, TuneResult
-from ._runtime import Runtime, devices
+from ._runtime import Runtime, devices, find_device
 from ._tensor import Tensor
 from ._types import Quantization, TensorType
 
@@ -70,6 +70,7 @@ __all__ = [
     "Value",
     "default_runtime",
     "devices",
+    "find_device",
     "load_manifest",
     "run",
     "set_default_runtime",

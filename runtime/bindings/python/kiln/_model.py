@@ -67,6 +67,8 @@ class _Runner:
         arrays = self._runner.run_on_arrays(
             {_encoded(name): (host.dense(), host.dtype == "bfloat16") for name, host in hosts.items()}
         )
+        if not arrays:
+            return []
         foreign = (value for value in inputs.values() if hasattr(value, "__dlpack__"))
         like = next((value for value in foreign if not isinstance(value, type(arrays[0]))), None)
         results = [
@@ -143,7 +145,7 @@ class Model(_Runner):
 
     @property
     def descriptors(self) -> list[Descriptor]:
-        """The graphs that it runs, as for `Runtime.tune`. There are none if they depend on the inputs."""
+        """The graphs that it runs, as for `Runtime.prewarm`. There are none if they depend on the inputs."""
         return [descriptor_on(handle) for handle in self._handle.descriptors()]
 
     def __repr__(self) -> str:

@@ -28,6 +28,11 @@ def devices() -> list[DeviceInfo]:
     return [DeviceInfo(*fields) for fields in _core.devices()]
 
 
+def find_device(choice: str | None = None) -> DeviceInfo:
+    """The device that a Runtime would take for this choice. It opens none."""
+    return DeviceInfo(*_core.find_device(choice or ""))
+
+
 class Runtime(_core.Runtime):
     """A device with its queue and caches. Threads may share it; a forked child may not use it.
 

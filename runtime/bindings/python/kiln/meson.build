@@ -9,6 +9,13 @@ python.extension_module('_core', core_module_sources,
   install: true,
   install_tag: 'python-runtime')
 
+if has_provider
+  shared_library('kiln_onnxruntime',
+    install_dir: python.get_install_dir(subdir: 'kiln'),
+    install_tag: 'python-runtime',
+    kwargs: provider_library)
+endif
+
 package_files = [
   '__init__.py',
   '_apply.py',
@@ -31,6 +38,7 @@ package_files = [
   '_sharing.py',
   '_tensor.py',
   '_types.py',
+  'onnxruntime.py',
   'py.typed',
 ]
 python.install_sources(package_files, subdir: 'kiln')

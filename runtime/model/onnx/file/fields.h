@@ -9,7 +9,7 @@
 namespace kiln::importer::proto {
 
 // clang-format off
-namespace model { enum : unsigned { graph = 7, opset_import = 8, functions = 25 }; }
+namespace model { enum : unsigned { ir_version = 1, graph = 7, opset_import = 8, functions = 25 }; }
 namespace opset { enum : unsigned { domain = 1, version = 2 }; }
 namespace graph {
 enum : unsigned { node = 1, initializer = 5, input = 11, output = 12, value_info = 13, sparse_initializer = 15 };

@@ -13,14 +13,6 @@ namespace {
 using proto::Message;
 using Opsets = std::map<std::string_view, std::int64_t>;
 
-std::string_view plain_domain(std::string_view domain) {
-  return domain == "ai.onnx" ? "" : domain;
-}
-
-std::string qualified_op(std::string_view domain, std::string_view op) {
-  return plain_domain(domain).empty() ? std::string(op) : fmt::format("{}.{}", domain, op);
-}
-
 /// `opsets` has those that the imports may leave out.
 Opsets read_opsets(const std::vector<std::string_view>& imports, Opsets opsets = {}) {
   for (const std::string_view bytes : imports) {

@@ -189,9 +189,10 @@ Values translate_grouped_attention(Translation& t) {
     call.show_only(count_to(t, fresh, 1) + past < positions + static_cast<double>(window));
   if (t.has_input(10)) {
     const Expression bias = input_of(t, 10, 4);
-    call.add_bias(
-        bias.through(OpSpec("gather_elements").with("axis", 3).with("out_of_range", "zero"),
-                     positions.broadcast({bias.dims()[0], bias.dims()[1], bias.dims()[2], call.keys()})));
+    const Extents dims = bias.dims();
+    call.add_bias(bias.broadcast({batch, dims[1], dims[2], dims[3]})
+                      .through(OpSpec("gather_elements").with("axis", 3).with("out_of_range", "zero"),
+                               positions.broadcast({batch, dims[1], dims[2], call.keys()})));
   }
   if (t.keeps_state()) {
     t.assume_equal(total[0], call.keys());
@@ -270,6 +271,7 @@ Values translate_rotary(Translation& t, std::size_t first_table, std::size_t pos
   const Expression given = input_of(t, 0);
   const Expression cosines = input_of(t, first_table);
   if (cosines.dims().empty() || given.dims().empty()) refuse("its input and its tables must have axes");
+  if (t.real("scale", 1) != 1) leave_out("a scale other than 1 is not supported");
   std::int64_t heads = t.integer("num_heads", 0);
   if (heads < 1 && given.dims().size() == 3)
     heads = std::max<std::int64_t>(

@@ -1,4 +1,4 @@
-#include "tools/onnx/partition.h"
+#include "runtime/model/onnx/partition.h"
 
 #include <algorithm>
 #include <numeric>
@@ -14,11 +14,8 @@ namespace {
 /// The graph of groups, grown a node at a time. A group goes by one of its nodes.
 class Groups {
  public:
-  explicit Groups(const Network& network)
-      : network_(network),
-        leaders_(network.nodes.size()),
-        readers_(network.nodes.size()),
-        visits_(network.nodes.size()) {
+  explicit Groups(const std::vector<PartitionNode>& nodes)
+      : nodes_(nodes), leaders_(nodes.size()), readers_(nodes.size()), visits_(nodes.size()) {
     std::iota(leaders_.begin(), leaders_.end(), 0);
   }
 
@@ -29,9 +26,7 @@ class Groups {
 
   void add(int node) {
     std::set<int> sources;
-    for (const ValueId id : network_.nodes[node].inputs) {
-      if (const int producer = network_.producer_of(id); producer >= 0) sources.insert(group_of(producer));
-    }
+    for (const int producer : nodes_[node].producers) sources.insert(group_of(producer));
     for (const int source : sources) readers_[source].push_back(node);
     if (is_left_out(node)) return;
     for (const int source : sources) {
@@ -51,7 +46,7 @@ class Groups {
   }
 
  private:
-  bool is_left_out(int node) const { return network_.nodes[node].fate == Fate::left_out; }
+  bool is_left_out(int node) const { return nodes_[node].is_left_out; }
 
   /// Whether a path leads from one group to the other through a third, which merging would make a cycle.
   bool has_detour(int from, int to) {
@@ -77,7 +72,7 @@ class Groups {
     leaders_[joined] = kept;
   }
 
-  const Network& network_;
+  const std::vector<PartitionNode>& nodes_;
   std::vector<int> leaders_;
   std::vector<std::vector<int>> readers_;
   std::vector<int> visits_;
@@ -86,13 +81,16 @@ class Groups {
 
 }  // namespace
 
-std::vector<std::vector<int>> partition(const Network& network) {
-  const std::vector<int> live = network.live_nodes();
-  Groups groups(network);
+std::vector<std::vector<int>> partition(const std::vector<PartitionNode>& nodes) {
+  std::vector<int> live;
+  for (int node = 0; node < count_of(nodes); ++node) {
+    if (nodes[node].is_needed) live.push_back(node);
+  }
+  Groups groups(nodes);
   for (const int node : live) groups.add(node);
 
-  std::vector<std::vector<int>> members(network.nodes.size());
-  std::vector<int> unmet(network.nodes.size());
+  std::vector<std::vector<int>> members(nodes.size());
+  std::vector<int> unmet(nodes.size());
   for (const int node : live) {
     members[groups.group_of(node)].push_back(node);
     if (groups.group_of(node) != node) continue;

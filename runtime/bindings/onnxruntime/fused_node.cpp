@@ -1,0 +1,67 @@
+#include "runtime/bindings/onnxruntime/fused_node.h"
+
+#include "runtime/bindings/onnxruntime/graph_reader.h"
+#include "runtime/core/runtime_state.h"
+#include "runtime/model/host.h"
+#include "runtime/model/runs.h"
+
+namespace kiln::provider {
+namespace {
+
+/// The count of `outer` stands for one that is not among them.
+std::vector<std::size_t> positions_among(const std::vector<Ort::ConstValueInfo>& outer,
+                                         const std::vector<ModelTensor>& own, const BoundGraph& bound) {
+  const std::vector<std::string> names = names_of(outer);
+  std::vector<std::size_t> positions;
+  positions.reserve(own.size());
+  for (const ModelTensor& tensor : own) {
+    const auto renamed = bound.outer_names.find(tensor.name);
+    positions.push_back(
+        std::ranges::find(names, renamed != bound.outer_names.end() ? renamed->second : tensor.name) -
+        names.begin());
+  }
+  return positions;
+}
+
+}  // namespace
+
+FusedNode::FusedNode(Device& device, const Runtime& runtime, const BoundGraph& bound,
+                     const ModelOptions& options, const Ort::ConstNode& node)
+    : OrtNodeComputeInfo{},
+      device_(device),
+      model_(detail::make_shared_until_fork<detail::ModelState>(runtime, bound.graph, options, "")),
+      input_positions_(positions_among(node.GetInputs(), model_->inputs, bound)),
+      output_positions_(positions_among(node.GetOutputs(), model_->outputs, bound)) {
+  ort_version_supported = api_version;
+  CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext* /*context*/, void** state) -> OrtStatus* {
+    *state = self;
+    return nullptr;
+  };
+  ReleaseState = [](OrtNodeComputeInfo* /*self*/, void* /*state*/) {};
+  Compute = [](OrtNodeComputeInfo* self, void* /*state*/, OrtKernelContext* context) {
+    return guarded([&] { static_cast<FusedNode*>(self)->compute(Ort::KernelContext(context)); });
+  };
+}
+
+Tensor FusedNode::tensor_of(const Ort::ConstValue& value, const TensorType& type) {
+  if (type.element_count() == 0) return model_->runtime.empty(type);
+  if (device_.has_memory()) return device_.memory().tensor_at(value.GetTensorRawData(), type);
+  return host_tensor(*state_of(model_->runtime).backend, type, bytes_in(value));
+}
+
+void FusedNode::compute(const Ort::KernelContext& context) {
+  model::Tensors inputs;
+  for (std::size_t i = 0; i < input_positions_.size(); ++i) {
+    const Ort::ConstValue value = context.GetInput(input_positions_[i]);
+    const Ort::TensorTypeAndShapeInfo type = value.GetTensorTypeAndShapeInfo();
+    inputs.emplace(model_->inputs[i].name,
+                   tensor_of(value, {importer::dtype_of(type.GetElementType()), type.GetShape()}));
+  }
+  const std::size_t output_count = context.GetOutputCount();
+  model::run_into(*model_, inputs, [&](std::size_t position, const TensorType& type) {
+    if (output_positions_[position] == output_count) return model_->runtime.empty(type);
+    return tensor_of(Ort::ConstValue(context.GetOutput(output_positions_[position], type.dims)), type);
+  });
+}
+
+}  // namespace kiln::provider

@@ -1,0 +1,130 @@
+#include "runtime/bindings/onnxruntime/provider.h"
+
+#include "generator/schedule/launch.h"
+#include "runtime/bindings/onnxruntime/capability.h"
+#include "runtime/bindings/onnxruntime/fused_node.h"
+#include "runtime/bindings/onnxruntime/graph_reader.h"
+#include "runtime/core/runtime_state.h"
+
+namespace kiln::provider {
+namespace {
+
+void claim(OrtEpGraphSupportInfo* claims, const std::vector<Ort::ConstNode>& nodes,
+           const std::vector<int>& positions) {
+  std::vector<const OrtNode*> chosen;
+  chosen.reserve(positions.size());
+  for (const int position : positions) chosen.push_back(nodes[position]);
+  const OrtNodeFusionOptions options{.ort_version_supported = api_version,
+                                     .drop_constant_initializers = true};
+  Ort::ThrowOnError(
+      Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(claims, chosen.data(), chosen.size(), &options));
+}
+
+/// A line for each reason and op.
+std::vector<std::string> describe_left(
+    const std::map<std::pair<std::string, std::string>, std::vector<std::string>>& left) {
+  std::vector<std::string> lines;
+  lines.reserve(left.size());
+  for (const auto& [kind, labels] : left) {
+    const std::string more = labels.size() > 1 ? fmt::format(" and {} more", labels.size() - 1) : "";
+    lines.push_back(fmt::format("\n  {}{}: {}", labels[0], more, kind.first));
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string compatibility_of(const DeviceInfo& device) {
+  if (device.id == "cpu") return "cpu";
+  return fmt::format("{}; {}; {}; {}; {}; {} bits; kernel ABI {}", device.name, device.chip, device.platform,
+                     device.version, device.driver, device.process_bits, kernel_abi_version);
+}
+
+Provider::Provider(Device& device, Settings settings, const OrtLogger* logger)
+    : OrtEp{},
+      device_(device),
+      settings_(std::move(settings)),
+      logger_(logger),
+      shared_(device.runtime_for(settings_)),
+      compatibility_(compatibility_of(device.info)) {
+  ort_version_supported = api_version;
+  GetName = [](const OrtEp* /*self*/) noexcept { return provider_name; };
+  GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* claims) noexcept {
+    return guarded([&] { static_cast<Provider*>(self)->claim_nodes(Ort::ConstGraph(graph), claims); });
+  };
+  Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused, std::size_t count,
+               OrtNodeComputeInfo** nodes, OrtNode** compiled) noexcept {
+    return guarded([&] {
+      for (std::size_t i = 0; i < count; ++i)
+        nodes[i] = static_cast<Provider*>(self)->compile(Ort::ConstGraph(graphs[i]), Ort::ConstNode(fused[i]),
+                                                         compiled[i]);
+    });
+  };
+  ReleaseNodeComputeInfos = [](OrtEp* /*self*/, OrtNodeComputeInfo** nodes, std::size_t count) noexcept {
+    for (OrtNodeComputeInfo* node : std::span(nodes, count)) delete static_cast<FusedNode*>(node);
+  };
+  OnRunEnd = [](OrtEp* self, const OrtRunOptions* /*options*/, bool waits) noexcept {
+    return guarded([&] {
+      if (waits) state_of(static_cast<Provider*>(self)->shared_->runtime).backend->wait_for_queue();
+    });
+  };
+  GetCompiledModelCompatibilityInfo = [](OrtEp* self, const OrtGraph* /*graph*/) noexcept {
+    return static_cast<Provider*>(self)->compatibility_.c_str();
+  };
+}
+
+void Provider::claim_nodes(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* claims) const {
+  const Terms terms{settings_.has_fallback, device_.has_memory(), graph.GetParentNode() != nullptr};
+  // Without a fall-back, an If is taken whole. ONNX Runtime writes no compiled node inside a nested graph.
+  if (terms.is_nested && (!terms.has_fallback || settings_.writes_compiled_model)) return;
+  const std::vector<Ort::ConstNode> nodes = graph.GetNodes();
+  std::vector<std::string> settled(nodes.size());
+  for (int node = 0; node < std::ssize(nodes); ++node) {
+    const bool is_assigned = !nodes[node].GetEpName().empty();
+    if (is_assigned || is_compiled_node(nodes[node])) settled[node] = "it has a provider";
+    if (!is_assigned && !settled[node].empty()) claim(claims, nodes, {node});
+  }
+  if (std::ranges::count(settled, "") == 0) return;
+
+  const importer::ModelGraph read = read_graph(graph);
+  const Capability capability = find_capability(read, settled, terms);
+  for (const std::vector<int>& subgraph : capability.subgraphs) claim(claims, nodes, subgraph);
+
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> left;
+  for (std::size_t node = 0; node < nodes.size(); ++node) {
+    if (capability.reasons[node] != settled[node])
+      left[{capability.reasons[node], read.nodes[node].op}].push_back(read.nodes[node].label());
+  }
+  log(logger_, left.empty() || terms.is_nested ? ORT_LOGGING_LEVEL_INFO : ORT_LOGGING_LEVEL_WARNING,
+      fmt::format("Kiln takes {} of {} nodes on {}; subgraphs: {}{}{}",
+                  std::ranges::count(capability.reasons, ""), nodes.size(), device_.info.name,
+                  capability.subgraphs.size(),
+                  left.empty() ? "" : ". It leaves:", fmt::join(describe_left(left), "")));
+}
+
+OrtNodeComputeInfo* Provider::compile(const Ort::ConstGraph& graph, const Ort::ConstNode& fused,
+                                      OrtNode*& compiled) {
+  Runtime& runtime = shared_->runtime;
+  const Ort::ConstNode first = graph.GetNodes().front();
+  const CompiledNode source = is_compiled_node(first)
+                                  ? read_compiled_node(first)
+                                  : CompiledNode{{read_graph(graph)}, settings_.model.precision};
+  if (!source.bundle.empty()) shared_->add_bundle(source.bundle);
+  // Loading takes over the graph's tensors, so they are written first.
+  const std::string subgraph = settings_.writes_compiled_model ? subgraph_for_node(source.bound.graph) : "";
+  ModelOptions options = settings_.model;
+  options.precision = source.precision;
+  auto node = std::make_unique<FusedNode>(device_, runtime, source.bound, options, fused);
+  if (!settings_.writes_compiled_model) return node.release();
+
+  if (node->descriptors().empty() && device_.has_memory())
+    log(logger_, ORT_LOGGING_LEVEL_WARNING,
+        "a subgraph's kernels depend on its inputs, so the compiled model does not hold them");
+  const std::string bundle = state_of(runtime).backend->export_bundle(node->descriptors(), settings_.runtime);
+  compiled = make_compiled_node(settings_.node_prefix + fused.GetName(), source.bound.graph, subgraph,
+                                source.precision, bundle)
+                 .release();
+  return node.release();
+}
+
+}  // namespace kiln::provider
