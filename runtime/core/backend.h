@@ -149,6 +149,9 @@ class Backend {
   /// to see the values, and `host` must stay until such work has ended.
   virtual void start_write(const TensorView& view, const std::byte* host) { write(view, host); }
 
+  /// The same from another dense view of as many bytes.
+  virtual void start_copy(const TensorView& from, const TensorView& to) = 0;
+
   /// The launches that still write the view, or also those that read it. The defaults suit a back end whose
   /// launches have ended when they return.
   virtual Event pending(const TensorView& /*view*/, bool /*with_readers*/) { return {}; }

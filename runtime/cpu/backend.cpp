@@ -91,6 +91,9 @@ class HostBackend final : public detail::Backend {
     detail::copy_to_strided(view.type, address(view), copy.empty() ? host : copy.data());
   }
 
+  void start_copy(const detail::TensorView& from, const detail::TensorView& to) override {
+    read(from, static_cast<std::byte*>(to.storage.host) + to.offset);
+  }
   void read(const detail::TensorView& view, std::byte* host) override {
     const std::size_t bytes = detail::dense_bytes(view.type);
     if (view.type.strides.empty()) return void(std::memmove(host, address(view), bytes));

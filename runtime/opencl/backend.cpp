@@ -71,6 +71,9 @@ class DeviceBackend final : public detail::Backend {
   void start_write(const detail::TensorView& view, const std::byte* host) override {
     start_dense_write(*session_, view, host);
   }
+  void start_copy(const detail::TensorView& from, const detail::TensorView& to) override {
+    start_dense_copy(*session_, from, to);
+  }
   void read(const detail::TensorView& view, std::byte* host) override { read_view(*session_, view, host); }
 
   Event pending(const detail::TensorView& view, bool with_readers) override {

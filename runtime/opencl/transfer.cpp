@@ -197,6 +197,14 @@ void start_dense_write(const Session& session, const detail::TensorView& view, c
           "write to a buffer");
 }
 
+void start_dense_copy(const Session& session, const detail::TensorView& from, const detail::TensorView& to) {
+  require(session.with_retry([&] {
+    return clEnqueueCopyBuffer(session.queue(), from.storage.native, to.storage.native, from.offset,
+                               to.offset, from.end - from.begin, 0, nullptr, nullptr);
+  }),
+          "copy a buffer");
+}
+
 void read_view(const Session& session, const detail::TensorView& view, std::byte* host) {
   const Rectangles shape(view);
   Transfer<std::byte> transfer(session, view);

@@ -14,5 +14,6 @@ void write_view(const Session& session, const detail::TensorView& view, const st
 void read_view(const Session& session, const detail::TensorView& view, std::byte* host);
 /// As `Backend::start_write`.
 void start_dense_write(const Session& session, const detail::TensorView& view, const std::byte* host);
+void start_dense_copy(const Session& session, const detail::TensorView& from, const detail::TensorView& to);
 
 }  // namespace kiln::opencl

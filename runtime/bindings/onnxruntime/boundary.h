@@ -40,6 +40,10 @@ inline void log(const OrtLogger* logger, OrtLoggingLevel level, std::string_view
       Ort::GetApi().Logger_LogMessage(logger, level, std::string(message).c_str(), "kiln", 0, provider_name));
 }
 
+inline bool is_host(const OrtMemoryDevice* memory) {
+  return Ort::GetEpApi().MemoryDevice_GetDeviceType(memory) == OrtMemoryInfoDeviceType_CPU;
+}
+
 inline std::string_view bytes_in(const Ort::ConstValue& tensor) {
   return {static_cast<const char*>(tensor.GetTensorRawData()), tensor.GetTensorSizeInBytes()};
 }

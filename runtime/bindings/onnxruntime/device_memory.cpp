@@ -6,6 +6,8 @@
 #include <bit>
 
 #include "generator/base/fail.h"
+#include "runtime/core/runtime_state.h"
+#include "runtime/core/tensor_view.h"
 
 namespace kiln::provider {
 namespace {
@@ -18,6 +20,12 @@ std::size_t block_size(std::size_t bytes) {
 }
 
 }  // namespace
+
+void copy_within(Runtime& runtime, const Tensor& from, const Tensor& to) {
+  runtime.check(from);
+  state_of(runtime).backend->start_copy(view_of(from), view_of(to));
+  runtime.mark_written(to);
+}
 
 DeviceMemory::Block DeviceMemory::new_block(std::size_t bytes) {
   Buffer buffer = runtime.allocate(bytes);
@@ -48,6 +56,10 @@ void DeviceMemory::free(const void* address) {
   used_bytes_ -= idle_.front().buffer.size();
   idle_bytes_ += idle_.front().buffer.size();
   for (; idle_bytes_ > 2 * peak_bytes_; idle_.pop_back()) idle_bytes_ -= idle_.back().buffer.size();
+}
+
+std::shared_ptr<void> DeviceMemory::borrow(std::size_t bytes) {
+  return {allocate(bytes), [this](void* address) { free(address); }};
 }
 
 void DeviceMemory::release_idle() {

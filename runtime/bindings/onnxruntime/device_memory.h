@@ -8,6 +8,9 @@
 
 namespace kiln::provider {
 
+/// Between dense tensors of one runtime. It throws if the values depend on a bad index.
+void copy_within(Runtime& runtime, const Tensor& from, const Tensor& to);
+
 /// OpenCL buffers behind addresses. ONNX Runtime adds offsets to what an allocator gives it, so each buffer
 /// has a range of address space, with no memory behind it. Thread-safe.
 class DeviceMemory {
@@ -17,6 +20,8 @@ class DeviceMemory {
   void* allocate(std::size_t bytes);
   /// The buffer stays for a later allocation, since a driver is slow to make one.
   void free(const void* address);
+  /// It is freed with the last copy of the pointer.
+  std::shared_ptr<void> borrow(std::size_t bytes);
   void release_idle();
   /// The address may lie inside a block.
   Tensor tensor_at(const void* address, const TensorType& type);

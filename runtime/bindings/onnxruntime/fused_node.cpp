@@ -2,6 +2,7 @@
 
 #include "runtime/bindings/onnxruntime/graph_reader.h"
 #include "runtime/core/runtime_state.h"
+#include "runtime/core/tensor_view.h"
 #include "runtime/model/host.h"
 #include "runtime/model/runs.h"
 
@@ -49,19 +50,40 @@ Tensor FusedNode::tensor_of(const Ort::ConstValue& value, const TensorType& type
   return host_tensor(*state_of(model_->runtime).backend, type, bytes_in(value));
 }
 
+Tensor FusedNode::scratch(const TensorType& type, Loans& loans) {
+  if (!device_.has_memory()) return model_->runtime.empty(type);
+  return device_.memory().tensor_at(loans.emplace_back(device_.memory().borrow(type.span_bytes())).get(),
+                                    type);
+}
+
+Tensor FusedNode::input_tensor(const Ort::ConstValue& value, Loans& loans) {
+  const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
+  const TensorType type{importer::dtype_of(info.GetElementType()), info.GetShape()};
+  // ONNX Runtime's own MemcpyFromHost leaves its result on the host.
+  if (!device_.has_memory() || !is_host(Ort::GetEpApi().Value_GetMemoryDevice(value)))
+    return tensor_of(value, type);
+  Tensor uploaded = scratch(type, loans);
+  model_->runtime.write(uploaded, value.GetTensorRawData(), type.span_bytes());
+  return uploaded;
+}
+
 void FusedNode::compute(const Ort::KernelContext& context) {
+  Loans loans;
   model::Tensors inputs;
-  for (std::size_t i = 0; i < input_positions_.size(); ++i) {
-    const Ort::ConstValue value = context.GetInput(input_positions_[i]);
-    const Ort::TensorTypeAndShapeInfo type = value.GetTensorTypeAndShapeInfo();
-    inputs.emplace(model_->inputs[i].name,
-                   tensor_of(value, {importer::dtype_of(type.GetElementType()), type.GetShape()}));
-  }
+  for (std::size_t i = 0; i < input_positions_.size(); ++i)
+    inputs.emplace(model_->inputs[i].name, input_tensor(context.GetInput(input_positions_[i]), loans));
   const std::size_t output_count = context.GetOutputCount();
+  std::vector<std::pair<Tensor, Tensor>> copies;
   model::run_into(*model_, inputs, [&](std::size_t position, const TensorType& type) {
-    if (output_positions_[position] == output_count) return model_->runtime.empty(type);
-    return tensor_of(Ort::ConstValue(context.GetOutput(output_positions_[position], type.dims)), type);
+    if (output_positions_[position] == output_count) return scratch(type, loans);
+    Tensor output =
+        tensor_of(Ort::ConstValue(context.GetOutput(output_positions_[position], type.dims)), type);
+    // A past and its present may be bound to one tensor, and a plan cannot write over what it reads.
+    const auto overlaps = [&](const auto& input) { return view_of(input.second).meets(view_of(output)); };
+    return std::ranges::any_of(inputs, overlaps) ? copies.emplace_back(scratch(type, loans), output).first
+                                                 : output;
   });
+  for (const auto& [from, to] : copies) copy_within(model_->runtime, from, to);
 }
 
 }  // namespace kiln::provider

@@ -16,8 +16,13 @@ class FusedNode : public OrtNodeComputeInfo {
   const std::vector<Descriptor>& descriptors() const { return model_->descriptors; }
 
  private:
+  /// Device memory that one run holds.
+  using Loans = std::vector<std::shared_ptr<void>>;
+
   void compute(const Ort::KernelContext& context);
   Tensor tensor_of(const Ort::ConstValue& value, const TensorType& type);
+  Tensor input_tensor(const Ort::ConstValue& value, Loans& loans);
+  Tensor scratch(const TensorType& type, Loans& loans);
 
   Device& device_;
   std::shared_ptr<detail::ModelState> model_;

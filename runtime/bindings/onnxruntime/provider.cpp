@@ -10,12 +10,13 @@ namespace kiln::provider {
 namespace {
 
 void claim(OrtEpGraphSupportInfo* claims, const std::vector<Ort::ConstNode>& nodes,
-           const std::vector<int>& positions) {
+           const std::vector<int>& positions, const Settings& settings) {
   std::vector<const OrtNode*> chosen;
   chosen.reserve(positions.size());
   for (const int position : positions) chosen.push_back(nodes[position]);
+  // A compiled model gets only the initializers that the session still has.
   const OrtNodeFusionOptions options{.ort_version_supported = api_version,
-                                     .drop_constant_initializers = true};
+                                     .drop_constant_initializers = !settings.writes_compiled_model};
   Ort::ThrowOnError(
       Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(claims, chosen.data(), chosen.size(), &options));
 }
@@ -82,13 +83,13 @@ void Provider::claim_nodes(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* 
   for (int node = 0; node < std::ssize(nodes); ++node) {
     const bool is_assigned = !nodes[node].GetEpName().empty();
     if (is_assigned || is_compiled_node(nodes[node])) settled[node] = "it has a provider";
-    if (!is_assigned && !settled[node].empty()) claim(claims, nodes, {node});
+    if (!is_assigned && !settled[node].empty()) claim(claims, nodes, {node}, settings_);
   }
   if (std::ranges::count(settled, "") == 0) return;
 
   const importer::ModelGraph read = read_graph(graph);
   const Capability capability = find_capability(read, settled, terms);
-  for (const std::vector<int>& subgraph : capability.subgraphs) claim(claims, nodes, subgraph);
+  for (const std::vector<int>& subgraph : capability.subgraphs) claim(claims, nodes, subgraph, settings_);
 
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> left;
   for (std::size_t node = 0; node < nodes.size(); ++node) {

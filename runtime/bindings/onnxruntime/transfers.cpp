@@ -23,9 +23,6 @@ class DataTransfer : public OrtDataTransferImpl {
  private:
   bool can_copy(const OrtMemoryDevice* from, const OrtMemoryDevice* to) const {
     const auto is_own = [&](const OrtMemoryDevice* memory) { return owner_of(devices_, memory) != nullptr; };
-    const auto is_host = [](const OrtMemoryDevice* memory) {
-      return Ort::GetEpApi().MemoryDevice_GetDeviceType(memory) == OrtMemoryInfoDeviceType_CPU;
-    };
     return is_own(from) ? is_own(to) || is_host(to) : is_host(from) && is_own(to);
   }
 
@@ -36,6 +33,12 @@ class DataTransfer : public OrtDataTransferImpl {
     Device* source = owner_of(devices_, Ort::GetEpApi().Value_GetMemoryDevice(from));
     Device* target = owner_of(devices_, Ort::GetEpApi().Value_GetMemoryDevice(to));
     void* place = Ort::UnownedValue(to).GetTensorMutableRawData();
+    if (source != nullptr && source == target) {
+      DeviceMemory& memory = source->memory();
+      if (place != bytes.data())
+        copy_within(memory.runtime, memory.tensor_at(bytes.data(), type), memory.tensor_at(place, type));
+      return;
+    }
     std::string staged;
     if (source != nullptr) {
       if (target != nullptr) staged.resize(bytes.size());

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+import numpy.typing as npt
 import onnxruntime
 
 from ._errors import UnsupportedError
@@ -72,6 +74,24 @@ def add_provider(
     }
     texts = {name: str(value) for name, value in settings.items() if value is not None}
     options.add_provider_for_devices([ep_device(device)], texts)
+
+
+def empty(shape: Sequence[int], dtype: npt.DTypeLike, device: str | None = None) -> onnxruntime.OrtValue:
+    """A tensor for I/O binding in the device's memory, with undefined content."""
+    return onnxruntime.OrtValue.ortvalue_from_shape_and_type(
+        list(shape), np.dtype(dtype), *_memory_of(device)
+    )
+
+
+def to_device(array: npt.NDArray[Any], device: str | None = None) -> onnxruntime.OrtValue:
+    """The same with a copy of the array. Its `numpy()` copies it back."""
+    return onnxruntime.OrtValue.ortvalue_from_numpy(np.array(array, order="C"), *_memory_of(device))
+
+
+def _memory_of(device: str | None) -> tuple[str, int, int]:
+    offer = ep_device(device)
+    on_host = offer.ep_metadata["device"] == "cpu"
+    return ("cpu", 0, -1) if on_host else ("gpu", offer.device.device_id, offer.device.vendor_id)
 
 
 def _joined(name: str, paths: Sequence[PathLike] | None) -> str | None:

@@ -147,6 +147,14 @@ Values translate_grouped_attention(Translation& t) {
   const std::int64_t shared = count_attribute(t, "kv_num_heads");
   if (t.integer("smooth_softmax", 0) > 0) leave_out("smooth_softmax is not supported");
   t.require("qk_output", 0);
+  t.require("causal", 1);
+  t.require("sliding_window_cache", 0);
+  // It matters only with inputs that are not taken.
+  t.skip("qk_norm_epsilon");
+  for (const char* name : {"k_quant_type", "v_quant_type"}) {
+    if (t.attribute<std::string>(name).value_or("NONE") != "NONE")
+      leave_out("a quantized cache is not supported");
+  }
   if (t.has_input(11)) leave_out("head_sink is not supported");
   const bool is_packed = !t.has_input(1);
   const Expression first = split_heads(input_of(t, 0, 3), is_packed ? heads + 2 * shared : heads);

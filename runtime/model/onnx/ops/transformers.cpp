@@ -82,6 +82,7 @@ Expression dequantized_blocks(Translation& t, Expression bytes, Expression scale
 Values translate_matmul_n_bits(Translation& t) {
   // It allows the activations to be rounded, and does not ask for that.
   t.skip("accuracy_level");
+  t.require("weight_prepacked", 0);
   if (t.has_input(4)) leave_out("g_idx is not supported");
   const std::int64_t outputs = count_attribute(t, "N");
   const auto rows = [&](std::size_t position) {
