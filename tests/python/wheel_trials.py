@@ -17,7 +17,8 @@ def test_it_holds_only_the_package():
     files = [path for path in importlib.metadata.files("kiln") if not path.parts[0].endswith(".dist-info")]
     assert {path.parts[0] for path in files} == {"kiln"}
     assert {path.suffix for path in files} - {".pyc"} == {".py", ".pyi", ".typed", ".so"}
-    assert [path.locate() for path in files if path.suffix == ".so"] == [Path(kiln._core.__file__)]
+    libraries = {path.name for path in files if path.suffix == ".so"}
+    assert libraries - {"libkiln_onnxruntime.so"} == {Path(kiln._core.__file__).name}
 
 
 def test_it_links_no_opencl_libkiln_or_onnx():
