@@ -1,5 +1,6 @@
 """The examples in docs/onnxruntime.md."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -34,6 +35,6 @@ def test_cpp():
     flags = [f"-I{prefix}/include/onnxruntime/core/session", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
     subprocess.run(["c++", "-std=c++17", "main.cpp", *flags, "-lonnxruntime"], check=True)
     done = subprocess.run(
-        "./a.out", capture_output=True, text=True, env={"KILN_LOG": "1", "KILN_CACHE": "new.db"}
+        "./a.out", capture_output=True, text=True, env=os.environ | {"KILN_LOG": "1", "KILN_CACHE": "new.db"}
     )
     assert done.returncode == 0 and "kiln: compiled" in done.stderr and '"f16"' in done.stderr
