@@ -31,7 +31,11 @@ struct Lengths {
       Declaration& input = declared[i];
       const TensorType& type = given[i].type;
       const std::string wanted = describe_declared(input);
-      if (!input.dims) input.dims.emplace(type.dims.size());
+      if (!input.dims || input.dims->size() != type.dims.size()) input.dims.emplace(type.dims.size());
+      for (std::size_t axis = 0; axis < type.dims.size(); ++axis) {
+        // Only a hint can be another number.
+        if ((*input.dims)[axis].extent != type.dims[axis]) (*input.dims)[axis].extent.reset();
+      }
       input.dims = all_named(input);
       for (std::size_t axis = 0; axis < type.dims.size(); ++axis) {
         std::string& name = (*input.dims)[axis].name;
@@ -153,7 +157,8 @@ void FormMaker::check_input(std::size_t position, const TensorType& given) const
     return !wanted.is_fixed() || wanted == extent;
   };
   const bool has_dtype = importer::element_of(given.dtype) == input.element;
-  if (has_dtype && (!input.dims || std::ranges::equal(names_.shape_of(input)->dims, given.dims, suits)))
+  if (has_dtype && (!input.dims || graph_.dims_are_hints ||
+                    std::ranges::equal(names_.shape_of(input)->dims, given.dims, suits)))
     return;
   const ModelTensor wanted = declared_tensor(input, names_);
   refuse("the input \"{}\" has the wrong {}: it is {}, and must be {}", input.name,

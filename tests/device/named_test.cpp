@@ -235,5 +235,14 @@ TEST(RandomNamedGraphs, MatchUnderTheDevicesRules) {
       8, [](Dice& dice) { return random_graph(dice); }, compile_named);
 }
 
+TEST(Named, CountsAndExtentsMatchTheReference) {
+  const Descriptor descriptor =
+      Descriptor::parse(R"({"type": "graph", "inputs": [{"name": "x", "dtype": "i64", "dims": [2, 3, 2]}],
+      "nodes": [{"type": "iota", "dims": [2, 3, 2], "axis": 1, "out": ["i"]}, {"type": "extents", "sizes": [5, 7], "out": ["e"]},
+                {"type": "mul", "in": ["i", "e"], "out": ["p"]}, {"type": "add", "in": ["x", "p"], "out": ["y"]}], "outputs": ["y"]})");
+  Dice dice(1);
+  EXPECT_TRUE(matches_reference(shared_runtime().compile(descriptor), dice, false));
+}
+
 }  // namespace
 }  // namespace kiln::test

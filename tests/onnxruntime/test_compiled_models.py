@@ -49,10 +49,21 @@ def test_it_may_hold_other_nodes():
     assert_runs(open_session("compiled.onnx", "cpu", {}), model, {"x": Weights()(3, 2, 2)})
 
 
-def test_it_may_hold_branches():
-    model = model_of(BRANCHES, w=Weights()(512, 512, terms=512))
-    assert len(write(model, "cpu").graph.node) == 1
-    session = open_session("compiled.onnx", "cpu")
+@pytest.mark.xfail(
+    onnxruntime.__version__.startswith("1.24."),
+    reason="it writes branches' initializers wrongly",
+    strict=True,
+)
+@pytest.mark.parametrize("config", [{}, NO_FALLBACK], ids=["left", "taken"])
+def test_it_may_hold_branches(config):
+    text = (
+        BRANCHES.replace("a = MatMul (x, w)", "e = Erf (x) a = Tanh (e)")
+        .replace("e = Add", "f = Add")
+        .replace("512] e)", "512] f)")
+    )
+    model = model_of(text, w=Weights()(512, 512, terms=512))
+    assert len(write(model, "cpu", config).graph.node) == (1 if config else 3)
+    session = open_session("compiled.onnx", "cpu", config)
     for wide in (True, False):
         assert_runs(session, model, {"x": Weights()(2, 512), "wide": np.array(wide)})
 

@@ -89,3 +89,17 @@ def test_a_models_own_function_and_external_data_are_taken():
     model = model_of("(float[n, 64] x) => (y) { y = local.Layer (x, w) }", functions=function, w=draw(64, 64))
     onnx.save(onnx.ModelProto.FromString(model.SerializeToString()), "model.onnx", save_as_external_data=True)
     assert_runs(open_session("model.onnx", "cpu"), model, {"x": draw(2, 64)})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(float[n, 2, 2] x) => (y) { y = Relu (x) unused = Exp (x) }",
+        "(float[n, 2, 2] x) => (y) { y = Det (x) unused = Exp (x) }",
+        "(float[n, 2, 2] x) => (y) <float[1] stale> { stale = Det (x) y = Relu (stale) }",
+        """(float[n, 2, 2] x) => (y) <float[3] stale> {
+            s = SequenceConstruct (x) stale = ConcatFromSequence <axis = 0> (s) y = Relu (stale) }""",
+    ],
+)
+def test_unused_nodes_and_stale_shapes_do_no_harm(text, capfd):
+    run_with_fallback(capfd, model_of(text), "cpu", {"x": draw(3, 2, 2)}, {"x": draw(1, 2, 2)})

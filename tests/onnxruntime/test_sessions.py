@@ -88,6 +88,16 @@ def test_a_machine_without_a_driver_has_the_cpu(tmp_path):
     assert done.stdout == "['cpu']\n" and "no OpenCL device was found" in done.stderr
 
 
+def test_the_library_may_be_unregistered_and_used_again():
+    script = """
+        for _ in range(2):
+            assert_runs(open_session(dense(), "opencl"), dense(), X)
+            onnxruntime.unregister_execution_provider_library(kiln.onnxruntime.NAME)
+    """
+    done = in_own_process(script)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_sessions_and_runs_leave_no_memory_behind(device):
     script = f"""
         def resident_after(count):

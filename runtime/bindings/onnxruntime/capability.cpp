@@ -2,6 +2,7 @@
 // importer leaves out are taken away, and the rest is grouped again, until every subgraph passes.
 #include "runtime/bindings/onnxruntime/capability.h"
 
+#include <numeric>
 #include <unordered_map>
 
 #include "generator/base/arithmetic.h"
@@ -37,8 +38,7 @@ class CapabilitySearch {
   Capability run() && {
     std::set<Group> passed;
     while (true) {
-      std::vector<Group> groups = importer::partition(links());
-      std::erase_if(groups, [&](const Group& group) { return !reasons_[group[0]].empty(); });
+      std::vector<Group> groups = candidates();
       const auto fails = [&](const Group& group) {
         if (terms_.has_fallback && !passed.contains(group) && !passes(group)) return true;
         passed.insert(group);
@@ -81,6 +81,14 @@ class CapabilitySearch {
       }
     }
     return all;
+  }
+
+  std::vector<Group> candidates() {
+    std::vector<Group> groups(1, Group(graph_.nodes.size()));
+    std::iota(groups[0].begin(), groups[0].end(), 0);
+    if (std::ranges::count(reasons_, "") < std::ssize(reasons_)) groups = importer::partition(links());
+    std::erase_if(groups, [&](const Group& group) { return !reasons_[group[0]].empty(); });
+    return groups;
   }
 
   ModelGraph cut_out(const Group& group) {
@@ -144,6 +152,7 @@ class CapabilitySearch {
           "its subgraph has more than {} open dims, and would be compiled again for each size", max_names);
     if (terms_.has_transfers && !is_whole_model && !is_worth_transfers(network))
       reason = "the transfers for its subgraph would cost more than it saves";
+    if (part.outputs.empty()) reason = "no output needs it";
     for (const int node : group) reasons_[node] = reason;
     return reason.empty();
   }

@@ -24,13 +24,20 @@ std::vector<std::size_t> positions_among(const std::vector<Ort::ConstValueInfo>&
   return positions;
 }
 
+/// ONNX Runtime checks the model's own inputs. What it declares of other values may be stale.
+importer::ModelGraph with_dims_as_hints(importer::ModelGraph graph) {
+  graph.dims_are_hints = true;
+  return graph;
+}
+
 }  // namespace
 
 FusedNode::FusedNode(Device& device, const Runtime& runtime, const BoundGraph& bound,
                      const ModelOptions& options, const Ort::ConstNode& node)
     : OrtNodeComputeInfo{},
       device_(device),
-      model_(detail::make_shared_until_fork<detail::ModelState>(runtime, bound.graph, options, "")),
+      model_(detail::make_shared_until_fork<detail::ModelState>(runtime, with_dims_as_hints(bound.graph),
+                                                                options, "")),
       input_positions_(positions_among(node.GetInputs(), model_->inputs, bound)),
       output_positions_(positions_among(node.GetOutputs(), model_->outputs, bound)) {
   ort_version_supported = api_version;

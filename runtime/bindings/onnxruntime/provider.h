@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/bindings/onnxruntime/device.h"
+#include "runtime/model/onnx/model_graph.h"
 
 namespace kiln::provider {
 
@@ -10,7 +11,10 @@ class Provider : public OrtEp {
   Provider(Device& device, Settings settings, const OrtLogger* logger);
 
  private:
-  void claim_nodes(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* claims) const;
+  /// Claims the compiled nodes. Returns a reason for each node that is not for the search to place.
+  std::vector<std::string> settle_plain_cases(const std::vector<Ort::ConstNode>& nodes,
+                                              OrtEpGraphSupportInfo* claims);
+  void claim_nodes(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* claims);
   /// Sets `compiled` if the session writes a compiled model.
   OrtNodeComputeInfo* compile(const Ort::ConstGraph& graph, const Ort::ConstNode& fused, OrtNode*& compiled);
 
@@ -19,6 +23,10 @@ class Provider : public OrtEp {
   const OrtLogger* logger_;
   const std::shared_ptr<SharedRuntime> shared_;
   const std::string compatibility_;
+  /// ONNX Runtime drops the initializers that only nested graphs read, so a compiled node reads them too.
+  std::vector<importer::StoredTensor> captured_;
+  /// Then a run uploads only the caller's inputs, which outlive it.
+  bool has_every_node_ = false;
 };
 
 /// What the kernels in a compiled model depend on.

@@ -1,5 +1,6 @@
 #include "runtime/bindings/onnxruntime/settings.h"
 
+#include <array>
 #include <charconv>
 
 #include <onnxruntime_session_options_config_keys.h>
@@ -11,6 +12,15 @@
 namespace kiln::provider {
 namespace {
 
+using detail::parse_paths;
+using detail::parse_size;
+using detail::parse_switch;
+
+Precision parse_precision(std::string_view text) {
+  if (text != "f32" && text != "f16") refuse("the precision must be f32 or f16, not \"{}\"", excerpt(text));
+  return text == "f16" ? Precision::f16 : Precision::f32;
+}
+
 template <typename Number>
 Number parse_number(std::string_view name, std::string_view text) {
   Number number = 0;
@@ -20,45 +30,32 @@ Number parse_number(std::string_view name, std::string_view text) {
   return number;
 }
 
-/// Returns whether the option is the runtime's.
-bool set_runtime_option(RuntimeOptions& options, std::string_view name, const std::string& text) {
-  if (name == "cache")
-    options.cache = text;
-  else if (name == "use_disk_cache")
-    options.use_disk_cache = detail::parse_switch(name, text);
-  else if (name == "cache_max_bytes")
-    options.cache_max_bytes = detail::parse_size(name, text);
-  else if (name == "bundles")
-    options.bundles = detail::parse_paths<std::filesystem::path>(text);
-  else if (name == "may_compile")
-    options.may_compile = detail::parse_switch(name, text);
-  else if (name == "remote")
-    options.remote.url = text;
-  else if (name == "trust_keys")
-    options.trust_keys = detail::parse_paths<std::string>(text);
-  else if (name == "sign_key")
-    options.sign_key = text;
-  else if (name == "allow_unsigned")
-    options.allow_unsigned = detail::parse_switch(name, text);
-  else if (name == "threads")
-    options.threads = parse_number<int>(name, text);
-  else
-    return false;
-  return true;
-}
+using Setter = void (*)(Settings&, std::string_view name, const std::string& text);
 
-void set_model_option(ModelOptions& options, std::string_view name, const std::string& text) {
-  if (name == "seed") {
-    options.seed = parse_number<std::uint64_t>(name, text);
-  } else if (name == "precision") {
-    if (text != "f32" && text != "f16") refuse("the precision must be f32 or f16, not \"{}\"", excerpt(text));
-    options.precision = text == "f16" ? Precision::f16 : Precision::f32;
-  } else {
-    refuse(
-        "{} has no option \"{}\"; {}", provider_name, excerpt(name),
-        suggestion(name, {"precision", "seed", "cache", "use_disk_cache", "cache_max_bytes", "bundles",
-                          "may_compile", "remote", "trust_keys", "sign_key", "allow_unsigned", "threads"}));
+// clang-format off
+constexpr auto setters = std::to_array<std::pair<std::string_view, Setter>>({
+    {"precision", [](Settings& to, auto /*name*/, auto& text) { to.model.precision = parse_precision(text); }},
+    {"seed", [](Settings& to, auto name, auto& text) { to.model.seed = parse_number<std::uint64_t>(name, text); }},
+    {"cache", [](Settings& to, auto /*name*/, auto& text) { to.runtime.cache = text; }},
+    {"use_disk_cache", [](Settings& to, auto name, auto& text) { to.runtime.use_disk_cache = parse_switch(name, text); }},
+    {"cache_max_bytes", [](Settings& to, auto name, auto& text) { to.runtime.cache_max_bytes = parse_size(name, text); }},
+    {"bundles", [](Settings& to, auto /*name*/, auto& text) { to.runtime.bundles = parse_paths<std::filesystem::path>(text); }},
+    {"may_compile", [](Settings& to, auto name, auto& text) { to.runtime.may_compile = parse_switch(name, text); }},
+    {"remote", [](Settings& to, auto /*name*/, auto& text) { to.runtime.remote.url = text; }},
+    {"trust_keys", [](Settings& to, auto /*name*/, auto& text) { to.runtime.trust_keys = parse_paths<std::string>(text); }},
+    {"sign_key", [](Settings& to, auto /*name*/, auto& text) { to.runtime.sign_key = text; }},
+    {"allow_unsigned", [](Settings& to, auto name, auto& text) { to.runtime.allow_unsigned = parse_switch(name, text); }},
+    {"threads", [](Settings& to, auto name, auto& text) { to.runtime.threads = parse_number<int>(name, text); }},
+});
+// clang-format on
+
+Setter setter_of(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const auto& [known, setter] : setters) {
+    if (known == name) return setter;
+    names.push_back(known);
   }
+  refuse("{} has no option \"{}\"; {}", provider_name, excerpt(name), suggestion(name, names));
 }
 
 }  // namespace
@@ -71,11 +68,8 @@ Settings::Settings(const OrtSessionOptions* session) {
   for (const auto& [key, text] : entries) {
     if (!key.starts_with(prefix)) continue;
     const std::string name = key.substr(prefix.size());
-    if (set_runtime_option(runtime, name, text)) {
-      runtime_key[name] = text;
-    } else {
-      set_model_option(model, name, text);
-    }
+    setter_of(name)(*this, name, text);
+    if (name != "precision" && name != "seed") runtime_key[name] = text;
   }
   runtime = detail::resolved(std::move(runtime));
   has_fallback = entries[kOrtSessionOptionsDisableCPUEPFallback] != "1";

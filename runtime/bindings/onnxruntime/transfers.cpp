@@ -1,5 +1,8 @@
 #include "runtime/bindings/onnxruntime/transfers.h"
 
+#include "runtime/core/runtime_state.h"
+#include "runtime/core/tensor_view.h"
+
 namespace kiln::provider {
 namespace {
 
@@ -49,7 +52,12 @@ class DataTransfer : public OrtDataTransferImpl {
     }
     if (target == nullptr) return;
     DeviceMemory& memory = target->memory();
-    memory.runtime.write(memory.tensor_at(place, type), bytes.data(), bytes.size());
+    const Tensor tensor = memory.tensor_at(place, type);
+    if (!uploads_in_background || source != nullptr)
+      return memory.runtime.write(tensor, bytes.data(), bytes.size());
+    memory.runtime.mark_written(tensor);
+    state_of(memory.runtime)
+        .backend->start_write(view_of(tensor), reinterpret_cast<const std::byte*>(bytes.data()));
   }
 
   Devices& devices_;

@@ -24,6 +24,10 @@ class Allocator : public OrtAllocator {
   std::atomic<DeviceMemory*> used_ = nullptr;
 };
 
+/// While it is set, this thread's uploads do not wait, so they travel while the launches are enqueued.
+/// Whoever sets it must keep their sources until the device's queue is empty.
+inline thread_local bool uploads_in_background = false;
+
 /// ONNX Runtime releases it.
 OrtDataTransferImpl* new_data_transfer(Devices& devices);
 

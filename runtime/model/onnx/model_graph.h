@@ -94,6 +94,8 @@ struct ModelGraph {
   std::vector<Declaration> intermediates;
   std::vector<StoredTensor> initializers;
   std::vector<Node> nodes;  ///< Each after those that it reads from.
+  /// Whether a run may give inputs of other dims than the declared ones.
+  bool dims_are_hints = false;
   bool takes_seed = false;  ///< As its last input.
 };
 

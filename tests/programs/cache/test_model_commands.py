@@ -123,6 +123,6 @@ def test_a_deep_model_is_tuned_on_its_own_weights(app):
     layers = " ".join(f"p{i} = MatMul (h{i}, w) h{i + 1} = Sin (p{i})" for i in range(12))
     mean = "n = Shape <end = 1> (h0) c = Cast <to = 1> (n) y = Div (h12, c)"
     text = f"(float[batch, 24] h0) => (float[batch, 24] y) {{ {layers} {mean} }}"
-    onnx.save(model_of(text, w=Weights()(24, 24)), "model.onnx")
+    onnx.save(model_of(text, w=Weights()(24, 24, terms=24)), "model.onnx")
     (result,) = app.kiln("tune", "model.onnx", "--dim", "batch=3", "--budget", 0.001)["results"]
     assert result["status"] in ("tuned", "default")

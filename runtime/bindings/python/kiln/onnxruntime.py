@@ -1,6 +1,5 @@
 """Kiln as an execution provider for ONNX Runtime 1.24 and later."""
 
-import functools
 import os
 import threading
 from collections.abc import Sequence
@@ -102,7 +101,6 @@ def _joined(name: str, paths: Sequence[PathLike] | None) -> str | None:
     return None if paths is None else ":".join(map(os.fspath, paths))
 
 
-@functools.cache
 def _offers() -> dict[str, Any]:
     if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 24):
         raise UnsupportedError(
