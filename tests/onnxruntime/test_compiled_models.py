@@ -3,10 +3,10 @@
 import subprocess
 from pathlib import Path
 
+import kiln.onnxruntime
 import numpy as np
 import onnx
 import onnxruntime
-import kiln.onnxruntime
 import pytest
 from provider_sessions import NO_FALLBACK, X, assert_runs, dense, in_own_process, open_session
 from small_models import Weights, model_of

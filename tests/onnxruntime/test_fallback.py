@@ -75,7 +75,8 @@ def test_an_if_runs_by_its_branches_or_whole(device, capfd):
 
 def test_the_body_of_a_loop_runs_on_kiln(device, capfd):
     text = """(float[n, 512] x, int64 count) => (float[n, 512] y) {
-        y = Loop (count, , x) <body = g (int64 i, bool go, float[n, 512] h) => (bool more, float[n, 512] next) {
+        y = Loop (count, , x) <body = g (int64 i, bool go, float[n, 512] h)
+            => (bool more, float[n, 512] next) {
             more = Identity (go) p = MatMul (h, w) next = Tanh (p) }> }"""
     model = model_of(text, w=draw(512, 512, terms=512))
     log = run_with_fallback(capfd, model, device, {"x": draw(2, 512), "count": np.array(3)})

@@ -6,6 +6,7 @@ import sys
 import textwrap
 
 import kiln.onnxruntime
+import numpy as np
 import onnxruntime
 from small_models import Weights, assert_close, expected, model_of
 
@@ -15,9 +16,11 @@ NO_FALLBACK = {"session.disable_cpu_ep_fallback": "1"}
 
 def dense():
     text = """(float[batch, 24] x) => (float[batch, 8] y) {
-        p = MatMul (x, w) a = LeakyRelu <alpha = 0.25> (p) s = Mul (a, gain) t = Add (s, same) y = MatMul (t, v) }"""
-    draw = Weights()
-    return model_of(text, w=draw(24, 40), v=draw(40, 8), gain=draw(1) * 0 + 2, same=draw(1) * 0 + 2)
+        p = MatMul (x, w) a = LeakyRelu <alpha = 0.25> (p)
+        s = Mul (a, gain) t = Add (s, same) y = MatMul (t, v) }"""
+    # ONNX Runtime merges equal initializers.
+    draw, two = Weights(), np.float32([2])
+    return model_of(text, w=draw(24, 40), v=draw(40, 8), gain=two, same=two)
 
 
 def open_session(model, device, config=NO_FALLBACK, log_level=2, **settings):

@@ -41,7 +41,7 @@ class Decoder:
             "cos": np.cos(angles).astype(config.dtype),
             "sin": np.sin(angles).astype(config.dtype),
         }
-        self.weights |= {"ones": np.int64([1]), "one": np.int64(1)}
+        self.weights |= {"ones": np.array([1], np.int64), "one": np.int64(1)}
         self.weights["table"] = self._normal(1, config.vocabulary, config.hidden)
         held = self._add("ReduceSum", ["attention_mask", "ones"], keepdims=0)
         self._last = self._add("Cast", [self._add("Sub", [held, "one"])], to=TensorProto.INT32)
@@ -58,7 +58,7 @@ class Decoder:
         element = helper.np_dtype_to_tensor_dtype(np.dtype(config.dtype))
 
         def cache(kind: str, length: str) -> list[Any]:
-            dims = ["batch", config.kv_heads, length, config.head_size]
+            dims: list[str | int] = ["batch", config.kv_heads, length, config.head_size]
             names = [f"{kind}.{layer}.{part}" for layer in range(config.layers) for part in "kv"]
             return [helper.make_tensor_value_info(name, element, dims) for name in names]
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Times decoding and attention on an NVIDIA GPU, in Kiln and in PyTorch, and prints one JSON row for each case.
+"""Times decoding and attention on an NVIDIA GPU, in Kiln and in PyTorch, and prints JSON rows.
 
-A step of decoding takes a token and gives its logits as NumPy arrays, after a past of 128. PyTorch runs it as a
-CUDA graph, with 4-bit weights widened beforehand. Each result is first compared with PyTorch's.
+A step of decoding takes a token and gives its logits as NumPy arrays, after a past of 128. PyTorch runs it
+as a CUDA graph, with 4-bit weights widened beforehand. Each result is first compared with PyTorch's.
 It needs the package kiln, torch and onnx.
 """
 

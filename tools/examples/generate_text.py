@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Streams a language model's answer, token by token.
 
-FOLDER holds model.onnx and tokenizer.json of a chat model such as SmolLM2-135M-Instruct, as ONNX Runtime's model
-builder or Optimum writes them. It needs the packages kiln and tokenizers, from version 1.
+FOLDER holds model.onnx and tokenizer.json of a chat model such as SmolLM2-135M-Instruct, as ONNX Runtime's
+model builder or Optimum writes them. It needs the packages kiln and tokenizers, from version 1.
 """
 
 import argparse

@@ -101,8 +101,8 @@ class Model(_Runner):
     `source` is a file's path, or its content as bytes. By default it runs on the best GPU, or else on the
     CPU. Named dims take any size with no new compile, but for those that `dims` bakes in. With the precision
     "f16", weights and intermediates are stored in float16; sums, inputs and outputs stay as they are.
-    `data_folder` holds its external data, by default beside the file. A `stateful` model keeps its KV cache in a
-    State. With a `seed`, random ops give the same numbers at every load.
+    `data_folder` holds its external data, by default beside the file. A `stateful` model keeps its KV cache
+    in a State. With a `seed`, random ops give the same numbers at every load.
     """
 
     def __init__(

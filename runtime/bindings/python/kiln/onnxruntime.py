@@ -98,7 +98,7 @@ def _joined(name: str, paths: Sequence[PathLike] | None) -> str | None:
         raise TypeError(f"{name} must be a list")
     if paths is not None and any(":" in os.fspath(path) for path in paths):
         raise UnsupportedError(f"a colon separates the paths in {name}, so none of them may hold one")
-    return None if paths is None else ":".join(map(os.fspath, paths))
+    return None if paths is None else ":".join(os.fspath(path) for path in paths)
 
 
 def _offers() -> dict[str, Any]:
