@@ -141,7 +141,8 @@ TEST(RandomDecodingLayers, MatchUnderAnyHint) {
                         .group = dice.pick({0, 32, 256}),
                         .items = dice.pick({0, 1, 3, 8}),
                         .lanes = dice.pick({0, 1, 8, 64})};
-    expect_matches_on_a_gpu_target(random_decoding_layer(dice), dice.between(0, 1) == 0 ? hint : Schedule{}, dice);
+    expect_matches_on_a_gpu_target(random_decoding_layer(dice), dice.between(0, 1) == 0 ? hint : Schedule{},
+                                   dice);
   });
 }
 
