@@ -104,12 +104,12 @@ def test_a_dim_may_be_a_sum_or_have_no_name(shell):
     [
         ("Det (m)", [4]),
         ("RandomNormalLike (x)", [1, 2, 5, 6]),
-        ("RoiAlign <output_height = 3> (x, boxes, images)", [7, 2, 3, 1]),
+        ("MaxRoiPool <pooled_shape = [3, 1]> (x, boxes)", [7, 2, 3, 1]),
         ("Swish <gamma = 1.0> (x)", [1, 2, 5, 6]),
     ],
 )
 def test_shapes_pass_through_what_is_left_out(shell, node, dims):
-    weights = {"m": normal(4, 7, 7), "boxes": normal(7, 4), "images": [0] * 7}
+    weights = {"m": normal(4, 7, 7), "boxes": normal(7, 5)}
     save_model(f"(float[1, 2, 5, 6] x) => (float[] y) {{ t = {node} y = Relu (t) }}", 29, **weights)
     assert extract(shell)["subgraphs"][0]["inputs"] == [{"name": "t", "dtype": "f32", "dims": dims}]
 

@@ -24,7 +24,7 @@ _shared_runtimes: weakref.WeakValueDictionary[int, Runtime] = weakref.WeakValueD
 class _Runner:
     """What a model and a state have in common."""
 
-    def __init__(self, runtime: Runtime, handle: "_core.Runner", model: _core.Model) -> None:
+    def __init__(self, runtime: Runtime, handle: _core.Model | _core.State, model: _core.Model) -> None:
         self.runtime = runtime
         self._runner = handle
         self._input_dtypes = {_decoded(name): type.dtype for name, type, _ in model.inputs()}

@@ -197,7 +197,7 @@ Values translate_grouped_attention(Translation& t) {
     call.show_only(count_to(t, fresh, 1) + past < positions + static_cast<double>(window));
   if (t.has_input(10)) {
     const Expression bias = input_of(t, 10, 4);
-    const Extents dims = bias.dims();
+    const Extents& dims = bias.dims();
     call.add_bias(bias.broadcast({batch, dims[1], dims[2], dims[3]})
                       .through(OpSpec("gather_elements").with("axis", 3).with("out_of_range", "zero"),
                                positions.broadcast({batch, dims[1], dims[2], call.keys()})));
