@@ -11,6 +11,10 @@ inline constexpr const char* provider_name = "KilnExecutionProvider";
 /// The oldest release that it runs on, whichever headers it was built with.
 inline constexpr std::uint32_t api_version = 24;
 
+inline const OrtEpApi& ep_api() noexcept {
+  return *Ort::GetApi().GetEpApi();
+}
+
 inline OrtErrorCode status_code(ErrorCode code) {
   switch (code) {
     case ErrorCode::invalid_argument:
@@ -41,7 +45,7 @@ inline void log(const OrtLogger* logger, OrtLoggingLevel level, std::string_view
 }
 
 inline bool is_host(const OrtMemoryDevice* memory) {
-  return Ort::GetEpApi().MemoryDevice_GetDeviceType(memory) == OrtMemoryInfoDeviceType_CPU;
+  return ep_api().MemoryDevice_GetDeviceType(memory) == OrtMemoryInfoDeviceType_CPU;
 }
 
 inline std::string_view bytes_in(const Ort::ConstValue& tensor) {

@@ -73,8 +73,9 @@ Tensor DeviceMemory::tensor_at(const void* address, const TensorType& type) {
   if (type.element_count() == 0) return runtime.empty(type);
   const auto place = reinterpret_cast<std::uintptr_t>(address);
   const std::lock_guard lock(mutex_);
-  auto block = used_.upper_bound(place);
-  if (block == used_.begin() || place - (--block)->first >= block->second.buffer.size())
+  const auto next = used_.upper_bound(place);
+  const auto block = next == used_.begin() ? used_.end() : std::prev(next);
+  if (block == used_.end() || place - block->first >= block->second.buffer.size())
     refuse("a tensor is said to be on {}, but the provider's allocator did not make it", runtime.device().id);
   return {block->second.buffer, type, place - block->first};
 }

@@ -25,7 +25,9 @@ class Factory : public OrtEpFactory {
                   const OrtKeyValuePairs* const* /*metadata*/, std::size_t count,
                   const OrtSessionOptions* options, const OrtLogger* session_logger, OrtEp** made) noexcept {
       return guarded([&] {
-        *made = new Provider(of(self).device_for({chosen, count}), Settings(options), session_logger);
+        *made = std::make_unique<Provider>(of(self).device_for({chosen, count}), Settings(options),
+                                           session_logger)
+                    .release();
       });
     };
     ReleaseEp = [](OrtEpFactory* /*self*/, OrtEp* provider) noexcept {
@@ -45,9 +47,10 @@ class Factory : public OrtEpFactory {
                          OrtAllocator** made) noexcept {
       return guarded([&] {
         Device* device = memory != nullptr
-                             ? owner_of(of(self).devices_, Ort::GetEpApi().MemoryInfo_GetMemoryDevice(memory))
+                             ? owner_of(of(self).devices_, ep_api().MemoryInfo_GetMemoryDevice(memory))
                              : nullptr;
-        *made = device != nullptr ? new Allocator(*device, of(self).logger_) : nullptr;
+        *made =
+            device != nullptr ? std::make_unique<Allocator>(*device, of(self).logger_).release() : nullptr;
       });
     };
     ReleaseAllocator = [](OrtEpFactory* /*self*/, OrtAllocator* allocator) noexcept {
@@ -78,7 +81,7 @@ class Factory : public OrtEpFactory {
       const OrtHardwareDeviceType type = info.kind == "gpu"   ? OrtHardwareDeviceType_GPU
                                          : info.kind == "cpu" ? OrtHardwareDeviceType_CPU
                                                               : OrtHardwareDeviceType_NPU;
-      const OrtEpApi& api = Ort::GetEpApi();
+      const OrtEpApi& api = ep_api();
       OrtHardwareDevice* hardware = nullptr;
       Ort::ThrowOnError(
           api.CreateHardwareDevice(type, vendor_id, number, info.vendor.c_str(), metadata, &hardware));
@@ -114,7 +117,7 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
                                          "Kiln's provider needs ONNX Runtime 1.24 or later");
   Ort::InitApi(api);
   return kiln::provider::guarded([&] {
-    *factories = new kiln::provider::Factory(logger);
+    *factories = std::make_unique<kiln::provider::Factory>(logger).release();
     *count = 1;
   });
 }

@@ -67,8 +67,7 @@ Tensor FusedNode::input_tensor(const Ort::ConstValue& value, Loans& loans) {
   const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
   const TensorType type{importer::dtype_of(info.GetElementType()), info.GetShape()};
   // ONNX Runtime's own MemcpyFromHost leaves its result on the host.
-  if (!device_.has_memory() || !is_host(Ort::GetEpApi().Value_GetMemoryDevice(value)))
-    return tensor_of(value, type);
+  if (!device_.has_memory() || !is_host(ep_api().Value_GetMemoryDevice(value))) return tensor_of(value, type);
   Tensor uploaded = scratch(type, loans);
   model_->runtime.write(uploaded, value.GetTensorRawData(), type.span_bytes());
   return uploaded;

@@ -19,7 +19,7 @@ void claim(OrtEpGraphSupportInfo* claims, const std::vector<Ort::ConstNode>& nod
   const OrtNodeFusionOptions options{.ort_version_supported = api_version,
                                      .drop_constant_initializers = !settings.writes_compiled_model};
   Ort::ThrowOnError(
-      Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(claims, chosen.data(), chosen.size(), &options));
+      ep_api().EpGraphSupportInfo_AddNodesToFuse(claims, chosen.data(), chosen.size(), &options));
 }
 
 bool is_captured(const Ort::ConstNode& node) {

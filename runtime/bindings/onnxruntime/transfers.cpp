@@ -33,8 +33,8 @@ class DataTransfer : public OrtDataTransferImpl {
     std::string_view bytes = bytes_in(Ort::ConstValue(from));
     if (bytes.empty()) return;
     const TensorType type{DType::u8, {std::ssize(bytes)}};
-    Device* source = owner_of(devices_, Ort::GetEpApi().Value_GetMemoryDevice(from));
-    Device* target = owner_of(devices_, Ort::GetEpApi().Value_GetMemoryDevice(to));
+    Device* source = owner_of(devices_, ep_api().Value_GetMemoryDevice(from));
+    Device* target = owner_of(devices_, ep_api().Value_GetMemoryDevice(to));
     void* place = Ort::UnownedValue(to).GetTensorMutableRawData();
     if (source != nullptr && source == target) {
       DeviceMemory& memory = source->memory();
@@ -66,7 +66,7 @@ class DataTransfer : public OrtDataTransferImpl {
 }  // namespace
 
 Device* owner_of(Devices& devices, const OrtMemoryDevice* memory) {
-  const OrtEpApi& api = Ort::GetEpApi();
+  const OrtEpApi& api = ep_api();
   for (Device& device : devices) {
     if (device.has_memory() &&
         api.MemoryDevice_AreEqual(api.MemoryInfo_GetMemoryDevice(device.memory_info), memory))

@@ -111,7 +111,8 @@ class VectorLevels {
           }
         }
       }
-      if ((left += Isa::width) < block_end) continue;
+      left += Isa::width;
+      if (left < block_end) continue;
       left += (per_byte - 1) * half_block;
       block_end = left + half_block;
       scale += word_bytes;
