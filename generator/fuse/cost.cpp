@@ -168,7 +168,9 @@ bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts,
     }
     const bool is_free = storage.reason(id) == Reason::none || storage.reason(id) == Reason::spilled;
     const bool is_reused = value.kind == Kind::scalar && survey.consumers[id].size() > 1 && spans_stages[id];
-    const bool only_converts = is_reused && value.op == Op::cast && storage.is_stored(value.operands[0]);
+    // Storing one widened row would keep its norm out of the product that reads it.
+    const bool only_converts = is_reused && value.op == Op::cast && storage.is_stored(value.operands[0]) &&
+                               !value.dims.empty() && product_of(value.dims) == value.dims.back();
     const bool shares = is_free && is_reused && !only_converts && (sources[id].size() > 1 || follows_another);
     is_handed_on[id] =
         is_reused || (follows_another && value.kind != Kind::reduce && value.kind != Kind::walk);
