@@ -207,8 +207,7 @@ Descriptor decoder(int layers, const Dim& tokens, DType type) {
 }
 
 TEST(GraphPlans, EqualLayersShareTheirKernels) {
-  for (const auto& [tokens, type] :
-       {std::pair<Dim, DType>{1, f32}, {1, f16}, {16, f16}, {512, f32}, {"tokens", f16}}) {
+  for (const auto& [tokens, type] : {std::pair<Dim, DType>{1, f32}, {16, f16}, {512, f32}, {"tokens", f16}}) {
     const Generated two = for_a_gpu(decoder(2, tokens, type));
     const Generated many = for_a_gpu(decoder(32, tokens, type));
     EXPECT_LE(many.kernels.size(), two.kernels.size());

@@ -166,7 +166,7 @@ def test_a_prewarmed_cache_serves_a_generation(source, folder, kiln_program, pyt
 @pytest.mark.parametrize("weights", [{"bits": 4}, {"dtype": "float16"}])
 def test_a_step_takes_six_launches_a_layer_on_a_gpu(folder, weights):
     def launches(layers):
-        config = Config(layers, hidden=128, inner=256, heads=2, kv_heads=1, vocabulary=50, **weights)
+        config = Config(layers, hidden=576, inner=256, heads=9, kv_heads=3, vocabulary=50, **weights)
         onnx.save(Decoder(config).model(), "model.onnx")
         program = Path(__file__).parents[2] / "build/tools/gen-kernel"
         flags = ["--stateful", "--dim", "batch=1", "--dim", "seq=1", "--target", "nvidia", "--launch"]
