@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "generator/base/arithmetic.h"
+#include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
 #include "generator/ir/edits.h"
 #include "generator/ir/levels.h"
@@ -12,10 +13,17 @@
 namespace kiln::ir {
 namespace {
 
+/// Each piece of bytes has a table of its own. Wider types share a formula, into which the output's side is
+/// baked.
+bool requantize_alike(const Node& left, const Node& right) {
+  return bytes_of(left.type) == 1 || (left.requantization.to == right.requantization.to &&
+                                      left.requantization.rounding == right.requantization.rounding);
+}
+
 bool same_code(const Region& left, const Region& right) {
   const auto same_node = [](const Node& a, const Node& b) {
     return a.op == b.op && a.type == b.type && a.operands == b.operands && a.bits == b.bits &&
-           a.amount == b.amount && a.access.indirect == b.access.indirect;
+           a.amount == b.amount && a.access.indirect == b.access.indirect && requantize_alike(a, b);
   };
   return std::ranges::equal(left.loops, right.loops, {}, &Loop::reduces, &Loop::reduces) &&
          std::ranges::equal(left.body, right.body, same_node);

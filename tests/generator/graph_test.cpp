@@ -277,6 +277,15 @@ TEST(GraphPlans, ANamedLookUpChecksItsIndicesInTheSameLaunch) {
   EXPECT_THAT(plan.launches, testing::Each(testing::Field(&Launch::reports_faults, true)));
 }
 
+TEST(GraphPlans, EachConcatOfShortsKeepsItsOwnOutputScale) {
+  Graph graph;
+  const Graph::Value a = graph.input({i16, {64}, {}, Quantization{0.5F}});
+  const Graph::Value b = graph.input({i16, {64}, {}, Quantization{0.25F}});
+  for (const float scale : {2.0F, 8.0F})
+    graph.output(graph.apply(op::concat({.quantization = Quantization{scale}}), {a, b}));
+  EXPECT_THAT(for_a_gpu(graph.descriptor()).source, AllOf(HasSubstr("0x1p+1f"), HasSubstr("0x1p+3f")));
+}
+
 TEST(GraphPlans, APadIsOneLaunchAndFuses) {
   for (const Padding mode : {Padding::constant, Padding::edge, Padding::reflect, Padding::wrap}) {
     Graph graph;
