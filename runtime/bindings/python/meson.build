@@ -33,5 +33,6 @@ core_module_sources = files(
   'core/signature.cpp',
   'core/tensor_object.cpp',
   'core/tuning.cpp',
+  'core/views.cpp',
 )
 subdir('kiln')

@@ -4,6 +4,7 @@
 #include "runtime/bindings/python/core/numpy_arrays.h"
 #include "runtime/bindings/python/core/package.h"
 #include "runtime/bindings/python/core/runtime_object.h"
+#include "runtime/bindings/python/core/views.h"
 
 namespace kiln::python {
 namespace {
@@ -12,14 +13,9 @@ RuntimeObject& runtime_of(const TensorObject& self) {
   return *nb::inst_ptr<RuntimeObject>(self.runtime);
 }
 
-std::size_t& exports_of(TensorObject& self) {
-  if (!self.exports) self.exports = std::make_shared<std::size_t>(0);
-  return *self.exports;
-}
-
 /// The base of an array on the tensor's memory. It counts as an export for as long as it lives.
 nb::capsule export_handle(TensorObject& self) {
-  std::size_t& exports = exports_of(self);
+  std::size_t& exports = self.export_count();
   const nb::object tensor = nb::find(self);
   nb::capsule handle(tensor.ptr(), [](void* object) noexcept {
     const nb::object exported = nb::steal(static_cast<PyObject*>(object));
@@ -28,13 +24,6 @@ nb::capsule export_handle(TensorObject& self) {
   tensor.inc_ref();
   ++exports;
   return handle;
-}
-
-nb::object make_view(TensorObject& self, nb::handle type, std::size_t offset) {
-  exports_of(self);
-  TensorObject view = self;
-  view.tensor = Tensor(self.tensor.buffer(), type_from_python(type), offset);
-  return to_python(std::move(view));
 }
 
 /// The tensor's own memory on the CPU back end, and else a copy.
@@ -69,7 +58,7 @@ Event export_tensor(TensorObject& self) {
     uses = runtime.pending_uses(self.tensor);
   }
   // PyOpenCL does not tell when its array goes.
-  ++exports_of(self);
+  ++self.export_count();
   return uses;
 }
 
@@ -85,6 +74,11 @@ int traverse_tensor(PyObject* self, visitproc visit, void* arg) {
 }
 
 }  // namespace
+
+std::size_t& TensorObject::export_count() {
+  if (!exports) exports = std::make_shared<std::size_t>(0);
+  return *exports;
+}
 
 void TensorObject::check_writable() const {
   if (!is_writable)
@@ -125,8 +119,9 @@ HostView view_tensor(const Tensor& tensor, bool is_writable) {
 
 void bind_tensor(nb::module_& module) {
   static const PyType_Slot slots[]{{Py_tp_traverse, reinterpret_cast<void*>(traverse_tensor)}, {0, nullptr}};
-  nb::class_<TensorObject>(module, "Tensor", nb::type_slots(slots))
-      .def("_type", [](const TensorObject& self) { return type_to_python(self.tensor.type()); })
+  nb::class_<TensorObject> tensor_class(module, "Tensor", nb::type_slots(slots));
+  bind_views(tensor_class);
+  tensor_class.def("_type", [](const TensorObject& self) { return type_to_python(self.tensor.type()); })
       .def("_dtype", [](const TensorObject& self) { return numpy_name(self.tensor.type().dtype); })
       .def_prop_ro(
           "runtime", [](const TensorObject& self) { return self.runtime; },
@@ -142,12 +137,10 @@ void bind_tensor(nb::module_& module) {
            [](TensorObject& self, nb::object function) { self.on_write = std::move(function); })
       .def("_freeze", [](TensorObject& self) { self.is_writable = false; })
       .def("_export", export_tensor)
-      .def("_offset", [](const TensorObject& self) { return self.tensor.offset(); })
       .def("_buffer",
            [](const TensorObject& self) {
              return reinterpret_cast<std::uintptr_t>(self.tensor.buffer().native());
            })
-      .def("_view", make_view)
       .def("_array", to_array)
       .def("_write", write_array);
 }

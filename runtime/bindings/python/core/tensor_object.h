@@ -25,6 +25,8 @@ struct TensorObject {
   /// 0.
   std::shared_ptr<std::size_t> exports = {};
 
+  /// It makes the count if there is none, so that copies of the object share it from then on.
+  std::size_t& export_count();
   void check_writable() const;
   void tell_lender() const;
   /// If so, another library can read it without asking Kiln.

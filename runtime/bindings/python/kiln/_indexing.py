@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from ._errors import InvalidArgumentError
 from ._graph import Value
 from ._literals import dtype_of
 from ._tensor import Tensor
-from ._types import element_strides, item_bytes
 
 _END = 2**63 - 1
 
@@ -60,7 +58,7 @@ def _read_key(key: Any, rank: int) -> _Key:
     ]
     gap = gaps[0] if gaps else len(given)
     given[gap : gap + 1] = [slice(None)] * (rank - taken)
-    entries = [int(index) if isinstance(index, np.integer) else index for index in given]
+    entries = [int(index) if isinstance(index, int | np.integer) else index for index in given]
     for place, index in enumerate(entries):
         if _is_array(index):
             entries[place] = slice(None)
@@ -69,32 +67,11 @@ def _read_key(key: Any, rank: int) -> _Key:
     return _Key(entries)
 
 
-def _check_index(index: int, extent: int) -> None:
-    if not -extent <= index < extent:
-        raise IndexError(f"index {index} is out of range for an extent of {extent}")
-
-
-def _view(tensor: Tensor, entries: list[int | slice | None]) -> tuple[Tensor, list[int]]:
+def _view(tensor: Tensor, key: _Key) -> tuple[Tensor, list[int]]:
     """A view that runs forwards, and its axes that should have run backwards."""
-    type = tensor.type
-    axes = zip(type.shape, element_strides(type), strict=True)
-    shape: list[int] = []
-    strides, backwards, first = [], [], 0
-    for index in entries:
-        extent, stride = (1, 0) if index is None else next(axes)
-        if isinstance(index, int):
-            _check_index(index, extent)
-            first += stride * (index % extent)
-            continue
-        places = range(extent)[index or slice(None)]
-        if places.step < 0:
-            places = places[::-1]
-            backwards += [len(shape)] if len(places) > 1 else []
-        shape.append(len(places))
-        strides.append(stride * places.step if len(places) > 1 else stride)
-        first += stride * places.start
-    offset = 0 if 0 in shape else first * item_bytes(type.dtype)
-    return tensor.view(replace(type, shape=tuple(shape), strides=tuple(strides)), offset), backwards
+    found = tensor._subscript(tuple(key.entries))
+    assert found is not None
+    return found
 
 
 def _bound(given: Any, otherwise: int) -> Any:
@@ -108,8 +85,8 @@ def _sliced(value: Value, entries: list[int | slice | None]) -> Value:
     for axis, index in enumerate(entry for entry in entries if entry is not None):
         extent = value.shape[axis]
         if isinstance(index, int):
-            if isinstance(extent, int):
-                _check_index(index, extent)
+            if isinstance(extent, int) and not -extent <= index < extent:
+                raise IndexError(f"index {index} is out of range for an extent of {extent}")
             cuts.append((index, index + 1 or _END, axis, 1))
         elif index != slice(None):
             step = _bound(index.step, 1)
@@ -130,11 +107,13 @@ def _sliced(value: Value, entries: list[int | slice | None]) -> Value:
 
 
 def get(x: Any, subscript: object) -> Any:
+    if type(x) is Tensor and (found := x._subscript(subscript)) and not found[1]:
+        return found[0]
     key = _read_key(subscript, x.ndim)
     if isinstance(x, Value):
         x = _sliced(x, key.entries)
     else:
-        x, backwards = _view(x, key.entries)
+        x, backwards = _view(x, key)
         if count := len(backwards):
             x = ops.slice(x, [-1] * count, [-_END] * count, backwards, [-1] * count)
             # In NumPy this is a view, so a write to the copy would be lost.
@@ -149,10 +128,12 @@ def get(x: Any, subscript: object) -> Any:
 
 
 def assign(tensor: Tensor, subscript: object, values: Any) -> None:
-    key = _read_key(subscript, tensor.ndim)
-    if key.array is not None:
-        raise TypeError("an array of indices cannot be assigned through; see kiln.scatter_nd")
-    view, backwards = _view(tensor, key.entries)
+    if (found := tensor._subscript(subscript)) is None:
+        key = _read_key(subscript, tensor.ndim)
+        if key.array is not None:
+            raise TypeError("an array of indices cannot be assigned through; see kiln.scatter_nd")
+        found = _view(tensor, key)
+    view, backwards = found
     if backwards:
         raise InvalidArgumentError("a slice that is assigned to must run forwards; reverse the values")
     _operators.assign(view, values)

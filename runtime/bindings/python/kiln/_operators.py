@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ from ._jit import as_argument, jit
 from ._literals import dtype_of, is_whole
 from ._runtime import Runtime
 from ._tensor import Tensor
-from ._types import Dim, as_shape, element_strides
+from ._types import Dim, as_shape
 
 _Binary = Callable[[Any, Any], Any]
 
@@ -176,26 +175,25 @@ def _one_list(items: tuple[Any, ...]) -> Sequence[Any]:
 
 
 def transpose(x: Any, given: tuple[Any, ...]) -> Any:
-    axes = [axis + x.ndim if axis < 0 else axis for axis in _one_list(given)] or list(reversed(range(x.ndim)))
-    if sorted(axes) != list(range(x.ndim)):
-        raise InvalidArgumentError(f"the axes {list(_one_list(given))} are not an order of all {x.ndim}")
+    rank = x.ndim
+    axes = [axis + rank if axis < 0 else axis for axis in _one_list(given)] or list(reversed(range(rank)))
+    if sorted(axes) != list(range(rank)):
+        raise InvalidArgumentError(f"the axes {list(_one_list(given))} are not an order of all {rank}")
     if isinstance(x, Value):
         return ops.transpose(x, axes) if axes else x
-    shape, strides = (tuple(each[axis] for axis in axes) for each in (x.shape, element_strides(x.type)))
-    return x.view(replace(x.type, shape=shape, strides=strides))
+    return x._permuted(axes)
 
 
 def reshape(x: Any, given: tuple[Any, ...]) -> Any:
-    shape: Sequence[Dim] = as_shape(_one_list(given))
-    if isinstance(x, Value) or x.type.strides:
-        return ops.reshape(x, shape)
-    # The op's own rule finds the -1, and refuses a wrong size.
-    return x.view(_reshaped_type(x.type, tuple(shape)))
+    shape = tuple(_one_list(given))
+    view = x._reshaped(_reshaped_dims(x.shape, *shape)) if isinstance(x, Tensor) else None
+    return ops.reshape(x, as_shape(shape)) if view is None else view
 
 
-@functools.lru_cache(maxsize=256)
-def _reshaped_type(type: Any, shape: tuple[Dim, ...]) -> Any:
-    return ops.reshape(_graph.Graph().input(type), shape).type
+@functools.lru_cache(maxsize=256, typed=True)
+def _reshaped_dims(dims: tuple[int, ...], *shape: Dim) -> Any:
+    """The op's own rule finds the -1, and refuses a wrong size."""
+    return ops.reshape(_graph.Graph().input(dims, "uint8"), as_shape(shape)).shape
 
 
 def _widened(x: Any) -> Any:

@@ -17,7 +17,7 @@ from ._errors import InvalidArgumentError
 from ._event import Event
 from ._host import HostArray, numpy_dtype, to_host
 from ._printing import describe, readable
-from ._types import TensorType, element_strides, require_type, whole
+from ._types import TensorType, require_type, whole
 
 _DLPACK_CPU = (1, 0)
 _DLPACK_OPENCL = (4, 0)
@@ -50,7 +50,7 @@ class Tensor(_Base):
     @property
     def shape(self) -> tuple[int, ...]:
         """In NumPy's order."""
-        return self._type().shape
+        return tuple(self._shape())
 
     @property
     def dtype(self) -> str:
@@ -122,7 +122,7 @@ class Tensor(_Base):
         buffer = self._owner() or cl.Buffer.from_int_ptr(self._buffer(), retain=True)
         events = [event for event in (uses.to_pyopencl(), cl.enqueue_marker(queue)) if event is not None]
         queue.flush()
-        strides = tuple(stride * dtype.itemsize for stride in element_strides(type))
+        strides = tuple(stride * dtype.itemsize for stride in self._strides())
         return cl.array.Array(
             queue, type.shape, dtype, data=buffer, offset=self._offset(), strides=strides, events=events
         )

@@ -50,10 +50,6 @@ def _dtype_of_text(text: str) -> str:
     return kilns
 
 
-def item_bytes(dtype: str) -> int:
-    return 2 if dtype == "bfloat16" else np.dtype(dtype).itemsize
-
-
 def whole(number: SupportsIndex, what: str, bits: int = 64) -> int:
     """The number as an int that C++ can hold."""
     value = operator.index(number)
@@ -140,12 +136,3 @@ def as_type(shape: ShapeLike | TensorType, dtype: DTypeLike) -> TensorType:
     if dtype is not None:
         raise TypeError("a TensorType has its own dtype")
     return shape
-
-
-def element_strides(type: TensorType) -> tuple[int, ...]:
-    if type.strides:
-        return type.strides
-    strides = [1] * len(type.shape)
-    for axis in reversed(range(len(strides) - 1)):
-        strides[axis] = strides[axis + 1] * max(type.shape[axis + 1], 1)
-    return tuple(strides)
