@@ -256,7 +256,7 @@ class SuppressJob final : public Job {
 std::unique_ptr<Job> algorithm_job(const ir::Region& region, const Machine& machine) {
   const ir::AlgorithmRegion parts{region};
   switch (parts.algorithm()) {
-    case ir::Algorithm::attention: return attention_job(parts, machine);
+    case ir::Algorithm::attention: return attention_job(region, machine);
     case ir::Algorithm::scan: return std::make_unique<ScanJob>(parts);
     case ir::Algorithm::sort: return std::make_unique<SortJob>(parts);
     case ir::Algorithm::scatter: return std::make_unique<ScatterJob>(parts);

@@ -72,6 +72,7 @@ class AttentionJob final : public Job {
 
  private:
   static constexpr std::int64_t block_keys = 128;
+  static constexpr int of_floats = static_cast<int>(product::Stored::f32);
   static constexpr float hidden = -std::numeric_limits<float>::infinity();
 
   struct Block {
@@ -151,14 +152,14 @@ class AttentionJob final : public Job {
         .target = {block.scratch + offsets_.scores, 0, 4 * block_keys},
         .step_count = 1,
         .steps = {{product::TileStep::Kind::scale, {operands_[Attention::scale].at(block.call)}}}};
-    if (block.rows < rows_worth_turning || count < 4) return products_.dot_products[0](product);
+    if (block.rows < rows_worth_turning || count < 4) return products_.dot_products[of_floats](product);
     Byte* const turned = block.scratch + offsets_.turned;
     transpose_(
         {turned, 4 * block_keys, product.right.start, product.right.stride, static_cast<std::size_t>(count)},
         depth_, false);
     product.right = {turned};
     product.offsets = turned_lines_.data();
-    products_.outer_products[0](product);
+    products_.outer_products[of_floats](product);
   }
 
   void apply_mask(float* scores, const Byte* given, std::int64_t count) const {
@@ -193,15 +194,15 @@ class AttentionJob final : public Job {
     std::array<std::int64_t, block_keys> offsets{};
     for (std::int64_t line = 0; line < count; ++line) offsets[line] = line * values.stride;
     const product::Matrix sums{block.scratch + offsets_.sums, 0, 4 * columns_};
-    products_.outer_products[0]({.rows = block.rows,
-                                 .columns = columns_,
-                                 .depth = count,
-                                 .left = {block.scratch + offsets_.scores, 0, 4 * block_keys},
-                                 .right = {values.start},
-                                 .offsets = offsets.data(),
-                                 .target = sums,
-                                 .step_count = 1,
-                                 .steps = {{product::TileStep::Kind::add_matrix, sums}}});
+    products_.outer_products[of_floats]({.rows = block.rows,
+                                         .columns = columns_,
+                                         .depth = count,
+                                         .left = {block.scratch + offsets_.scores, 0, 4 * block_keys},
+                                         .right = {values.start},
+                                         .offsets = offsets.data(),
+                                         .target = sums,
+                                         .step_count = 1,
+                                         .steps = {{product::TileStep::Kind::add_matrix, sums}}});
   }
 
   void store_results(const Block& block) const {
@@ -249,8 +250,8 @@ class AttentionJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> attention_job(const ir::AlgorithmRegion& region, const Machine& machine) {
-  return std::make_unique<AttentionJob>(region, machine);
+std::unique_ptr<Job> attention_job(const ir::Region& region, const Machine& machine) {
+  return std::make_unique<AttentionJob>(ir::AlgorithmRegion{region}, machine);
 }
 
 }  // namespace kiln::cpu

@@ -92,7 +92,7 @@ class HostBackend final : public detail::Backend {
   }
 
   void start_copy(const detail::TensorView& from, const detail::TensorView& to) override {
-    read(from, static_cast<std::byte*>(to.storage.host) + to.offset);
+    read(from, address(to));
   }
   void read(const detail::TensorView& view, std::byte* host) override {
     const std::size_t bytes = detail::dense_bytes(view.type);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include <kiln/list.h>
@@ -96,7 +97,15 @@ class Job {
 
 using Jobs = std::vector<std::unique_ptr<Job>>;
 
-/// Each takes a normalized family. Only copies may have more than one piece.
+/// For regions of one stage that are no contractions, and have been cut at their bounds.
+Jobs choose_jobs(std::span<const ir::Region> regions, std::span<const ir::Region> checks,
+                 const Machine& machine);
+/// Null unless the region copies short rows between margins, in slabs that fit the cache.
+std::unique_ptr<Job> slab_job(const ir::Region& region, const Machine& machine);
+std::unique_ptr<Job> algorithm_job(const ir::Region& region, const Machine& machine);
+std::unique_ptr<Job> attention_job(const ir::Region& region, const Machine& machine);
+
+// The rest take normalized regions.
 std::unique_ptr<Job> copy_job(const ir::Family& family, const Machine& machine);
 std::unique_ptr<Job> gather_job(const ir::Region& region, const GatherPattern& pattern,
                                 const Machine& machine);
@@ -105,7 +114,6 @@ std::unique_ptr<Job> one_hot_job(const ir::Region& region, const OneHotPattern& 
 std::unique_ptr<Job> check_job(const ir::Region& region, const IndexPattern& pattern);
 /// Null unless the region gathers along its rows and its columns apart.
 std::unique_ptr<Job> resample_job(const ir::Region& region, const Machine& machine);
-std::unique_ptr<Job> algorithm_job(const ir::Region& region, const Machine& machine);
 /// Takes any other region, checks included.
 std::unique_ptr<Job> compute_job(ir::Region region, const Machine& machine);
 

@@ -52,12 +52,12 @@ std::vector<Kernels> usable_kernels() {
     kernels.packed = packed;
     usable.push_back(kernels);
   };
-  add(scalar_kernels.name, scalar_kernels, product::scalar_products);
+  add("scalar", scalar_kernels, product::scalar_products);
 #if defined(__aarch64__)
-  add(neon_kernels.name, neon_kernels, product::neon_products);
+  add("neon", neon_kernels, product::neon_products);
   if (has_dot_products()) add("neondot", neon_kernels, product::neon_products, &product::neon_dot_packed);
 #elif defined(__x86_64__)
-  if (has_avx2()) add(avx2_kernels.name, avx2_kernels, product::avx2_products, &product::avx2_packed);
+  if (has_avx2()) add("avx2", avx2_kernels, product::avx2_products, &product::avx2_packed);
   if (has_avx2() && has_avx512()) {
     add("avx512", avx2_kernels, product::avx512_products, &product::avx512_packed);
     usable.back().wide_offers = avx512_offers;

@@ -15,6 +15,8 @@ using Byte = unsigned char;
 /// The widest vector of any instruction set.
 inline constexpr std::int64_t vector_bytes = 32;
 inline constexpr std::int64_t wide_row = 64;
+/// Of the caches.
+inline constexpr std::int64_t line_bytes = 64;
 /// How far ahead copies prefetch.
 inline constexpr std::ptrdiff_t fetch_distance = 2048;
 
@@ -124,7 +126,7 @@ struct PackedKernels;
 }  // namespace product
 
 struct Kernels {
-  const char* name;
+  const char* name = nullptr;
   void (*copy_rows)(const Rows& rows, std::size_t bytes);
   void (*copy_slices)(const Slices& slices);
   /// Writes dense rows, one after the other, from row `first` of the strands on.

@@ -63,14 +63,6 @@ class NamedExecutable final : public detail::Executable {
 
 }  // namespace
 
-std::unique_ptr<detail::Executable> make_bound_executable(std::shared_ptr<Session> session,
-                                                          const Descriptor& descriptor,
-                                                          detail::SizeList sizes, bool always_streams) {
-  return make_executable(std::move(session),
-                         bind_names(state_of(descriptor).program(), {descriptor.names(), sizes}),
-                         always_streams);
-}
-
 std::unique_ptr<detail::Executable> make_named_executable(std::shared_ptr<Session> session,
                                                           const Descriptor& descriptor, bool always_streams) {
   return std::make_unique<NamedExecutable>(std::move(session), descriptor, always_streams);

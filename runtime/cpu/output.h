@@ -55,7 +55,7 @@ class Spool {
   }
 
  private:
-  static constexpr std::size_t line = 64;
+  static constexpr std::size_t line = line_bytes;
 
   const Kernels& kernels_;
   Byte* target_;

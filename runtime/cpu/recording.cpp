@@ -1,7 +1,8 @@
 #include "runtime/cpu/recording.h"
 
+#include "generator/descriptor/state.h"
 #include "runtime/core/plan_state.h"
-#include "runtime/cpu/named_executable.h"
+#include "runtime/cpu/bind.h"
 
 namespace kiln::cpu {
 namespace {
@@ -14,8 +15,10 @@ class HostRecording final : public detail::Recording {
       detail::PlanState& plan = state_of(step.plan);
       // A plan with names keeps only its last few sizes.
       if (plan.name_count > 0) {
-        baked_.push_back(make_bound_executable(session, plan.descriptor,
-                                               plan.checked_sizes(step.inputs, step.outputs), false));
+        const auto sizes = plan.checked_sizes(step.inputs, step.outputs);
+        baked_.push_back(make_executable(
+            session, bind_names(state_of(plan.descriptor).program(), {plan.descriptor.names(), sizes}),
+            false));
       }
       executables_.push_back((plan.name_count > 0 ? baked_.back() : plan.executable).get());
       launch_count_ += executables_.back()->launch_count({});

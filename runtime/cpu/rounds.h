@@ -18,7 +18,7 @@ struct Round {
 
 using Rounds = std::vector<std::shared_ptr<const Round>>;
 
-/// Matches each region of the program to a kind of job by the shape of its body.
+/// Decides for each stage whether threads share it and whether it streams, and makes its jobs.
 Rounds plan_rounds(const ir::Program& program, const Kernels& kernels, int threads, bool always_streams);
 
 }  // namespace kiln::cpu

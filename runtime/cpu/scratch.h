@@ -35,7 +35,7 @@ class Scratch {
     ~Slot() { __atomic_store_n(flag_, 0, __ATOMIC_RELEASE); }
 
     /// It starts on a cache line.
-    Byte* data() const { return flag_ + line; }
+    Byte* data() const { return flag_ + line_bytes; }
 
    private:
     Byte* flag_;
@@ -43,7 +43,7 @@ class Scratch {
 
   Scratch() = default;
   Scratch(std::int64_t slot_bytes, int threads, std::int64_t shared_bytes)
-      : stride_(round_up(slot_bytes + line, page)),
+      : stride_(round_up(slot_bytes + line_bytes, page)),
         slots_(slot_bytes == 0
                    ? 0
                    : static_cast<int>(std::clamp<std::int64_t>(most_bytes / stride_, 1, threads))),
@@ -61,7 +61,6 @@ class Scratch {
   }
 
  private:
-  static constexpr std::int64_t line = 64;
   static constexpr std::int64_t page = 4096;
 
   Byte* data_ = nullptr;

@@ -1,4 +1,8 @@
-#include "runtime/cpu/slab_job.h"
+// A region with bounds is cut into an inside and margins. Run one after the other, thin margins would bring
+// every line of a large output back from memory, so they run together, a slab of the outermost loop at a
+// time.
+#include <array>
+#include <utility>
 
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
@@ -47,7 +51,7 @@ class SlabJob final : public Job {
 
 }  // namespace
 
-std::unique_ptr<Job> slab_job(const ir::Region& region, const Machine& machine, const JobMaker& make_jobs) {
+std::unique_ptr<Job> slab_job(const ir::Region& region, const Machine& machine) {
   constexpr std::int64_t most_slab_bytes = 256 * 1024;
   if (!machine.streams || !ir::find_node(region, ir::Op::position) || ir::is_reduction(region))
     return nullptr;
@@ -77,7 +81,8 @@ std::unique_ptr<Job> slab_job(const ir::Region& region, const Machine& machine, 
   const auto [lowest, highest] = ir::address_range(slab, accesses[1]);
   const bool is_dense = lowest == 0 && (highest + 1) * size == target.stride &&
                         ir::trip_count(slab) * size == target.stride && !ir::guard_of(store);
-  return std::make_unique<SlabJob>(machine, make_jobs(ir::cut_at_bounds(slab), {machine.kernels, 1, false}),
+  return std::make_unique<SlabJob>(machine,
+                                   choose_jobs(ir::cut_at_bounds(slab), {}, {machine.kernels, 1, false}),
                                    steps / together, source, target, is_dense);
 }
 

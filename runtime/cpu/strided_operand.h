@@ -25,13 +25,12 @@ class StridedOperand {
       : StridedOperand(region, region.operand(position)) {}
 
   DType type() const { return type_; }
-  bool is_number() const { return buffer_ < 0; }
   /// In bytes.
   std::ptrdiff_t stride(int loop) const { return strides_[loop]; }
 
   /// The element at these indices of the first loops, and at 0 in the others.
   Byte* at(const Call& call, std::initializer_list<std::int64_t> indices = {}) const {
-    Byte* place = is_number() ? reinterpret_cast<Byte*>(&bits_) : call.buffer(buffer_) + offset_;
+    Byte* place = buffer_ < 0 ? reinterpret_cast<Byte*>(&bits_) : call.buffer(buffer_) + offset_;
     for (auto stride = strides_.begin(); const std::int64_t index : indices) place += index * *stride++;
     return place;
   }
@@ -44,7 +43,5 @@ class StridedOperand {
   std::ptrdiff_t offset_ = 0;
   std::vector<std::ptrdiff_t> strides_;
 };
-
-std::unique_ptr<Job> attention_job(const ir::AlgorithmRegion& region, const Machine& machine);
 
 }  // namespace kiln::cpu

@@ -32,7 +32,7 @@ class Workspaces {
     Byte* scratch_ = nullptr;
   };
 
-  explicit Workspaces(std::size_t bytes, std::size_t scratch_bytes = 0);
+  Workspaces(std::size_t bytes, std::size_t scratch_bytes);
 
   std::size_t bytes() const { return bytes_; }
 

@@ -125,6 +125,11 @@ class Combiner {
 
 }  // namespace
 
+Microkernel find_microkernel(std::span<const Offer> offers, const Signature& signature, bool down_columns) {
+  const auto found = std::ranges::find(offers, signature, &Offer::signature);
+  return found == offers.end() ? nullptr : down_columns ? found->down_columns : found->run;
+}
+
 void combine_instructions(const Setting& setting, Instructions& list) {
   Combiner combiner(setting, list);
   combiner.form_chains();

@@ -24,12 +24,11 @@ class ComputeJob final : public Job {
         chunks_(tiling_.tiles(true)) {
     for (const ir::NodeId id : routine_.accesses) {
       const ir::Node& node = region.body[id];
-      const std::int64_t unit = node.op == ir::Op::position ? 1 : bytes_of(node.type);
+      const std::int64_t unit = address_unit(node);
       origins_.push_back(
           {node.op == ir::Op::position ? -1 : node.access.buffer, node.access.offset.number() * unit});
       for (const std::int64_t stride : numbers_of(node.access.strides)) strides_.push_back(stride * unit);
     }
-    tasks = 1;
     if (machine.threads > 1) share_between(machine.threads, ir::trip_count(region).number());
   }
 

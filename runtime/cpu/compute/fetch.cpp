@@ -10,8 +10,6 @@
 namespace kiln::cpu {
 namespace {
 
-constexpr std::int64_t fetched_line = 64;
-
 /// A small tensor is likely to be in a cache, from which only indexed reads come too slowly by themselves.
 bool is_worth_fetching(const ir::Region& region, ir::NodeId load) {
   const ir::Node& node = region.body[load];
@@ -45,7 +43,7 @@ std::optional<Fetch> whole_tile(const ir::Region& region, const Tiling& tiling, 
     fetch.place.offset += (count - 1) * std::min<std::int64_t>(stride, 0);
   };
   for (const ir::Indirect& term : access.indirect) {
-    if (term.extent.number() * std::abs(term.stride.number()) * size <= fetched_line) {
+    if (term.extent.number() * std::abs(term.stride.number()) * size <= line_bytes) {
       widen(term.extent.number(), term.stride.number() * size);
       continue;
     }
@@ -61,7 +59,7 @@ std::optional<Fetch> whole_tile(const ir::Region& region, const Tiling& tiling, 
   if (fetch.index_size == 0 &&
       std::abs(access.strides[far].number()) < std::abs(access.strides[near].number()))
     std::swap(near, far);
-  if (std::abs(access.strides[near].number()) * size > fetched_line && tiling.sizes[near] > 1) return {};
+  if (std::abs(access.strides[near].number()) * size > line_bytes && tiling.sizes[near] > 1) return {};
   widen(tiling.sizes[near], access.strides[near].number() * size);
   fetch.place.stride = access.strides[far].number() * size;
   if (fetch.place.stride != 0 || fetch.index.stride != 0) fetch.end_run = tiling.sizes[far];
@@ -87,7 +85,7 @@ bool absorb(const Tiling& tiling, Fetch& fetch, const ir::Node& load, const Fetc
   const std::int64_t first = std::min(start, fetch.place.offset);
   const std::int64_t end = std::max(start + other.bytes, fetch.place.offset + fetch.bytes);
   if (!move_together(tiling, load.access, other_load.access) ||
-      end - first > fetch.bytes + other.bytes + fetched_line)
+      end - first > fetch.bytes + other.bytes + line_bytes)
     return false;
   fetch.place.offset = first;
   fetch.bytes = end - first;
@@ -120,7 +118,7 @@ std::int64_t distance_past_small_tiles(const Tiling& tiling, const Fetch& fetch,
 }
 
 void join_runs(Fetch& fetch) {
-  if (fetch.index_size > 0 || std::abs(fetch.place.stride) > fetch.bytes + fetched_line) return;
+  if (fetch.index_size > 0 || std::abs(fetch.place.stride) > fetch.bytes + line_bytes) return;
   fetch.bytes += (fetch.end_run - 1) * std::abs(fetch.place.stride);
   fetch.place.offset += (fetch.end_run - 1) * std::min<std::int64_t>(fetch.place.stride, 0);
   fetch.end_run = 1;
@@ -132,10 +130,10 @@ Fetch share_of(Fetch fetch, std::int64_t share, std::int64_t shares) {
     fetch.end_run = fetch.end_run * (share + 1) / shares;
     return fetch;
   }
-  const std::int64_t lines = ceil_div(fetch.bytes, fetched_line);
-  const std::int64_t first = lines * share / shares * fetched_line;
+  const std::int64_t lines = ceil_div(fetch.bytes, line_bytes);
+  const std::int64_t first = lines * share / shares * line_bytes;
   fetch.place.offset += first;
-  fetch.bytes = std::min(fetch.bytes, lines * (share + 1) / shares * fetched_line) - first;
+  fetch.bytes = std::min(fetch.bytes, lines * (share + 1) / shares * line_bytes) - first;
   return fetch;
 }
 
@@ -156,7 +154,7 @@ void Fetch::run(const Frame& next) const {
       if (index_size > 2) std::memcpy(&guess, stored, 4);
       first += guess * static_cast<std::uintptr_t>(index_scale);
     }
-    for (std::uintptr_t at = first - first % fetched_line; at < first + bytes; at += fetched_line)
+    for (std::uintptr_t at = first - first % line_bytes; at < first + bytes; at += line_bytes)
       __builtin_prefetch(reinterpret_cast<const void*>(at));  // NOLINT(performance-no-int-to-ptr)
   }
 }

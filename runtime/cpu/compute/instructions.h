@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "generator/base/dtype.h"
 #include "runtime/cpu/compute/tiling.h"
 
 namespace kiln::cpu {
@@ -82,6 +83,11 @@ struct Setting {
   /// Whether every load must be over before any store begins.
   bool loads_first;
 };
+
+/// What one step of an access's address counts. A position has no buffer, and counts in ones.
+inline int address_unit(const ir::Node& node) {
+  return node.op == ir::Op::position ? 1 : bytes_of(node.type);
+}
 
 /// The axis that a microkernel's rows run along, when it runs over this shape.
 inline Shape direction_of(Shape domain) {

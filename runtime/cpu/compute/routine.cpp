@@ -227,7 +227,7 @@ class Assembler {
                                                 : Form::dense;
     if (made.node >= 0) {
       const ir::Node& node = setting_.region.body[made.node];
-      const std::int64_t unit = node.op == ir::Op::position ? 1 : bytes_of(node.type);
+      const std::int64_t unit = address_unit(node);
       const std::int64_t down = node.access.strides[tiling_.down].number() * unit;
       const std::int64_t along = node.access.strides[tiling_.along].number() * unit;
       return {bases_[made.node],

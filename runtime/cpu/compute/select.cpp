@@ -220,7 +220,7 @@ class Selector {
   }
 
   Uses with_distances(Uses uses, const ir::Node& node, const std::vector<ir::Indirect>& terms) {
-    const int unit = node.op == Op::position ? 1 : bytes_of(node.type);
+    const int unit = address_unit(node);
     std::optional<Use> sum;
     for (const ir::Indirect& term : terms) {
       const Use index = values_[term.index];
@@ -344,11 +344,6 @@ class Selector {
 };
 
 }  // namespace
-
-Microkernel find_microkernel(std::span<const Offer> offers, const Signature& signature, bool down_columns) {
-  const auto found = std::ranges::find(offers, signature, &Offer::signature);
-  return found == offers.end() ? nullptr : down_columns ? found->down_columns : found->run;
-}
 
 Instructions select_instructions(const Setting& setting) {
   return Selector(setting).select();

@@ -11,8 +11,6 @@
 namespace kiln::cpu {
 namespace {
 
-constexpr std::int64_t line_bytes = 64;
-
 /// Costs are for this many elements, in about the cycles that they take.
 constexpr std::int64_t costed_lanes = vector_bytes / 4;
 

@@ -57,10 +57,10 @@ class Planner {
     columns_ = boxes_.steps(plan_.columns);
     depth_ = boxes_.steps(plan_.depth);
     plan_.takes_dots = takes_dots;
-    plan_.streams = takes_dots
-                        ? right.levels || lies_dense(right, plan_.depth)
-                        : rows_ <= (is_narrow(right) ? few_rows : streaming_rows) && has_long_dense_columns();
-    plan_.packs_bytes = !takes_dots && !plan_.streams && rows_ > few_rows &&
+    plan_.right_in_place =
+        takes_dots ? right.levels || lies_dense(right, plan_.depth)
+                   : rows_ <= (is_narrow(right) ? few_rows : streaming_rows) && has_long_dense_columns();
+    plan_.packs_bytes = !takes_dots && !plan_.right_in_place && rows_ > few_rows &&
                         machine.kernels.packed != nullptr && left->byte_type && right.byte_type;
     plan_.turns_bytes = plan_.packs_bytes && lies_dense(right, plan_.depth) &&
                         flat_suffix(boxes_, plan_.columns, right.strides) == plan_.columns;
@@ -83,7 +83,9 @@ class Planner {
       if (depth_ < kernels_.lanes) return std::numeric_limits<double>::infinity();
       const double each = real(vectors(depth_));
       return left + real(rows_) * real(round_up(columns_, 4)) * (0.7 * each + 8) +
-             (plan_.streams ? 0 : real(columns_) * each * packing_cost(right_, plan_.depth, plan_.columns));
+             (plan_.right_in_place
+                  ? 0
+                  : real(columns_) * each * packing_cost(right_, plan_.depth, plan_.columns));
     }
     return left + real(depth_) * step_cost(rows_, columns_) +
            real(vectors(columns_)) * (real(depth_) * column_packing_cost() + real(rows_) * storing_cost());
@@ -154,7 +156,9 @@ class Planner {
   }
 
   double column_packing_cost() const {
-    return plan_.streams ? 0 : plan_.turns_bytes ? 1 : packing_cost(right_, plan_.columns, plan_.depth);
+    return plan_.right_in_place ? 0
+           : plan_.turns_bytes  ? 1
+                                : packing_cost(right_, plan_.columns, plan_.depth);
   }
 
   /// For one step of the depth. Each tile loads the rows anew, and a lone vector leaves the units waiting.
@@ -171,8 +175,8 @@ class Planner {
     const std::int64_t lanes = kernels_.lanes;
     std::int64_t most = 0;
     if (plan_.takes_dots) {
-      most = plan_.streams ? std::max<std::int64_t>(8192 / rows_, 1024) : 512;
-    } else if (plan_.streams && depth_ > 64) {
+      most = plan_.right_in_place ? std::max<std::int64_t>(8192 / rows_, 1024) : 512;
+    } else if (plan_.right_in_place && depth_ > 64) {
       // The rows of a wide matrix may all fall into the same few sets of the cache.
       most = std::clamp<std::int64_t>((32 << 10) / columns_, rows_ <= 4 ? 32 : 128, 256);
     } else if (has_few_rows()) {
@@ -250,22 +254,22 @@ class Planner {
   /// Tries each box of columns that fits the cache, with the rows in several numbers of groups.
   void share_out(int threads) {
     const std::int64_t room = share_of(Scratch::most_bytes / std::max(threads, 8));
-    const bool stays_near = has_few_rows() && !plan_.streams && !plan_.takes_dots;
+    const bool stays_near = has_few_rows() && !plan_.right_in_place && !plan_.takes_dots;
     const std::int64_t panel_bytes =
         std::min(room / 3,
                  share_of(stays_near ? near_panel_bytes : kernels_.panel_bytes / (plan_.takes_dots ? 2 : 1)));
     constexpr std::int64_t most_columns = 2048;
     const bool keeps_sums = boxes_.count(plan_.depth) > 1;
-    const LoopList loops = plan_.tail > 0  ? LoopList{}
-                           : plan_.streams ? flat_suffix(boxes_, plan_.columns, right_.strides)
-                                           : plan_.columns;
+    const LoopList loops = plan_.tail > 0         ? LoopList{}
+                           : plan_.right_in_place ? flat_suffix(boxes_, plan_.columns, right_.strides)
+                                                  : plan_.columns;
 
     double shortest = std::numeric_limits<double>::infinity();
     Numbers best = boxes_.sizes;
     std::int64_t best_groups = 1;
     const auto consider = [&](int outermost) {
       const std::int64_t columns = round_up(boxes_.volume(plan_.columns), kernels_.lanes);
-      const bool fits = columns <= most_columns && ((plan_.streams && plan_.takes_dots) ||
+      const bool fits = columns <= most_columns && ((plan_.right_in_place && plan_.takes_dots) ||
                                                     panel_words(outermost) * word_bytes <= panel_bytes);
       if (!fits && shortest < std::numeric_limits<double>::infinity()) return false;
       const std::int64_t least = keeps_sums ? ceil_div(rows_ * columns * word_bytes, room / 2) : 1;

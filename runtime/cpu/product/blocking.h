@@ -23,7 +23,7 @@ struct Blocking {
   /// Whether vectors run along the depth, and not along the columns.
   bool takes_dots = false;
   /// Whether the right factor is read where it lies, if its layout allows that.
-  bool streams = false;
+  bool right_in_place = false;
   /// Whether 8-bit factors are packed, several to a word.
   bool packs_bytes = false;
   /// Whether the right one of those lies along the depth, so that its bytes are read in place.

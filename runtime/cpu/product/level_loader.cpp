@@ -12,7 +12,7 @@ Blocking without_block_loops(Blocking blocking, const ir::Levels& levels) {
 
 Loader loader_of(const Operand& weights, ir::NodeId value, const Blocking& by_block, const Machine& machine) {
   return {Operand(weights.whole, {.value = value, .loops = weights.loops}), by_block,
-          by_block.takes_dots ? Layout::along_depth : Layout::along_columns,
+          by_block.takes_dots ? PanelLayout::along_depth : PanelLayout::along_columns,
           by_block.takes_dots ? InPlace::words : InPlace::none, machine};
 }
 

@@ -6,7 +6,7 @@
 
 namespace kiln::cpu::product {
 
-Loader::Loader(const Operand& operand, const Blocking& blocking, Layout layout, InPlace in_place,
+Loader::Loader(const Operand& operand, const Blocking& blocking, PanelLayout layout, InPlace in_place,
                const Machine& machine)
     : boxes_(blocking.boxes),
       own_(operand.loops),
@@ -23,7 +23,7 @@ Loader::Loader(const Operand& operand, const Blocking& blocking, Layout layout, 
     bytes_ = levels_->bytes();
     return;
   }
-  const bool along_depth = layout == Layout::along_depth;
+  const bool along_depth = layout == PanelLayout::along_depth;
   const LoopList& line = along_depth ? depth_ : own_;
   const std::optional<std::int64_t> stride = boxes_.flat_stride(own_, strides_);
   if (operand.stored && !operand.is_padded() && stride &&
@@ -42,7 +42,7 @@ Loader::Loader(const Operand& operand, const Blocking& blocking, Layout layout, 
   plan_packing(operand, blocking, layout, machine);
 }
 
-void Loader::plan_packing(const Operand& operand, const Blocking& blocking, Layout layout,
+void Loader::plan_packing(const Operand& operand, const Blocking& blocking, PanelLayout layout,
                           const Machine& machine) {
   if (operand.inside) {
     const Panel& panel = panel_.emplace(operand, blocking, layout, true, lanes_);

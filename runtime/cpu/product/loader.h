@@ -21,7 +21,7 @@ enum class InPlace : std::uint8_t { none, words, any };
 /// pieces, or for any other prologue by running that.
 class Loader {
  public:
-  Loader(const Operand& operand, const Blocking& blocking, Layout layout, InPlace in_place,
+  Loader(const Operand& operand, const Blocking& blocking, PanelLayout layout, InPlace in_place,
          const Machine& machine);
 
   /// The room that `load` needs.
@@ -33,7 +33,8 @@ class Loader {
  private:
   /// Whether whole vectors of the box's columns stay within the tensor.
   bool has_room_for_vectors(const Numbers& corner, std::int64_t start) const;
-  void plan_packing(const Operand& operand, const Blocking& blocking, Layout layout, const Machine& machine);
+  void plan_packing(const Operand& operand, const Blocking& blocking, PanelLayout layout,
+                    const Machine& machine);
   void plan_lookahead(LoopList loops);
 
   Boxes boxes_;

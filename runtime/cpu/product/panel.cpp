@@ -2,7 +2,7 @@
 
 namespace kiln::cpu::product {
 
-Panel::Panel(const Operand& operand, const Blocking& blocking, Layout layout, bool shares_windows,
+Panel::Panel(const Operand& operand, const Blocking& blocking, PanelLayout layout, bool shares_windows,
              std::int64_t lanes)
     : sizes(blocking.boxes.sizes) {
   const Boxes& boxes = blocking.boxes;
@@ -10,7 +10,7 @@ Panel::Panel(const Operand& operand, const Blocking& blocking, Layout layout, bo
     std::erase_if(list, [&](int loop) { return sizes[loop] == 1; });
     return list;
   };
-  const bool along_depth = layout == Layout::along_depth;
+  const bool along_depth = layout == PanelLayout::along_depth;
   const LoopList line = running(along_depth ? blocking.depth : operand.loops);
   LoopList lines = blocking.batch + (along_depth ? operand.loops : blocking.depth);
   if (!along_depth) {

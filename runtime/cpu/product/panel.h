@@ -4,7 +4,7 @@
 
 namespace kiln::cpu::product {
 
-enum class Layout : std::uint8_t {
+enum class PanelLayout : std::uint8_t {
   /// Each of the factor's own steps, a row or a column, has a line that runs through the depth.
   along_depth,
   /// Each step of the depth has a line of columns.
@@ -17,7 +17,7 @@ enum class Layout : std::uint8_t {
 /// lines of the window's steps overlap. The window's loop then counts the elements between two windows'
 /// starts, and the `slid` loop runs on to the last window's end.
 struct Panel {
-  Panel(const Operand& operand, const Blocking& blocking, Layout layout, bool shares_windows,
+  Panel(const Operand& operand, const Blocking& blocking, PanelLayout layout, bool shares_windows,
         std::int64_t lanes);
 
   /// The loops with more than one step, in the order of their addresses.

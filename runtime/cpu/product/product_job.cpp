@@ -27,21 +27,22 @@ class ProductJob final : public Job {
         is_float_(problem.region.body[problem.result].type == DType::f32),
         is_serial_(machine.threads == 1),
         right_(problem.right, blocking_,
-               blocking_.takes_dots || blocking_.turns_bytes ? Layout::along_depth : Layout::along_columns,
-               blocking_.streams || blocking_.turns_bytes ? InPlace::any : InPlace::none, machine),
+               blocking_.takes_dots || blocking_.turns_bytes ? PanelLayout::along_depth
+                                                             : PanelLayout::along_columns,
+               blocking_.right_in_place || blocking_.turns_bytes ? InPlace::any : InPlace::none, machine),
         epilogue_(problem, blocking_, sums_, machine) {
     reserve(right_.bytes());
     if (problem.left) {
       const InPlace in_place = blocking_.packs_bytes ? InPlace::any : InPlace::words;
-      left_at_ =
-          reserve(left_.emplace(*problem.left, blocking_, Layout::along_depth, in_place, machine).bytes());
+      left_at_ = reserve(
+          left_.emplace(*problem.left, blocking_, PanelLayout::along_depth, in_place, machine).bytes());
     } else {
       pool_ = problem.term() == Term::sum ? kernels_.sums : kernels_.maxima;
     }
     tail_at_ = reserve(blocking_.tail * tail_stride_ * boxes_.volume(blocking_.batch));
     if (blocking_.packs_bytes) {
       bytes_at_ = reserve(byte_products_.emplace(problem, blocking_, machine).bytes());
-    } else if (blocking_.streams && problem.right.byte_type) {
+    } else if (blocking_.right_in_place && problem.right.byte_type) {
       bytes_at_ = reserve(zero_points_.emplace(problem.right, blocking_, 0, machine).bytes());
     }
 
@@ -134,11 +135,12 @@ class ProductJob final : public Job {
       block.right = right.matrix;
       block.offsets = right.offsets;
       block.blocks = right.blocks;
-      if (blocking_.streams && !blocking_.takes_dots && block.depth > 1)
+      if (blocking_.right_in_place && !blocking_.takes_dots && block.depth > 1)
         block.next_box = right.offsets[block.depth - 1] + right.offsets[1];
       if (byte_products_) byte_products_->pack_columns(block, right.stored, corner, room + bytes_at_, call);
       if (blocking_.tail > 0) turn_tail(block, room + tail_at_);
-      Lookahead ahead = blocking_.streams ? Lookahead{} : look_ahead(task, start, depth_box, block, call);
+      Lookahead ahead =
+          blocking_.right_in_place ? Lookahead{} : look_ahead(task, start, depth_box, block, call);
       block.lookahead = ahead.runs > 0 ? &ahead : nullptr;
       const bool is_last = depth_box + 1 == start.end_depth_box && parts_ == 1;
       for (std::int64_t row_box = start.first_row_box; row_box < start.end_row_box; ++row_box) {

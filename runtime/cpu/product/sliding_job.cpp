@@ -134,8 +134,8 @@ class SlidingJob final : public Job {
     if (problem.left) {
       Operand weights = *problem.left;
       weights.loops.clear();
-      weights_at_ =
-          reserve(weights_.emplace(weights, blocking_, Layout::along_depth, InPlace::words, machine).bytes());
+      weights_at_ = reserve(
+          weights_.emplace(weights, blocking_, PanelLayout::along_depth, InPlace::words, machine).bytes());
     }
     if (planes.has_prologue) {
       slide_.block.right = {nullptr, planes.height() * planes.width() * word_bytes,

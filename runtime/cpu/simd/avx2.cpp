@@ -206,7 +206,7 @@ struct Avx2 {
 
 }  // namespace
 
-constinit const Kernels avx2_kernels = VectorTable<Avx2>::with_vector_moves("avx2");
+constinit const Kernels avx2_kernels = VectorTable<Avx2>::with_vector_moves();
 constinit const product::ProductKernels product::avx2_products = product_kernels<Avx2>(192 << 10);
 constinit const product::PackedKernels product::avx2_packed = packed_kernels<Avx2, std::uint16_t>(false);
 

@@ -12,7 +12,7 @@ struct VectorCopies {
   using L = Lanes<Isa>;
   using Raw = typename L::Raw;
   static constexpr std::size_t width = L::width;
-  static constexpr std::size_t line = 64;
+  static constexpr std::size_t line = line_bytes;
   /// From here on, the C library knows each processor's best way to copy.
   static constexpr std::size_t long_run = 4096;
 

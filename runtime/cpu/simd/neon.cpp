@@ -86,7 +86,7 @@ struct Neon {
 
 }  // namespace
 
-constinit const Kernels neon_kernels = VectorTable<Neon>::with_vector_moves("neon");
+constinit const Kernels neon_kernels = VectorTable<Neon>::with_vector_moves();
 constinit const product::ProductKernels product::neon_products = product_kernels<Neon>(192 << 10);
 
 }  // namespace kiln::cpu

@@ -97,7 +97,7 @@ struct Portable {
 
 }  // namespace
 
-constinit const Kernels scalar_kernels = VectorTable<Portable>::with_scalar_moves("scalar");
+constinit const Kernels scalar_kernels = VectorTable<Portable>::with_scalar_moves();
 constinit const product::ProductKernels product::scalar_products = product_kernels<Portable>(192 << 10);
 
 }  // namespace kiln::cpu

@@ -11,9 +11,8 @@ template <typename Isa>
 class VectorTable {
  public:
   /// For a processor whose byte shuffles are slow, or unknown.
-  static constexpr Kernels with_scalar_moves(const char* name) {
-    return {.name = name,
-            .copy_rows = scalar::copy_rows,
+  static constexpr Kernels with_scalar_moves() {
+    return {.copy_rows = scalar::copy_rows,
             .copy_slices = scalar::copy_slices,
             .join = scalar::join,
             .fill = scalar::fill,
@@ -25,9 +24,9 @@ class VectorTable {
             .offers = {list.offers, list.count}};
   }
 
-  static constexpr Kernels with_vector_moves(const char* name) {
+  static constexpr Kernels with_vector_moves() {
     using Copies = VectorCopies<Isa>;
-    Kernels table = with_scalar_moves(name);
+    Kernels table = with_scalar_moves();
     table.copy_rows = Copies::copy_rows;
     table.copy_slices = Copies::copy_slices;
     table.join = Copies::join;
