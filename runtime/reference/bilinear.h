@@ -9,22 +9,6 @@ namespace kiln::reference {
 
 using Reals = std::vector<double>;
 
-/// A matrix whose rows lie `pitch` elements apart.
-template <typename Element>
-struct Matrix {
-  Element* data;
-  std::size_t pitch;
-
-  Element* operator[](std::size_t row) const { return data + row * pitch; }
-};
-
-/// Adds a [rows, depth] times b [depth, columns] to `sums`.
-void add_product(Matrix<const double> a, Matrix<const double> b, Matrix<double> sums, std::size_t rows,
-                 std::size_t columns, std::size_t depth);
-
-/// Calls `work` for each number below `count`, on several threads if all of it takes many `steps`.
-void for_each_in_parallel(std::size_t count, std::size_t steps, const std::function<void(std::size_t)>& work);
-
 /// Elements as the middles of their bounds, and the radii of those.
 struct Estimates {
   Estimates() = default;

@@ -193,9 +193,8 @@ Array constant(const Call& call) {
 Array iota(const Call& call) {
   Array y({DType::i64, call.list("dims")});
   const Dims& dims = y.dims();
-  const auto axis = (call.attributes.value("axis", 0) + std::ssize(dims)) % std::ssize(dims);
-  const std::size_t inner =
-      std::reduce(dims.begin() + axis + 1, dims.end(), std::size_t{1}, std::multiplies());
+  const std::size_t axis = call.axis(0, dims.size());
+  const std::size_t inner = product(dims, axis + 1, dims.size());
   for (std::size_t i = 0; i < y.count(); ++i) y.set(i, Range{i / inner % dims[axis], i / inner % dims[axis]});
   return y;
 }

@@ -1,8 +1,10 @@
 // What the families of ops share. Each works out its own shapes, and trusts its arguments to be valid.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,7 +35,7 @@ OpTable elementwise_ops();
 OpTable activation_ops();
 OpTable conversion_ops();
 OpTable reduction_ops();
-OpTable window_ops();
+OpTable pool_ops();
 OpTable product_ops();
 OpTable resize_ops();
 OpTable ordering_ops();

@@ -84,7 +84,7 @@ Array average_pool(const Call& call) {
 
 }  // namespace
 
-OpTable window_ops() {
+OpTable pool_ops() {
   return {{"max_pool", max_pool}, {"average_pool", average_pool}};
 }
 

@@ -1,10 +1,69 @@
 // Matrix products and convolutions.
+#include <array>
+#include <atomic>
+#include <future>
+#include <thread>
+
 #include "generator/base/dtype.h"
 #include "runtime/reference/bilinear.h"
 #include "runtime/reference/windows.h"
 
 namespace kiln::reference {
 namespace {
+
+/// A matrix whose rows lie `pitch` elements apart.
+template <typename Element>
+struct Matrix {
+  Element* data;
+  std::size_t pitch;
+
+  Element* operator[](std::size_t row) const { return data + row * pitch; }
+};
+
+/// Takes several steps of the depth in one pass over a row of sums. The compiler vectorizes the pass.
+template <std::size_t Steps>
+void add_to_row(const double* a, Matrix<const double> b, double* __restrict sums, std::size_t columns) {
+  std::array<double, Steps> factors{};
+  std::copy_n(a, Steps, factors.begin());
+  for (std::size_t column = 0; column < columns; ++column) {
+    double sum = sums[column];
+    for (std::size_t step = 0; step < Steps; ++step) sum += factors[step] * b[step][column];
+    sums[column] = sum;
+  }
+}
+
+/// Adds a [rows, depth] times b [depth, columns] to `sums`.
+void add_product(Matrix<const double> a, Matrix<const double> b, Matrix<double> sums, std::size_t rows,
+                 std::size_t columns, std::size_t depth) {
+  constexpr std::size_t steps = 8;
+  constexpr std::size_t width = 256;  // The rows of b that one pass reads stay in the first-level cache.
+  for (std::size_t first = 0; first < columns; first += width) {
+    const std::size_t run = std::min(width, columns - first);
+    for (std::size_t k = 0; k < depth;) {
+      const bool is_full = k + steps <= depth;
+      for (std::size_t row = 0; row < rows; ++row)
+        (is_full ? add_to_row<steps> : add_to_row<1>)(a[row] + k, {b[k] + first, b.pitch}, sums[row] + first,
+                                                      run);
+      k += is_full ? steps : 1;
+    }
+  }
+}
+
+/// Calls `work` for each number below `count`, on several threads if all of it takes many `steps`.
+void for_each_in_parallel(std::size_t count, std::size_t steps,
+                          const std::function<void(std::size_t)>& work) {
+  constexpr std::size_t worth_a_thread = 1U << 24U;
+  const auto threads =
+      std::min<std::size_t>({count, steps / worth_a_thread, std::thread::hardware_concurrency()});
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    for (std::size_t i = next++; i < count; i = next++) work(i);
+  };
+  std::vector<std::future<void>> helpers;
+  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, take_turns));
+  take_turns();
+  for (std::future<void>& helper : helpers) helper.get();
+}
 
 DType sum_type(const Call& call) {
   return is_float(call[0].dtype()) ? call[0].dtype() : DType::i32;

@@ -13,7 +13,7 @@ Arrays evaluate_node(const Call& call) {
     OpTable all;
     for (const auto family :
          {movement_ops, indexing_ops, elementwise_ops, activation_ops, conversion_ops, reduction_ops,
-          window_ops, product_ops, resize_ops, ordering_ops, attention_ops, trigonometric_ops})
+          pool_ops, product_ops, resize_ops, ordering_ops, attention_ops, trigonometric_ops})
       all.merge(family());
     return all;
   }());
