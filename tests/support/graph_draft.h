@@ -5,9 +5,33 @@
 
 #include <nlohmann/json.hpp>
 
+#include "generator/base/dtype.h"
 #include "tests/support/random_graph.h"
 
 namespace kiln::test {
+
+// What the makers of nodes accept as operands.
+inline bool any_type(const TensorType& /*type*/) {
+  return true;
+}
+inline bool ordered_type(const TensorType& type) {
+  return type.dtype != DType::f64;
+}
+inline bool plain_type(const TensorType& type) {
+  return ordered_type(type) && !type.quantization;
+}
+inline bool truth_type(const TensorType& type) {
+  return type.dtype == DType::boolean;
+}
+inline bool number_type(const TensorType& type) {
+  return plain_type(type) && !truth_type(type);
+}
+inline bool real_type(const TensorType& type) {
+  return plain_type(type) && is_float(type.dtype);
+}
+inline bool whole_type(const TensorType& type) {
+  return plain_type(type) && is_integer(type.dtype);
+}
 
 /// The values and nodes of a random graph, which the makers of nodes draw on and add to.
 class GraphDraft {

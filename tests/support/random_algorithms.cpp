@@ -11,14 +11,6 @@ using nlohmann::json;
 using reference::Dims;
 using Operand = GraphDraft::Operand;
 
-bool is_computable(const TensorType& type) {
-  return !type.quantization && type.dtype != DType::boolean && type.dtype != DType::f64;
-}
-
-bool is_unquantized_real(const TensorType& type) {
-  return is_computable(type) && is_float(type.dtype);
-}
-
 std::int64_t some_axis(GraphDraft& g, const Operand& x) {
   return g.dice.between(0, std::ssize(x.type.dims) - 1);
 }
@@ -56,7 +48,7 @@ void make_attention(GraphDraft& g) {
 }
 
 void make_sort(GraphDraft& g) {
-  const Operand x = g.operand([](const TensorType& /*type*/) { return true; }, 1);
+  const Operand x = g.operand(any_type, 1);
   const std::int64_t axis = some_axis(g, x);
   json node{{"type", g.dice.pick({"sort", "top_k", "top_k"})},
             {"axis", axis},
@@ -67,7 +59,7 @@ void make_sort(GraphDraft& g) {
 }
 
 void make_scan(GraphDraft& g) {
-  const Operand x = g.operand(is_computable, 1);
+  const Operand x = g.operand(number_type, 1);
   g.add({{"type", g.dice.pick({"cumsum", "cumsum", "cumprod"})},
          {"axis", some_axis(g, x)},
          {"exclusive", g.dice.between(0, 2) == 0},
@@ -79,8 +71,7 @@ void make_scatter(GraphDraft& g) {
   Dice& dice = g.dice;
   const std::string reduction = dice.pick({"none", "none", "add", "add", "mul", "min", "max"});
   const std::string policy = dice.pick({"error", "zero", "clamp"});
-  const Operand x =
-      g.operand(reduction == "none" ? +[](const TensorType& /*type*/) { return true; } : is_computable, 1, 5);
+  const Operand x = g.operand(reduction == "none" ? any_type : number_type, 1, 5);
   const Dims& data = x.type.dims;
   if (x.type.element_count() == 0) return;
   json node{{"type", "scatter_elements"}, {"reduction", reduction}, {"out_of_range", policy}};
@@ -115,7 +106,7 @@ void make_suppression(GraphDraft& g) {
 }
 
 void make_trigonometry(GraphDraft& g) {
-  const Operand x = g.operand(is_unquantized_real);
+  const Operand x = g.operand(real_type);
   const std::string type = g.dice.pick(
       {"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh", "fmod"});
   g.add({{"type", type}},
@@ -123,8 +114,7 @@ void make_trigonometry(GraphDraft& g) {
 }
 
 void make_bitwise(GraphDraft& g) {
-  const Operand x =
-      g.operand([](const TensorType& type) { return is_computable(type) && is_integer(type.dtype); });
+  const Operand x = g.operand(whole_type);
   const std::string type =
       g.dice.pick({"bitwise_and", "bitwise_or", "bitwise_xor", "left_shift", "right_shift", "bitwise_not"});
   g.add({{"type", type}},

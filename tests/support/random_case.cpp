@@ -142,9 +142,6 @@ Descriptor Dice::descriptor() {
 }
 
 Schedule Dice::hint() {
-  const auto maybe = [this](std::initializer_list<std::int64_t> values) {
-    return between(0, 1) == 0 ? 0 : pick(values);
-  };
   return {
       pick({Skeleton::any, Skeleton::any, Skeleton::map, Skeleton::tile, Skeleton::tile, Skeleton::reduce}),
       maybe({1, 2, 4, 8, 16}),
@@ -157,9 +154,6 @@ Schedule Dice::hint() {
 }
 
 Schedule Dice::product_hint() {
-  const auto maybe = [this](std::initializer_list<std::int64_t> values) {
-    return between(0, 1) == 0 ? 0 : pick(values);
-  };
   return {.skeleton = Skeleton::contraction,
           .group = pick<std::int64_t>({0, 0, 0, 0, 1}),
           .shuffle = maybe({2}),

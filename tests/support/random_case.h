@@ -41,6 +41,10 @@ class Dice {
   std::uint64_t index_bits(DType dtype, std::int64_t bound, bool may_miss);
 
  private:
+  /// One of them, or 0.
+  std::int64_t maybe(std::initializer_list<std::int64_t> values) {
+    return between(0, 1) == 0 ? 0 : pick(values);
+  }
   std::int64_t piece_count();
   Descriptor gather();
   Descriptor one_hot();

@@ -15,28 +15,6 @@ using nlohmann::json;
 using reference::Dims;
 using Operand = GraphDraft::Operand;
 
-bool any_type(const TensorType& /*type*/) {
-  return true;
-}
-bool plain(const TensorType& type) {
-  return !type.quantization && type.dtype != DType::f64;
-}
-bool number(const TensorType& type) {
-  return plain(type) && type.dtype != DType::boolean;
-}
-bool real(const TensorType& type) {
-  return plain(type) && is_float(type.dtype);
-}
-bool whole(const TensorType& type) {
-  return plain(type) && is_integer(type.dtype);
-}
-bool truth(const TensorType& type) {
-  return type.dtype == DType::boolean;
-}
-bool ordered(const TensorType& type) {
-  return type.dtype != DType::f64;
-}
-
 std::int64_t& extent_at(Dims& dims, int axis) {
   return dims[(axis + dims.size()) % dims.size()];
 }
@@ -181,7 +159,7 @@ void make_gather(GraphDraft& g) {
     shape.push_back(std::ssize(bounds));
   }
   std::optional<Operand> computed = g.existing([&](const TensorType& type) {
-    return whole(type) && (kind == "gather" ? type.dims.size() <= 3 : type.dims == shape);
+    return whole_type(type) && (kind == "gather" ? type.dims.size() <= 3 : type.dims == shape);
   });
   if (g.dice.between(0, 2) == 0) computed.reset();
   const std::string policy = std::ranges::count(bounds, 0) > 0
@@ -192,7 +170,7 @@ void make_gather(GraphDraft& g) {
 }
 
 void make_one_hot(GraphDraft& g) {
-  const Operand x = g.operand(whole, 0, 7);
+  const Operand x = g.operand(whole_type, 0, 7);
   json node{{"type", "one_hot"},
             {"depth", g.dice.pick({1, 3, 4, 21})},
             {"axis", g.dice.axis(x.type.dims.size() + 1)},
@@ -206,7 +184,7 @@ void make_one_hot(GraphDraft& g) {
 
 void make_reduction(GraphDraft& g) {
   const std::string kind = g.dice.pick({"max", "min", "sum", "sum", "mean", "prod"});
-  const Operand x = g.operand(kind == "max" ? any_type : kind == "min" ? ordered : number);
+  const Operand x = g.operand(kind == "max" ? any_type : kind == "min" ? ordered_type : number_type);
   json node{{"type", "reduce_" + kind}, {"keep_dims", g.dice.between(0, 1) == 0}};
   Dims axes = shuffled_axes(g.dice, x.type.dims.size());
   axes.resize(std::min<std::size_t>(axes.size(), g.dice.pick({1, 1, 1, 1, 1, 2, 2, 3, 0})));
@@ -215,7 +193,7 @@ void make_reduction(GraphDraft& g) {
 }
 
 void make_arg(GraphDraft& g) {
-  Operand x = g.operand(number, 1);
+  Operand x = g.operand(number_type, 1);
   const int axis = g.dice.axis(x.type.dims.size());
   if (extent_at(x.type.dims, axis) == 0) return;
   g.add({{"type", g.dice.pick({"arg_max", "arg_min"})},
@@ -226,7 +204,7 @@ void make_arg(GraphDraft& g) {
 }
 
 void make_normalization(GraphDraft& g) {
-  std::vector<Operand> inputs{g.operand(real, 1)};
+  std::vector<Operand> inputs{g.operand(real_type, 1)};
   const TensorType type = inputs[0].type;
   const std::string kind =
       g.dice.pick({"softmax", "softmax", "log_softmax", "layer_norm", "layer_norm", "rms_norm"});
@@ -234,7 +212,8 @@ void make_normalization(GraphDraft& g) {
   if (kind.ends_with("norm")) {
     node["epsilon"] = g.dice.pick({1e-5, 0.125});
     for (std::int64_t more = kind == "rms_norm" ? 1 : g.dice.pick({1, 2, 2}); more > 0; --more)
-      inputs.push_back(g.partner({g.dice.pick({type.dtype, type.dtype, g.dtype(real)})}, type.dims, false));
+      inputs.push_back(
+          g.partner({g.dice.pick({type.dtype, type.dtype, g.dtype(real_type)})}, type.dims, false));
   }
   g.add(node, inputs);
 }
@@ -243,28 +222,28 @@ void make_function(GraphDraft& g) {
   json node{{"type", g.dice.pick({"exp", "log", "sqrt", "rsqrt", "erf", "tanh", "sigmoid", "floor", "ceil",
                                   "round", "gelu"})}};
   if (node["type"] == "gelu") node["approximate"] = g.dice.pick({"none", "tanh"});
-  g.add(node, {g.operand(real)});
+  g.add(node, {g.operand(real_type)});
 }
 
 void make_unary(GraphDraft& g) {
   json node{{"type", g.dice.pick({"neg", "abs", "relu", "clip"})}};
   if (node["type"] == "clip" && g.dice.between(0, 3) != 0) node["min"] = g.dice.pick({0, 1, 3});
   if (node["type"] == "clip" && g.dice.between(0, 3) != 0) node["max"] = g.dice.pick({2, 6});
-  g.add(node, {g.operand(number)});
+  g.add(node, {g.operand(number_type)});
 }
 
 void make_binary(GraphDraft& g) {
   const std::string kind = g.dice.pick(
       {"add", "add", "sub", "mul", "mul", "div", "min", "max", "pow", "equal", "less", "greater"});
-  const Operand x = g.operand(number);
-  const DType other = kind == "pow" && g.dice.between(0, 1) == 0 ? g.dtype(number) : x.type.dtype;
+  const Operand x = g.operand(number_type);
+  const DType other = kind == "pow" && g.dice.between(0, 1) == 0 ? g.dtype(number_type) : x.type.dtype;
   const Operand y = g.partner({other}, x.type.dims, true);
   g.add({{"type", kind}}, g.dice.between(0, 1) == 0 ? std::vector{x, y} : std::vector{y, x});
 }
 
 void make_logic(GraphDraft& g) {
   const std::string kind = g.dice.pick({"not", "and", "or"});
-  std::vector<Operand> inputs{g.operand(truth)};
+  std::vector<Operand> inputs{g.operand(truth_type)};
   if (kind != "not") inputs.push_back(g.partner({DType::boolean}, inputs[0].type.dims, true));
   g.add({{"type", kind}}, inputs);
 }
@@ -278,8 +257,8 @@ void make_where(GraphDraft& g) {
 }
 
 void make_cast(GraphDraft& g) {
-  const Operand x = g.operand(plain);
-  g.add({{"type", "cast"}, {"output", {{"dtype", name_of(g.dtype(plain))}}}}, {x});
+  const Operand x = g.operand(plain_type);
+  g.add({{"type", "cast"}, {"output", {{"dtype", name_of(g.dtype(plain_type))}}}}, {x});
 }
 
 void make_quantization(GraphDraft& g) {
@@ -289,22 +268,22 @@ void make_quantization(GraphDraft& g) {
   const bool is_baked = g.dice.between(0, 1) == 0;
   if (is_baked && quantizes) {
     const json output{{"dtype", name_of(stored)}, {"scale", scheme.scale}, {"zero_point", scheme.zero_point}};
-    g.add({{"type", "quantize"}, {"output", output}}, {g.operand(real)});
+    g.add({{"type", "quantize"}, {"output", output}}, {g.operand(real_type)});
     return;
   }
   if (is_baked) {
     const std::optional<Operand> old =
         g.existing([](const TensorType& type) { return type.quantization.has_value(); });
     const Operand x = old ? *old : g.data({stored, g.dice.dims(5000, 0, 8), {}, scheme});
-    g.add({{"type", "dequantize"}, {"output", {{"dtype", name_of(g.dtype(real))}}}}, {x});
+    g.add({{"type", "dequantize"}, {"output", {{"dtype", name_of(g.dtype(real_type))}}}}, {x});
     return;
   }
-  const auto narrow = [](const TensorType& type) { return whole(type) && bytes_of(type.dtype) <= 2; };
-  std::vector<Operand> inputs{g.operand(quantizes ? real : +narrow, 1)};
+  const auto narrow = [](const TensorType& type) { return whole_type(type) && bytes_of(type.dtype) <= 2; };
+  std::vector<Operand> inputs{g.operand(quantizes ? real_type : +narrow, 1)};
   TensorType x = inputs[0].type;
   const int axis = g.dice.axis(x.dims.size());
   const Dims dims = g.dice.between(0, 2) == 0 ? Dims{} : Dims{extent_at(x.dims, axis)};
-  inputs.push_back(g.scales({quantizes ? x.dtype : g.dtype(real), dims}));
+  inputs.push_back(g.scales({quantizes ? x.dtype : g.dtype(real_type), dims}));
   if (g.dice.between(0, 2) != 0) inputs.push_back(g.data({quantizes ? stored : x.dtype, dims}));
   g.add({{"type", quantizes ? "quantize" : "dequantize"}, {"axis", axis}}, inputs);
 }

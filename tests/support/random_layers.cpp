@@ -296,8 +296,7 @@ void make_conv_transpose(GraphDraft& g) {
 
 void make_pool(GraphDraft& g) {
   const bool averages = g.dice.between(0, 1) == 0;
-  const GraphDraft::Accepts accepts =
-      averages ? is_factor_type : +[](const TensorType& type) { return type.dtype != DType::f64; };
+  const GraphDraft::Accepts accepts = averages ? is_factor_type : ordered_type;
   std::optional<Operand> x = existing_image(g, accepts);
   if (!x) {
     const Dims planes{g.dice.pick({1, 1, 2}), tile_extent(g.dice, 33)};
@@ -316,8 +315,7 @@ void make_resize(GraphDraft& g) {
   Dice& dice = g.dice;
   // Without floats, results must be exact.
   const std::string mode = g.with_floats ? dice.pick({"nearest", "linear", "cubic"}) : "nearest";
-  const GraphDraft::Accepts accepts =
-      mode == "nearest" ? +[](const TensorType& /*type*/) { return true; } : is_factor_type;
+  const GraphDraft::Accepts accepts = mode == "nearest" ? any_type : is_factor_type;
   std::optional<Operand> x = existing_image(g, accepts);
   if (!x) {
     const Dims planes{dice.pick({1, 1, 2}), tile_extent(dice, 8)};
