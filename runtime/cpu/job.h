@@ -19,12 +19,12 @@
 
 namespace kiln::cpu {
 
-/// What a block may hold in the first-level cache.
+/// Jobs cut their loops into blocks of about this size, which stay in the first-level cache.
 inline constexpr std::int64_t block_bytes = 16 * 1024;
 /// A block that is staged and then streamed is best this small, so that its reads overlap the last one's
 /// writes.
 inline constexpr std::int64_t staged_bytes = 2 * 1024;
-/// The room for the partial results of a reduction that is shared between threads.
+/// The room for the partial results of a reduction that threads share, on the calling thread's stack.
 inline constexpr std::int64_t partial_bytes = 64 * 1024;
 
 struct Machine {
@@ -74,7 +74,7 @@ class Job {
   Job& operator=(const Job&) = delete;
   virtual ~Job() = default;
 
-  /// Tasks are independent of each other.
+  /// Tasks are independent of each other, and allocate nothing. One may take about 100 KiB of stack.
   virtual void run(std::int64_t task, Call& call) const = 0;
   /// Takes on one of the program's checks, if it visits that check's indices anyway.
   virtual bool adopt(const IndexRule& /*check*/) { return false; }

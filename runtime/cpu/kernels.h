@@ -12,8 +12,9 @@ namespace kiln::cpu {
 
 using Byte = unsigned char;
 
-/// The widest vector of any instruction set.
+/// The widest vector of the moves and of `Kernels::offers`.
 inline constexpr std::int64_t vector_bytes = 32;
+/// The shortest row, in elements, that `Kernels::wide_offers` take.
 inline constexpr std::int64_t wide_row = 64;
 /// Of the caches.
 inline constexpr std::int64_t line_bytes = 64;
@@ -158,7 +159,7 @@ struct Kernels {
   void (*transpose[4])(const Rows& rows, std::size_t length, bool follows_target);
   /// The microkernels that compute; see compute/microkernels.h.
   std::span<const Offer> offers;
-  /// Maps that give the same bits in wider vectors, for rows of at least `wide_row` elements.
+  /// Maps that give the same bits in wider vectors.
   std::span<const Offer> wide_offers = {};
   /// Those of contractions and pools; see product/microkernels.h. The second is null on some processors.
   const product::ProductKernels* products = nullptr;
@@ -170,7 +171,9 @@ extern const Kernels avx2_kernels;
 extern const Kernels neon_kernels;
 extern const std::span<const Offer> avx512_offers;
 
-/// The best that this processor runs, or the ones that $KILN_CPU_ISA names.
+/// The best that this processor runs, or the ones that $KILN_CPU_ISA names. `scalar` runs on any
+/// little-endian processor. `avx512` is `avx2` with wider products and costly functions, and `neondot` is
+/// `neon` with packed products of bytes.
 const Kernels& choose_kernels();
 
 }  // namespace kiln::cpu

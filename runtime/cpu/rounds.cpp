@@ -14,7 +14,7 @@ namespace {
 
 /// Below this, handing work to another thread takes longer than doing it.
 constexpr std::int64_t parallel_bytes = 128 * 1024;
-/// Above this, an output has left the caches before anything can read it.
+/// Above this, an output has left the caches before anything can read it, so it is stored around them.
 constexpr std::int64_t streaming_bytes = 32 << 20;
 
 /// A stage's size, in the bytes that a copy would move in the same time, and in those that it stores.

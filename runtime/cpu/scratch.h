@@ -10,7 +10,8 @@
 namespace kiln::cpu {
 
 /// Room for the tasks of one run that need more than a stack has: a slot for each thread, and a part that
-/// they share.
+/// they share. Products, pools, attention and resizes take about 1 MiB a thread. A plan's `workspace_bytes`
+/// does not count it.
 class Scratch {
  public:
   /// For all the slots. If threads outnumber those that fit, some wait.

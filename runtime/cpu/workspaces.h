@@ -9,6 +9,7 @@
 namespace kiln::cpu {
 
 /// A plan's way to the workspaces that all plans of the process share: one for each run that is under way.
+/// Once its jobs exist, growing that pool is the only allocation that a run may make.
 class Workspaces {
   using Pool = detail::WorkspacePool<Memory>;
 

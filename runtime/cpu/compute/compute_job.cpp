@@ -250,6 +250,8 @@ class ComputeJob final : public Job {
     const std::int64_t enough = 4LL * threads;
     tiles_a_task_ = ceil_div(tiles_, std::max(enough, elements / elements_a_task));
     tasks = ceil_div(tiles_, tiles_a_task_);
+    // With too few rows to go round, threads share the first sweep. A sum's last bits then depend on their
+    // count.
     if (routine_.running.empty() || tiles_ >= enough) return;
     const std::int64_t most = std::min(partial_bytes / (tiles_ * running_bytes()), elements / tiles_ / 8192);
     chunks_a_part_ = ceil_div(chunks_, std::max<std::int64_t>(std::min(most, ceil_div(enough, tiles_)), 1));

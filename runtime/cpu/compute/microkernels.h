@@ -13,7 +13,8 @@ namespace kiln::cpu {
 
 struct Call;
 
-/// Which of a tile's two axes a value changes along, as bits. A column is laid out as one row.
+/// Which of a tile's two axes a value changes along, as bits. It is computed only along those, so what holds
+/// for a row is computed once a row. A column is laid out as one row.
 enum Shape : std::uint8_t {
   point,
   row,

@@ -1,5 +1,6 @@
 // Loaders and storers: the byte-moving microkernels of kernels.h, as steps that serve any body. Each takes a
-// tile that is too small for its vectors element by element.
+// tile that is too small for its vectors element by element. Dense rows need neither, as microkernels work
+// on them where they lie. Any other access passes through a temporary.
 #pragma once
 
 #include "runtime/cpu/compute/microkernels.h"
@@ -17,6 +18,7 @@ struct TileAccess {
 };
 
 enum class Move : std::uint8_t {
+  /// A plain loop, for any strides and indices.
   elements,
   rows,
   /// Loads every second, third or fourth element, or loads backwards.

@@ -1,4 +1,9 @@
-// A region, compiled into lists of microkernel calls.
+// A region, compiled into lists of microkernel calls. Each call makes one pass over a tile, whose temporaries
+// stay in the first-level cache.
+//
+// tiling.h picks the tile's two loops, and fit.h its size. select.cpp turns nodes into instructions, and
+// combine.cpp folds the chains that simd/table.h offers. routine.cpp orders them into sweeps and places their
+// temporaries, and fetch.h prefetches between them.
 #pragma once
 
 #include <vector>

@@ -180,6 +180,7 @@ class Selector {
       type = arithmetic_type(use.type);
     }
     const std::int64_t additions = tiling_.tiles(true) * (along_rows ? 1 : tiling_.rows());
+    // A long sum goes from tile to tile in f64, so that its error does not grow with its length.
     const bool is_long_sum =
         node.op == Op::reduce_sum && type == DType::f32 && additions > (along_rows ? 16 : 256);
     const DType counter = along_rows ? node.type : word_type(type);

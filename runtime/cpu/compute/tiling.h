@@ -53,7 +53,8 @@ struct Tiling {
 /// two.
 Tiling choose_axes(const ir::Region& region, const Kernels& kernels);
 
-/// Whether values are needed again after a reduction, and all that it reduces could be one tile.
+/// Whether values are needed again after a reduction, and all that it reduces could be one tile. Longer rows
+/// are swept once for each depth of reductions.
 bool could_hold_values(const ir::Region& region, const Tiling& axes);
 
 /// Sizes tiles to about `area` elements, or more if one tile `holds` a whole reduction.

@@ -6,7 +6,8 @@
 namespace kiln::cpu::product {
 
 /// The order of each sum depends on the depth's boxes and parts, and on what is a dot product. None of those
-/// depends on the number of threads.
+/// depends on the number of threads, but they do on the instruction set, the layouts and the extents. Floats
+/// are summed in f32, a box of at most a few thousand terms at a time.
 struct Blocking {
   /// The layout of a box's sums, whose rows are padded to a multiple of `unit` words.
   Matrix sums(std::int64_t unit) const {

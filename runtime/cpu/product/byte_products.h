@@ -25,7 +25,7 @@ class ZeroPoints {
 
 /// A value less its zero point needs 9 bits. So each factor is shifted back into a byte's range, by s for a
 /// row and t for a column, and the sum of a * b is that of (a + s) * (b + t), less t * sum(a + s) and s *
-/// sum(b). Those two terms are a product of depth 2. All of it is exact modulo 2^32.
+/// sum(b). Those two terms are a product of depth 2. All of it is exact modulo 2^32, and nothing saturates.
 class ByteProducts {
  public:
   ByteProducts(const Problem& problem, const Blocking& blocking, const Machine& machine);

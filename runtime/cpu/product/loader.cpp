@@ -47,6 +47,7 @@ void Loader::plan_packing(const Operand& operand, const Blocking& blocking, Pane
   if (operand.inside) {
     const Panel& panel = panel_.emplace(operand, blocking, layout, true, lanes_);
     const std::int64_t step = panel.loops.empty() ? 1 : strides_[panel.loops.back()];
+    // Pieces load whole vectors at steps of 1 or 2, as in a convolution with its channels first.
     if (operand.is_padded() || (step >= 1 && step <= 2 && (panel.window || operand.stored == word_)))
       pieces_ = PiecePacker::plan(operand, blocking, panel, machine);
   }

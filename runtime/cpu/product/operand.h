@@ -36,7 +36,8 @@ struct Operand {
   /// These are as from `region_of_value`.
   ir::Region whole;
   /// The value where all bounds hold, with no guard and no index. Elsewhere it is the word `fill`. Nothing if
-  /// the factor is not of that form.
+  /// the factor is not of that form, as with a gather or two kinds of padding, which a compute job then loads
+  /// element by element.
   std::optional<ir::Region> inside;
   std::vector<Bound> bounds;
   std::uint32_t fill = 0;

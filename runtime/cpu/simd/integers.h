@@ -12,7 +12,7 @@ class VectorIntegers {
   using Raw = typename L::Raw;
   using Word = Unsigned<sizeof(Lane)>;
 
-  /// Divides by multiplying with a rounded reciprocal, after Granlund and Montgomery.
+  /// Divides by multiplying with a rounded reciprocal, after Granlund and Montgomery. It is exact.
   struct Divisor {
     Divisor() = default;
     explicit Divisor(Lane given) : value(given) {

@@ -1,6 +1,6 @@
 // The headers in this folder hold each loop once, for every instruction set. `Isa` wraps the intrinsics and
 // is local to its translation unit, which keeps all of this local too. For the same reason, the loops call
-// nothing from the standard library.
+// nothing from the standard library. Each .cpp file here is one wrapper, and avx2.cpp describes the members.
 #pragma once
 
 #include <type_traits>

@@ -83,7 +83,8 @@ class VectorPower {
     KILN_EACH(i, n) low[i] = Isa::fma(series[i], r[i], low[i]);
   }
 
-  /// 2^(y log2 |x|), which `is_accurate` if y is moderate, and x and the result are normal.
+  /// 2^(y log2 |x|), which `is_accurate` if y is moderate, and x and the result are normal. It never is
+  /// without fused multiply-adds.
   template <int n>
   KILN_INLINE static void of_magnitudes(Floats (&results)[n], Ints (&is_accurate)[n], const Floats (&x)[n],
                                         const Floats (&y)[n]) {

@@ -1,4 +1,5 @@
-// The list of vector microkernels. Each costs compile time, so longer chains must earn their place.
+// The list of vector microkernels. To fuse another chain of ops, add its signature to the shortcuts. Each
+// costs compile time, so longer chains must earn their place.
 #pragma once
 
 #include "runtime/cpu/simd/copies.h"
