@@ -101,7 +101,9 @@ std::uint32_t bits_of(float value) {
 
 TEST(CpuMath, AResultDependsOnNeitherItsPlaceNorItsNeighbours) {
   const Floats values = samples(100);
-  for (const Function& function : functions) {
+  std::vector<Function> all{{"sin"}, {"cos"}};
+  all.insert(all.end(), std::begin(functions), std::end(functions));
+  for (const Function& function : all) {
     const Floats together = apply_to(function, values);
     for (const std::size_t length : {1, 7, 13, 45}) {
       for (std::size_t first = 0; first + length <= values.size(); first += 17) {

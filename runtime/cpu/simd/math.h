@@ -38,11 +38,6 @@ struct VectorMath {
 
   /// The cosine is the sine a quarter turn later.
   KILN_INLINE static Floats sine(Floats x, bool is_cosine) {
-    constexpr std::size_t lanes = L::width / sizeof(float);
-    if (Isa::any(Raw(Ints(L::abs(x)) > Ints(all(0x1p20F))))) [[unlikely]] {
-      for (std::size_t i = 0; i < lanes; ++i) x[i] = is_cosine ? __builtin_cosf(x[i]) : __builtin_sinf(x[i]);
-      return x;
-    }
     const Floats whole = x * 0.636619747F + rounder;
     // The first part of a quarter turn has so few bits that its product with the count is exact.
     using Doubles = Vector<double, 2 * L::width>;
@@ -57,7 +52,14 @@ struct VectorMath {
     const Words quarter = Words(whole) + (is_cosine ? 1U : 0U);
     const Floats near_zero =
         L::with_sign(L::abs(Isa::fma(odd[0] * square[0], rest, rest)), x == 0 ? x : rest);
-    return Floats(Words((quarter & 1U) == 0 ? near_zero : even[0]) ^ (quarter >> 1U << 31U));
+    auto result = Floats(Words((quarter & 1U) == 0 ? near_zero : even[0]) ^ (quarter >> 1U << 31U));
+    const Ints is_far = Ints(L::abs(x)) > Ints(all(0x1p20F));
+    if (Isa::any(Raw(is_far))) [[unlikely]] {
+      for (std::size_t i = 0; i < L::width / sizeof(float); ++i) {
+        if (is_far[i] != 0) result[i] = is_cosine ? __builtin_cosf(x[i]) : __builtin_sinf(x[i]);
+      }
+    }
+    return result;
   }
 
   /// Splits x into k ln 2 + r. It leaves r in `x`, and k + `rounder` in `whole`.
