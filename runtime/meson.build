@@ -38,6 +38,7 @@ core_sources = files(
   'cpu/gather_job.cpp',
   'cpu/grid.cpp',
   'cpu/index_rule.cpp',
+  'cpu/job_choice.cpp',
   'cpu/kernels.cpp',
   'cpu/memory.cpp',
   'cpu/named_executable.cpp',
