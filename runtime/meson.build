@@ -85,6 +85,7 @@ opencl_sources = files(
   'opencl/backend.cpp',
   'opencl/bound_kernel.cpp',
   'opencl/cl.cpp',
+  'opencl/code_maker.cpp',
   'opencl/command_buffer.cpp',
   'opencl/compiler.cpp',
   'opencl/device_facts.cpp',

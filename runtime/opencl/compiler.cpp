@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "cache/bundle.h"
-#include "cache/digest.h"
 #include "cache/lease.h"
 #include "generator/base/fail.h"
 #include "generator/batch.h"
 #include "runtime/caching/cache_key.h"
-#include "runtime/caching/region_tunings.h"
 #include "runtime/core/stopwatch.h"
 #include "runtime/cpu/thread_pool.h"
+#include "runtime/opencl/code_maker.h"
 #include "runtime/opencl/executable.h"
 #include "runtime/opencl/program_build.h"
 
@@ -37,7 +38,7 @@ class Compiler::SourceBatch final : public detail::Batch {
 
   bool add(const std::shared_ptr<Build>& build) override {
     const Stopwatch search;
-    Job job{build, build->tuning.target.value_or(compiler_.target_)};
+    Job job{{build->tuning.target.value_or(compiler_.target_)}, build};
     job.entry = detail::keyed_entry(build->descriptor, compiler_.fingerprint_,
                                     detail::variant_of(build->tuning, job.target.name));
     job.entry.pinned = build->goal == Goal::pin;
@@ -51,8 +52,7 @@ class Compiler::SourceBatch final : public detail::Batch {
       ++counters_.cache_misses;
       log(LogEntry::Kind::miss, job, 0, search.seconds());
     }
-    if (job.entry.variant.empty()) job.tuned = compiler_.disk_.earlier_tuning(job.entry);
-    generate_code(job);
+    code_maker_.make(*build, job);
     if (end_from_code(job)) return true;
     if (!compiler_.has_compiler_) {
       fail(ErrorCode::not_cached, "{} has no compiler, and this {} is not cached for it: {:.1000}",
@@ -117,15 +117,10 @@ class Compiler::SourceBatch final : public detail::Batch {
   }
 
  private:
-  struct Job {
+  struct Job : OpCode {
     bool is_split() const { return kiln::is_split(generated); }
 
     std::shared_ptr<Build> build;  ///< Null once it has ended.
-    Target target;
-    cache::PlanEntry entry = {};
-    Generated generated = {};
-    std::optional<detail::TuningRecord> tuned = {};
-    detail::Adjustments adjustments = {};
     bool is_too_large = false;
   };
 
@@ -136,53 +131,6 @@ class Compiler::SourceBatch final : public detail::Batch {
   void log(LogEntry::Kind kind, const Job& job, std::size_t kernels, double seconds) const {
     if (compiler_.on_log_)
       compiler_.on_log_({kind, job.build->descriptor, kernels, seconds, job.build->in_background});
-  }
-
-  /// Without hints of its own, an op takes what tuning found for it, or else for regions equal to its own.
-  Generated generate_with_hints(Job& job) {
-    const Build& build = *job.build;
-    job.adjustments.hints.clear();
-    Generated plain = generate(build.descriptor, job.target, build.tuning.hint, build.tuning.by_part);
-    if (!job.entry.variant.empty()) return plain;
-    if (job.tuned) {
-      Generated tuned = generate(build.descriptor, job.target, {}, job.tuned->hints);
-      // The record may come from another version of Kiln, whose regions had other keys.
-      job.tuned->regions = detail::hints_by_region(plain, tuned, job.tuned->hints);
-      return tuned;
-    }
-    if (!region_tunings_) region_tunings_.emplace(compiler_.disk_, compiler_.fingerprint_);
-    const std::vector<Schedule> hints = region_tunings_->hints_for(plain);
-    try {
-      if (hints.empty()) return plain;
-      Generated hinted = generate(build.descriptor, job.target, {}, hints);
-      job.adjustments.hints = hints;
-      return hinted;
-    } catch (const Error& error) {
-      // Another op's hint must not cost this one its kernel.
-      if (error.code() != ErrorCode::unsupported) throw;
-    }
-    return plain;
-  }
-
-  void generate_code(Job& job) {
-    job.generated = generate_with_hints(job);
-    // Whoever forces a target is testing its source, and wants to see any fault.
-    while (!job.build->tuning.target) {
-      const auto unsound = std::ranges::find_if(job.generated.features, [&](Feature feature) {
-        return job.target.has(feature) && !compiler_.verdicts_.is_sound(feature);
-      });
-      if (unsound == job.generated.features.end()) break;
-      job.target.features.erase(*unsound);
-      job.adjustments.left_out.insert(*unsound);
-      job.generated = generate_with_hints(job);
-    }
-    job.entry.code_key =
-        cache::digest({comparable_code(job.generated, job.build->descriptor.type()),
-                       build_options(*compiler_.session_, job.generated.features), compiler_.fingerprint_});
-    // Named after their code, kernels can be found in whichever program they were compiled.
-    tag_kernels(job.generated, job.entry.code_key.substr(0, 12));
-    job.entry.plan = detail::with_adjustments(to_json(job.generated.plan), job.adjustments);
-    if (job.tuned) job.entry.plan = detail::with_tuning(job.entry.plan, *job.tuned);
   }
 
   /// If it returns false, the build is to be put off.
@@ -265,17 +213,6 @@ class Compiler::SourceBatch final : public detail::Batch {
     end(job, std::move(hit.loaded), is_stored);
   }
 
-  /// What gives the job's plan again, wherever that came from.
-  static detail::Tuning tuning_behind(const Job& job) {
-    detail::Tuning tuning = job.build->tuning;
-    detail::Adjustments adjustments = detail::adjustments_in(job.entry.plan);
-    tuning.target = job.target;
-    if (adjustments.max_group > 0) tuning.target->max_group = adjustments.max_group;
-    for (const Feature feature : adjustments.left_out) tuning.target->features.erase(feature);
-    if (!adjustments.hints.empty()) tuning.by_part = std::move(adjustments.hints);
-    return tuning;
-  }
-
   void end(Job& job, LoadedPlan loaded, bool is_stored) const {
     std::unique_ptr<detail::Executable> executable;
     std::exception_ptr error;
@@ -287,7 +224,7 @@ class Compiler::SourceBatch final : public detail::Batch {
     if (copy != nullptr && loaded.program && !copy->blob) {
       error = std::make_exception_ptr(Error(ErrorCode::device, "the driver gives no binaries"));
     } else if (job.build->goal == Goal::run) {
-      executable = make_executable(compiler_.session_, std::move(loaded), tuning_behind(job));
+      executable = make_executable(compiler_.session_, std::move(loaded), tuning_behind(*job.build, job));
     } else if (!is_stored && copy == nullptr) {
       error = std::make_exception_ptr(Error(ErrorCode::io, "it could not be stored"));
     }
@@ -313,16 +250,7 @@ class Compiler::SourceBatch final : public detail::Batch {
   void compile_alone(Job& job) {
     while (job.build) {
       if (job.is_too_large) {
-        const Launch& widest =
-            *std::ranges::max_element(job.generated.plan.launches, {}, &Launch::group_size);
-        // The limit falls even if a schedule does not heed it, so this ends.
-        job.target.max_group = std::min<std::int64_t>(job.target.max_group, widest.group_size) / 2;
-        if (job.target.max_group == 0) {
-          fail(ErrorCode::device, "{} has too few resources to run this {} with any group size",
-               compiler_.target_.name, job.build->descriptor.type());
-        }
-        job.adjustments.max_group = job.target.max_group;
-        generate_code(job);
+        code_maker_.halve_groups(*job.build, job);
         if (end_from_code(job)) return;
       }
       compile_together({&job});
@@ -397,12 +325,11 @@ class Compiler::SourceBatch final : public detail::Batch {
 
   Compiler& compiler_;
   detail::AtomicCounters& counters_;
+  CodeMaker code_maker_{*compiler_.session_, compiler_.disk_, compiler_.verdicts_};
   std::list<Job> jobs_;
   std::vector<Job> to_fetch_;
   std::optional<cache::Leases> leases_;
   std::function<bool()> is_cancelled_;
-  /// Read at the batch's first miss.
-  std::optional<detail::RegionTunings> region_tunings_;
 };
 
 Compiler::Compiler(std::shared_ptr<Session> session, const DeviceInfo& device, const RuntimeOptions& options)
@@ -415,7 +342,7 @@ Compiler::Compiler(std::shared_ptr<Session> session, const DeviceInfo& device, c
       on_progress_(options.on_progress),
       disk_(options),
       loader_(*session_, disk_, may_compile_),
-      verdicts_(*session_, disk_, fingerprint_, options),
+      verdicts_(*session_, disk_, fingerprint_, may_compile_, options.on_warning),
       remote_(detail::open_remote_tier(options)) {}
 
 std::unique_ptr<detail::Batch> Compiler::start_batch() {
@@ -427,8 +354,7 @@ bool Compiler::is_cached(const Descriptor& descriptor) {
 }
 
 std::string Compiler::export_bundle(List<Descriptor> descriptors, const cache::Sealer& sealer) {
-  std::map<std::string, std::vector<cache::PlanEntry>> by_blob;
-  std::map<std::string, std::optional<cache::Blob>> blobs;
+  std::map<std::string, cache::CachedProgram> by_blob;
   std::set<std::string> keys;
   for (const Descriptor& descriptor : descriptors)
     keys.insert(detail::keyed_entry(descriptor, fingerprint_).key);
@@ -436,11 +362,13 @@ std::string Compiler::export_bundle(List<Descriptor> descriptors, const cache::S
     const std::optional<Loader::Hit> hit = loader_.load_plan(key, false);
     if (!hit)
       fail(ErrorCode::not_cached, "a bundle is made from the cache, which is off or cannot be written");
-    by_blob[hit->entry.blob_key].push_back(hit->entry);
-    if (hit->loaded.program) blobs[hit->entry.blob_key] = hit->loaded.program->blob;
+    cache::CachedProgram& program = by_blob[hit->entry.blob_key];
+    program.plans.push_back(hit->entry);
+    if (hit->loaded.program) program.blob = hit->loaded.program->blob;
   }
   cache::BundleWriter writer(sealer);
-  for (const auto& [key, plans] : by_blob) writer.add(plans, blobs[key] ? &*blobs[key] : nullptr);
+  for (const auto& [key, program] : by_blob)
+    writer.add(program.plans, program.blob ? &*program.blob : nullptr);
   return std::move(writer).finish();
 }
 

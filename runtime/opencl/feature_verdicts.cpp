@@ -22,7 +22,7 @@ bool FeatureVerdicts::find_out(Feature feature) {
   const std::string key = cache::digest({check.source(), fingerprint_});
   if (const std::optional<bool> stored = disk_.find_verdict(key)) return *stored;
   // Such a process finds only binaries whose maker has checked the feature.
-  if (!may_compile_ || info<CL_DEVICE_COMPILER_AVAILABLE>(session_.device) == CL_FALSE) return true;
+  if (!may_compile_) return true;
 
   const auto warn = [&](std::string_view fault) {
     on_warning_(fmt::format("{} will run without the feature {}, as {:.500}", session_.target.name,

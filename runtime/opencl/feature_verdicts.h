@@ -1,7 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
 
 #include "runtime/caching/disk_cache.h"
 #include "runtime/opencl/session.h"
@@ -12,14 +16,13 @@ namespace kiln::opencl {
 /// keeps the answer. Thread-safe.
 class FeatureVerdicts {
  public:
-  /// Takes resolved options.
-  FeatureVerdicts(const Session& session, detail::DiskCache& disk, std::string fingerprint,
-                  const RuntimeOptions& options)
+  FeatureVerdicts(const Session& session, detail::DiskCache& disk, std::string fingerprint, bool may_compile,
+                  std::function<void(std::string_view)> on_warning)
       : session_(session),
         disk_(disk),
         fingerprint_(std::move(fingerprint)),
-        may_compile_(*options.may_compile),
-        on_warning_(options.on_warning) {}
+        may_compile_(may_compile),
+        on_warning_(std::move(on_warning)) {}
 
   bool is_sound(Feature feature);
 
