@@ -57,7 +57,10 @@ std::vector<Probe> probes_of(Feature feature, const Target& target) {
   return {product_probe({f32}, {f32}, "loads=direct")};
 }
 
-FeatureCheck::Kernels kernels_of(const std::vector<Probe>& probes, const Target& target) {
+/// Each feature is tried apart from the others, so that it is not blamed for their faults.
+FeatureCheck::Kernels kernels_of(const std::vector<Probe>& probes, Target target, const Features& features) {
+  target.is_cpu = target.has_tensor_cores = false;
+  target.features = features;
   std::vector<Generated> all;
   std::vector<const Generated*> parts;
   FeatureCheck::Kernels kernels;
@@ -105,7 +108,7 @@ std::int64_t group_too_large(const FeatureCheck::Kernels& kernels, const Program
 
 std::vector<std::vector<std::byte>> results_of(const FeatureCheck::Kernels& kernels,
                                                const std::shared_ptr<const Program>& program,
-                                               const std::vector<Descriptor>& ops,
+                                               const std::vector<Probe>& probes,
                                                const std::shared_ptr<Session>& session) {
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): both forms need the same inputs.
   const auto filled = [&](const TensorType& type) {
@@ -115,16 +118,16 @@ std::vector<std::vector<std::byte>> results_of(const FeatureCheck::Kernels& kern
     return Tensor(buffer, type);
   };
   std::vector<std::vector<std::byte>> results;
-  for (const Descriptor& op : ops) {
+  for (const Probe& probe : probes) {
     const LaunchPlan& plan = kernels.plans[results.size()];
     std::vector<Tensor> inputs;
-    for (const TensorType& type : op.inputs()) inputs.push_back(filled(type));
+    for (const TensorType& type : probe.op.inputs()) inputs.push_back(filled(type));
     for (const BufferArgument& buffer : plan.launches.front().buffers) {
       if (buffer.pixel_bytes > 0 &&
           image_of(storage_of(inputs[buffer.position].buffer()), buffer.pixel_bytes) == nullptr)
         fail(ErrorCode::device, "the driver makes no image of {}-byte words", buffer.pixel_bytes);
     }
-    const Tensor output = filled(op.outputs().front());
+    const Tensor output = filled(probe.op.outputs().front());
     make_executable(session, bind_plan(plan, program), {})->launch(inputs, {output}, {}, {}, true).wait();
     read_view(*session, view_of(output), results.emplace_back(output.type().span_bytes()).data());
   }
@@ -134,16 +137,9 @@ std::vector<std::vector<std::byte>> results_of(const FeatureCheck::Kernels& kern
 }  // namespace
 
 FeatureCheck::FeatureCheck(const Target& target, Feature feature) : target_(target), feature_(feature) {
-  const std::vector<Probe> probes = probes_of(feature, target);
-  for (const Probe& probe : probes) ops_.push_back(probe.op);
-  Target gpu = target;
-  gpu.is_cpu = gpu.has_tensor_cores = false;
-  // Each feature is tried apart from the others, so that it is not blamed for their faults.
-  gpu.features = {};
-  without_ = kernels_of(probes, gpu);
-  gpu.features = {feature};
-  if (feature == Feature::images || target.prefers_direct_loads) gpu.features.insert(Feature::direct_loads);
-  with_ = kernels_of(probes, gpu);
+  Features features{feature};
+  if (feature == Feature::images || target.prefers_direct_loads) features.insert(Feature::direct_loads);
+  with_ = kernels_of(probes_of(feature, target), target, features);
   if (feature == Feature::images || feature == Feature::direct_loads) return;
   // The portable form within the source would pass, and prove nothing.
   with_.source +=
@@ -153,8 +149,10 @@ FeatureCheck::FeatureCheck(const Target& target, Feature feature) : target_(targ
 
 std::string FeatureCheck::fault_on(const Session& session) const {
   if (!with_.features.contains(feature_)) return "no kernel that uses it fits the device";
+  const std::vector<Probe> probes = probes_of(feature_, target_);
+  const Kernels without = kernels_of(probes, target_, {});
   const auto own = std::make_shared<Session>(session.events->make_queue());
-  const std::shared_ptr<const Program> portable = compiled(without_, *own);
+  const std::shared_ptr<const Program> portable = compiled(without, *own);
   std::shared_ptr<const Program> featured;
   try {
     featured = compiled(with_, *own);
@@ -162,13 +160,13 @@ std::string FeatureCheck::fault_on(const Session& session) const {
     return error.what();
   }
   const std::int64_t too_large =
-      std::max(group_too_large(without_, *portable, *own), group_too_large(with_, *featured, *own));
+      std::max(group_too_large(without, *portable, *own), group_too_large(with_, *featured, *own));
   if (too_large > 1 && too_large <= target_.max_group) {
     Target smaller = target_;
     smaller.max_group = too_large / 2;
     return FeatureCheck(smaller, feature_).fault_on(session);
   }
-  const bool agrees = results_of(with_, featured, ops_, own) == results_of(without_, portable, ops_, own);
+  const bool agrees = results_of(with_, featured, probes, own) == results_of(without, portable, probes, own);
   return agrees ? "" : "its results differ from the portable form's";
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "generator/schedule/launch.h"
 #include "runtime/opencl/session.h"
@@ -28,9 +29,7 @@ class FeatureCheck {
  private:
   Target target_;
   Feature feature_;
-  std::vector<Descriptor> ops_;
-  Kernels with_;
-  Kernels without_;
+  Kernels with_;  ///< The portable form is generated only for a check, as a stored verdict needs none.
 };
 
 }  // namespace kiln::opencl
