@@ -1,6 +1,8 @@
 // Kiln inside an application that has its own OpenCL objects.
 #include <array>
 #include <numeric>
+#include <optional>
+#include <string_view>
 
 // As an application would, it links OpenCL and has a CLHPP of its own beside Kiln's.
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
@@ -190,6 +192,24 @@ TEST_F(Interop, OpsKeepTheirOrderOnAnOutOfOrderQueue) {
   for (int round = 0; round < 5; ++round) {
     EXPECT_THAT(adopted.download<float>(adopted.reduce_max(adopted.concat({data, data}))), ElementsAre(5));
   }
+}
+
+TEST(SharedMemory, LendsEachPageToOneTensorAtATime) {
+  constexpr std::size_t page = 4096;
+  alignas(page) static std::array<char, 3 * page> memory{};
+  detail::SharedMemory* shared = state_of(shared_runtime()).backend->shared_memory();
+  if (shared == nullptr) GTEST_SKIP() << "the device has memory of its own";
+  const auto borrow = [&](std::size_t begin, std::size_t bytes) {
+    return shared->borrow({u8, {static_cast<std::int64_t>(bytes)}}, std::string_view(&memory[begin], bytes));
+  };
+  std::optional<Tensor> first = borrow(0, page + 16);
+  if (!first) GTEST_SKIP() << "the driver reads no host memory in place";
+
+  EXPECT_FALSE(borrow(0, page + 16));
+  EXPECT_FALSE(borrow(page + 16, 16)) << "its bytes lie apart, but on the same page";
+  EXPECT_TRUE(borrow(2 * page, page));
+  first.reset();
+  EXPECT_TRUE(borrow(page + 16, 16));
 }
 
 }  // namespace
