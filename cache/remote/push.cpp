@@ -20,7 +20,7 @@ struct Remote::Object {
   bool is_in_store = false;
 };
 
-bool Remote::yields(const Object& object, std::string_view stored) const {
+bool Remote::gives_way_to(const Object& object, std::string_view stored) const {
   if (object.plan == nullptr) return false;
   try {
     const auto [entry, seal] = Record::read(stored);
@@ -47,7 +47,7 @@ void Remote::drop_those_in_store(std::vector<Object>& objects, std::chrono::mill
     // S3 denies a missing object to those who may not list the bucket.
     const bool is_absent = response.status == 404 || response.status == 403 || response.is_too_long;
     if (!is_absent && !response.fault.empty()) throw CacheError(response.fault);
-    object.is_in_store = !is_absent && (response.body == object.bytes || yields(object, response.body));
+    object.is_in_store = !is_absent && (response.body == object.bytes || gives_way_to(object, response.body));
     return true;
   });
   std::erase_if(objects, [](const Object& object) { return object.is_in_store; });

@@ -73,7 +73,7 @@ class Remote {
   class Fetch;
   struct Object;
 
-  bool yields(const Object& object, std::string_view stored) const;
+  bool gives_way_to(const Object& object, std::string_view stored) const;
   /// Returns how many it sent.
   std::size_t put(const std::vector<Object>& objects, Sent& sent, const IsCancelled& is_cancelled);
   void drop_those_in_store(std::vector<Object>& objects, std::chrono::milliseconds timeout,

@@ -9,14 +9,6 @@
 #include "runtime/core/backend.h"
 
 namespace kiln::detail {
-namespace {
-
-bool have_the_same_elements(const TensorView& one, const TensorView& other) {
-  return one.begin == other.begin && size_of(one.type.dtype) == size_of(other.type.dtype) &&
-         one.type.dims == other.type.dims && one.type.strides == other.type.strides;
-}
-
-}  // namespace
 
 ArgumentCheck::ArgumentCheck(const Descriptor& descriptor, const void* domain, std::size_t workspace_bytes)
     : descriptor_(descriptor),
@@ -138,7 +130,7 @@ void ArgumentCheck::check_pair(const Argument& first, const Argument& second) co
   const auto [earlier, later] = std::minmax(first.slot, second.slot);
   if (later < input_count_) return;
   if (earlier < input_count_ && state_of(descriptor_).replaceable_inputs[earlier] &&
-      later < layouts_.size() && have_the_same_elements(*first.view, *second.view))
+      later < layouts_.size() && second.view->has_the_elements_of(first.view->begin, first.view->type))
     return;
   const Overlap overlap = views_overlap(first.view->type, second.view->type,
                                         static_cast<std::int64_t>(second.view->begin - first.view->begin));

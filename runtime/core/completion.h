@@ -38,7 +38,7 @@ class Completion {
   std::atomic<int> references = 0;
   mutable std::atomic<Verdict> verdict = Verdict::clean;
   /// Whether this is an IndexChecks.
-  bool is_set = false;
+  bool is_set_of_checks = false;
 };
 
 /// As Event::native, for Kiln's own wait lists, which flush only where they must.

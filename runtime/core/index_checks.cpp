@@ -24,7 +24,7 @@ bool is_unproven(const Event& launch) {
 class IndexChecks final : public Completion {
  public:
   IndexChecks() {
-    is_set = true;
+    is_set_of_checks = true;
     members.reserve(4);
   }
 
@@ -98,7 +98,7 @@ void IndexChecks::recycle() noexcept {
 
 std::span<const Event> members_of(const Event& checks) {
   if (checks.is_empty()) return {};
-  if (!completion_of(checks)->is_set) return {&checks, 1};
+  if (!completion_of(checks)->is_set_of_checks) return {&checks, 1};
   return static_cast<const IndexChecks*>(completion_of(checks))->members;
 }
 
@@ -143,7 +143,7 @@ Event join_checks(const Event& first, const Event& second) {
 Event with_checks(const Event& launch, const Event& checks) {
   if (has_bad_index(launch) || covers(launch, checks)) return launch;
   // A launch without an event has ended, and so have those that it depends on.
-  if (launch.is_empty() && !completion_of(checks)->is_set) return checks;
+  if (launch.is_empty() && !completion_of(checks)->is_set_of_checks) return checks;
   IndexChecks& dependent = IndexChecksPool::instance().take();
   Event result = make_handle<Event>(&dependent);
   dependent.launch = launch;

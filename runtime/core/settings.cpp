@@ -89,8 +89,7 @@ std::filesystem::path default_cache_path() {
 }
 
 RuntimeOptions detail::resolved(RuntimeOptions options) {
-  if (options.device.empty()) options.device = environment("KILN_DEVICE");
-  if (options.device.empty()) options.device = "auto";
+  fill(options.device, {"KILN_DEVICE"}, "auto");
   if (options.cache.empty()) options.cache = default_cache_path();
   if (!options.cache_max_bytes) {
     const std::string size = environment("KILN_CACHE_MAX_SIZE");

@@ -10,12 +10,6 @@
 namespace kiln::detail {
 namespace {
 
-/// For a StridedView.
-bool is_same_view(const auto& known, const TensorView& view) {
-  return known.type && known.begin == view.begin && size_of(known.type->dtype) == size_of(view.type.dtype) &&
-         known.type->dims == view.type.dims && known.type->strides == view.type.strides;
-}
-
 bool may_overlap(std::uintptr_t begin, const TensorType& type, const TensorView& view) {
   return views_overlap(type, view.type, static_cast<std::int64_t>(view.begin - begin)) != Overlap::no;
 }
@@ -72,7 +66,8 @@ void TaintMap::overwrite(const TensorView& view, const Event& checks) {
   }
   // Only a failed result is worth following byte by byte. Until then, what a range cannot say stays suspect.
   for (Region& region : regions_) {
-    if (is_same_view(region.view, view)) region.checks = {};
+    if (region.view.type && view.has_the_elements_of(region.view.begin, *region.view.type))
+      region.checks = {};
     if ((view.type_with_gaps || region.view.type) && has_bad_index(region.checks) && overlaps(region, view))
       move_to_remnant(region);
   }

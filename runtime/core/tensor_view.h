@@ -15,6 +15,11 @@ struct detail::TensorView {
   bool meets(const TensorView& other) const {
     return other.begin < end && begin < other.end && storage.root == other.storage.root;
   }
+  /// Whether a view of that type at `other_begin`, in the same memory, has each element in the same place.
+  bool has_the_elements_of(std::uintptr_t other_begin, const TensorType& other) const {
+    return begin == other_begin && size_of(type.dtype) == size_of(other.dtype) && type.dims == other.dims &&
+           type.strides == other.strides;
+  }
 
   Buffer buffer;
   TensorType type;

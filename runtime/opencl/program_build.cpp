@@ -38,7 +38,7 @@ class ProgramBuilder {
         [this] { report(); });
     BuiltProgram built;
     for (const std::atomic<bool>& is_too_large : is_too_large_) built.fits.push_back(!is_too_large);
-    if (is_in_vain()) return built;
+    if (no_plan_fits()) return built;
     const auto program = std::make_shared<Program>(std::move(parts_));
     if (std::ranges::none_of(binaries_, &std::string::empty))
       program->blob = cache::Blob::pack(detail::join_binaries(std::move(binaries_)));
@@ -53,13 +53,13 @@ class ProgramBuilder {
     const Launch* launch;
   };
 
-  bool is_in_vain() const {
+  bool no_plan_fits() const {
     return std::ranges::all_of(is_too_large_, [](bool flag) { return flag; });
   }
 
   bool goes_on() const {
     if (request_.is_cancelled && request_.is_cancelled()) std::rethrow_exception(detail::cancellation());
-    return !is_in_vain();
+    return !no_plan_fits();
   }
 
   void build_part(std::size_t number) {

@@ -48,10 +48,10 @@ class DeviceRecording final : public detail::Recording {
     checks_indices_ = std::ranges::any_of(kernels_, reports_faults);
     inputs_ = distinct_ranges(steps, &ReplayStep::inputs);
     outputs_ = distinct_ranges(steps, &ReplayStep::outputs);
-    cut_into_commands(support, !in_order_ ? false
-                               // A command buffer would be one piece of work for a watchdog.
-                               : session_->target.has_watchdog ? options.use_command_buffers.value_or(false)
-                                                               : options.use_command_buffers);
+    std::optional<bool> uses_buffers = options.use_command_buffers;
+    // A command buffer would be one piece of work for a watchdog.
+    if (!in_order_ || (!uses_buffers.has_value() && session_->target.has_watchdog)) uses_buffers = false;
+    cut_into_commands(support, uses_buffers);
   }
 
   std::size_t launch_count() const noexcept override { return kernels_.size(); }

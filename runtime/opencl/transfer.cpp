@@ -150,7 +150,7 @@ class Transfer {
     return status;
   }
 
-  static auto choose(auto write, auto read) { return std::get < writes ? 0 : 1 > (std::pair(write, read)); }
+  static auto choose(auto write, auto read) { return std::get<(writes ? 0 : 1)>(std::pair(write, read)); }
 
   const Session& session_;
   const detail::TensorView& view_;

@@ -29,7 +29,7 @@ ManifestRecorder::ManifestRecorder(const RuntimeOptions& options)
       on_warning_(options.on_warning) {}
 
 ManifestRecorder::~ManifestRecorder() {
-  if (descriptor_ >= 0) close(descriptor_);
+  if (file_handle_ >= 0) close(file_handle_);
 }
 
 void ManifestRecorder::record(const Descriptor& descriptor) {
@@ -42,27 +42,27 @@ void ManifestRecorder::record(const Descriptor& descriptor) {
 }
 
 std::string ManifestRecorder::append(const std::string& line) {
-  if (descriptor_ < 0)
-    descriptor_ = open(file_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
-  if (descriptor_ < 0) return last_system_error();
+  if (file_handle_ < 0)
+    file_handle_ = open(file_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+  if (file_handle_ < 0) return last_system_error();
   // The lock only keeps out repeated lines, which do no harm, so it is not worth a long wait.
-  for (int tries = 0; tries < 50 && flock(descriptor_, LOCK_EX | LOCK_NB) != 0; ++tries)
+  for (int tries = 0; tries < 50 && flock(file_handle_, LOCK_EX | LOCK_NB) != 0; ++tries)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  std::string trouble = read_news();
+  std::string trouble = read_new_lines();
   if (trouble.empty() && known_.insert(std::hash<std::string>()(line)).second && line != open_line_) {
     const std::string text = (open_line_.empty() ? "" : "\n") + line + "\n";
     errno = ENOSPC;
-    if (write(descriptor_, text.data(), text.size()) != std::ssize(text)) trouble = last_system_error();
+    if (write(file_handle_, text.data(), text.size()) != std::ssize(text)) trouble = last_system_error();
   }
-  flock(descriptor_, LOCK_UN);
+  flock(file_handle_, LOCK_UN);
   return trouble;
 }
 
-std::string ManifestRecorder::read_news() {
+std::string ManifestRecorder::read_new_lines() {
   std::error_code error;
   if (!std::filesystem::is_regular_file(file_, error)) return "";
   std::array<char, 4096> chunk{};
-  for (ssize_t count = 0; (count = pread(descriptor_, chunk.data(), chunk.size(), bytes_read_)) > 0;) {
+  for (ssize_t count = 0; (count = pread(file_handle_, chunk.data(), chunk.size(), bytes_read_)) > 0;) {
     const std::string_view text(chunk.data(), count);
     if (bytes_read_ == 0 && !starts_like_json_lines(text)) return "it holds something other than JSON Lines";
     bytes_read_ += count;

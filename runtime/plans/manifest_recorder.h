@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdio>
-#include <memory>
+#include <cstdint>
 #include <mutex>
+#include <string>
 #include <unordered_set>
 
 #include <kiln/runtime.h>
@@ -23,12 +23,12 @@ class ManifestRecorder {
  private:
   /// Each returns why it failed, or nothing.
   std::string append(const std::string& line);
-  std::string read_news();
+  std::string read_new_lines();
 
   const std::filesystem::path file_;
   const std::function<void(std::string_view)> on_warning_;
   std::mutex mutex_;
-  int descriptor_ = -1;
+  int file_handle_ = -1;
   bool has_failed_ = false;
   std::int64_t bytes_read_ = 0;
   std::string open_line_;

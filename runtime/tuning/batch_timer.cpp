@@ -1,17 +1,17 @@
 #include "runtime/tuning/batch_timer.h"
 
 #include <algorithm>
-#include <chrono>
-#include <vector>
+#include <utility>
 
 #include "runtime/core/runtime_state.h"
+#include "runtime/core/stopwatch.h"
 
 namespace kiln::tuning {
 
 double microseconds_of(const std::function<void()>& action) {
-  const auto start = std::chrono::steady_clock::now();
+  const detail::Stopwatch watch;
   action();
-  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+  return 1e6 * watch.seconds();
 }
 
 BatchTimer::BatchTimer(const Runtime& runtime, std::function<void()> call)

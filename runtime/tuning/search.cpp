@@ -167,8 +167,9 @@ class Search {
 
   /// Every other round runs backwards, so that neither a drift nor a place in the order favours anyone.
   void take_turns(std::vector<Contestant*> contestants, int rounds, bool starts_afresh = false) const {
-    for (Contestant* contestant : contestants)
-      contestant->times.resize(starts_afresh ? 0 : contestant->times.size());
+    if (starts_afresh) {
+      for (Contestant* contestant : contestants) contestant->times.clear();
+    }
     for (int round = 0; round < rounds; ++round) {
       for (Contestant* contestant : contestants)
         attempt(contestant->name,
