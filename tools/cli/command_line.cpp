@@ -121,4 +121,9 @@ void CommandLine::add_remote_options(CLI::App& command) {
       ->group(group);
 }
 
+void add_footer(CLI::App& command, std::string_view text) {
+  // Each text starts with a line break, so that its lines align in the source.
+  command.footer(fmt::format("{}\n{}", text.substr(1), command.get_footer()));
+}
+
 }  // namespace kiln::tools

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <CLI/CLI.hpp>
 
@@ -44,5 +45,8 @@ class CommandLine {
   CommonArguments common_;
   Action chosen_;
 };
+
+/// Takes a text of help.h, and puts it before the line on exit statuses that every command inherits.
+void add_footer(CLI::App& command, std::string_view text);
 
 }  // namespace kiln::tools

@@ -2,6 +2,7 @@
 
 #include "tools/bench/command.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/help.h"
 #include "tools/shell/parsing.h"
 
 namespace kiln::tools {
@@ -22,6 +23,7 @@ void add_run(CommandLine& line) {
   add_repeatable(command, "-i,--input", "FILE", arguments.inputs, "A .npy file for each input, in order");
   add_repeatable(command, "-o,--output", "FILE", arguments.outputs, "A .npy file for each output, in order");
   add_model_options(command, arguments.model);
+  add_footer(command, help::run);
 }
 
 void add_profile(CommandLine& line) {
@@ -39,6 +41,7 @@ void add_profile(CommandLine& line) {
       ->check(whole_number(1, 1 << 20))
       ->type_name("N");
   command.add_option("--trace", arguments.trace, "Also write a trace that Perfetto opens")->type_name("FILE");
+  add_footer(command, help::profile);
 }
 
 void add_extract(CommandLine& line) {
@@ -51,6 +54,7 @@ void add_extract(CommandLine& line) {
   command
       .add_option("--constants", arguments.constants, "With --json, write the folded constants as .npy files")
       ->type_name("FOLDER");
+  add_footer(command, help::extract);
 }
 
 }  // namespace
@@ -102,6 +106,7 @@ void add_bench_command(CommandLine& line) {
   command.add_option("--offset", arguments.offset, "Start every tensor this many elements into its buffer")
       ->check(whole_number(0, 1 << 20))
       ->type_name("N");
+  add_footer(command, help::bench);
 }
 
 }  // namespace kiln::tools

@@ -6,7 +6,7 @@
 
 namespace kiln::tools {
 
-/// `devices`, `run` and `extract`.
+/// `devices`, `run`, `profile` and `extract`.
 void add_running_commands(CommandLine& line);
 void add_bench_command(CommandLine& line);
 /// The commands that need OpenCL. In a build without it, they say so.

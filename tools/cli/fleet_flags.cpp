@@ -1,4 +1,5 @@
 // The flags of `cache push`, `cache pull`, `serve` and `keygen`.
+#include "tools/cli/help.h"
 #include "tools/cli/kernel_flags.h"
 #include "tools/fleet/commands.h"
 #include "tools/shell/parsing.h"
@@ -10,6 +11,7 @@ void add_push(CommandLine& line, CLI::App& cache) {
   const auto [command, selection] =
       line.add(cache, "push", "Send the cache and the bundles under it to the remote", cache_push);
   add_selection_options(command, selection);
+  add_footer(command, help::cache_push);
 }
 
 void add_pull(CommandLine& line, CLI::App& cache) {
@@ -24,6 +26,7 @@ void add_pull(CommandLine& line, CLI::App& cache) {
       .add_option("--fingerprint", arguments.fingerprint,
                   "Fetch for the device in this saved output of `kiln devices --json`")
       ->type_name("FILE");
+  add_footer(command, help::cache_pull);
 }
 
 void add_serve(CommandLine& line) {
@@ -49,6 +52,7 @@ void add_serve(CommandLine& line) {
   add_text("--max-body", "SIZE", arguments.max_body, "The largest request");
   add_text("--time-limit", "TIME", arguments.time_limit, "The longest that one compile may take");
   add_text("--memory-limit", "SIZE", arguments.memory_limit, "The resident memory of one worker");
+  add_footer(command, help::serve);
   line.add(line.root(), worker_command, "", serve_worker).group("");
 }
 

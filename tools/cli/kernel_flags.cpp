@@ -1,6 +1,7 @@
 // The flags of `prewarm` and `cache`.
 #include "tools/cli/kernel_flags.h"
 
+#include "tools/cli/help.h"
 #include "tools/shell/parsing.h"
 
 namespace kiln::tools {
@@ -28,6 +29,7 @@ void add_prewarm(CommandLine& line) {
   add_count(command, "-j,--jobs", arguments.jobs, 256,
             "Worker processes; by default up to one a core, and 8");
   add_count(command, "--batch", arguments.batch_size, 24, "The most ops in one program, up to 24");
+  add_footer(command, help::prewarm);
 }
 
 void add_inspections(CommandLine& line, CLI::App& cache) {
@@ -66,6 +68,7 @@ void add_bundling(CommandLine& line, CLI::App& cache) {
       ->required();
   add_selection_options(exporting, arguments.selection);
 
+  add_footer(exporting, help::cache_export);
   const auto [importing, file] =
       line.add(cache, "import", "Merge a bundle into the cache, pinned", cache_import);
   importing.add_option("file", file, "A bundle, or - for standard input")->type_name("FILE")->required();

@@ -1,6 +1,7 @@
 // The flags of `tune`, `selftest` and `report`.
 #include <fmt/format.h>
 
+#include "tools/cli/help.h"
 #include "tools/cli/kernel_flags.h"
 #include "tools/shell/parsing.h"
 #include "tools/tuning/commands.h"
@@ -32,6 +33,7 @@ void add_tune(CommandLine& line) {
   add_trial_options(command, arguments);
   add_seconds(command, "--budget", arguments.budget, "For all the ops together; by default 10 for each");
   command.add_flag("--again", arguments.again, "Also search for the ops that are tuned already");
+  add_footer(command, help::tune);
 }
 
 void add_selftest(CommandLine& line) {
@@ -41,6 +43,7 @@ void add_selftest(CommandLine& line) {
   add_trial_options(command, arguments);
   add_repeatable(command, "--case", "TEXT", arguments.cases,
                  "Only the cases with this in their name; may be repeated");
+  add_footer(command, help::selftest);
 }
 
 void add_report(CommandLine& line) {
@@ -52,6 +55,7 @@ void add_report(CommandLine& line) {
                  arguments.parts, "Only this part; may be repeated");
   add_seconds(command, "--budget", arguments.budget, "For tuning all the models together; by default 90");
   add_timeout(command, arguments.timeout);
+  add_footer(command, help::report);
 }
 
 }  // namespace
