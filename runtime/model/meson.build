@@ -1,6 +1,7 @@
 # A part of its own, so that a static link takes it only for a program that loads models.
 cpp.has_header('protozero/pbf_reader.hpp', dependencies: json, required: true)
 model_sources = files(
+  'array_transfers.cpp',
   'buffer_pool.cpp',
   'constants.cpp',
   'form.cpp',
