@@ -102,7 +102,7 @@ endif
 
 kiln_program = executable('kiln',
   files('cli/command_line.cpp', 'cli/devices.cpp', 'cli/extract.cpp', 'cli/flags.cpp', 'cli/main.cpp', 'cli/run.cpp'),
-  files('cli/input_arrays.cpp', 'cli/profile.cpp', 'cli/profile_report.cpp'),
+  files('cli/input_arrays.cpp', 'cli/profile.cpp'),
   kernel_flags,
   dependencies: [tools_common_dep, runtime_dep, extraction_dep, model_files_dep, bench_dep, kernel_commands_dep, shell_dep],
   link_depends: importer_modules,

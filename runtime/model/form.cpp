@@ -23,6 +23,10 @@ SizeArray Segment::sizes_for(const std::vector<RunInput>& given) const {
   return sizes;
 }
 
+bool Segment::is_step(const Sizes& sizes) const {
+  return step && std::ranges::all_of(hot_names, [&](const std::string& name) { return sizes.at(name) == 1; });
+}
+
 bool Form::has_elements(const std::vector<RunInput>& inputs) const {
   return std::ranges::all_of(baked_inputs, [&](const auto& baked) {
     const RunInput& input = inputs[baked.first];

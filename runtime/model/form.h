@@ -21,6 +21,8 @@ struct RunInput {
 struct Segment {
   /// The values of the descriptor's names. Refuses types for which it does not mean what the model does.
   SizeArray sizes_for(const std::vector<RunInput>& given) const;
+  /// Whether `step` serves these values of the hot names.
+  bool is_step(const Sizes& sizes) const;
 
   /// It takes `inputs`, of which the graph's own come first, and then the weights.
   Descriptor descriptor;

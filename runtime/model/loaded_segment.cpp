@@ -65,8 +65,7 @@ std::optional<LoadedSegment::Choice> LoadedSegment::choose(const std::vector<Run
   const std::lock_guard lock(mutex_);
   const Size* size = find_size(inputs);
   if (size == nullptr) return std::nullopt;
-  if (step_ && std::ranges::all_of(size->hot, [](const auto& name) { return name.second == 1; }))
-    return Choice{*step_, size->outputs};
+  if (step_ && segment.is_step(size->hot)) return Choice{*step_, size->outputs};
   if (order_ && order_->second.ready()) take_baked();
   if (const Plan* baked = baked_.use(size->key)) return Choice{*baked, size->outputs};
   Use& use = uses_[size->key];

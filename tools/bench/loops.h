@@ -1,12 +1,14 @@
 // The two benchmarks of loop-bench. Both take their device and cache from the environment.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <vector>
+
+#include "runtime/tuning/batch_timer.h"
 
 namespace kiln::tools {
+
+using tuning::median;
 
 /// Prints the time of a sequence of small ops, enqueued one by one and replayed.
 void bench_replay();
@@ -15,11 +17,6 @@ void bench_replay();
 void bench_decoding(std::int64_t longest);
 
 double resident_mebibytes();
-
-inline double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
 
 inline double microseconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();

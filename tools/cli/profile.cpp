@@ -1,13 +1,17 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
 #include "generator/base/names.h"
 #include "runtime/reference/random_inputs.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/input_arrays.h"
-#include "tools/cli/profile_report.h"
 #include "tools/common/files.h"
+#include "tools/common/messages.h"
 #include "tools/common/model_file.h"
+#include "tools/common/output_files.h"
 #include "tools/common/progress_bar.h"
 #include "tools/common/sample_inputs.h"
 
@@ -72,7 +76,30 @@ Profile profile_model(const RuntimeOptions& runtime_options, const ProfileArgume
   const std::map<std::string, Array> inputs =
       arguments.inputs.empty() ? sample_inputs(file.maker().inputs()) : file.read_inputs(arguments.inputs);
   Runtime runtime(runtime_options);
-  return Model(runtime, arguments.descriptor, options).profile(uploaded(runtime, inputs), {arguments.runs});
+  const Model model(runtime, arguments.descriptor, options);
+  std::map<std::string, Tensor> tensors;
+  for (const auto& [name, array] : inputs) tensors.emplace(name, device_copy(runtime, array));
+  return model.profile(tensors, {arguments.runs});
+}
+
+void report_profile(const Profile& profile, bool as_json, const std::string& trace_file) {
+  if (!trace_file.empty()) {
+    OutputFiles files;
+    files.write(trace_file, {profile.trace()});
+    files.commit();
+  }
+  if (!as_json) return fmt::print("{}", profile.table());
+  Json launches = Json::array();
+  for (const LaunchProfile& launch : profile.launches) {
+    launches.push_back({{"kernel", launch.kernel},
+                        {"nodes", launch.nodes},
+                        {"positions", launch.positions},
+                        {"start_us", launch.start_us},
+                        {"us", launch.us},
+                        {"bytes", launch.bytes},
+                        {"operations", launch.operations}});
+  }
+  print_json({{"device", profile.device}, {"us", profile.us}, {"launches", launches}});
 }
 
 }  // namespace

@@ -20,8 +20,8 @@ using Attempt = std::function<void(const std::function<void()>&)>;
 /// The elements of each of a form's outputs.
 std::vector<std::string> run_form(Runtime runtime, const Form& form, const std::vector<Array>& inputs) {
   std::vector<Tensor> tensors;
-  for (const Array& array : inputs)
-    runtime.write(tensors.emplace_back(runtime.empty(array.type())), array.data(), array.type().span_bytes());
+  tensors.reserve(inputs.size());
+  for (const Array& array : inputs) tensors.push_back(device_copy(runtime, array));
   model::WeightStore store(runtime);
   const auto run_segment = [&](std::size_t number, std::vector<Tensor> operands) {
     const model::Segment& segment = form.segments[number];
@@ -29,11 +29,8 @@ std::vector<std::string> run_form(Runtime runtime, const Form& form, const std::
       operands.push_back(*weight);
     std::vector<TensorType> types(operands.size());
     std::ranges::transform(operands, types.begin(), &Tensor::type);
-    const Sizes sizes = segment.descriptor.sizes_of(types);
-    const bool is_step = segment.step && std::ranges::all_of(segment.hot_names, [&](const std::string& name) {
-                           return sizes.at(name) == 1;
-                         });
-    return runtime.run(is_step ? *segment.step : segment.descriptor, operands);
+    const bool is_step = segment.is_step(segment.descriptor.sizes_of(types));
+    return runtime.run(is_step ? segment.step.value() : segment.descriptor, operands);
   };
   const std::optional<std::vector<Tensor>> results = model::run_segments(runtime, form, tensors, run_segment);
   if (!results) refuse("on these inputs it computes a size that it would be compiled again for");
@@ -76,14 +73,8 @@ std::string check_layers(const std::string& path, const ModelOptions& options, c
                          const Runtime& device, const Runtime& cpu, const Attempt& attempt) {
   const ModelFile file(path, options);
   const Form form = file.form();
-  const Descriptor sized = form.segments.front().descriptor.bind(sizes);
-  std::vector<ModelTensor> declared;
-  for (const model::ValueId id : form.graph.inputs)
-    declared.push_back({form.graph.values[id].name, sized.inputs()[declared.size()]});
-  const std::map<std::string, Array> samples = sample_inputs(declared);
-  std::vector<Array> inputs;
-  inputs.reserve(declared.size());
-  for (const ModelTensor& input : declared) inputs.push_back(samples.at(input.name));
+  const model::Segment& first = form.segments.front();
+  const std::vector<Array> inputs = sample_inputs(form, first, first.descriptor.bind(sizes));
 
   const auto first_fault = [&](const Form& tried) -> std::string {
     const std::vector<std::string> expected = with_context(

@@ -15,14 +15,9 @@ std::vector<reference::Bytes> segment_operands(const model::Form& form, const De
     return each.descriptor.json() == named.json() || (each.step && each.step->json() == named.json());
   });
   if (segment == form.segments.end()) refuse("the model's file has changed");
-  std::vector<ModelTensor> declared;
-  for (const model::ValueId id : segment->inputs)
-    declared.push_back(
-        {fmt::format("{} {}", declared.size(), form.graph.values[id].name), sized.inputs()[declared.size()]});
-  const std::map<std::string, Array> samples = sample_inputs(declared);
   std::vector<reference::Bytes> operands;
-  for (const ModelTensor& input : declared) {
-    const auto bytes = std::as_bytes(std::span(samples.at(input.name).bytes()));
+  for (const Array& input : sample_inputs(form, *segment, sized)) {
+    const auto bytes = std::as_bytes(std::span(input.bytes()));
     operands.emplace_back(bytes.begin(), bytes.end());
   }
   for (const std::shared_ptr<const Tensor>& weight :
