@@ -18,6 +18,7 @@ using importer::Declaration;
 using importer::DeclaredDim;
 using importer::NamedDims;
 using importer::Network;
+using importer::shapes_of;
 
 /// An input past this is data, which hardly repeats.
 constexpr std::size_t longest_shape_bytes = 256;
@@ -94,13 +95,6 @@ importer::Names constant_names(const Network& network, const Graph& graph) {
     if (value.is_constant) names.insert(value.name);
   }
   return names;
-}
-
-std::vector<importer::GivenInput> shapes_of(const std::vector<Declaration>& inputs, const NamedDims& dims) {
-  std::vector<importer::GivenInput> shapes;
-  shapes.reserve(inputs.size());
-  for (const Declaration& input : inputs) shapes.push_back({dims.shape_of(input)});
-  return shapes;
 }
 
 /// The names that the model's conditions leave only one value, such as the size of a past's heads.

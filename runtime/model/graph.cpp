@@ -17,6 +17,11 @@ bool Node::is_one_of(std::initializer_list<std::string_view> types) const {
   return std::ranges::count(types, op.type()) > 0;
 }
 
+std::int64_t Node::integer(std::string_view key, std::int64_t fallback) const {
+  const auto* value = attribute<std::int64_t>(key);
+  return value != nullptr ? *value : fallback;
+}
+
 ValueId Graph::add_input(std::string name, ValueType type) {
   values.push_back({std::move(name), std::move(type)});
   return inputs.emplace_back(count_of(values) - 1);

@@ -42,6 +42,7 @@ struct Node {
   const Kind* attribute(std::string_view key) const {
     return std::get_if<Kind>(&op.values[op.position_of(key)]);
   }
+  std::int64_t integer(std::string_view key, std::int64_t fallback) const;
 
   OpSpec op;
   Values inputs;

@@ -99,10 +99,8 @@ Extraction extract(const std::string& path, const DimValues& dims) {
   return with_context(path, [&] {
     const OnnxModel model = read_model(path);
     const ModelGraph& graph = model.graph;
-    std::vector<GivenInput> inputs;
-    inputs.reserve(graph.inputs.size());
     const NamedDims named(graph.inputs, NamedDims::fixed_by(graph, dims));
-    for (const Declaration& input : graph.inputs) inputs.push_back({named.shape_of(input)});
+    const std::vector<GivenInput> inputs = shapes_of(graph.inputs, named);
     Extraction extraction =
         extract_network(std::make_shared<Network>(import_graph(graph, inputs, named, {infer_foreign})));
     extraction.names = named.names();

@@ -119,7 +119,8 @@ Lists fold_move(const Network& network, const Step& step, const Lists& inputs, s
 }
 
 /// Nothing if formulas cannot say it.
-Lists folded_outputs(Network& network, const Step& step, std::string_view type) {
+Lists folded_outputs(Network& network, const Step& step) {
+  const std::string_view type = step.op.type();
   Lists inputs;
   for (const ValueId id : step.inputs) {
     Extents& elements = inputs.emplace_back(network.values[id].formulas);
@@ -183,7 +184,7 @@ void fold_formulas(Network& network, const Step& step) {
     return;
   Lists outputs;
   try {
-    outputs = folded_outputs(network, step, step.op.type());
+    outputs = folded_outputs(network, step);
     // Formulas do not wrap.
     for (std::size_t i = 0; i < outputs.size() && network.type(step.outputs[i]).dtype == DType::i32; ++i) {
       for (const Extent& element : outputs[i]) {

@@ -297,6 +297,13 @@ class Importer {
 
 }  // namespace
 
+std::vector<GivenInput> shapes_of(const std::vector<Declaration>& inputs, const NamedDims& dims) {
+  std::vector<GivenInput> shapes;
+  shapes.reserve(inputs.size());
+  for (const Declaration& input : inputs) shapes.push_back({dims.shape_of(input)});
+  return shapes;
+}
+
 Network import_graph(const ModelGraph& graph, const std::vector<GivenInput>& inputs, const NamedDims& dims,
                      const ImportOptions& options) {
   return Importer(graph, dims, options).run(inputs);

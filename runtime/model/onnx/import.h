@@ -1,3 +1,7 @@
+// Translates a model's nodes into Kiln's ops, whose own rules give the shapes.
+// A node that reads only shapes, initializers and constants is folded, which means computed at import. So
+// that a small model cannot take much memory, a result stays with the kernels if it is larger than both its
+// inputs and `largest_grown_constant`, or if a step to it is bulky (see Network::forget_if_bulky).
 #pragma once
 
 #include "runtime/model/onnx/named_dims.h"
@@ -9,6 +13,9 @@ struct GivenInput {
   std::optional<Shape> shape;
   Loader load = {};  ///< Set if its elements are at hand.
 };
+
+/// The inputs as they are declared, without their elements.
+std::vector<GivenInput> shapes_of(const std::vector<Declaration>& inputs, const NamedDims& dims);
 
 struct PartialShape {
   ElementType element = 0;
@@ -31,7 +38,8 @@ struct ImportOptions {
   bool leaves_out_faults = false;
 };
 
-/// Translates, folds or leaves out each node. Refuses a model that is wrong, or wrong for these inputs.
+/// Translates, folds or leaves out each node. Refuses a model that is wrong, or wrong for these inputs, or
+/// that gives an output another dtype than the declared one. Other dims than the declared ones get a warning.
 Network import_graph(const ModelGraph& graph, const std::vector<GivenInput>& inputs, const NamedDims& dims,
                      const ImportOptions& options);
 

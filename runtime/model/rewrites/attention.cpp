@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "generator/base/dtype.h"
@@ -67,8 +68,8 @@ class SpelledAttention {
   }
 
   static bool runs_along_keys(const Node& softmax) {
-    const auto* axis = softmax.attribute<std::int64_t>("axis");
-    return axis == nullptr || *axis == -1 || *axis == 3;
+    const std::int64_t axis = softmax.integer("axis", -1);
+    return axis == -1 || axis == 3;
   }
 
   /// Exporters turn the NaN of a row that is masked whole into 0, and with it any other.

@@ -42,11 +42,6 @@ class WeightSplitter {
   }
 
  private:
-  static std::int64_t integer(const Node& node, std::string_view key, std::int64_t fallback) {
-    const auto* value = node.attribute<std::int64_t>(key);
-    return value != nullptr ? *value : fallback;
-  }
-
   /// The axis of its weights along which a node can be cut.
   std::optional<Cut> cut_of_reader(const Node& node) const {
     if (graph_.is_constant(node.outputs[0])) return std::nullopt;
@@ -56,9 +51,9 @@ class WeightSplitter {
       if (columns.axis > 0 && stored_beneath(columns)) return columns;
       return node.is("matmul") && rows.axis >= 0 ? std::optional(rows) : std::nullopt;
     }
-    if (node.is_one_of({"conv", "conv_integer", "conv_transpose"}) && integer(node, "groups", 1) == 1)
+    if (node.is_one_of({"conv", "conv_integer", "conv_transpose"}) && node.integer("groups", 1) == 1)
       return Cut{node.inputs[1], node.is("conv_transpose") ? 1 : 0};
-    if (!node.is("gather") || integer(node, "axis", 0) != 0) return std::nullopt;
+    if (!node.is("gather") || node.integer("axis", 0) != 0) return std::nullopt;
     const auto* rule = node.attribute<std::string>("out_of_range");
     return rule == nullptr || *rule == "error" ? std::optional(Cut{node.inputs[0], 0}) : std::nullopt;
   }
@@ -77,8 +72,8 @@ class WeightSplitter {
     }
     const bool keeps_axis =
         node->is_one_of({"cast", "dequantize", "identity"}) || (node->is("reshape") && cut.axis == 0);
-    const bool cuts_blocks = node->is("dequantize") && integer(*node, "block_size", 0) > 0 &&
-                             (integer(*node, "axis", 1) + rank) % rank == cut.axis;
+    const bool cuts_blocks = node->is("dequantize") && node->integer("block_size", 0) > 0 &&
+                             (node->integer("axis", 1) + rank) % rank == cut.axis;
     return keeps_axis && !cuts_blocks && rank > 0 &&
                    graph_.dims(input)[cut.axis] == graph_.dims(cut.value)[cut.axis]
                ? std::optional(Cut{input, cut.axis})
@@ -143,7 +138,7 @@ class WeightSplitter {
     if (node.is("reshape")) return graph_.reshape(inputs[0], type.dims);
     const auto rank = std::ssize(type.dims);
     if (node.is("dequantize") &&
-        (integer(node, "block_size", 0) > 0 || (integer(node, "axis", 1) + rank) % rank == cut.axis))
+        (node.integer("block_size", 0) > 0 || (node.integer("axis", 1) + rank) % rank == cut.axis))
       slice_companions(inputs, 1, *next, start, end);
     return graph_.apply(node.op, inputs);
   }

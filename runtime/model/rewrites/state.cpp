@@ -21,8 +21,7 @@ ValueId make_length_outermost(Graph& graph, NodeId joining) {
   const Node& concat = graph.nodes[joining];
   const ValueId old = concat.inputs[0];
   ValueType type = graph.values[old].type;
-  const auto* given = concat.attribute<std::int64_t>("axis");
-  const std::int64_t axis = ((given != nullptr ? *given : 0) + count_of(type.dims)) % count_of(type.dims);
+  const std::int64_t axis = (concat.integer("axis", 0) + count_of(type.dims)) % count_of(type.dims);
   if (type.dims[axis].is_fixed())
     refuse("the past \"{}\" has a fixed length, so a state cannot hold it", graph.values[old].name);
   std::rotate(type.dims.begin(), type.dims.begin() + axis, type.dims.begin() + axis + 1);
