@@ -7,7 +7,8 @@
 namespace kiln::model {
 
 /// What a loaded model keeps of its file, in case it needs another form. That is its graph, and those of its
-/// tensors that are small or not on the device.
+/// tensors that are small or not on the device. A model that is compiled at its runs, or has sizes that
+/// depend on data, keeps them all.
 class HostCopies {
  public:
   explicit HostCopies(const importer::ModelGraph& graph);

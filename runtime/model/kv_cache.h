@@ -5,7 +5,7 @@
 namespace kiln {
 
 /// A State's tensors. The length is their outermost axis, so the past is a dense prefix of each, and a run
-/// writes the slab that follows it.
+/// writes the slab that follows it. Both are plain tensors to the plan, so no op knows of states.
 struct detail::KvCache {
   KvCache(std::shared_ptr<ModelState> owner, std::int64_t most, const Sizes& dims);
 

@@ -1,3 +1,10 @@
+// A loaded model. Its file becomes descriptors, whose inputs are the model's and then its weights:
+// 1. onnx/file/ reads the protobuf from a mapped file, and leaves the tensors where they lie.
+// 2. onnx/import.h translates each node into Kiln's ops, and onnx/to_graph.h makes a Graph of those.
+// 3. rewrites/rewrites.h changes its weights and its types.
+// 4. form.h cuts it into segments, where the host must read a size. Most models have one.
+// 5. weight_store.h computes and uploads the weights, and loaded_segment.h holds the plans.
+// form_maker.h repeats steps 2 to 4 until the form is right, and runs.h runs the result.
 #pragma once
 
 #include <atomic>

@@ -8,7 +8,8 @@
 
 namespace kiln::model {
 
-/// A model's weights on its device, each once however many forms read it. One thread at a time.
+/// A model's weights on its device, each once however many nodes and forms read it. They are streamed from
+/// the file, through any work on them, into a few buffers. One thread at a time.
 class WeightStore {
  public:
   explicit WeightStore(Runtime runtime) : runtime_(std::move(runtime)) {}

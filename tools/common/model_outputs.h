@@ -15,7 +15,7 @@ std::optional<std::string> deviation_of(DType dtype, std::string_view actual, st
                                         double tolerance);
 
 /// What a right device stays within, for a model with these descriptors. Rounding to 8 or 16 bits
-/// turns a last bit into a whole step.
+/// turns a last bit into a whole step, so two right runs may differ about as much as quantizing changed them.
 double model_tolerance(const std::vector<Descriptor>& descriptors);
 
 }  // namespace kiln::tools

@@ -8,7 +8,8 @@
 
 namespace kiln::tools {
 
-/// Files that appear whole, and only once all of them have been written and have reached the disk.
+/// Files that appear whole, and only once all of them have been written and have reached the disk. Each is
+/// written as `.kiln-*.part` in its folder and then renamed, so a killed run can leave only such a file.
 class OutputFiles {
  public:
   OutputFiles() = default;
@@ -17,7 +18,7 @@ class OutputFiles {
   /// Removes whatever was not committed.
   ~OutputFiles();
 
-  /// What it replaces keeps its mode and its links. A device or a pipe is written at once.
+  /// What it replaces keeps its mode, and symbolic links to it stay. A device or a pipe is written at once.
   void write(const std::filesystem::path& path, std::initializer_list<std::string_view> parts);
   /// A file that never replaces another, and never allows more than `mode`. If its name is taken, the commit
   /// is refused and no such file stays.

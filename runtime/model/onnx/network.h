@@ -30,7 +30,13 @@ void note_names(const Extents& extents, Names& names);
 /// Formulas are folded from named dims. An empty tensor only tells a graph the value of a name.
 enum class Source { input, initializer, constant, computed, formulas, empty };
 
-/// What the named dims must meet for the steps to mean what the model does.
+/// What the named dims must meet for the steps to mean what the model does. Most say when the model itself is
+/// valid. These rule out sizes that ONNX allows:
+/// - A name never broadcasts as a 1, and a slice that is broadcast must not be empty.
+/// - A formula in a Reshape must not be -1, nor 0 where ONNX would copy another extent for it.
+/// - A Pad must not crop past its data, and a shape that is cast to i32 must fit.
+/// A whole model checks them all, and bakes in the sizes that break one.
+/// An extracted subgraph checks only those that its own ops need.
 struct Condition {
   std::string text;  ///< Two formulas, with `<=` or `==` between them.
   std::string node;

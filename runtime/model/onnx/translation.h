@@ -76,7 +76,8 @@ class Translation {
   /// As baked_extents, where an entry that is such data becomes a name.
   Extents sizes(std::size_t position);
 
-  /// Each leaves the node out for the names that keep `what` from being a number.
+  /// Each leaves the node out for the names that keep `what` from being a number. A whole model then bakes
+  /// those in, and `kiln extract` names the `--dim` to give.
   std::int64_t number(const Extent& extent, std::string_view what);
   void check_awaits_nothing(std::size_t position);
   const Names& awaited() const { return awaited_; }

@@ -8,7 +8,8 @@
 
 namespace kiln::model {
 
-/// A product of two dequantized tensors becomes one of their integers, which is then scaled.
+/// A product of two dequantized tensors becomes one of their integers, which is then scaled. So QDQ,
+/// QLinear and dynamically quantized models run alike.
 void multiply_in_integers(Graph& graph);
 
 /// What scales and shifts a product's channels, such as a batch norm, goes into its weights and its bias.

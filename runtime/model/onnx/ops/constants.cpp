@@ -88,6 +88,7 @@ std::optional<ValueId> named_range(Translation& t) {
 }
 
 /// In f64 whatever the dtype, as runtimes count: f32's 0.01 is a little small, so 101 steps start below 1.
+/// Each element is rounded once, so errors do not add up along the range.
 ValueId float_range(Translation& t, DType dtype) {
   const double start = to_double(t.baked_scalar(0));
   const double delta = to_double(t.baked_scalar(2));

@@ -29,6 +29,7 @@ OpSpec linear_op(Translation& t, const char* type, DType precision, Values& oper
   return extent_of(scales, 0, scales.size()) == 1 ? OpSpec(type) : OpSpec(type).with("axis", axis);
 }
 
+/// The division's dtype decides between two levels near a half. It is `precision`, or else the scale's.
 Values translate_quantize(Translation& t) {
   t.skip("saturate");
   const ElementType asked = t.integer("precision", 0);

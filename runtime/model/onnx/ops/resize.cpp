@@ -1,4 +1,9 @@
-// Resize, and Upsample before it.
+// Resize, and Upsample before it. Where rounding picks an extent or an element:
+// - Extents from `scales` are worked out in f32, as in ONNX Runtime, so 10 scaled by 0.7 is 7.
+// - So are the places that `nearest` picks by `floor` or `ceil`.
+// - With `sizes`, the `round_prefer` modes and the extents that keep an aspect ratio are exact.
+// - With `scales` and `align_corners`, the last output lies on the last input, as the specification says. Two
+//   of ONNX's own tests divide by the unrounded length, and differ.
 #include <algorithm>
 #include <cmath>
 
