@@ -10,8 +10,8 @@
 
 namespace kiln {
 
-/// Of the ops that wait to be compiled, those of a higher priority go first. A large op takes all cores,
-/// but only one at `background`.
+/// Of the ops that wait to be compiled, those of a higher priority go first. An op of more than 16 kernels is
+/// compiled as several programs on all cores, but on only one at `background`.
 enum class Priority { background, normal, urgent };
 
 /// A plan that may still be compiling. Copies share it; threads may too. It may outlive its Runtime.

@@ -1,4 +1,10 @@
 // All of Kiln's C++ API.
+//
+// - Everything throws kiln::Error, whose code tells bad input from a failing device. Trouble with the cache
+//   or a remote never fails an op, and goes to RuntimeOptions::on_warning.
+// - Op and Graph are plain values. The other classes are handles that are cheap to copy and safe to share
+//   between threads. Plans, tensors and events may outlive their runtime.
+// - Static objects may use Kiln, but in their destructors the driver's compiler may be gone.
 #pragma once
 
 #include <kiln/compile.h>

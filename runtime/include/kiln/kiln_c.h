@@ -1,13 +1,16 @@
-// Kiln's C API, for C99 and for other languages. Each function does what its C++ namesake does.
+// Kiln's C API, for C99 and for other languages. Each function does what its C++ namesake does, so the
+// C++ headers beside this one have the finer rules. It needs no OpenCL headers.
 //
-// - A function that can fail returns a kiln_status, and kiln_last_error then says why.
+// - A function that can fail returns a kiln_status, and kiln_last_error then says why. No exception leaves
+//   it.
 // - A function that fills a `kiln_x**` gives you a handle, or NULL on failure. Pass it to kiln_x_release
 //   once. Handles keep what they need, so release them in any order. Releasing NULL does nothing.
 // - A returned pointer is borrowed from the handle that was asked, and lives as long as that does.
 // - Kiln copies the text, structs and arrays that it is given. An array of no items may be NULL. Any other
 //   NULL that is not allowed is an error, or makes a function without a status return 0 or NULL.
 // - Threads may share any handle, except a kiln_options while it is set and a kiln_event while it is filled.
-// - A struct that starts with `struct_size` may grow: zero it, and set that to its `sizeof`.
+// - Numbers and structs keep their meaning in later versions. A struct that starts with `struct_size` may
+//   grow: zero it, and set that to its `sizeof`. An older library refuses only new members that are not zero.
 #pragma once
 
 #include <stdbool.h>
@@ -67,7 +70,8 @@ enum {
 
 /// Such as `invalid_argument`, or `unknown`.
 KILN_API const char* kiln_status_name(kiln_status status);
-/// The message of this thread's last failure, which its next one overwrites. Never NULL.
+/// The message of this thread's last failure, cut to 4 KiB, which its next one overwrites. Never NULL. Where
+/// a task can move between threads, as in Go, read it before yielding.
 KILN_API const char* kiln_last_error(void);
 /// If that was KILN_ERROR_INDEX_OUT_OF_RANGE, the index and the bound that it broke. Else 0.
 KILN_API int64_t kiln_last_error_index(void);
@@ -100,7 +104,8 @@ KILN_API const char* kiln_dtype_name(kiln_dtype dtype);
 enum { KILN_MAX_RANK = 8 };
 
 /// What a tensor holds and how it is laid out, in NumPy's order. For example
-/// `{.dtype = KILN_F32, .rank = 2, .dims = {64, 4096}}`. What is unused must be 0.
+/// `{.dtype = KILN_F32, .rank = 2, .dims = {64, 4096}}`. Start it from zeros, as dims past `rank`, strides
+/// without `has_strides` and a scale without `is_quantized` are refused.
 typedef struct kiln_type {
   kiln_dtype dtype;
   int32_t rank;
@@ -130,7 +135,7 @@ KILN_API void kiln_op_release(kiln_op* op);
 
 /// As kiln_descriptor_parse, for the status alone.
 KILN_API kiln_status kiln_validate(const char* json, size_t bytes);
-/// Any op or graph.
+/// Any op or graph, with or without named extents.
 KILN_API kiln_status kiln_descriptor_parse(const char* json, size_t bytes, kiln_descriptor** descriptor);
 KILN_API kiln_status kiln_descriptor_of(const kiln_op* op, const kiln_type* inputs, size_t input_count,
                                         kiln_descriptor** descriptor);

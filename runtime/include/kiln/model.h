@@ -21,20 +21,29 @@ namespace detail {
 struct KvCache;
 }
 
+/// With f16, products also get `half_arithmetic`. Masks, squares, exponentials, sums and deviations often
+/// pass the range of f16, so they stay in f32 until an op bounds them or a product reads them. A model whose
+/// layers or weights have values past 65,504 needs f32.
 enum class Precision {
   f32,  ///< The model's own types.
   f16,  ///< Weights and intermediates of f32 are stored in f16. Sums, inputs and outputs stay as they are.
 };
 
 struct ModelOptions {
-  /// Numbers to bake in for named dims. The others take any size with no new compile.
+  /// Numbers to bake in for named dims, which gives faster kernels and a shorter cold start. The others take
+  /// any size with no new compile. A size that has run often, at first four times, is also baked in the
+  /// background, and the last 16 such plans are kept. That can change the last bits of a result; with every
+  /// dim fixed, each run gives the same bits.
   Sizes dims = {};
   Precision precision = Precision::f32;
   /// Where its external data lies. By default beside the file; bytes have no default.
   std::filesystem::path data_folder = {};
-  /// Its KV cache is then no input and no output: it stays on the device, in a State.
+  /// Its KV cache is then no input and no output: it stays on the device, in a State. The cache is every
+  /// input that an output extends, as `present` extends `past`. Loading compiles a plan for any number of
+  /// tokens, and a faster one for a single token.
   bool stateful = false;
-  /// With one, its random ops give the same numbers at every load.
+  /// With one, its random ops give the same numbers at every load, and new ones in each run. A node with a
+  /// `seed` of its own needs none.
   std::optional<std::uint64_t> seed = {};
 };
 
@@ -95,9 +104,17 @@ class KILN_API Model {
   /// The graphs that it runs, as for Runtime::prewarm. None if they depend on the inputs.
   const std::vector<Descriptor>& descriptors() const noexcept;
 
-  /// Takes every input by its name, allocates the outputs and returns without waiting.
+  /// Takes every input by its name, allocates the outputs and returns without waiting. An input that is
+  /// missing, unknown or misshapen is an error that names it.
+  ///
+  /// It does wait to read a size that depends on data, and an input that fixes a shape, an attribute or the
+  /// branch of an `If`. Each value of such an input is compiled at the run that needs it, as is a dim whose
+  /// number a node needs. The last 32 of those forms are kept, and they share the weights.
   std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs) const;
-  /// The same from and to host memory. It blocks, and throws IndexError for a bad index.
+  /// The same from and to host memory. It blocks, and throws IndexError for a bad index. On a device that has
+  /// the host's memory, arrays of 256 KiB or more are not copied. An output is then the device's own buffer,
+  /// mapped until the last copy of the array goes. An input must be aligned to 16 bytes, and share no page
+  /// with another input in use; on phones it is still copied once.
   std::map<std::string, Array> run(const std::map<std::string, Array>& inputs) const;
 
   /// Times each launch of a run, and names the model's nodes that it holds. Of the options, it reads `runs`.
@@ -112,7 +129,9 @@ class KILN_API Model {
 };
 
 /// One conversation with a stateful model: its KV cache, which grows in place on the device. States share
-/// their model's weights and run side by side, and the runs of one take turns. Copies share everything.
+/// their model's weights and run side by side, and the runs of one take turns. Copies share everything. The
+/// rows of a batch have one length, so with `GroupQueryAttention` a mask that holds padding is refused, as a
+/// bad index.
 class KILN_API State {
  public:
   /// Allocates room for `capacity` tokens. Any other named dim of the cache, such as the batch, is 1 unless
@@ -126,7 +145,8 @@ class KILN_API State {
   void rewind(std::int64_t length = 0);
 
   /// As the model's, and each appends its tokens. A run that throws, as one past the capacity does, appends
-  /// none.
+  /// none. A run on tensors does not wait, so its bad token shows when an output is read, and in every later
+  /// run until `rewind` takes it back.
   std::map<std::string, Tensor> run(const std::map<std::string, Tensor>& inputs);
   std::map<std::string, Array> run(const std::map<std::string, Array>& inputs);
   /// It appends nothing.

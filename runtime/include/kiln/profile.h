@@ -14,17 +14,20 @@ namespace kiln {
 
 /// One kernel, or on the CPU back end one stage.
 struct LaunchProfile {
+  /// The types of up to four of its ops, and its number. Equal layers share a kernel. A vendor's profiler
+  /// shows a digest after this name.
   std::string kernel;
   /// The nodes that it holds a part of, in their order. Those of a graph that have no name go by their type.
   std::vector<std::string> nodes = {};
   /// For a graph, their positions in it.
   std::vector<std::size_t> positions = {};
-  /// In microseconds. The first launch starts at 0.
+  /// In microseconds, which on OpenCL are the device's own times. The first launch starts at 0.
   double start_us = 0;
   double us = 0;
-  /// What it reads and writes, with each element once, and its arithmetic, in which a multiply-add
-  /// counts as two.
+  /// What it reads and writes, with each element once. For windows and gathers this is an estimate, which
+  /// counts some padding and takes indices to differ.
   std::uint64_t bytes = 0;
+  /// Its arithmetic on data. A multiply-add counts as two, and any other step, even an `exp`, as one.
   std::uint64_t operations = 0;
 };
 
@@ -48,7 +51,9 @@ struct ProfileOptions {
   std::optional<Descriptor> descriptor = {};
 };
 
-/// Runs one of the runtime's plans on these inputs, into outputs of its own. It blocks.
+/// Runs one of the runtime's plans on these inputs, into outputs of its own. It blocks. Each kernel gets an
+/// event, which lengthens the gaps between launches on some drivers. A cached plan that another version of
+/// Kiln cut into other launches shows only kernels and times.
 KILN_API Profile profile(const Runtime& runtime, const Plan& plan, List<Tensor> inputs,
                          const ProfileOptions& options = {});
 

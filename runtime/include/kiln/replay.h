@@ -20,13 +20,16 @@ struct ReplayStep {
 struct ReplayOptions {
   /// A queue on the runtime's context and device, in order or not. The runtime's own if null.
   cl_command_queue queue = nullptr;
-  /// Whether to use `cl_khr_command_buffer` where the driver has it and the queue is in order.
-  /// By default, only if a short trial finds it faster.
+  /// Whether to use `cl_khr_command_buffer` 0.9.0 to 0.9.7, where the driver allows simultaneous use and the
+  /// queue is in order. Kernels that check indices stay out of it. By default, it is used only if a trial of
+  /// a few milliseconds in the runtime's first replay finds it faster, and never on Mali, Adreno or PowerVR,
+  /// whose watchdogs would see it as one piece of work.
   std::optional<bool> use_command_buffers = {};
 };
 
-/// Steps that are checked and bound to their tensors once, and then run in order as often as you like.
-/// Copies share it; threads may too. It keeps its plans and tensors, and may outlive its Runtime.
+/// Steps that are checked and bound to their tensors once, and then run in order as often as you like. Copies
+/// share it; threads may too. It keeps its plans and tensors, and may outlive its Runtime. The steps share
+/// one workspace. The tensors' contents may change between runs, but not the tensors.
 class KILN_API Replay {
  public:
   /// Runs nothing. Throws what Plan::run would, with the number of the step. The plans must be the runtime's.

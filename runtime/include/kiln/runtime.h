@@ -50,17 +50,23 @@ KILN_API DeviceInfo find_device(const std::string& choice = {});
 /// `$KILN_CACHE`, else `kiln/kernels.db` under `$XDG_CACHE_HOME` or `~/.cache`. Empty if none is set.
 KILN_API std::filesystem::path default_cache_path();
 
-/// A privileged program, such as a set-user-ID one, ignores every variable that is named here.
+/// A privileged program, such as a set-user-ID one, ignores every variable that is named here. A bad setting
+/// is an error when the runtime is made.
 struct RuntimeOptions {
   /// `auto` (the best usable GPU, else `cpu`), `cpu`, `opencl`, or `opencl:` with an index or part of a name.
-  /// If empty, `$KILN_DEVICE`, else `auto`.
+  /// If empty, `$KILN_DEVICE`, else `auto`. `auto` passes over a GPU whose driver fails, and takes one
+  /// without a compiler only if `may_compile` is false.
   std::string device = {};
-  /// If empty, default_cache_path().
+  /// If empty, default_cache_path(). A bundle given here is only read. The default cache is private to its
+  /// user, and any other is as readable as the umask allows. A cache or bundle is not used if everyone can
+  /// write to it or to its folder.
   std::filesystem::path cache = {};
-  /// Whether to read and write `cache`. Bundles are read either way.
+  /// Whether to read and write `cache`. Bundles are read either way. Turn it off for a driver that crashes on
+  /// every binary of its own.
   bool use_disk_cache = true;
-  /// Past this size, the cache evicts what was used longest ago and is not pinned.
-  /// By default `$KILN_CACHE_MAX_SIZE`, else 512 MiB.
+  /// Past this size, the cache evicts what was used longest ago and is not pinned. By default
+  /// `$KILN_CACHE_MAX_SIZE`, else 512 MiB. Pinned ops count towards it. The cap is not stored in the file, so
+  /// give the same one to all processes that share a cache.
   std::optional<std::uint64_t> cache_max_bytes = {};
   /// Bundles, or folders of `*.kiln` bundles, to look in after the cache. By default `$KILN_SYSTEM_CACHE`.
   std::optional<std::vector<std::filesystem::path>> bundles = {};
@@ -71,21 +77,26 @@ struct RuntimeOptions {
   /// By default false, unless `$KILN_ALWAYS_SPECIALIZE` is 1.
   std::optional<bool> always_specialize = {};
   /// How many plans with baked shapes those ops keep, and how much memory these may hold: by default 2,048,
-  /// and an eighth of the device's.
+  /// and an eighth of the device's. A plan counts as its workspace and 256 KiB for each launch. The newest
+  /// always stays, and with 0, nothing is baked in the background.
   std::optional<std::size_t> max_variants = {};
   std::optional<std::uint64_t> max_variant_bytes = {};
-  /// A manifest that gets a line for each op that the runtime is asked for. If empty, `$KILN_RECORD`.
+  /// A manifest that gets a line for each op that the runtime is asked for. If empty, `$KILN_RECORD`. Of an
+  /// op whose shapes vary, it gets the first two shapes, the forms with names, and the hot shapes.
   std::filesystem::path record = {};
   /// Hears of each hit, miss and compile. If empty and `$KILN_LOG` is 1, they go to standard error.
   /// This and `on_warning` may be called from several threads at once, and must not use the runtime.
   std::function<void(const LogEntry&)> on_log = {};
-  /// Hears of trouble that does not fail an op, such as a cache that cannot be written.
-  /// If empty, warnings go to standard error, and on Android also to logcat.
+  /// Hears of trouble that does not fail an op, such as a cache that cannot be written. If empty, warnings go
+  /// to standard error, and on Android also to logcat. The cache warns at most once for a runtime.
   std::function<void(std::string_view)> on_warning = {};
-  /// The CPU back end's threads, the calling one included. 0 takes every core that the process may use.
+  /// The CPU back end's threads, the calling one included. 0 takes every core that the process may use. Work
+  /// smaller than a copy of 128 KiB stays on the calling thread. Workers spin for 100 microseconds after an
+  /// op, and then sleep. If two threads start ops at once, one gets the pool and the other works alone.
   int threads = 0;
   /// The caller's own pool of that many threads, in place of Kiln's. It must call `task` once for each number
-  /// below `count`, in any order and on any threads, and return when all have.
+  /// below `count`, in any order and on any threads, and return when all have. A task takes up to about 100
+  /// KiB of stack, and the calling thread 64 KiB more.
   std::function<void(std::size_t count, const std::function<void(std::size_t)>& task)> parallel_for = {};
   /// Where to ask after the cache and the bundles, before compiling.
   RemoteOptions remote = {};
@@ -115,7 +126,25 @@ struct Counters {
 };
 
 /// A device with its queue and caches. Every method is thread-safe. Copies share everything.
-/// In a child process after `fork`, it and its plans throw.
+///
+/// Order: Kiln keeps its own work in order on all queues of a context. A launch, `read` or `write` waits for
+/// the earlier launches that write its tensors' ranges, and for those that read what it writes. It knows a
+/// cl_mem's launches for as long as a Buffer of it lives, and cannot see the caller's own commands. On an
+/// out-of-order queue, the launches of one plan take turns with a workspace, and the runtime's own ops,
+/// `read` and `write` wait for everything before them.
+///
+/// Bad indices: a gather that meets one writes zeros there, and runs to its end. The IndexError stays with
+/// the result and all that is computed from it, through any view, plan, replay or queue, until those bytes
+/// are overwritten. It may stay longer where views of different strides overwrite a tensor piece by piece.
+/// `read` and the events of dependent launches throw it each time, and `check()` or `finish` once.
+///
+/// Exit: destroying a runtime waits for the batch that is being compiled, and cancels the rest. An op of more
+/// than 16 kernels is abandoned as soon as the driver's calls in hand return. The same goes for returning
+/// from `main` or calling `exit` on any thread, which also waits up to 30 seconds for other threads that
+/// compile or open a device.
+///
+/// Fork: in the child, the parent's runtimes, plans and events throw, and so does opening OpenCL anew. A new
+/// runtime on the CPU back end works. So fork before the first use of Kiln, or `exec`.
 class KILN_API Runtime {
   enum class NoOptions {};
 
@@ -132,30 +161,35 @@ class KILN_API Runtime {
   Counters counters() const noexcept;
 
   /// Looks in memory, in the cache, in the bundles and at the remote, and compiles only after those. Threads
-  /// and processes that want the same op share one compile. It does not wait behind the queue of
-  /// compile_async.
+  /// and processes that want the same op share one compile. It works on the calling thread, and takes over an
+  /// op that still waits in the queue of compile_async.
   Plan compile(const Descriptor& descriptor);
   /// The same on the runtime's own thread. Asking again can raise the priority of an op that still waits.
   PlanFuture compile_async(const Descriptor& descriptor, Priority priority = Priority::normal);
-  /// As compile_async for each. Ops that wait together are compiled together, which is much faster.
+  /// As compile_async for each. Up to 12 waiting ops of one priority are compiled as one program, which is
+  /// much faster than one by one.
   std::vector<PlanFuture> compile_all(List<Descriptor> descriptors, Priority priority = Priority::normal);
   /// Puts the ops in the cache and pins them, without making plans. It blocks, tries all, and then throws for
   /// the first that could not be compiled or stored.
   void prewarm(List<Descriptor> descriptors);
-  /// Copies a bundle from memory, to look in after the others. Throws if the bytes are not a bundle.
+  /// Copies a bundle from memory, to look in after the others. Throws if the bytes are not a bundle. It also
+  /// serves where a file system has no modes by which to trust a file.
   void add_bundle(const void* bytes, std::size_t size);
-  /// Whether the cache or a bundle holds the op for this device, intact. Compiles nothing.
-  /// Always true on the CPU back end, which has nothing to compile.
+  /// Whether the cache or a bundle holds the op for this device, intact. Compiles nothing. Always true on the
+  /// CPU back end, which has nothing to compile. It never asks a remote.
   bool is_cached(const Descriptor& descriptor);
 
   Buffer allocate(std::size_t bytes);
   /// A tensor in a new buffer, with undefined content.
   Tensor empty(const TensorType& type);
-  /// Each shares what it is given and copies nothing. OpenCL objects are retained.
+  /// Each shares what it is given and copies nothing. OpenCL objects are retained, sub-buffers too. On a
+  /// device that has the host's memory, a cl_mem with CL_MEM_ALLOC_HOST_PTR that is filled through a mapping
+  /// spares every copy.
   Buffer wrap(cl_mem buffer);
   Event wrap(cl_event event);
-  /// The memory must outlive its launches. As a device may keep its own copy, go through write and read
-  /// to change it or to see results; they may be given this very memory.
+  /// The memory must outlive its launches. The CPU back end works on it directly. As an OpenCL device may
+  /// keep its own copy, go through write and read to change it or to see results; they may be given this very
+  /// memory.
   Buffer wrap(void* host, std::size_t bytes);
   /// A cl_mem takes no size, with which it would pass for host memory.
   Buffer wrap(std::same_as<cl_mem> auto buffer, std::size_t bytes) = delete;
@@ -173,7 +207,8 @@ class KILN_API Runtime {
   Event pending_writes(const Tensor& tensor);
   Event pending_uses(const Tensor& tensor);
   /// Tells Kiln that such code has overwritten the tensor, or will have at `write`. Launches on any queue
-  /// wait for that, and the tensor no longer depends on an earlier bad index.
+  /// wait for that, and the tensor no longer depends on an earlier bad index. Call it also to go on with the
+  /// zeros that a bad index has left.
   void mark_written(const Tensor& tensor, const Event& write = {});
 
   /// `Element` must suit the dtype, or be a byte. f16 and bf16 go as any 16-bit type.
@@ -213,7 +248,7 @@ class KILN_API Runtime {
   /// Throws IndexError if a finished launch, on any queue, has met a bad index since the last check.
   void check();
   /// Throws what `read` would. It waits only if the values depend on indices that are not yet known to be
-  /// good.
+  /// good. Call it before reading a tensor's memory directly.
   void check(const Tensor& tensor);
   /// Waits for the runtime's queue, then checks.
   void finish();
