@@ -10,7 +10,8 @@ namespace kiln::cache {
 
 /// A checksum cannot show that the driver will survive a binary. So a process writes the blob's key into a
 /// locked slot of a file while the driver loads it. A key left in a slot that nobody has locked marks a
-/// process that died there.
+/// process that died there. A process that is killed during a load leaves the same mark, which costs a
+/// needless compile.
 class CrashMarks {
  public:
   CrashMarks(const std::filesystem::path& file, std::string blob_key);

@@ -31,7 +31,7 @@ struct PlanEntry {
   std::int64_t abi = 0;
   std::string variant = {};
 
-  std::string plan = {};
+  std::string plan = {};      ///< Kernel names, grids and arguments, with any tuning and adjustments.
   std::string code_key = {};  ///< Plans with the same one can use each other's blob.
   std::string blob_key = {};  ///< Empty if the plan launches nothing.
 

@@ -1,5 +1,7 @@
-// Format 1 of caches and bundles. Readers ignore tables that they do not know, so adding one needs no new
-// version.
+// Format 1 of caches and bundles, which are SQLite files with the application ids `Kiln` and `KBdl`. A plan
+// is found by its op and device, so a hit generates no code, and it names its binary by a digest of the
+// bytes, so ops that were compiled together share one. Readers ignore tables that they do not know, so adding
+// one needs no new version.
 #pragma once
 
 #include <cstddef>

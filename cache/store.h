@@ -22,8 +22,10 @@ struct StoreOptions {
   std::chrono::milliseconds lock_timeout{10'000};
 };
 
-/// The writable cache: one SQLite file that threads and processes may share, delete or replace.
-/// A file that is not a Kiln cache, or has a newer format, is never changed.
+/// The writable cache: one SQLite file that threads and processes may share, delete or replace. A file that
+/// is not a Kiln cache, or has a newer format, is never changed. It has a rollback journal and no shared
+/// memory, so it can be read in a read-only folder, and a killed writer loses only its last write. No
+/// transaction outlasts a call.
 class Store final : public Reader {
  public:
   /// Touches nothing: the file and its folder appear at the first write.
@@ -42,7 +44,9 @@ class Store final : public Reader {
 
   /// Stores plans with the blob that they use, if any, all or nothing.
   void put(const std::vector<PlanEntry>& plans, const Blob* blob);
-  /// Notes a use for eviction. It reaches the file with a later write, if the file can take it.
+  /// Notes a use for eviction. So that a hit does not wait for the disk, uses are written with the next
+  /// entry, with the first use after a minute, or when the store ends. They are lost if the file cannot take
+  /// them.
   void touch(const std::string& key);
   void set_pinned(const std::vector<std::string>& keys, bool pinned);
 
@@ -51,7 +55,7 @@ class Store final : public Reader {
   std::optional<bool> find_verdict(const std::string& key);
 
   /// Removes these plans and every damaged entry, then evicts down to the size cap. `unpins` releases every
-  /// pin before that. It needs no room on the disk.
+  /// pin before that. It needs no room on the disk, unless the file system copies on write.
   void prune(const std::vector<std::string>& keys = {}, bool unpins = false);
   /// Removes everything, however damaged the file or full the disk is.
   void clear();

@@ -13,7 +13,7 @@
 
 namespace kiln::cache {
 
-/// `kiln serve` sends this with every response.
+/// `kiln serve` sends this with every response. On a 404, it tells a client that it may ask for a compile.
 inline constexpr const char* service_header = "Kiln-Service";
 
 struct HttpRequest {

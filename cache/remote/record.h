@@ -1,4 +1,9 @@
-// A plan as it travels: its fields, then a signature of those bytes. docs/internals.md has the format.
+// A plan as it travels. It is the line "kiln plan 1", then a line `NAME LENGTH VALUE` for each of key,
+// descriptor, device, abi, variant, plan, code, binary, bytes, sha256, signer and signature. The signature,
+// in hexadecimal, is of all the bytes before its line.
+//
+// So it covers the op, the device, the launches and the compressed binary, and no entry can stand in for
+// another. It does not expire: whoever controls a store can withhold an entry, or serve an older signed one.
 #pragma once
 
 #include <optional>

@@ -67,12 +67,14 @@ class Remote {
   Sent push(const std::vector<CachedProgram>& programs, const IsCancelled& is_cancelled = {});
   /// The keys of the plans that are listed for a device.
   std::set<std::string> list(const std::string& device, std::int64_t abi);
+  /// It reads and rewrites the list, so two at once can lose lines until the next.
   void extend_list(const std::string& device, std::int64_t abi, std::set<std::string> keys);
 
  private:
   class Fetch;
   struct Object;
 
+  /// Whether the record in the store is to stay in place of the object.
   bool gives_way_to(const Object& object, std::string_view stored) const;
   /// Returns how many it sent.
   std::size_t put(const std::vector<Object>& objects, Sent& sent, const IsCancelled& is_cancelled);

@@ -11,12 +11,14 @@ namespace kiln::cache {
 
 /// For requests that a store fails with a passing error.
 struct RetryPolicy {
+  /// Each pause is four times the last, so four take about 4 seconds in all, unless the store asks for more.
   int most_in_a_row = 0;
   /// Hears, once in an exchange, that the store has asked for a pause that someone would notice.
   std::function<void(std::chrono::seconds asked)> on_long_pause = {};
 };
 
-/// For one exchange, which `retrying` outlives.
+/// For one exchange, which `retrying` outlives. After a refusal it pauses, sends that request alone, and
+/// speeds up as answers come.
 class Throttle {
  public:
   Throttle(std::size_t most_in_flight, const RetryPolicy& retrying)

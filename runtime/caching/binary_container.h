@@ -1,4 +1,5 @@
-// The driver's binaries of several programs, as the content of one blob.
+// The driver's binaries of several programs, as the content of one blob. That is the line "kiln programs 1",
+// a line with their count, and for each a line with its length and then its bytes.
 #pragma once
 
 #include <string>

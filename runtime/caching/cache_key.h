@@ -16,13 +16,15 @@ std::string fingerprint_of(const DeviceInfo& device);
 /// What the 32-bit and the 64-bit processes of a machine have in common.
 std::string without_word_size(const std::string& fingerprint);
 
-/// Entries up to this kernel ABI version may be stored under a fingerprint with no chip or word size.
+/// Entries up to this kernel ABI version may be stored under a fingerprint with no chip or word size. They
+/// miss, but a rebuild still finds their tunings.
 inline constexpr int last_abi_without_chip = 1;
 std::string without_chip(const std::string& fingerprint);
 /// Whether the two differ at most in their drivers, as far as `stored` tells.
 bool is_same_hardware(const std::string& stored, const std::string& fingerprint);
 
-/// Shipped bundles depend on this staying as it is.
+/// A digest of the canonical descriptor, the fingerprint, the kernel ABI version and the variant. Shipped
+/// bundles depend on this staying as it is.
 std::string plan_key(const cache::PlanEntry& entry);
 
 /// Whether the key's parts still give the key. They can then be believed, even if the rest is damaged.

@@ -11,7 +11,14 @@
 
 namespace kiln::detail {
 
-/// The cache and the bundles as ops see them: trouble costs a compile and one warning, never the op.
+/// The cache and the bundles as ops see them. `cache/` throws at every fault, and this is the one place that
+/// turns those into misses: trouble costs a compile and one warning, never the op.
+///
+/// - A damaged cache is set aside and started anew, unless compiling is off. A damaged bundle serves what it
+///   can.
+/// - After a failed write, hits still serve, and storing is tried again after a minute.
+/// - Hits do not wait for another process's lock. The first miss waits 2 seconds, and later ones do not until
+///   the lock has been free.
 class DiskCache {
  public:
   /// Takes resolved options.

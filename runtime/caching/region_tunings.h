@@ -1,4 +1,5 @@
-// Tuning by region, so that equal layers share it. A region's key is a digest of its default code.
+// Tuning by region, so that equal layers share it. A region's key is a digest of its default code and grid.
+// When Kiln's code for a region changes, a tuned op gets the new keys as it is rebuilt.
 #pragma once
 
 #include <map>

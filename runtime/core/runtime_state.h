@@ -12,6 +12,8 @@
 
 namespace kiln {
 
+/// A descriptor becomes a plan through `service`, which looks in `plans` and else has the back end build it.
+/// The ops that compile themselves come there through `tiers`.
 struct detail::RuntimeState {
   /// Takes resolved options.
   RuntimeState(std::unique_ptr<detail::Backend> chosen, const RuntimeOptions& options)

@@ -20,7 +20,9 @@ class SharedMemory {
   SharedMemory& operator=(const SharedMemory&) = delete;
   virtual ~SharedMemory() = default;
 
-  /// A tensor that kernels read where the bytes lie, or nothing if the driver would copy them.
+  /// A tensor that kernels read where the bytes lie. There is none if the driver would copy them, as those of
+  /// phones do, if they are not aligned to 16 bytes, or if they share a page with a borrowed tensor that
+  /// still lives.
   virtual std::optional<Tensor> borrow(const TensorType& type, std::string_view bytes) = 0;
   /// For a result that `hand_over` will take.
   virtual Buffer allocate(std::size_t bytes) = 0;

@@ -1,5 +1,6 @@
-// Follows bad indices through buffers. A device tells of one only later, so the host notes which bytes
-// depend on which launches that check indices, and asks for their verdicts when those bytes are read.
+// Follows bad indices through buffers. A device tells of one only later, in a record that belongs to the
+// launch. So the host notes which bytes depend on which launches that check indices, passes those notes from
+// a launch's inputs to its outputs, and asks for the verdicts when those bytes are read.
 #pragma once
 
 #include <atomic>
@@ -41,7 +42,8 @@ class TaintMap {
     StridedView view = {};
   };
 
-  /// What is left of the regions that were known to be bad when a view overwrote part of them.
+  /// What is left of the regions that were known to be bad when a view overwrote part of them. It is a
+  /// bitmap, as ranges cannot say what strided writes leave.
   struct Remnant {
     ByteSet bytes;
     Event checks;  ///< One region's stand for all, as a read throws only one error.

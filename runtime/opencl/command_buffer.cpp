@@ -137,6 +137,7 @@ std::shared_ptr<const CommandBufferCalls> CommandBufferSupport::calls() const {
 bool CommandBufferSupport::is_faster(const BoundKernel& sample) {
   std::call_once(is_tried_, [&] {
     const std::shared_ptr<const CommandBufferCalls> found = calls();
+    // The trial is made of dry launches.
     if (!found || !session_.takes_dry_launches) return;
     BoundKernel idle = sample.blank_copy();
     is_faster_ = idle.dry_launch(session_.side_queue) == CL_SUCCESS && wins_trial(found, session_, idle);

@@ -11,7 +11,14 @@
 
 namespace kiln::opencl {
 
-/// Turns descriptors into kernels: from the cache if it can, else from source. Thread-safe.
+/// Turns descriptors into kernels. Thread-safe. A batch takes the first of these for each op:
+///
+/// 1. A stored plan, through Loader.
+/// 2. The remote's, which is asked for all that are missing at once.
+/// 3. Any binary that holds the code that CodeMaker gives, as descriptors may come to the same code.
+/// 4. A compile, under a lease on that code. The ops are joined into one program and stored in one
+///    transaction, and if that fails, they are compiled one by one. A large op is split into several programs
+///    instead.
 class Compiler {
  public:
   /// Takes resolved options.
@@ -22,6 +29,7 @@ class Compiler {
   std::vector<Descriptor> stored_with_names(const std::string& type);
   bool has_remote() const { return remote_ != nullptr; }
   void add_bundle(std::string image) { disk_.add_bundle(std::move(image)); }
+  /// It takes each op as a look-up would, from whichever layer has a plan that the driver accepts.
   std::string export_bundle(List<Descriptor> descriptors, const cache::Sealer& sealer);
 
  private:

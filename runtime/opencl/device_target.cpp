@@ -38,6 +38,8 @@ void set_features(Target& target, const cl::Device& device, const std::string& e
   constexpr cl_uint ampere = 8;
   // An image must be able to show a whole buffer of weights, in pixels of 4 bytes.
   constexpr std::size_t enough_pixels = 1 << 25;
+  // Arm's and Qualcomm's own extensions and Intel's matrix units are left out, since no driver that Kiln is
+  // tested on runs them.
   const auto lists = [&](const char* extension) { return extensions.find(extension) != std::string::npos; };
   target.features = {Feature::direct_loads};
   target.sub_group = warp;

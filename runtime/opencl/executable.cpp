@@ -179,7 +179,8 @@ class DeviceExecutable final : public detail::Executable {
     return std::ranges::count_if(plan_.kernels, &BoundKernel::is_needed);
   }
 
-  /// Null if there is none. A kernel may not write to the buffer behind an image that it reads.
+  /// Null if there is none. A kernel may not write to the buffer behind an image that it reads. It then reads
+  /// the buffer itself, 2 to 5 times more slowly.
   static Image image_for(const Tensor& input, const BufferArgument& argument, List<Tensor> outputs,
                          Scratch scratch) {
     const detail::Storage& storage = storage_of(input.buffer());

@@ -12,8 +12,10 @@
 
 namespace kiln::opencl {
 
-/// Whether each feature works under this driver. It is checked when a kernel first wants it, and the cache
-/// keeps the answer. Thread-safe.
+/// Whether each feature works under this driver. It is checked when a kernel first wants it, and fails if its
+/// probes differ from the portable form, do not compile or kill two processes. The cache keeps the answer by
+/// a digest of the probes' source and the device; without a cache, every process checks again. Kernels from a
+/// bundle or a remote were checked where they were compiled. Thread-safe.
 class FeatureVerdicts {
  public:
   FeatureVerdicts(const Session& session, detail::DiskCache& disk, std::string fingerprint, bool may_compile,

@@ -100,6 +100,8 @@ std::vector<std::string> privately_loaded() {
 
 std::vector<std::string> library_names() {
   std::vector<std::string> names = privately_loaded();
+  // Adreno and most phones have only libOpenCL.so. Then come Google's wrappers, Mali's and PowerVR's drivers.
+  // An Android app sees one only if its manifest names it in `uses-native-library`.
   names.insert(names.end(), {"libOpenCL.so.1", "libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so",
                              "libGLES_mali.so", "libmali.so", "libPVROCL.so"});
   // Android's vendor folders are not on every program's search path.

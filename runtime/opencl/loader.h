@@ -10,7 +10,9 @@
 
 namespace kiln::opencl {
 
-/// Gets kernels without compiling: from the programs of this context, else from stored blobs. Thread-safe.
+/// Gets kernels without compiling: from the programs of this context, else from stored blobs. The driver sees
+/// only blobs that pass their checksums. One that it rejects, or that a process died loading, is a miss.
+/// Thread-safe.
 class Loader {
  public:
   Loader(Session& session, detail::DiskCache& disk, bool may_compile)

@@ -1,5 +1,5 @@
-// NVIDIA's binaries are PTX, which its driver assembles at every load. It also takes machine code, and loads
-// that a hundred times as fast.
+// NVIDIA's binaries are PTX, which its driver assembles at every load, in about 20 ms an op. It also takes
+// machine code, and loads that a hundred times as fast. So Kiln stores that where it works, and else the PTX.
 #pragma once
 
 #include <string>

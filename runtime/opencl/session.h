@@ -39,7 +39,7 @@ struct Session {
   }
 
   /// Call it after each launch. A driver with a watchdog times all that it was handed at once, so it gets the
-  /// work in pieces.
+  /// work in pieces of 16 launches or a million work-items. A single launch is never cut.
   void pace(cl_command_queue used, std::size_t work_items) const {
     if (target.has_watchdog) flush_if_due(used, work_items);
   }
@@ -49,7 +49,8 @@ struct Session {
   const cl::Device device;
   const Target target;
   const bool is_in_order;
-  /// Intel's CPU runtime moves loads above a kernel's early return, and leaves nothing to a first launch.
+  /// False for Intel's CPU runtime. It moves loads above a kernel's early return, so a launch without buffers
+  /// can crash it, and it leaves nothing to a first launch anyway.
   const bool takes_dry_launches;
   const std::shared_ptr<EventPool> events;
   /// For dry launches, which must not wait behind the caller's work.

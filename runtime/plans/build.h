@@ -77,7 +77,9 @@ struct BuildSource {
   std::function<bool()> is_cancelled = {};
 };
 
-/// Returns when the source has run dry and all its builds have ended.
+/// Returns when the source has run dry and all its builds have ended. Builds whose lease someone else holds
+/// are put off until the others are done. A blocking call, the runtime's own thread and each worker of `kiln
+/// prewarm` all run this one loop.
 void run_builds(Backend& backend, const BuildSource& source);
 void run_build(Backend& backend, std::shared_ptr<Build> build);
 

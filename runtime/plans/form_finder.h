@@ -10,7 +10,17 @@
 
 namespace kiln::detail {
 
-/// Decides whether an op's new shape is baked, or runs on a plan with named extents. Thread-safe.
+/// Decides whether an op's new shape is baked, or runs on a *form*, a plan with named extents. Calls are one
+/// *family* if they differ only in the extents of their inputs, and of lists such as a reshape's `shape`.
+/// Thread-safe. A new shape takes the first of these:
+///
+/// 1. A form that the family already uses.
+/// 2. Its own baked plan, from memory, the cache or a bundle.
+/// 3. A form, with whichever names, that this runtime has compiled or that is in the cache or a bundle. A
+///    remote cannot be searched for one.
+/// 4. A baked plan from the remote or the compiler, for the family's first two misses.
+/// 5. The remote's baked plan, or else a new form. Another follows when a further extent starts to vary, for
+///    each pattern of broadcast 1s, and for other attributes. After 12, the family is baked again.
 class FormFinder {
  public:
   FormFinder(Backend& backend, CompileService& service, PlanMemo& plans,

@@ -31,8 +31,11 @@ class Tiers {
   Choice choose(const Op& op, const std::vector<TensorType>& inputs);
   void offer(const Descriptor& descriptor) { forms_.offer(descriptor); }
 
-  /// The calls that make a dynamic shape hot, at first.
+  /// The calls that make a dynamic shape hot, at first. They double, up to 8,192, whenever a shape turns hot
+  /// that was new since its family's last hot one. So a decoder, which calls each length once a layer and
+  /// never again, causes only a few compiles.
   static constexpr std::uint64_t hot_calls = 128;
+  /// A shape that turns hot beyond these must displace an idle variant of its own family.
   static constexpr std::size_t variants_a_family = 32;
 
   struct Load {
@@ -70,6 +73,7 @@ class Tiers {
     std::uint64_t calls = hot_calls;
     std::uint64_t last_asked = 0;
   };
+  /// A variant that is being compiled in the background.
   struct Order {
     std::string text;
     std::size_t family;
@@ -98,6 +102,7 @@ class Tiers {
   CompileService& service_;
   PlanMemo& plans_;
   FormFinder forms_;
+  /// Whether shapes may run on forms. The CPU back end does that only while it records a manifest.
   const bool frees_extents_;
   const bool may_compile_;
   const std::size_t max_variants_;

@@ -1,7 +1,8 @@
 // `exit` destroys its caller's thread-local objects, and then runs the handlers of static objects and of
 // `atexit`, the latest first. On the main thread, a thread-local object therefore comes before them all. For
 // any other thread, Kiln's handler must be the latest, although a compiler makes static objects as it works.
-// So a thread registers that handler again and again during a compile.
+// So a thread registers that handler again and again during a compile. Only an exit between one of the
+// driver's registrations and the next renewal can still destroy an object under a compile.
 #include "runtime/process/exit_hook.h"
 
 #include <pthread.h>

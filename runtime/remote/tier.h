@@ -11,7 +11,13 @@
 namespace kiln::detail {
 
 /// A remote as ops see it: trouble costs a bounded delay and a warning, and then it is left alone for a
-/// while. Thread-safe. When it ends, uploads get one more timeout to finish.
+/// while. Thread-safe. When it ends, uploads get one more timeout to finish. Three things are paused apart:
+///
+/// - Look-ups, if it is down, slow or wrong, which costs a timeout for the plan and again for the binary.
+///   Also if misses have taken more than the timeout since the last hit, which costs twice that at most.
+/// - Requests to compile, if a server is busy, lacks the device or fails. That costs the compile timeout
+///   more, or twice that for several ops.
+/// - Uploads, which delay no op.
 class RemoteTier {
  public:
   RemoteTier() = default;

@@ -16,7 +16,8 @@ inline double median(std::vector<double> values) {
 }
 
 /// Times a batch of calls that are queued back to back and awaited once. That is the device's time when the
-/// device is the slower side, gaps between kernels included, and the host's otherwise.
+/// device is the slower side, gaps between kernels included, and the host's otherwise. The op runs alone and
+/// over and over, so a small one finds its data in the processor's cache.
 class BatchTimer {
  public:
   /// Runs the call, to learn how long a batch must be.

@@ -1,4 +1,13 @@
 // The search for one op's fastest schedule.
+//
+// 1. It starts from the default, and changes one choice at a time, for each distinct region apart. Up to 8
+//    candidates are compiled together.
+// 2. Each must pass a Trial. Unless two runs show it to be far slower, it is then timed in turns with the
+//    best so far. The search moves to the fastest, until no neighbour is faster or the time is up.
+// 3. The last leader is compiled alone, stored and loaded again, so that the very binary that is kept is
+//    checked. It runs off alignment too, and a small op on more inputs, with NaNs and bad indices among them.
+// 4. It wins if it beats the default in fresh rounds, as verdict.h says. If not, the leader before it and an
+//    earlier winner have their turns.
 #pragma once
 
 #include <functional>

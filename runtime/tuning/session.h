@@ -30,7 +30,7 @@ class Session {
 
   void work(TrialCompiler& compiler, const Supervisor& supervisor) const;
   void take_report(const Report& report);
-  /// Returns false if no op was under way.
+  /// Returns false if no op was under way. After 16 crashes or hangs, an op keeps its best so far.
   bool blame(const TrialFailure& failure);
 
   std::size_t ops_left() const;

@@ -1,4 +1,5 @@
-// A kernel on trial may crash or hang the driver. Whoever runs the trials decides how to survive that.
+// A kernel on trial may crash or hang the driver. Whoever runs the trials decides how to survive that: `kiln
+// tune` uses a child process, and the library leaves crash marks.
 #pragma once
 
 #include <functional>
