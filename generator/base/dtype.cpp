@@ -133,6 +133,10 @@ bool is_half(DType dtype) {
   return dtype == DType::f16 || dtype == DType::bf16;
 }
 
+bool is_8_bit(DType dtype) {
+  return dtype == DType::u8 || dtype == DType::i8;
+}
+
 DType arithmetic_type(DType dtype) {
   return is_half(dtype) ? DType::f32 : dtype == DType::boolean ? DType::u8 : dtype;
 }

@@ -11,6 +11,8 @@ namespace kiln {
 bool is_float(DType dtype);
 /// f16 or bf16.
 bool is_half(DType dtype);
+/// u8 or i8.
+bool is_8_bit(DType dtype);
 bool is_signed_integer(DType dtype);
 bool is_integer(DType dtype);
 int bytes_of(DType dtype);

@@ -6,7 +6,6 @@
 #include "generator/emit/algorithm.h"
 #include "generator/emit/features.h"
 #include "generator/emit/syntax.h"
-#include "generator/emit/words.h"
 #include "generator/schedule/attention_rules.h"
 #include "generator/schedule/geometry.h"
 
@@ -186,13 +185,10 @@ class AttentionEmitter : AlgorithmParts {
     values["copy_first_keys"] = copy(key_lines, "0");
     values["copy_values"] = copy(value_lines, "first_key");
     values["copy_next_keys"] = copy(key_lines, "first_key + TILE_KEYS");
-    values["wait"] = helpers.define("wait_for_copies", "wait_for_copies", {{"pending", "0"}});
+    values["wait"] = wait_for_copies_function(helpers, 0);
     values["read"] = read_fragments_function(helpers, false);
     values["read_turned"] = read_fragments_function(helpers, true);
-    values["mma"] = helpers.define("multiply_fragments", "multiply_fragments",
-                                   {{"sum", "float"},
-                                    {"register", "f"},
-                                    {"shape", fmt::format("m16n8k16.row.col.f32.{0}.{0}.f32", name)}});
+    values["mma"] = multiply_fragments_function(helpers, type(), type());
     values["pack"] = helpers.define("pack_" + name + "_pair", "pack_halves",
                                     {{"type", name},
                                      {"low", scalars.cast(type(), DType::f32, "pair[0]")},

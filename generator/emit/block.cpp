@@ -65,8 +65,12 @@ Word Block::word_of(NodeId id, std::int64_t lanes, Placement placement) const {
   return {kernel_.helpers(), type, lanes, placement};
 }
 
+Nest::Step Block::lowest_step(NodeId id) const {
+  return {line_, runs_backwards(id) ? "(start + VECTOR - 1)" : "start"};
+}
+
 std::string Block::first_element(NodeId id) const {
-  return nest_.element(id, {{line_, runs_backwards(id) ? "(start + VECTOR - 1)" : "start"}});
+  return nest_.element(id, lowest_step(id));
 }
 
 std::string Block::element(NodeId id) const {
@@ -80,8 +84,7 @@ std::string Block::load_word(const Work& work, NodeId id, const Word& word) cons
     const std::string limit = nest_.by_piece(fmt::format("LOAD{}_END", id), [id](const ir::Region& piece) {
       return ir::address_range(piece, id).highest + 1;
     });
-    const Nest::Step step{line_, runs_backwards(id) ? "(start + VECTOR - 1)" : "start"};
-    value = word.load_shifted(nest_.pointer(id), nest_.subscript(id, step), limit);
+    value = word.load_shifted(nest_.pointer(id), nest_.subscript(id, lowest_step(id)), limit);
   } else {
     const bool is_vouched_for = placement_of(id) == Placement::aligned && id != known_aligned_;
     const int buffer = nest_.node(id).access.buffer;

@@ -76,6 +76,8 @@ class Block {
   /// Also makes the `aligned` argument vouch for the node's buffers, where it must.
   Word word_of(ir::NodeId id, std::int64_t lanes, Placement placement) const;
   bool runs_backwards(ir::NodeId id) const;
+  /// The step at which the access has its lowest address, where its word starts.
+  Nest::Step lowest_step(ir::NodeId id) const;
   std::string first_element(ir::NodeId id) const;
   std::string element(ir::NodeId id) const;
   std::string load_word(const Work& work, ir::NodeId id, const Word& word) const;

@@ -5,7 +5,6 @@
 #include "generator/base/dtype.h"
 #include "generator/emit/features.h"
 #include "generator/emit/syntax.h"
-#include "generator/emit/words.h"
 
 namespace kiln::emit {
 namespace {
@@ -86,18 +85,10 @@ class BlockProductEmitter {
   }
 
   std::string on_tensor_cores(Values& values) const {
-    const auto spelled = [](DType type) { return type == DType::i8 ? "s8" : name_of(type); };
     const DType rows = narrow_type(product_.rows);
     const DType columns = narrow_type(product_.columns);
-    const std::string accumulator = is_real_ ? "f32" : "s32";
-    const std::int64_t fragment_depth = 32 / shape_.narrow_bytes;
-    kernel_.size("FRAGMENT_DEPTH", fragment_depth);
-    values["mma"] =
-        kernel_.helpers().define("multiply_fragments", "multiply_fragments",
-                                 {{"sum", values.at("sum")},
-                                  {"register", is_real_ ? "f" : "r"},
-                                  {"shape", fmt::format("m16n8k{0}.row.col.{1}.{2}.{3}.{1}", fragment_depth,
-                                                        accumulator, spelled(rows), spelled(columns))}});
+    kernel_.size("FRAGMENT_DEPTH", 32 / shape_.narrow_bytes);
+    values["mma"] = multiply_fragments_function(kernel_.helpers(), rows, columns);
     for (const auto& [name, tile, type] :
          {std::tuple("row", &tiling_.rows, rows), std::tuple("column", &tiling_.columns, columns)}) {
       const std::string side = name;

@@ -46,7 +46,6 @@ class ContractionEmitter {
     Values values{
         {"index", kernel_.index_type()},
         {"sum", Scalars::type(nest_.node(product_.sum).type)},
-        {"is_real", when(is_real())},
         {"row_type", rows_.type()},
         {"column_type", columns_.type()},
         {"row_place", rows_.place_function()},
@@ -61,9 +60,7 @@ class ContractionEmitter {
         {"fetch", rows.fetch + columns.fetch},
         {"deposit", rows.deposit + columns.deposit},
         {"one_buffer", when(schedule_.buffers == 1)},
-        {"wait", is_async ? kernel_.helpers().define("wait_for_copies", "wait_for_copies",
-                                                     {{"pending", fmt::to_string(schedule_.buffers - 2)}})
-                          : ""},
+        {"wait", is_async ? wait_for_copies_function(kernel_.helpers(), schedule_.buffers - 2) : ""},
         {"column_run", run_type(tiling_.block_columns.run)}};
     add_zero_points(values);
     add_epilogue(values);
@@ -76,9 +73,8 @@ class ContractionEmitter {
   }
 
  private:
-  bool is_real() const { return nest_.node(product_.sum).type == DType::f32; }
   std::string run_type(std::int64_t run) const {
-    return (is_real() ? "float" : "int") + (run > 1 ? fmt::to_string(run) : "");
+    return Scalars::type(nest_.node(product_.sum).type) + (run > 1 ? fmt::to_string(run) : "");
   }
 
   /// Only one factor takes an image, so that the other goes through another cache. Weights are the later
@@ -201,7 +197,7 @@ class ContractionEmitter {
                                                       {"columns_overshoot", when(columns_overshoot)}}) +
                                nest_.split("row", digits_of(nest_, product_.rows.loops)) +
                                nest_.split("column", digits_of(nest_, product_.columns.loops, vectors));
-    const std::int64_t workers = is_private ? 1 : schedule_.group;
+    const std::int64_t workers = tile_workers(schedule_);
     const SlotLoop loop{
         workers,
         Spread(workers, tiling_.columns.side / vectors.lanes, tiling_.rows.side / tiling_.rounds),
@@ -211,7 +207,6 @@ class ContractionEmitter {
         schedule_.is_direct()};
     const std::int64_t run = std::min<std::int64_t>(vectors.lanes, 4);
     const std::string results = fill("read_results", {{"sum", values.at("sum")},
-                                                      {"is_real", when(is_real())},
                                                       {"private", when(is_private)},
                                                       {"run", fmt::to_string(run)},
                                                       {"vector", run > 1 ? run_type(run) : ""},

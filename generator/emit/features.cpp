@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "generator/base/dtype.h"
 #include "generator/emit/syntax.h"
+#include "generator/schedule/geometry.h"
 
 namespace kiln::emit {
 
@@ -29,6 +31,32 @@ std::string dot_function(Helpers& helpers, DType left, DType right) {
                          {"left_type", cl_type(left)},
                          {"right_type", cl_type(right)},
                          {"result", left == DType::u8 && right == DType::u8 ? "uint" : "int"}});
+}
+
+std::string copy_async_function(Helpers& helpers, std::int64_t bytes) {
+  return helpers.define(fmt::format("copy_async_{}", bytes), "copy_async",
+                        {{"bytes", fmt::to_string(bytes)},
+                         {"word", cl_word(bytes)},
+                         {"cache", bytes == word_bytes ? "cg" : "ca"}});
+}
+
+std::string wait_for_copies_function(Helpers& helpers, std::int64_t pending) {
+  return helpers.define("wait_for_copies", "wait_for_copies", {{"pending", fmt::to_string(pending)}});
+}
+
+std::string read_fragments_function(Helpers& helpers, bool turns) {
+  return helpers.define(turns ? "read_turned_fragments" : "read_fragments", "read_fragments",
+                        {{"turn", turns ? ".trans" : ""}});
+}
+
+std::string multiply_fragments_function(Helpers& helpers, DType rows, DType columns) {
+  const auto spelled = [](DType type) { return type == DType::i8 ? "s8" : name_of(type); };
+  const bool is_real = is_float(rows);
+  const std::string shape = fmt::format("m16n8k{0}.row.col.{1}.{2}.{3}.{1}", 32 / bytes_of(rows),
+                                        is_real ? "f32" : "s32", spelled(rows), spelled(columns));
+  return helpers.define(
+      "multiply_fragments", "multiply_fragments",
+      {{"sum", is_real ? "float" : "int"}, {"register", is_real ? "f" : "r"}, {"shape", shape}});
 }
 
 }  // namespace kiln::emit

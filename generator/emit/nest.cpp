@@ -66,12 +66,12 @@ std::string Nest::find_piece(const std::string& column, const PieceNumber& width
   const int count = count_of(family_.pieces);
   const Extent first_width = width(region());
   const std::string& type = kernel_.index_type();
-  if (family_.all_pieces([&](const ir::Region& piece) { return width(piece) == first_width; })) {
+  const auto is_alike = [&](const ir::Region& piece) { return width(piece) == first_width; };
+  if (family_.all_pieces(is_alike)) {
     return fmt::format("const uint piece = {1} / {2};\nconst {0} place = {1} % {2};\n", type, column,
                        kernel_.constant(prefix_ + "PIECE_WIDTH", first_width));
   }
   // When only the last piece differs, the starts are still multiples of the first width.
-  const auto is_alike = [&](const ir::Region& piece) { return width(piece) == first_width; };
   const bool divides =
       std::all_of(family_.pieces.begin(), family_.pieces.end() - 1, is_alike) && surely_below(0, first_width);
   Extents starts{0};

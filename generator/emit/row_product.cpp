@@ -7,7 +7,6 @@
 #include "generator/emit/running.h"
 #include "generator/emit/skeletons.h"
 #include "generator/ir/analysis.h"
-#include "generator/ir/contraction.h"
 #include "generator/ir/row_product.h"
 
 namespace kiln::emit {
@@ -50,9 +49,7 @@ class RowProductEmitter {
     }
     values["sweep"] = sweep([&](bool is_aligned) { return turn(runnings, is_aligned); }, schedule_.depth);
     values["join"] = joined(runnings, true);
-    std::vector<NodeId> stores = ir::memory_nodes(nest_.region());
-    std::erase_if(stores, [&](NodeId id) { return nest_.node(id).op != ir::Op::store; });
-    values["epilogue"] = Block(scalars_).lane_by_lane({varying_behind(stores)});
+    values["epilogue"] = Block(scalars_).lane_by_lane({varying_behind(ir::store_nodes(nest_.region()))});
     return fill("row_product", values);
   }
 

@@ -7,6 +7,7 @@
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
+#include "generator/emit/features.h"
 #include "generator/emit/syntax.h"
 #include "generator/emit/text.h"
 #include "generator/ir/analysis.h"
@@ -18,7 +19,7 @@ SlotLoop slots_of(const FactorTile& tile, const Schedule& schedule) {
   const std::int64_t lanes = tile.vectors.lanes;
   const SlotLoop::Side deep{"deep", tile.vectors_run_in_depth ? lanes : 1};
   const SlotLoop::Side across{"across", tile.vectors_run_in_depth ? 1 : lanes};
-  const std::int64_t workers = has_private_tiles(schedule) ? 1 : schedule.group;
+  const std::int64_t workers = tile_workers(schedule);
   if (tile.workers_lead_in_depth)
     return {workers, tile.spread(schedule), deep, across, false, schedule.is_direct()};
   return {workers, tile.spread(schedule), across, deep, lanes == 1, schedule.is_direct()};

@@ -10,7 +10,6 @@
 #include "generator/emit/staging.h"
 #include "generator/emit/syntax.h"
 #include "generator/ir/analysis.h"
-#include "generator/ir/contraction.h"
 #include "generator/schedule/stencil.h"
 
 namespace kiln::emit {
@@ -222,9 +221,7 @@ class WindowBlock {
       const char* const lane = block.differs_by_lane(id) ? "" : stores_words() ? "[0]" : "[v]";
       work.restored[id] = nest_.name(id) + "_results" + lane;
     }
-    std::vector<NodeId> stores = ir::memory_nodes(region_);
-    std::erase_if(stores, [&](NodeId id) { return node(id).op != ir::Op::store; });
-    return work_for(region_, stores, work);
+    return work_for(region_, ir::store_nodes(region_), work);
   }
 
   std::string finish_row(bool is_aligned) const {

@@ -12,18 +12,6 @@ std::string stream_function(Helpers& helpers) {
   return helpers.define("stream_word", "stream");
 }
 
-std::string copy_async_function(Helpers& helpers, std::int64_t bytes) {
-  return helpers.define(fmt::format("copy_async_{}", bytes), "copy_async",
-                        {{"bytes", fmt::to_string(bytes)},
-                         {"word", cl_word(bytes)},
-                         {"cache", bytes == word_bytes ? "cg" : "ca"}});
-}
-
-std::string read_fragments_function(Helpers& helpers, bool turns) {
-  return helpers.define(turns ? "read_turned_fragments" : "read_fragments", "read_fragments",
-                        {{"turn", turns ? ".trans" : ""}});
-}
-
 Word::Word(Helpers& helpers, DType dtype, std::int64_t lanes, Placement placement)
     : helpers_(helpers), dtype_(dtype), lanes_(lanes), placement_(placement) {}
 

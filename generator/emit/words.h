@@ -19,9 +19,6 @@ enum class Placement {
 
 /// The name of a function that stores a `uint4` around the cache.
 std::string stream_function(Helpers& helpers);
-/// The names of NVIDIA's copy of a word into local memory, and of its read of four fragments from there.
-std::string copy_async_function(Helpers& helpers, std::int64_t bytes);
-std::string read_fragments_function(Helpers& helpers, bool turns);
 
 /// A vector as it travels. GPU compilers split accesses to vectors of 8- and 16-bit elements into many narrow
 /// ones, so those travel as 32-bit words.

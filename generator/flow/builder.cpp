@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -52,10 +53,23 @@ std::optional<Dims> broadcast_dims(const Dims& left, const Dims& right) {
   return dims;
 }
 
+bool may_broadcast_to(const Dims& given, const Dims& dims) {
+  const auto suits = [](const Extent& own, const Extent& wanted) {
+    return own == 1 || may_equal(own, wanted);
+  };
+  return given.size() <= dims.size() && std::equal(given.rbegin(), given.rend(), dims.rbegin(), suits);
+}
+
 std::vector<Source> same_axes(std::size_t rank) {
   std::vector<Source> sources(rank);
   for (int axis = 0; axis < count_of(sources); ++axis) sources[axis].axis = axis;
   return sources;
+}
+
+std::vector<int> axes_from(int first, int count) {
+  std::vector<int> axes(count);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
 }
 
 void Builder::begin_node(int origin) {

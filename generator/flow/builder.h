@@ -105,7 +105,11 @@ class Builder {
 const Extent& plainer(const Extent& left, const Extent& right);
 /// As NumPy broadcasts two shapes. Nothing if they do not go together.
 std::optional<Dims> broadcast_dims(const Dims& left, const Dims& right);
+/// Whether `given` can be repeated up to `dims`, if the names turn out to suit.
+bool may_broadcast_to(const Dims& given, const Dims& dims);
 /// The sources of a view that changes nothing.
 std::vector<Source> same_axes(std::size_t rank);
+/// `count` axes in a row.
+std::vector<int> axes_from(int first, int count);
 
 }  // namespace kiln::flow

@@ -28,7 +28,7 @@ constexpr double rounding = 1.001;
 /// back ends compute once for many elements, as they do whatever follows from positions alone. A product of
 /// bytes has no time to spare.
 double hidden_cost(const flow::Value& value, bool reads_tensors, bool is_in_factor) {
-  if (is_in_factor && (value.type == DType::u8 || value.type == DType::i8)) return 0;
+  if (is_in_factor && is_8_bit(value.type)) return 0;
   return is_float(value.type) && reads_tensors ? 8 : 48;
 }
 
@@ -124,6 +124,12 @@ std::vector<bool> find_ends_of_repeats(const Survey& survey, const Repeats& coun
   return ends;
 }
 
+/// Storing such a value too would keep the row's norm out of the product that reads it.
+bool converts_a_stored_row(const flow::Value& value, const Storage& storage) {
+  return value.op == Op::cast && storage.is_stored(value.operands[0]) && !value.dims.empty() &&
+         product_of(value.dims) == value.dims.back();
+}
+
 /// Whether each value is computed or loaded in more than one stage, apart from its own regions.
 std::vector<bool> find_uses_across_stages(const Survey& survey, const std::vector<Draft>& drafts,
                                           const Storage& storage) {
@@ -168,10 +174,8 @@ bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts,
     }
     const bool is_free = storage.reason(id) == Reason::none || storage.reason(id) == Reason::spilled;
     const bool is_reused = value.kind == Kind::scalar && survey.consumers[id].size() > 1 && spans_stages[id];
-    // Storing one widened row would keep its norm out of the product that reads it.
-    const bool only_converts = is_reused && value.op == Op::cast && storage.is_stored(value.operands[0]) &&
-                               !value.dims.empty() && product_of(value.dims) == value.dims.back();
-    const bool shares = is_free && is_reused && !only_converts && (sources[id].size() > 1 || follows_another);
+    const bool shares = is_free && is_reused && (sources[id].size() > 1 || follows_another) &&
+                        !converts_a_stored_row(value, storage);
     is_handed_on[id] =
         is_reused || (follows_another && value.kind != Kind::reduce && value.kind != Kind::walk);
     if (shares) storage.store(id, Reason::shared);

@@ -18,15 +18,18 @@ std::vector<NodeId> inputs_of(const Node& node) {
   return inputs;
 }
 
-std::vector<bool> needed_nodes(const Region& region) {
-  const std::vector<Node>& body = region.body;
-  std::vector<bool> needed(body.size());
-  for (NodeId id = count_of(body) - 1; id >= 0; --id) {
-    if (body[id].op == Op::store || body[id].op == Op::report) needed[id] = true;
-    if (!needed[id]) continue;
-    for (const NodeId input : inputs_of(body[id])) needed[input] = true;
+std::vector<NodeId> nodes_behind(const Region& region, const std::vector<NodeId>& roots,
+                                 std::optional<NodeId> known) {
+  std::vector<bool> is_needed(region.body.size());
+  for (const NodeId root : roots) is_needed[root] = true;
+  std::vector<NodeId> nodes;
+  for (NodeId id = last_node(region); id >= 0; --id) {
+    if (!is_needed[id] || id == known) continue;
+    nodes.push_back(id);
+    for (const NodeId input : inputs_of(region.body[id])) is_needed[input] = true;
   }
-  return needed;
+  std::ranges::reverse(nodes);
+  return nodes;
 }
 
 std::optional<NodeId> find_node(const Region& region, Op op) {
@@ -44,6 +47,12 @@ std::vector<NodeId> memory_nodes(const Region& region) {
   for (NodeId id = 0; id < count_of(region.body); ++id) {
     if (region.body[id].access.buffer >= 0) nodes.push_back(id);
   }
+  return nodes;
+}
+
+std::vector<NodeId> store_nodes(const Region& region) {
+  std::vector<NodeId> nodes = memory_nodes(region);
+  std::erase_if(nodes, [&](NodeId id) { return region.body[id].op != Op::store; });
   return nodes;
 }
 
@@ -77,6 +86,15 @@ std::optional<NodeId> largest_access(const Region& region, Op op) {
     if (region.body[id].op == op && (!largest || size(id) > size(*largest))) largest = id;
   }
   return largest;
+}
+
+std::optional<NodeId> main_load(const Region& region, const std::vector<NodeId>& nodes) {
+  std::optional<NodeId> load;
+  for (const NodeId id : nodes) {
+    if (region.body[id].op == Op::load && (!load || footprint(region, id) >= footprint(region, *load)))
+      load = id;
+  }
+  return load;
 }
 
 int dense_loop(const Region& region) {
@@ -122,6 +140,12 @@ Extent trip_count(const Region& region, int first, int end) {
 
 Extent trip_count(const Region& region) {
   return trip_count(region, 0, count_of(region.loops));
+}
+
+Extent trip_count(const Region& region, const std::vector<int>& loops) {
+  Extent trips = 1;
+  for (const int loop : loops) trips *= region.loops[loop].extent;
+  return trips;
 }
 
 Extent parallel_trips(const Region& region) {

@@ -13,17 +13,22 @@ namespace kiln::ir {
 bool has_access(const Node& node);
 /// The nodes that `node` reads: its operands and the indices of its access.
 std::vector<NodeId> inputs_of(const Node& node);
-/// For each node, whether a store or a report depends on it.
-std::vector<bool> needed_nodes(const Region& region);
+/// The nodes that `roots` need, themselves included, in rising order. What only `known` needs is left out
+/// with it.
+std::vector<NodeId> nodes_behind(const Region& region, const std::vector<NodeId>& roots,
+                                 std::optional<NodeId> known = {});
 std::optional<NodeId> find_node(const Region& region, Op op);
 /// The store or the report that ends the body.
 NodeId last_node(const Region& region);
 /// The nodes that read or write a buffer.
 std::vector<NodeId> memory_nodes(const Region& region);
+std::vector<NodeId> store_nodes(const Region& region);
 std::set<int> buffers_of(const Region& region);
 
 /// The node that reads or writes the most distinct bytes among those with this op, if any has it.
 std::optional<NodeId> largest_access(const Region& region, Op op);
+/// The load among `nodes` that reaches the most elements.
+std::optional<NodeId> main_load(const Region& region, const std::vector<NodeId>& nodes);
 /// The distinct elements that an access typically touches, if no two steps that move it meet.
 std::int64_t footprint(const Region& region, NodeId node);
 /// The loop along which a normalized region's memory is densest: its innermost parallel or reducing one.
@@ -37,6 +42,8 @@ int parallel_loop_count(const Region& region);
 /// The product of the extents of the loops in [first, end).
 Extent trip_count(const Region& region, int first, int end);
 Extent trip_count(const Region& region);
+/// The product of these loops' extents.
+Extent trip_count(const Region& region, const std::vector<int>& loops);
 /// These two take a normalized region, whose parallel loops come first.
 Extent parallel_trips(const Region& region);
 Extent reducing_trips(const Region& region);

@@ -219,10 +219,7 @@ bool guards_empty_axis(const Region& region, NodeId guard) {
 void look_up_guarded_loads(Region& region) {
   std::vector<NodeId> numbers;
   const Region given = std::exchange(region, {region.loops, {}, region.stage, region.origins});
-  const auto append = [&](Node node) {
-    region.body.push_back(std::move(node));
-    return last_node(region);
-  };
+  const auto append = [&](Node node) { return append_node(region, std::move(node)); };
   for (Node node : given.body) {
     // Such a tensor has no first element to read instead.
     if (node.op == Op::load && !node.operands.empty() && guards_empty_axis(given, node.operands[0]))

@@ -21,7 +21,7 @@ Factor factor_of(const Region& region, NodeId value, const std::vector<bool>& in
   }
   if (node->op != Op::cast) return factor;
   const DType from = region.body[node->operands[0]].type;
-  if (node->type == DType::f32 ? is_half(from) : from == DType::u8 || from == DType::i8) {
+  if (node->type == DType::f32 ? is_half(from) : is_8_bit(from)) {
     factor.narrow = node->operands[0];
     factor.zero_point = zero_point;
   }
@@ -96,35 +96,6 @@ SplitSum split_sum(const Region& region, std::int64_t parts, int buffer) {
   for (int loop = parallel; loop < count_of(region.loops); ++loop)
     split.total.loops[loop].extent = loop == parallel ? parts : 1;
   return split;
-}
-
-std::optional<NodeId> main_load(const Region& region, const std::vector<NodeId>& nodes) {
-  std::optional<NodeId> load;
-  for (const NodeId id : nodes) {
-    if (region.body[id].op == Op::load && (!load || footprint(region, id) >= footprint(region, *load)))
-      load = id;
-  }
-  return load;
-}
-
-Extent trip_count(const Region& region, const std::vector<int>& loops) {
-  Extent trips = 1;
-  for (const int loop : loops) trips *= region.loops[loop].extent;
-  return trips;
-}
-
-std::vector<NodeId> nodes_behind(const Region& region, const std::vector<NodeId>& roots,
-                                 std::optional<NodeId> known) {
-  std::vector<bool> is_needed(region.body.size());
-  for (const NodeId root : roots) is_needed[root] = true;
-  std::vector<NodeId> nodes;
-  for (NodeId id = last_node(region); id >= 0; --id) {
-    if (!is_needed[id] || id == known) continue;
-    nodes.push_back(id);
-    for (const NodeId input : inputs_of(region.body[id])) is_needed[input] = true;
-  }
-  std::ranges::reverse(nodes);
-  return nodes;
 }
 
 }  // namespace kiln::ir

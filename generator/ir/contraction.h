@@ -48,13 +48,4 @@ struct SplitSum {
 };
 SplitSum split_sum(const Region& region, std::int64_t parts, int buffer);
 
-/// The load among `nodes` that reaches the most elements.
-std::optional<NodeId> main_load(const Region& region, const std::vector<NodeId>& nodes);
-/// The product of these loops' extents.
-Extent trip_count(const Region& region, const std::vector<int>& loops);
-/// The nodes that `roots` need, themselves included, in rising order. What only `known` needs is left out
-/// with it.
-std::vector<NodeId> nodes_behind(const Region& region, const std::vector<NodeId>& roots,
-                                 std::optional<NodeId> known = {});
-
 }  // namespace kiln::ir

@@ -30,6 +30,18 @@ std::vector<NodeId> rebuild_body(Region& region, Placer place) {
   return numbers;
 }
 
+/// For each node, whether a store or a report depends on it.
+std::vector<bool> needed_nodes(const Region& region) {
+  const std::vector<Node>& body = region.body;
+  std::vector<bool> needed(body.size());
+  for (NodeId id = count_of(body) - 1; id >= 0; --id) {
+    if (body[id].op == Op::store || body[id].op == Op::report) needed[id] = true;
+    if (!needed[id]) continue;
+    for (const NodeId input : inputs_of(body[id])) needed[input] = true;
+  }
+  return needed;
+}
+
 Extents identity_of(const Node& node) {
   Extents key{static_cast<std::int64_t>(node.op),
               static_cast<std::int64_t>(node.type),
@@ -55,6 +67,11 @@ void add_scaled(Access& sum, const Access& term, const Extent& factor) {
     sum.strides[loop] += term.strides[loop] * factor;
   for (const ir::Indirect& part : term.indirect)
     sum.indirect.push_back({part.index, part.stride * factor, part.extent});
+}
+
+NodeId append_node(Region& region, Node node) {
+  region.body.push_back(std::move(node));
+  return last_node(region);
 }
 
 void append_nodes(Region& region, std::vector<Node> nodes) {

@@ -10,6 +10,7 @@ namespace kiln::ir {
 /// Adds `factor` times `term`, which has the same loops.
 void add_scaled(Access& sum, const Access& term, const Extent& factor);
 
+NodeId append_node(Region& region, Node node);
 /// Appends `nodes`, which read only each other.
 void append_nodes(Region& region, std::vector<Node> nodes);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generator/base/arithmetic.h"
+#include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
 
 namespace kiln::ir {
@@ -48,9 +49,7 @@ std::optional<Levels> spelled_levels(const Region& region, NodeId factor) {
     levels.bits = 4;
     node = &region.body[shifted.operands[0]];
   }
-  if (node->op != Op::load || (node->type != DType::u8 && node->type != DType::i8) ||
-      !inputs_of(*node).empty())
-    return std::nullopt;
+  if (node->op != Op::load || !is_8_bit(node->type) || !inputs_of(*node).empty()) return std::nullopt;
   levels.bytes = static_cast<NodeId>(node - region.body.data());
   return levels;
 }

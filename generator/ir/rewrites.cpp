@@ -8,14 +8,6 @@
 #include "generator/ir/edits.h"
 
 namespace kiln::ir {
-namespace {
-
-NodeId append(Region& region, Node node) {
-  region.body.push_back(std::move(node));
-  return last_node(region);
-}
-
-}  // namespace
 
 void move_as_words(Region& region) {
   // The bits of a node are looked at if anything but a store or a choice between such nodes reads it.
@@ -94,10 +86,11 @@ std::optional<FillAndMarks> as_scatter(const Region& region) {
   Node mark_store = store;
   mark_store.access.indirect.push_back(
       {compared[1], std::exchange(mark_store.access.strides[loop], 0), extent});
-  const NodeId limit = append(
+  const NodeId limit = append_node(
       marks, {.type = position.type, .name = "limit", .bits = static_cast<std::uint64_t>(extent.number())});
-  mark_store.operands = {mark, append(marks, {Op::less, DType::boolean, "is_marked", {compared[1], limit}})};
-  append(marks, std::move(mark_store));
+  mark_store.operands = {mark,
+                         append_node(marks, {Op::less, DType::boolean, "is_marked", {compared[1], limit}})};
+  append_node(marks, std::move(mark_store));
   drop_unused_nodes(scatter.fill);
   drop_unused_nodes(marks);
   return scatter;

@@ -5,7 +5,6 @@
 
 #include "generator/base/arithmetic.h"
 #include "generator/ir/analysis.h"
-#include "generator/ir/contraction.h"
 
 namespace kiln::ir {
 

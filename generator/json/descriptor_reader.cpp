@@ -13,6 +13,12 @@
 namespace kiln {
 namespace {
 
+const std::vector<std::string_view>& tensor_keys() {
+  static const auto& keys =
+      never_destroyed(std::vector<std::string_view>{"dtype", "dims", "strides", "scale", "zero_point"});
+  return keys;
+}
+
 std::optional<Quantization> read_quantization(Fields& fields) {
   const std::optional<Scalar> scale = fields.number("scale");
   const std::optional<std::int64_t> zero_point = fields.integer("zero_point");
@@ -201,12 +207,6 @@ GraphSpec read_graph_spec(const Json& object) {
     return read_inputs(fields, op.order);
   });
   return GraphSpec::of(std::move(op), std::move(inputs));
-}
-
-const std::vector<std::string_view>& tensor_keys() {
-  static const auto& keys =
-      never_destroyed(std::vector<std::string_view>{"dtype", "dims", "strides", "scale", "zero_point"});
-  return keys;
 }
 
 const std::vector<std::string_view>& op_keys() {

@@ -48,12 +48,9 @@ flow::WalkOperand mask_of(OpContext& op, const flow::Dims& scores) {
   flow::Builder& flow = op.flow();
   if (op.inputs().size() < 4) return {flow.constant("visible", DType::boolean, 1)};
   const ValueType& mask = op.inputs()[3];
-  const auto suits = [](const Extent& own, const Extent& wanted) {
-    return own == 1 || may_equal(own, wanted);
-  };
   if (mask.dtype != DType::boolean && arithmetic_type(mask.dtype) != DType::f32)
     refuse("the mask must be bool, f32, f16 or bf16, not {}", name_of(mask.dtype));
-  if (mask.dims.size() > 4 || !std::equal(mask.dims.rbegin(), mask.dims.rend(), scores.rbegin(), suits))
+  if (!flow::may_broadcast_to(mask.dims, scores))
     refuse("the mask is {}, which does not broadcast to the scores, [{}]", to_string(mask),
            fmt::join(scores, ", "));
   return {flow.broadcast(op.input(3), scores),

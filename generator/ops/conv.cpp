@@ -39,7 +39,7 @@ flow::ValueId convolve(OpContext& op, const std::function<Factor(int position)>&
   }
   const flow::ValueId patches = widened_view(flow, factor_at(0), dims, of_x);
   const flow::ValueId weights = widened_view(flow, factor_at(1), dims, of_w);
-  return sum_products(op, patches, weights, axes_from(channel, count_of(windows) + 1));
+  return sum_products(op, patches, weights, flow::axes_from(channel, count_of(windows) + 1));
 }
 
 void lower_conv(OpContext& op) {

@@ -127,7 +127,7 @@ class Interleaver {
     }
     const flow::ValueId patches = patches_of(runs, dims, channel);
     const flow::ValueId weights = widened_view(flow, own_factor(op_, 1), dims, of_w);
-    return sum_products(op_, patches, weights, axes_from(channel, count_of(runs) + 1));
+    return sum_products(op_, patches, weights, flow::axes_from(channel, count_of(runs) + 1));
   }
 
   /// A source has only two terms, so one view slides the windows, and another shifts them for each phase.

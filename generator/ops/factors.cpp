@@ -4,13 +4,6 @@
 #include "generator/base/dtype.h"
 
 namespace kiln {
-namespace {
-
-bool is_8_bit(DType dtype) {
-  return dtype == DType::u8 || dtype == DType::i8;
-}
-
-}  // namespace
 
 void require_real_or_8_bit(const OpContext& op, int position) {
   const DType dtype = op.inputs()[position].dtype;

@@ -1,5 +1,4 @@
 #include <bit>
-#include <numeric>
 
 #include "generator/base/arithmetic.h"
 #include "generator/base/fail.h"
@@ -38,11 +37,7 @@ void lower_softmax(OpContext& op, bool takes_logarithm) {
 ValueId parameter(OpContext& op, int position, std::string_view role) {
   const ValueType& data = op.inputs()[0];
   const ValueType& given = op.inputs()[position];
-  const auto suits = [](const Extent& own, const Extent& wanted) {
-    return own == 1 || may_equal(own, wanted);
-  };
-  if (given.dims.size() > data.dims.size() ||
-      !std::equal(given.dims.rbegin(), given.dims.rend(), data.dims.rbegin(), suits))
+  if (!flow::may_broadcast_to(given.dims, data.dims))
     refuse("{} is {}, which does not broadcast to the data {}", role, to_string(given), to_string(data));
   return op.flow().broadcast(with_context(role, [&] { return op.real(position); }), data.dims);
 }
@@ -52,8 +47,7 @@ void lower_norm(OpContext& op, bool centres) {
   const ValueType& data = op.inputs()[0];
   ValueId value = op.real(0);
   const int first = op.axis(data.dims.size());
-  std::vector<int> axes(data.dims.size() - first);
-  std::iota(axes.begin(), axes.end(), first);
+  const std::vector<int> axes = flow::axes_from(first, count_of(data.dims) - first);
   const float epsilon = op.number("epsilon");
   op.set_moved_output(data.dims);
 

@@ -12,11 +12,9 @@ namespace {
 using flow::Dims;
 using flow::ValueId;
 
-enum class PadMode { constant, edge, reflect, wrap };
-
 /// For each place along an axis of the padded `dims`, the place in an extent that it repeats.
 ValueId repeated_place(flow::Builder& flow, Dims dims, int axis, const Extent& extent, const Extent& before,
-                       PadMode mode) {
+                       Padding mode) {
   const DType type = surely_at_most(dims[axis], 1 << 29) ? DType::i32 : DType::i64;
   const auto number = [&](const Extent& amount) { return flow.amount("number", type, amount); };
   const auto apply = [&](ir::Op op, ValueId left, ValueId right) {
@@ -26,10 +24,10 @@ ValueId repeated_place(flow::Builder& flow, Dims dims, int axis, const Extent& e
   for (int other = 0; other < count_of(dims); ++other) dims[other] = other == axis ? dims[axis] : 1;
   ValueId place = apply(ir::Op::sub, flow.position("position", type, dims, axis), number(before));
   const Extent last = excess(extent - 1);
-  if (mode == PadMode::edge) return apply(ir::Op::min, apply(ir::Op::max, place, number(0)), number(last));
+  if (mode == Padding::edge) return apply(ir::Op::min, apply(ir::Op::max, place, number(0)), number(last));
 
   // A reflection is the same on both sides of 0, and a wrap is the same after any number of periods.
-  const bool reflects = mode == PadMode::reflect;
+  const bool reflects = mode == Padding::reflect;
   const Extent period = reflects ? larger(2 * last, 1) : last + 1;
   place = reflects ? apply(ir::Op::max, place, apply(ir::Op::sub, number(0), place))
                    : apply(ir::Op::add, place, number(ceil_div(before, period) * period));
@@ -45,12 +43,12 @@ ValueId repeated_place(flow::Builder& flow, Dims dims, int axis, const Extent& e
 
 /// The value with the margins that make it as large as `dims`.
 ValueId padded(flow::Builder& flow, ValueId value, const Dims& dims, const std::vector<std::int64_t>& before,
-               PadMode mode, std::uint64_t filler) {
+               Padding mode, std::uint64_t filler) {
   const Dims given = flow.dims(value);
   if (given == dims) return value;
   std::vector<flow::Source> sources = flow::same_axes(dims.size());
   std::vector<ValueId> places;
-  const bool fills = mode == PadMode::constant || product_of(dims) == 0;
+  const bool fills = mode == Padding::constant || product_of(dims) == 0;
   for (int axis = 0; axis < count_of(dims); ++axis) {
     if (given[axis] == dims[axis]) continue;
     if (fills) {
@@ -74,11 +72,11 @@ void lower_pad(OpContext& op) {
   const std::vector<std::int64_t> after = op.one_for_each_axis("after", none);
   op.record("before", extents_of(before));
   op.record("after", extents_of(after));
-  const auto mode = op.choice<PadMode>("mode");
-  if (mode != PadMode::constant && op.has("value"))
+  const auto mode = op.choice<Padding>("mode");
+  if (mode != Padding::constant && op.has("value"))
     refuse_key("value", R"("value" goes only with the mode "constant")");
   const std::uint64_t filler =
-      mode == PadMode::constant ? op.stored_value("value", data.dtype, zero_of(data)) : 0;
+      mode == Padding::constant ? op.stored_value("value", data.dtype, zero_of(data)) : 0;
 
   // Negative numbers crop, and what is left is padded.
   ValueId value = op.input(0);
@@ -91,7 +89,7 @@ void lower_pad(OpContext& op) {
     const Extent kept = op.as_extent("after", cropped + smaller(after[axis], 0), complaint);
     const Extent first = excess(-Extent(before[axis]));
     dims[axis] = kept + excess(before[axis]) + excess(after[axis]);
-    if (mode != PadMode::constant && dims[axis] != kept)
+    if (mode != Padding::constant && dims[axis] != kept)
       flow.require_at_most(1, kept,
                            fmt::format("axis {} is empty, so only the mode \"constant\" can pad it", axis));
     value = flow.slice(value, axis, first, kept);

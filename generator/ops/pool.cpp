@@ -43,7 +43,7 @@ WindowAxis without_idle_taps(WindowAxis window, const Extent& length, const Exte
 flow::ValueId reduce_windows(OpContext& op, std::string_view name, ir::Op reduction, flow::ValueId value,
                              const Windows& windows, std::uint64_t fill) {
   flow::Dims dims = op.outputs()[0].dims;
-  const std::vector<int> axes = axes_from(count_of(dims), count_of(windows));
+  const std::vector<int> axes = flow::axes_from(count_of(dims), count_of(windows));
   std::vector<flow::Source> sources = flow::same_axes(first_spatial_axis);
   for (const WindowAxis& whole : windows) {
     const int axis = count_of(sources);

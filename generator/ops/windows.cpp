@@ -1,7 +1,5 @@
 #include "generator/ops/windows.h"
 
-#include <numeric>
-
 #include "generator/base/arithmetic.h"
 
 namespace kiln {
@@ -67,12 +65,6 @@ std::vector<Attribute> window_attributes() {
           attribute::integers("dilations", "How far apart a window's elements lie. By default 1."),
           attribute::integers("before", "The padding at the start of each spatial axis. By default none."),
           attribute::integers("after", "The padding at the end of each spatial axis. By default none.")};
-}
-
-std::vector<int> axes_from(int first, int count) {
-  std::vector<int> axes(count);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
 }
 
 }  // namespace kiln

@@ -43,7 +43,4 @@ OpSpec with_windows(OpSpec op, const auto& options) {
   return op;
 }
 
-/// `count` axes in a row.
-std::vector<int> axes_from(int first, int count);
-
 }  // namespace kiln

@@ -135,7 +135,7 @@ FactorTile::FactorTile(const ProductShape& shape, const FactorAccess& access, st
 Spread FactorTile::spread(const Schedule& schedule) const {
   const std::int64_t deep = schedule.depth / (vectors_run_in_depth ? vectors.lanes : 1);
   const std::int64_t across = side / (vectors_run_in_depth ? 1 : vectors.lanes);
-  const std::int64_t workers = has_private_tiles(schedule) ? 1 : schedule.group;
+  const std::int64_t workers = tile_workers(schedule);
   return workers_lead_in_depth ? Spread(workers, deep, across) : Spread(workers, across, deep);
 }
 

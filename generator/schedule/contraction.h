@@ -27,6 +27,11 @@ inline bool has_private_tiles(const Schedule& schedule) {
   return schedule.is_serial() || schedule.is_direct();
 }
 
+/// The work-items that share a tile.
+inline std::int64_t tile_workers(const Schedule& schedule) {
+  return has_private_tiles(schedule) ? 1 : schedule.group;
+}
+
 /// The widest aligned vectors of an access.
 struct Vectors {
   Line line;

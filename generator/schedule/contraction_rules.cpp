@@ -278,7 +278,7 @@ std::optional<Schedule> contraction_schedule(const ir::Family& family, const Tar
   if (!contraction || (hint.skeleton != Skeleton::any && !is_asked_for)) return std::nullopt;
   const ProductShape shape(family, std::move(*contraction));
   const ProductSize size = size_near(shape, target.compute_units << 17, 1024);
-  const bool is_serial = hint.is_serial() || (target.is_cpu && hint.group == 0) || target.max_group == 1;
+  const bool is_serial = runs_serially(target, hint);
   if (!is_asked_for && !gains_from_tiles(family, shape, size, target, is_serial)) return std::nullopt;
   if (is_serial) return serial_tiles(shape, size, target, hint);
   return search_tiles(shape, size, target, hint, ample(ir::parallel_trips(family)));

@@ -4,7 +4,6 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
-#include "generator/ir/contraction.h"
 #include "generator/ir/row_product.h"
 #include "generator/schedule/geometry.h"
 #include "generator/schedule/rules.h"

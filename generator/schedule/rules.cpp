@@ -75,8 +75,7 @@ Schedule choose_schedule(const ir::Family& family, const Target& target, const S
   if (const std::optional<Schedule> row = row_product_schedule(family, target, hint)) return *row;
   if (const std::optional<Schedule> window = window_schedule(family, target, hint)) return *window;
   if (const std::optional<Schedule> tiles = contraction_schedule(family, target, hint)) return *tiles;
-  if (hint.is_serial() || (target.is_cpu && hint.group == 0) || target.max_group == 1)
-    return serial_schedule(family, target, hint);
+  if (runs_serially(target, hint)) return serial_schedule(family, target, hint);
   const Schedule direct =
       (ir::is_reduction(family.pieces.front()) ? reduce_schedule : map_schedule)(family, target, hint);
   const bool tiles =

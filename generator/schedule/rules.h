@@ -60,6 +60,11 @@ inline std::int64_t ample(const Extent& count) {
                                     : std::max<std::int64_t>(count.typical(), 1 << 26);
 }
 
+/// Whether groups have one work-item, whatever the family.
+inline bool runs_serially(const Target& target, const Schedule& hint) {
+  return hint.is_serial() || (target.is_cpu && hint.group == 0) || target.max_group == 1;
+}
+
 /// The hinted number if there is one, else the rule's; within [1, most] either way.
 std::int64_t settle(std::int64_t hinted, std::int64_t by_rule, std::int64_t most);
 

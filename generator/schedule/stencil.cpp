@@ -6,7 +6,6 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
-#include "generator/ir/contraction.h"
 #include "generator/schedule/geometry.h"
 
 namespace kiln {
