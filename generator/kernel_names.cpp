@@ -15,7 +15,7 @@ constexpr int product_prominence = 4;
 
 /// How much a value says about a kernel. A product says the most, and a view the least.
 int prominence(const flow::Value& value) {
-  if (value.kind == flow::Kind::walk) return product_prominence;
+  if (value.kind == flow::Kind::algorithm) return product_prominence;
   if (value.kind == flow::Kind::reduce) return value.is_product ? product_prominence : 3;
   if (value.kind == flow::Kind::scalar) return 2;
   return value.kind == flow::Kind::concat || value.kind == flow::Kind::view ? 1 : 0;

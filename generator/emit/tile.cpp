@@ -129,21 +129,21 @@ std::string tile(Kernel& kernel, const ir::Family& family) {
   const int row_loop = shape.row_loop;
   kernel.size("LANES", schedule.lanes);
 
-  const std::optional<ir::FillAndMarks> scatter = tile_scatter(family, shape, schedule.stage);
-  const ir::Family computed = scatter ? ir::Family{{scatter->marks}} : family;
+  const std::optional<ir::FillAndMarks> marked = staged_fill_and_marks(family, shape, schedule.stage);
+  const ir::Family computed = marked ? ir::Family{{marked->marks}} : family;
   const Nest whole(kernel, family);
-  Nest nest(kernel, computed, scatter ? "MARK_" : "");
+  Nest nest(kernel, computed, marked ? "MARK_" : "");
 
   Staging staging(whole, row_loop, tile_rows(schedule));
   for (const TileBlock& block : staged_blocks(family, shape, schedule.stage)) {
     staging.add(block);
     nest.stage(whole.node(block.node).access.buffer, row_loop, block.offset);
   }
-  if (scatter) staging.add_fill(fill_output(kernel, scatter->fill));
+  if (marked) staging.add_fill(fill_output(kernel, marked->fill));
 
   const Scalars scalars(nest);
   return staging.around(shape.transposes ? across_rows(scalars, row_loop)
-                                         : in_strands(scalars, row_loop, staging.has_short_tile(), !scatter));
+                                         : in_strands(scalars, row_loop, staging.has_short_tile(), !marked));
 }
 
 }  // namespace kiln::emit

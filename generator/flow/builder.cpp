@@ -327,16 +327,16 @@ ValueId Builder::interleave(ValueId phases, const Dims& whole_rounds, const Dims
   return trimmed;
 }
 
-ValueId Builder::walk(std::string_view name, std::uint64_t algorithm, DType type, Dims dims, Walk layout,
-                      const std::vector<WalkOperand>& operands) {
-  Value value{Kind::walk, type, std::move(dims), {}, name, ir::Op::algorithm, algorithm};
-  for (const WalkOperand& operand : operands) {
+ValueId Builder::algorithm(std::string_view name, std::uint64_t bits, DType type, Dims dims,
+                           AlgorithmLayout layout, const std::vector<AlgorithmOperand>& operands) {
+  Value value{Kind::algorithm, type, std::move(dims), {}, name, ir::Op::algorithm, bits};
+  for (const AlgorithmOperand& operand : operands) {
     // An operand of no elements is never read, and has no places to trace.
     const bool is_empty = product_of(this->dims(operand.value)) == 0;
     value.operands.push_back(is_empty ? constant("unused", this->type(operand.value), 0) : operand.value);
     layout.operand_axes.push_back(is_empty ? decltype(operand.axes){} : operand.axes);
   }
-  value.walk = std::make_shared<const Walk>(std::move(layout));
+  value.layout = std::make_shared<const AlgorithmLayout>(std::move(layout));
   return pin(append(std::move(value)));
 }
 
@@ -353,7 +353,7 @@ Flow Builder::finish(const std::vector<ValueId>& results, std::vector<ValueType>
     // An algorithm writes densely.
     const bool needs_copy =
         (*this)[result].kind == Kind::input ||
-        ((*this)[result].kind == Kind::walk && !outputs[flow_.results.size()].strides.empty());
+        ((*this)[result].kind == Kind::algorithm && !outputs[flow_.results.size()].strides.empty());
     const bool is_free = !needs_copy && taken.insert(result).second;
     flow_.results.push_back(is_free ? result : copy(result));
   }

@@ -9,7 +9,7 @@
 
 namespace kiln::flow {
 
-struct WalkOperand {
+struct AlgorithmOperand {
   ValueId value;
   std::vector<Along> axes = {};
 };
@@ -80,9 +80,9 @@ class Builder {
   /// pairs into `whole_rounds`, and keeps the start of that which has `dims`. Each product writes straight to
   /// its places.
   ValueId interleave(ValueId phases, const Dims& whole_rounds, const Dims& dims);
-  /// `algorithm` is from `ir::algorithm_bits`. An operand that is more than a view gets stored.
-  ValueId walk(std::string_view name, std::uint64_t algorithm, DType type, Dims dims, Walk layout,
-               const std::vector<WalkOperand>& operands);
+  /// `bits` is from `ir::algorithm_bits`. An operand that is more than a view gets stored.
+  ValueId algorithm(std::string_view name, std::uint64_t bits, DType type, Dims dims, AlgorithmLayout layout,
+                    const std::vector<AlgorithmOperand>& operands);
   ValueId pin(ValueId value);
   void add_check(const Check& check) { flow_.checks.push_back(check); }
 

@@ -21,16 +21,16 @@ using Dims = Extents;
 inline constexpr int none = -1;
 
 enum class Kind {
-  input,     ///< Number `axis` of the descriptor.
-  constant,  ///< `bits` in every element.
-  extent,    ///< The named `amount`, as a number of rank 0.
-  position,  ///< Each element's index along `axis`.
-  reshape,   ///< The operand's elements in their order, under these dims.
-  view,      ///< Elements of the first operand, chosen by `sources`.
-  concat,    ///< Along `axis`. No operand is empty.
-  scalar,    ///< `op` on the operands, which all have these dims.
-  reduce,    ///< `op` over the operand's `axes`, which the result lacks.
-  walk,      ///< The algorithm in `bits`, as `walk` lays it out. It is always stored.
+  input,      ///< Number `axis` of the descriptor.
+  constant,   ///< `bits` in every element.
+  extent,     ///< The named `amount`, as a number of rank 0.
+  position,   ///< Each element's index along `axis`.
+  reshape,    ///< The operand's elements in their order, under these dims.
+  view,       ///< Elements of the first operand, chosen by `sources`.
+  concat,     ///< Along `axis`. No operand is empty.
+  scalar,     ///< `op` on the operands, which all have these dims.
+  reduce,     ///< `op` over the operand's `axes`, which the result lacks.
+  algorithm,  ///< The one in `bits`, as `layout` has it. It is always stored.
 };
 
 /// Where a view reads along one axis of its operand: offset + step * (its own index along `axis`), plus
@@ -55,7 +55,7 @@ struct Along {
 };
 
 /// The loops of one of ir/algorithms.h, and how each operand and the result lie in them.
-struct Walk {
+struct AlgorithmLayout {
   Dims loops;
   Extents result_strides;
   std::vector<std::vector<Along>> operand_axes = {};
@@ -78,7 +78,7 @@ struct Value {
   Dims starts = {};  ///< Where each operand of a concat begins.
   ir::Requantization requantization = {};
   Extent amount = {};
-  std::shared_ptr<const Walk> walk = {};
+  std::shared_ptr<const AlgorithmLayout> layout = {};
   /// It is always written to memory.
   bool is_pinned = false;
   /// A sum that makes a matrix product or a convolution. It gets a region to itself.

@@ -177,7 +177,7 @@ bool store_shared_values(const Survey& survey, const std::vector<Draft>& drafts,
     const bool shares = is_free && is_reused && (sources[id].size() > 1 || follows_another) &&
                         !converts_a_stored_row(value, storage);
     is_handed_on[id] =
-        is_reused || (follows_another && value.kind != Kind::reduce && value.kind != Kind::walk);
+        is_reused || (follows_another && value.kind != Kind::reduce && value.kind != Kind::algorithm);
     if (shares) storage.store(id, Reason::shared);
     stored_any |= shares;
     if (shares || !is_free || value.kind == Kind::reduce || value.kind == Kind::concat) sources[id] = {id};

@@ -88,13 +88,13 @@ std::vector<Draft> cover(const Survey& survey, Storage& storage, flow::ValueId r
   }
 }
 
-Draft cover_walk(const Survey& survey, Storage& storage, flow::ValueId root) {
+Draft cover_algorithm(const Survey& survey, Storage& storage, flow::ValueId root) {
   Domain domain(flow::Dims{});
-  for (const Extent& extent : survey.flow.values[root].walk->loops) domain.loops.push_back({extent});
+  for (const Extent& extent : survey.flow.values[root].layout->loops) domain.loops.push_back({extent});
   domain.result = domain.zero();
   while (true) {
     Tracer tracer(survey, storage, domain);
-    std::optional<Draft> draft = tracer.trace_walk(root);
+    std::optional<Draft> draft = tracer.trace_algorithm(root);
     for (const flow::ValueId id : tracer.spilled()) storage.store(id, Storage::Reason::spilled);
     if (draft) return std::move(*draft);
     if (storage.is_stored(tracer.obstacle().culprit) && tracer.spilled().empty())
@@ -106,7 +106,7 @@ Draft cover_walk(const Survey& survey, Storage& storage, flow::ValueId root) {
 }  // namespace
 
 std::vector<Draft> cover_value(const Survey& survey, Storage& storage, flow::ValueId root) {
-  if (survey.flow.values[root].kind == flow::Kind::walk) return {cover_walk(survey, storage, root)};
+  if (survey.flow.values[root].kind == flow::Kind::algorithm) return {cover_algorithm(survey, storage, root)};
   return cover(survey, storage, root, [root](Tracer& tracer) { return tracer.trace_store(root); });
 }
 

@@ -171,7 +171,7 @@ std::vector<ir::Region> finished(const flow::Flow& flow, std::vector<Draft> draf
   std::set<int> computing;
   for (const flow::Value& value : flow.values) {
     if (value.kind == flow::Kind::reduce || value.kind == flow::Kind::concat ||
-        value.kind == flow::Kind::walk)
+        value.kind == flow::Kind::algorithm)
       computing.insert(value.origin);
   }
   std::vector<ir::Region> regions;

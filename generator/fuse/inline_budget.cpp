@@ -13,7 +13,7 @@ std::vector<std::optional<InlineBudget>> find_inline_budgets(const flow::Flow& f
   for (flow::ValueId id = 0; id < count_of(flow.values); ++id) {
     const flow::Value& value = flow.values[id];
     int nodes = 1 + 4 * static_cast<int>(std::ranges::count(value.sources, true, &flow::Source::is_bounded));
-    if (value.kind == flow::Kind::input || value.kind == flow::Kind::walk) {
+    if (value.kind == flow::Kind::input || value.kind == flow::Kind::algorithm) {
       inputs[id] = {id};
       inline_budgets[id] = InlineBudget{1, 1};
       continue;

@@ -38,7 +38,7 @@ ValueId row_end(const flow::Flow& flow, const std::vector<std::vector<ValueId>>&
     const bool takes_rows = flow.values[value.operands[0]].dims == dims;
     // A mean reads the first element of each row, besides summing it.
     const bool keeps_rows = value.kind == Kind::scalar || (value.kind == Kind::view && value.dims == kept);
-    if (value.kind == Kind::walk) break;
+    if (value.kind == Kind::algorithm) break;
     if (value.kind == Kind::reduce ? !takes_rows || value.axes != flow.values[start].axes
                                    : takes_rows && !keeps_rows)
       break;

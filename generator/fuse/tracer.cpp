@@ -63,14 +63,14 @@ std::optional<Draft> Tracer::trace_store(ValueId root) & {
   return finish();
 }
 
-std::optional<Draft> Tracer::trace_walk(ValueId root) & {
+std::optional<Draft> Tracer::trace_algorithm(ValueId root) & {
   root_ = root;
   may_reduce_ = false;
   const flow::Value& value = flow_.values[root];
   ir::Node algorithm{value.op, value.type, std::string(value.name), {}, {}, value.bits};
   for (std::size_t position = 0; position < value.operands.size(); ++position) {
     std::vector<Place> axes;
-    for (const auto& [loop, outer] : value.walk->operand_axes[position]) {
+    for (const auto& [loop, outer] : value.layout->operand_axes[position]) {
       Place& index = axes.emplace_back(domain_.zero());
       if (domain_.loops[loop].extent != 1) index.strides[loop] = 1;
       if (outer != flow::none && domain_.loops[outer].extent != 1)
@@ -89,7 +89,7 @@ std::optional<Draft> Tracer::trace_walk(ValueId root) & {
   }
   const NodeId result = append(std::move(algorithm));
   draft_.evaluations.emplace_back(root, result);
-  append({ir::Op::store, value.type, "store", {result}, {root, 0, value.walk->result_strides}});
+  append({ir::Op::store, value.type, "store", {result}, {root, 0, value.layout->result_strides}});
   return finish();
 }
 
@@ -273,7 +273,7 @@ NodeId Tracer::compute(ValueId id, const Place& place, Path path) {
   const flow::Value& value = flow_.values[id];
   switch (value.kind) {
     case Kind::input:
-    case Kind::walk: break;
+    case Kind::algorithm: break;
     case Kind::constant:
       return append({ir::Op::constant, value.type, std::string(value.name), {}, {}, value.bits});
     case Kind::extent:

@@ -29,8 +29,8 @@ class Tracer {
 
   /// Each gives nothing if it met obstacles.
   std::optional<Draft> trace_store(flow::ValueId root) &;
-  /// The domain must have the loops of the walk.
-  std::optional<Draft> trace_walk(flow::ValueId root) &;
+  /// The domain must have the loops of its layout.
+  std::optional<Draft> trace_algorithm(flow::ValueId root) &;
   std::optional<Draft> trace_check(const flow::Check& check) &;
 
   /// What stopped the trace.

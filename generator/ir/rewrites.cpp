@@ -52,7 +52,7 @@ Region in_lockstep(const Family& family) {
   return whole;
 }
 
-std::optional<FillAndMarks> as_scatter(const Region& region) {
+std::optional<FillAndMarks> as_fill_and_marks(const Region& region) {
   if (is_reduction(region) || std::ranges::count(region.body, Op::store, &Node::op) != 1) return std::nullopt;
   const Node& store = region.body.back();
   const Node& choice = region.body[store.operands[0]];
@@ -78,9 +78,9 @@ std::optional<FillAndMarks> as_scatter(const Region& region) {
   if (!extent.is_fixed() || static_cast<std::uint64_t>(extent.number()) > highest_integer(position.type))
     return std::nullopt;
 
-  FillAndMarks scatter{region, region};
-  scatter.fill.body.back().operands = {background};
-  Region& marks = scatter.marks;
+  FillAndMarks marked{region, region};
+  marked.fill.body.back().operands = {background};
+  Region& marks = marked.marks;
   marks.loops[loop].extent = 1;
   marks.body.pop_back();
   Node mark_store = store;
@@ -91,9 +91,9 @@ std::optional<FillAndMarks> as_scatter(const Region& region) {
   mark_store.operands = {mark,
                          append_node(marks, {Op::less, DType::boolean, "is_marked", {compared[1], limit}})};
   append_node(marks, std::move(mark_store));
-  drop_unused_nodes(scatter.fill);
+  drop_unused_nodes(marked.fill);
   drop_unused_nodes(marks);
-  return scatter;
+  return marked;
 }
 
 }  // namespace kiln::ir

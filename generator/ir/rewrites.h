@@ -21,6 +21,6 @@ struct FillAndMarks {
 
 /// Recognizes a body that stores one value except where a loop's index equals a computed one.
 /// Filling and then marking does that with work for each row, not for each element.
-std::optional<FillAndMarks> as_scatter(const Region& region);
+std::optional<FillAndMarks> as_fill_and_marks(const Region& region);
 
 }  // namespace kiln::ir

@@ -44,7 +44,7 @@ Extent shares_of(OpContext& op) {
   return shares;
 }
 
-flow::WalkOperand mask_of(OpContext& op, const flow::Dims& scores) {
+flow::AlgorithmOperand mask_of(OpContext& op, const flow::Dims& scores) {
   flow::Builder& flow = op.flow();
   if (op.inputs().size() < 4) return {flow.constant("visible", DType::boolean, 1)};
   const ValueType& mask = op.inputs()[3];
@@ -93,14 +93,14 @@ void lower_attention(OpContext& op) {
   const ValueType& result = op.set_outputs({{op.inputs()[0].dtype, {q[0], q[1], q[2], v[3]}}})[0];
   const Pieces pieces(flow, op.input(1), op.input(2));
   const auto keys = [](ValueId value, int along, int across) {
-    return flow::WalkOperand{value, {{Attention::batch}, {Attention::head}, {along}, {across}}};
+    return flow::AlgorithmOperand{value, {{Attention::batch}, {Attention::head}, {along}, {across}}};
   };
   const auto past = [&](int position, int across) {
-    return pieces.past_length == 0 ? flow::WalkOperand{flow.constant("unused", result.dtype, 0)}
+    return pieces.past_length == 0 ? flow::AlgorithmOperand{flow.constant("unused", result.dtype, 0)}
                                    : keys(pieces.past[position], Attention::past, across);
   };
   const Extents strides = dense_strides(result.dims);
-  op.add_result(flow.walk(
+  op.add_result(flow.algorithm(
       "attention", ir::algorithm_bits(ir::Algorithm::attention), result.dtype, result.dims,
       {{q[0], v[1], shares, q[2], v[2], pieces.past_length, flow.dims(pieces.fresh[0])[2],
         flow::plainer(q[3], op.inputs()[1].dims[3]), v[3]},

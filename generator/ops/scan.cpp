@@ -12,9 +12,9 @@ using flow::ValueId;
 /// Along the middle one of three axes. The result has those elements under `dims`.
 ValueId scan_lines(flow::Builder& flow, ir::Op op, ValueId lines, const flow::Dims& dims) {
   const flow::Dims loops = flow.dims(lines);
-  return flow.walk("running", ir::algorithm_bits(ir::Algorithm::scan, op), flow.type(lines), dims,
-                   {loops, dense_strides(loops)},
-                   {{lines, {{ir::Scan::outer}, {ir::Scan::element}, {ir::Scan::inner}}}});
+  return flow.algorithm("running", ir::algorithm_bits(ir::Algorithm::scan, op), flow.type(lines), dims,
+                        {loops, dense_strides(loops)},
+                        {{lines, {{ir::Scan::outer}, {ir::Scan::element}, {ir::Scan::inner}}}});
 }
 
 /// The middle axis with `before` identities in front, cut or filled up to `length`.

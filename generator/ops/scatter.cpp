@@ -47,18 +47,18 @@ class ScatterLowering {
     return places;
   }
 
-  void finish(const flow::Dims& loops, const flow::WalkOperand& places, ValueId updates) {
+  void finish(const flow::Dims& loops, const flow::AlgorithmOperand& places, ValueId updates) {
     const ValueType& data = op_.inputs()[0];
     const flow::Dims rows(loops.begin(), loops.end() - 1);
     Extents strides = dense_strides(rows);
     strides.emplace_back(0);
     const ValueId given = flow_.reshape(elements(0), rows);
-    const ValueId result = flow_.walk("scattered", ir::algorithm_bits(ir::Algorithm::scatter, combine_),
-                                      flow_.type(given), data.dims, {loops, strides},
-                                      {{given, {{Scatter::outer}, {Scatter::row}, {Scatter::inner}}},
-                                       places,
-                                       {flow_.reshape(updates, {loops[0], loops[3], loops[2]}),
-                                        {{Scatter::outer}, {Scatter::update}, {Scatter::inner}}}});
+    const ValueId result = flow_.algorithm("scattered", ir::algorithm_bits(ir::Algorithm::scatter, combine_),
+                                           flow_.type(given), data.dims, {loops, strides},
+                                           {{given, {{Scatter::outer}, {Scatter::row}, {Scatter::inner}}},
+                                            places,
+                                            {flow_.reshape(updates, {loops[0], loops[3], loops[2]}),
+                                             {{Scatter::outer}, {Scatter::update}, {Scatter::inner}}}});
     for (const Index& index : policy_ == OutOfRange::error ? indices_ : std::vector<Index>())
       flow_.add_check({index.in_range, index.given, index.bound, result});
     op_.add_result(flow_.narrow(result, data.dtype));

@@ -47,11 +47,12 @@ ValueId places_in_order(flow::Builder& flow, ValueId value, int axis, const Exte
   flow::Dims lines = dims;
   lines.erase(lines.begin() + axis);
   lines.push_back(2 * length);
-  const ValueId sorted = flow.walk("sort", ir::algorithm_bits(ir::Algorithm::sort), DType::u32, lines,
-                                   {{outer, length, inner, 2}, {2 * length * inner, 1, 2 * length, length}},
-                                   {{flow.reshape(keys, {outer, length, inner}),
-                                     {{ir::Sort::outer}, {ir::Sort::element}, {ir::Sort::inner}}},
-                                    {flow.amount("wanted", DType::u32, wanted)}});
+  const ValueId sorted =
+      flow.algorithm("sort", ir::algorithm_bits(ir::Algorithm::sort), DType::u32, lines,
+                     {{outer, length, inner, 2}, {2 * length * inner, 1, 2 * length, length}},
+                     {{flow.reshape(keys, {outer, length, inner}),
+                       {{ir::Sort::outer}, {ir::Sort::element}, {ir::Sort::inner}}},
+                      {flow.amount("wanted", DType::u32, wanted)}});
   std::vector<flow::Source> sources = flow::same_axes(dims.size());
   std::rotate(sources.begin() + axis, sources.begin() + axis + 1, sources.end());
   return flow.view(sorted, dims, sources);
@@ -110,7 +111,7 @@ void lower_suppression(OpContext& op) {
 
   const flow::Dims lists{dims[0] * dims[1], dims[2]};
   const auto by_list = [&](ValueId value) {
-    return flow::WalkOperand{flow.reshape(value, lists), {{ir::Suppress::list}, {ir::Suppress::box}}};
+    return flow::AlgorithmOperand{flow.reshape(value, lists), {{ir::Suppress::list}, {ir::Suppress::box}}};
   };
   const auto side = [&](int axis, ir::Op choose) {
     const auto corner = [&](int place) {
@@ -123,15 +124,15 @@ void lower_suppression(OpContext& op) {
           ? flow.apply("is_candidate", ir::Op::less,
                        {one_number(op, 4, DType::f32), taken_along(flow, scores, 2, order)})
           : flow.constant("is_candidate", DType::boolean, 1, dims);
-  const ValueId is_kept = flow.walk("is_kept", ir::algorithm_bits(ir::Algorithm::suppress), DType::boolean,
-                                    dims, {lists, {dims[2], 1}},
-                                    {side(0, ir::Op::min),
-                                     side(1, ir::Op::min),
-                                     side(0, ir::Op::max),
-                                     side(1, ir::Op::max),
-                                     by_list(is_candidate),
-                                     {one_number(op, 2, DType::i64)},
-                                     {one_number(op, 3, DType::f32)}});
+  const ValueId is_kept = flow.algorithm("is_kept", ir::algorithm_bits(ir::Algorithm::suppress),
+                                         DType::boolean, dims, {lists, {dims[2], 1}},
+                                         {side(0, ir::Op::min),
+                                          side(1, ir::Op::min),
+                                          side(0, ir::Op::max),
+                                          side(1, ir::Op::max),
+                                          by_list(is_candidate),
+                                          {one_number(op, 2, DType::i64)},
+                                          {one_number(op, 3, DType::f32)}});
   op.add_result(flow.apply(
       "index", ir::Op::select,
       {is_kept, flow.cast("index", DType::i64, order), flow.number(DType::i64, std::int64_t{-1})}));

@@ -44,15 +44,15 @@ std::optional<Schedule> narrow_row_tile(const ir::Family& family, const Target& 
   const std::optional<TileShape> shape = tile_shape(family);
   const std::int64_t bytes = shape ? shape->columns * bytes_of(family.body().back().type) : 0;
   if (!shape || shape->transposes || bytes > narrow_row_bytes) return std::nullopt;
-  const bool scatters = tile_scatter(family, *shape, 2).has_value();
+  const bool marks = staged_fill_and_marks(family, *shape, 2).has_value();
   // Look-ups gain only in rows of two. From three on, a loop over the row is faster.
   const bool has_pairs =
       family.all_pieces([](const ir::Region& piece) { return piece.loops.back().extent.typical() <= 2; });
   const bool requantizes = ir::find_node(family.pieces.front(), ir::Op::requantize).has_value();
-  if (!scatters && !requantizes && !(has_pairs && looks_up(family))) return std::nullopt;
+  if (!marks && !requantizes && !(has_pairs && looks_up(family))) return std::nullopt;
   return tile_schedule(
       family, target,
-      {.group = 1, .items = floor_pow2(tile_bytes / bytes), .lanes = 1, .stage = scatters ? 2 : 1});
+      {.group = 1, .items = floor_pow2(tile_bytes / bytes), .lanes = 1, .stage = marks ? 2 : 1});
 }
 
 Schedule serial_map_schedule(const ir::Family& family, const Schedule& hint) {

@@ -51,7 +51,7 @@ bool map_prefers_tile(const ir::Family& family, const TileShape& shape, const Sc
   if (map.span == 1 && !is_ragged && map.vector > 1 &&
       map.vector >= (family.pieces.size() > 1 ? lanes : lanes / 2))
     return false;
-  if (tile_scatter(family, shape, 2)) return true;
+  if (staged_fill_and_marks(family, shape, 2)) return true;
   // Single bytes are too many to load lane by lane.
   const auto is_block = [&](ir::NodeId id) { return is_in_block(family, shape, id); };
   if (map.span > 1) return lanes == word_bytes && std::ranges::all_of(traffic_of(region), is_block);
@@ -115,10 +115,10 @@ std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& ta
   if (room < 1) return std::nullopt;
   const std::int64_t most_rows = std::min(room, ceil_pow2(rows));
 
-  const std::optional<ir::FillAndMarks> scatter = tile_scatter(family, *shape, schedule.stage);
+  const std::optional<ir::FillAndMarks> marked = staged_fill_and_marks(family, *shape, schedule.stage);
   const std::int64_t columns =
-      scatter ? ir::trip_count(scatter->marks, shape->row_loop + 1, count_of(first.loops)).number()
-              : shape->columns;
+      marked ? ir::trip_count(marked->marks, shape->row_loop + 1, count_of(first.loops)).number()
+             : shape->columns;
   const std::int64_t element_bytes = bytes_of(first.body[main_store(first)].type);
   const std::int64_t bytes = std::max(staged_bytes, shape->columns * element_bytes);
   // What is read or written outside the tile wants more groups in flight to hide it.
@@ -127,7 +127,7 @@ std::optional<Schedule> tile_schedule(const ir::Family& family, const Target& ta
   const std::int64_t all_rows = ample(ir::trip_count(first, 0, shape->row_loop + 1));
   const std::int64_t usual_rows =
       floor_pow2(std::min(tile_bytes / bytes, all_rows / (2 * target.compute_units)));
-  schedule.stream = scatter ? stream_choice(family, target, hint) : settle(hint.stream, 1, 2);
+  schedule.stream = marked ? stream_choice(family, target, hint) : settle(hint.stream, 1, 2);
 
   if (shape->transposes) {
     // Each column's run fills a sector, or the tile is of no use.

@@ -118,17 +118,17 @@ bool is_in_block(const ir::Family& family, const TileShape& shape, ir::NodeId id
   });
 }
 
-std::optional<ir::FillAndMarks> tile_scatter(const ir::Family& family, const TileShape& shape,
-                                             std::int64_t stage) {
+std::optional<ir::FillAndMarks> staged_fill_and_marks(const ir::Family& family, const TileShape& shape,
+                                                      std::int64_t stage) {
   const ir::Region& region = family.pieces.front();
   if (family.pieces.size() > 1 || shape.transposes || stage % 2 != 0 ||
       !is_in_block(family, shape, ir::last_node(region)))
     return std::nullopt;
-  std::optional<ir::FillAndMarks> scatter = ir::as_scatter(region);
+  std::optional<ir::FillAndMarks> marked = ir::as_fill_and_marks(region);
   // The marked loop must lie within a row.
-  if (scatter && ir::trip_count(scatter->marks, shape.row_loop + 1, count_of(region.loops)) == shape.columns)
-    scatter.reset();
-  return scatter;
+  if (marked && ir::trip_count(marked->marks, shape.row_loop + 1, count_of(region.loops)) == shape.columns)
+    marked.reset();
+  return marked;
 }
 
 }  // namespace kiln

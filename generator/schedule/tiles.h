@@ -39,7 +39,7 @@ std::int64_t row_bytes(const ir::Family& family, const std::vector<TileBlock>& b
 /// Whether the access is in one of the blocks.
 bool is_in_block(const ir::Family& family, const TileShape& shape, ir::NodeId id);
 /// The family as a fill and marks, if it is one and its output is staged.
-std::optional<ir::FillAndMarks> tile_scatter(const ir::Family& family, const TileShape& shape,
-                                             std::int64_t stage);
+std::optional<ir::FillAndMarks> staged_fill_and_marks(const ir::Family& family, const TileShape& shape,
+                                                      std::int64_t stage);
 
 }  // namespace kiln
