@@ -10,6 +10,7 @@
 #include "generator/kernel_names.h"
 #include "generator/schedule/index_width.h"
 #include "generator/schedule/limits.h"
+#include "generator/schedule/passes.h"
 
 namespace kiln {
 namespace {

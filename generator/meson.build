@@ -132,6 +132,8 @@ generator_sources = files(
   'schedule/launch.cpp',
   'schedule/limits.cpp',
   'schedule/map_rules.cpp',
+  'schedule/pass.cpp',
+  'schedule/pass_variants.cpp',
   'schedule/passes.cpp',
   'schedule/reduce_rules.cpp',
   'schedule/row_product_rules.cpp',

@@ -9,7 +9,7 @@
 #include "generator/emit/helpers.h"
 #include "generator/emit/text.h"
 #include "generator/schedule/launch.h"
-#include "generator/schedule/passes.h"
+#include "generator/schedule/pass.h"
 
 namespace kiln::emit {
 

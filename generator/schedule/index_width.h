@@ -1,6 +1,6 @@
 #pragma once
 
-#include "generator/schedule/passes.h"
+#include "generator/schedule/pass.h"
 
 namespace kiln {
 

@@ -6,14 +6,13 @@
 #include "generator/base/arithmetic.h"
 #include "generator/base/dtype.h"
 #include "generator/ir/analysis.h"
-#include "generator/ir/contraction.h"
 #include "generator/ir/rewrites.h"
 #include "generator/schedule/algorithm_rules.h"
-#include "generator/schedule/contraction.h"
 #include "generator/schedule/geometry.h"
 #include "generator/schedule/index_width.h"
 #include "generator/schedule/known_products.h"
 #include "generator/schedule/launch.h"
+#include "generator/schedule/pass_variants.h"
 #include "generator/schedule/rules.h"
 #include "generator/schedule/variants.h"
 
@@ -41,66 +40,6 @@ std::int64_t most_pieces(const ir::Family& family, const Target& target) {
       std::clamp<std::int64_t>((most_buffers(target) - 1) / std::max<std::int64_t>(own_buffers, 1), 1,
                                named_sizes.size() > 2 ? 8 : target.most_pieces);
   return count_tables(family) > fitting_tables ? std::min(pieces, fitting_tables) : pieces;
-}
-
-std::map<int, Extent> take_base_offsets(ir::Family& family) {
-  std::map<int, Extent> bases;
-  const auto each_access = [&](auto visit) {
-    for (ir::Region& piece : family.pieces) {
-      for (const ir::NodeId id : ir::memory_nodes(piece)) visit(piece.body[id].access);
-    }
-  };
-  each_access([&](const ir::Access& access) {
-    Extent& base = bases.try_emplace(access.buffer, access.offset).first->second;
-    if (!surely_at_most(base, access.offset)) base = surely_at_most(access.offset, base) ? access.offset : 0;
-  });
-  // A lone piece keeps what decides its alignment.
-  for (auto& [buffer, base] : bases) {
-    if (family.pieces.size() == 1 && base.is_fixed()) base -= base.number() % cpu_line_bytes;
-  }
-  each_access([&](ir::Access& access) { access.offset -= bases[access.buffer]; });
-  return bases;
-}
-
-/// Copies with no buffer in common have no order of addresses to follow, and neighbours in it would drift
-/// apart.
-bool suits_lockstep(const ir::Family& family) {
-  constexpr std::size_t most_in_lockstep = 4;
-  const ir::Region& first = family.pieces.front();
-  const auto is_alike = [&](const ir::Region& piece) {
-    return std::ranges::equal(piece.loops, first.loops, {}, &ir::Loop::extent, &ir::Loop::extent);
-  };
-  return first.body.size() == 2 && family.pieces.size() <= most_in_lockstep && family.all_pieces(is_alike) &&
-         !ir::has_common_buffer(family, 0) && !ir::has_common_buffer(family, 1);
-}
-
-Pass scheduled_pass(ir::Family family, const Target& target, const Schedule& hint,
-                    KnownProducts* known = nullptr) {
-  Pass pass;
-  if (ir::is_copy(family.pieces.front())) pass.base_offsets = take_base_offsets(family);
-  ir::normalize(family);
-  pass.schedule = known != nullptr ? known->schedule(family, hint) : choose_schedule(family, target, hint);
-  if (pass.schedule.skeleton == Skeleton::map && !pass.schedule.is_serial() && suits_lockstep(family)) {
-    family = {{ir::in_lockstep(family)}};
-    pass.schedule = choose_schedule(family, target, hint);
-  }
-
-  // A transposing tile stages the side whose rows are shorter, which may be the one that is loaded.
-  if (family.pieces.size() == 1 && !pass.schedule.is_serial() && !ir::is_reduction(family.pieces.front())) {
-    ir::Family turned = family;
-    ir::normalize(turned, ir::Op::load);
-    if (transposed_columns(turned) < transposed_columns(family) &&
-        (hint.skeleton == Skeleton::tile ||
-         (hint.skeleton == Skeleton::any &&
-          !transposes_in_words(family, map_schedule(family, target, hint))))) {
-      if (const std::optional<Schedule> tile = tile_schedule(turned, target, hint)) {
-        family = std::move(turned);
-        pass.schedule = *tile;
-      }
-    }
-  }
-  pass.family = std::move(family);
-  return pass;
 }
 
 std::set<int> buffers_in(const ir::Family& family, std::set<int> buffers = {}) {
@@ -190,18 +129,7 @@ class Planner {
   }
 
   /// Variants come last, so that each of them carries the pass's checks.
-  Passes finish() && {
-    for (Pass& pass : std::exchange(result_.passes, {})) {
-      if (pass.family && pass.schedule.skeleton != Skeleton::algorithm) {
-        const Schedule& hint = hints_[pass.part];
-        add_variants(std::move(pass), hint);
-      } else {
-        result_.passes.push_back(std::move(pass));
-      }
-    }
-    result_.workspace_bytes += partial_sum_bytes_;
-    return std::move(result_);
-  }
+  Passes finish() && { return with_variants(std::move(result_), target_, hints_, products_); }
 
  private:
   /// A small map joins the last launch, if that is another of its stage.
@@ -258,107 +186,13 @@ class Planner {
     return false;
   }
 
-  void add_contraction_variants(Pass pass, const Schedule& hint) {
-    // A model of many distinct layers would take too long to compile with every variant of each.
-    constexpr std::size_t many_products = 12;
-    const Extent outputs = work_of(pass);
-    std::vector<SmallProduct> small;
-    if (!pass.schedule.is_serial()) small = products_.small_schedules(*pass.family, hint);
-    const bool is_frugal = !small.empty() && products_.count() > many_products;
-    if (is_frugal) small.erase(small.begin(), small.end() - 1);
-    FirstThatFits variants;
-    for (const auto& [schedule, most_outputs] : small) {
-      if (schedule == pass.schedule) continue;
-      Pass variant = pass;
-      variant.schedule = schedule;
-      variant.is_needed = variants.add(excess(outputs - most_outputs) + needs_wide_indices(pass));
-      variant.is_wide = false;
-      add_contraction(std::move(variant), most_outputs);
-    }
-    pass.is_needed = variants.rest();
-    if (is_frugal) pass.is_wide = true;
-    add_contraction(std::move(pass), ample(outputs));
-  }
-
-  void add_contraction(Pass pass, std::int64_t most_outputs) {
-    if (pass.schedule.parts == 1) return result_.passes.push_back(std::move(pass));
-    // One launch's partial sums are spent before the next has any, so all share the end of the workspace.
-    if (!partial_sums_) {
-      partial_sums_ = count_of(result_.buffers);
-      result_.buffers.push_back({ir::Role::workspace, 0, result_.workspace_bytes});
-    }
-    ir::SplitSum split = ir::split_sum(pass.family->pieces.front(), pass.schedule.parts, *partial_sums_);
-    partial_sum_bytes_ = std::max(partial_sum_bytes_, most_outputs * pass.schedule.parts * sum_bytes);
-    Pass total = scheduled_pass({{std::move(split.total)}}, target_, {});
-    total.is_wide = pass.is_wide;
-    total.part = pass.part;
-    total.is_needed = pass.is_needed;
-    pass.family = {{std::move(split.parts)}};
-    result_.passes.push_back(std::move(pass));
-    result_.passes.push_back(std::move(total));
-  }
-
-  /// Adds the pass, after any that are faster at some of the sizes that its names may have.
-  void add_variants(Pass pass, const Schedule& hint) {
-    if (pass.schedule.skeleton == Skeleton::contraction)
-      return add_contraction_variants(std::move(pass), hint);
-    FirstThatFits variants;
-    const auto add = [&](Pass variant, Extent misfit) {
-      misfit +=
-          misfit_of_held_rows(*variant.family, variant.schedule).value_or(0) + needs_wide_indices(variant);
-      variant.is_needed = variants.add(misfit);
-      variant.is_wide = false;
-      result_.passes.push_back(std::move(variant));
-    };
-
-    const auto add_by_row_length = [&](Pass variant, const Extent& misfit) {
-      for (const Schedule& schedule : by_row_length(*variant.family, target_, variant.schedule)) {
-        variant.schedule = schedule;
-        add(variant, misfit);
-      }
-    };
-
-    const bool has_variants = pass.schedule.skeleton != Skeleton::tile && !pass.schedule.is_serial();
-    if (std::optional<Variant> whole = has_variants ? in_whole_words(*pass.family) : std::nullopt) {
-      Pass variant = pass;
-      variant.schedule = choose_schedule(whole->family, target_, hint);
-      variant.family = std::move(whole->family);
-      if (variant.schedule.vector > pass.schedule.vector || variant.schedule.span < pass.schedule.span)
-        add_by_row_length(std::move(variant), whole->misfit);
-    }
-    const bool holds = misfit_of_held_rows(*pass.family, pass.schedule).has_value();
-    Schedule unheld = hint;
-    unheld.stage = 1;
-    if (holds) {
-      add_by_row_length(pass, 0);
-      pass.schedule = choose_schedule(*pass.family, target_, unheld);
-    }
-    if (const std::optional<Extent> misfit =
-            has_variants ? misfit_of_long_rows(*pass.family) : std::nullopt) {
-      Pass variant = pass;
-      if (hint.lanes == 0) unheld.lanes = target_.usual_group * (holds ? 2 : 1);
-      variant.schedule = choose_schedule(*pass.family, target_, unheld);
-      // Where short rows are held, all that is left after the long ones needs 64 bits.
-      add(std::move(variant), holds ? 0 : *misfit);
-      if (holds) pass.is_wide = true;
-    }
-    pass.is_needed = variants.rest();
-    result_.passes.push_back(std::move(pass));
-  }
-
   const Target& target_;
   KnownProducts products_{target_};
   Passes result_;
   std::vector<Schedule> hints_;
-  std::optional<int> partial_sums_;  ///< Their buffer.
-  std::int64_t partial_sum_bytes_ = 0;
 };
 
 }  // namespace
-
-Extent work_of(const Pass& pass) {
-  return ir::parallel_trips(pass.leader());
-}
 
 Passes plan_passes(const ir::Program& program, const Target& target, const Schedule& hint,
                    const std::vector<Schedule>& by_part) {
