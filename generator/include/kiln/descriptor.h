@@ -13,8 +13,8 @@
 
 namespace kiln {
 
-/// A validated op with its input and output types. Immutable and cheap to copy; needs no device.
-/// Whatever makes one throws Error on bad input.
+/// A validated op or graph with its input and output types. It needs no device. It is immutable, cheap to
+/// copy and safe to share between threads. Whatever makes one throws Error on bad input.
 class KILN_API Descriptor {
  public:
   static Descriptor parse(std::string_view json);
@@ -30,7 +30,8 @@ class KILN_API Descriptor {
   static Descriptor concat(const std::vector<TensorType>& pieces, const ConcatOptions& options = {});
   static Descriptor split(const TensorType& data, const SplitOptions& options);
 
-  /// The same op writing into views. The types are checked against the inferred ones.
+  /// The same op writing into views. The types are checked against the inferred ones, whose formulas may have
+  /// their terms in any order. A view's offset comes with its tensor, so one binary serves every position.
   Descriptor with_outputs(const std::vector<TensorType>& outputs) const;
 
   const std::string& type() const noexcept;
@@ -40,7 +41,8 @@ class KILN_API Descriptor {
   /// The canonical form: every spelling of an op gives the same text.
   const std::string& json() const noexcept;
 
-  /// The named extents. One plan serves all their values.
+  /// The named extents. One plan serves all their values, which the inputs of each launch give. Before
+  /// anything runs, it refuses those that the op would refuse as numbers.
   const std::vector<std::string>& names() const noexcept;
   /// The values that tensors of these types give the names. Throws if they conflict or do not suit the op.
   Sizes sizes_of(const std::vector<TensorType>& inputs) const;
@@ -59,6 +61,7 @@ class KILN_API Descriptor {
 /// Reads a JSON array of descriptors, or JSON Lines. An error names the entry at fault.
 KILN_API std::vector<Descriptor> parse_manifest(std::string_view text);
 
+/// An error's code and message, or else the output types.
 struct Validation {
   ErrorCode code = ErrorCode::ok;
   std::string message;

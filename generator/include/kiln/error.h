@@ -21,7 +21,7 @@ enum class KILN_API ErrorCode {
   cancelled,   ///< The runtime went before a background compile had its turn.
 };
 
-/// Everything that Kiln throws, apart from std::bad_alloc.
+/// Everything that Kiln throws, apart from std::bad_alloc. Its code tells bad input from a failing device.
 class KILN_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
@@ -31,7 +31,9 @@ class KILN_API Error : public std::runtime_error {
   ErrorCode code_;
 };
 
-/// One of the out-of-range indices that a launch met.
+/// One of the out-of-range indices that a launch met. The launch runs to its end, and a gather writes zeros
+/// there. The error comes with a read of that result, or of anything computed from it, until it is
+/// overwritten.
 class KILN_API IndexError : public Error {
  public:
   IndexError(const std::string& message, std::int64_t index, std::int64_t bound)

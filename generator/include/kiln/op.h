@@ -14,9 +14,9 @@
 
 namespace kiln {
 
-/// An op's type and attributes, without its tensors. Whatever makes one throws Error on an attribute that is
-/// wrong in itself. The rest is checked when it meets tensors: in Descriptor::of, Runtime::apply or
-/// Graph::apply.
+/// An op's type and attributes, without its tensors, as a plain value. Whatever makes one throws Error on an
+/// attribute that is wrong in itself. The rest is checked when it meets tensors: in Descriptor::of,
+/// Runtime::apply or Graph::apply.
 class KILN_API Op {
  public:
   /// A flag, a number, the name of a choice or a dtype, or a list.
@@ -52,6 +52,7 @@ inline Op identity() { return Op::named("identity"); }
 KILN_API Op slice(const SliceOptions& options);
 /// Without `perm`, it reverses the axes.
 KILN_API Op transpose(const std::vector<int>& perm = {});
+/// With names, it costs a copy unless the element count is visibly the same, as with a -1.
 inline Op reshape(const DimList& shape, bool allow_zero = false) {
   return Op::named("reshape", {{"shape", shape}, {"allow_zero", allow_zero}});
 }
@@ -67,6 +68,7 @@ KILN_API Op split(const SplitOptions& options);
 
 KILN_API Op gather(const GatherOptions& options = {});
 KILN_API Op gather_elements(const GatherOptions& options = {});
+/// The last extent of the indices must be a number.
 KILN_API Op gather_nd(const GatherNdOptions& options = {});
 KILN_API Op scatter_elements(const ScatterOptions& options = {});
 KILN_API Op scatter_nd(ScatterReduction reduction = ScatterReduction::none,

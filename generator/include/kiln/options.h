@@ -72,6 +72,9 @@ struct GatherNdOptions {
   OutOfRange out_of_range = OutOfRange::error;
 };
 
+/// Bounds are clamped, so `[-1:]` of `seq` has the extent `min(seq, 1)`. Such a slice of one element
+/// broadcasts, and then needs `seq` to be long enough. On a named axis, an end of 2^31 - 1 counts as no end,
+/// and needs the extent to be below it.
 struct SliceOptions {
   DimList starts = {};
   DimList ends = {};

@@ -34,7 +34,19 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
-/// A number, a name such as `"batch"` that gets its value at launch, or a formula such as `"past + 1"`.
+/// A number, which is baked into the code, a name such as `"batch"` that gets its value at launch, or a
+/// formula such as `"past + 1"`. One binary serves every value of a name, 0 and 1 included.
+///
+/// A name has letters of any script, digits, `_` and `.`, does not start with a digit, and keeps its case. It
+/// is no part of a cache key. Formulas have `+ - * /`, parentheses, `min(a, b)` and `max(a, b)`. Division,
+/// also written `div(a, b)`, rounds down and counts a negative dividend as 0.
+///
+/// Each name must stand alone in some input's dims, or be the only unknown of a sum or a product there. An
+/// attribute of this type takes formulas in those names, and one that comes to 0 means 0, also in a reshape.
+/// Strides and other attributes take only numbers.
+///
+/// A named extent does not broadcast: where it meets another name, or a number other than 1, the two must be
+/// equal.
 using Dim = std::variant<std::int64_t, std::string>;
 
 /// A list of those, which a list of numbers converts to.
