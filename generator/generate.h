@@ -1,3 +1,5 @@
+// From a descriptor to OpenCL C. Its ops have made a flow (flow/flow.h), which fuse/ lowers to regions
+// (ir/ir.h). schedule/ cuts those into passes and gives each a schedule, and emit/ fills its skeleton.
 #pragma once
 
 #include <set>
@@ -14,7 +16,9 @@
 namespace kiln {
 
 struct Generated {
-  std::string source;  ///< One OpenCL C 1.2 program with every kernel of the plan.
+  /// One OpenCL C 1.2 program with every kernel of the plan. Built as 2.0 or 3.0, it also gets Khronos's
+  /// sub-groups and dot products.
+  std::string source;
   LaunchPlan plan;
   /// All the code of `source` in parts, so that several ops can be put into one program.
   std::vector<emit::Definition> helpers;
@@ -28,7 +32,8 @@ struct Generated {
   Features features;  ///< Those that its kernels use.
 };
 
-/// A pure function of its arguments.
+/// A pure function of its arguments. Each family of regions is a part, which takes its hint from `by_part`,
+/// or else `hint`.
 Generated generate(const Descriptor& descriptor, const Target& target, const Schedule& hint = {},
                    const std::vector<Schedule>& by_part = {});
 

@@ -37,6 +37,7 @@ struct detail::DescriptorState {
   Binder binder;
   /// For each input, whether the one output may be its very bytes.
   std::vector<bool> replaceable_inputs;
+  /// Whether a launch may load an output that an earlier one has stored.
   bool reads_outputs = false;
 
  private:

@@ -13,6 +13,9 @@ namespace kiln::emit {
 /// Some nodes of a region for VECTOR consecutive steps of a line, from the variable `start` on. The
 /// arithmetic is a loop over those lanes, which GPUs run as scalars anyway. Each load and store moves in the
 /// widest way that its access pattern allows: as a whole word, as a shifted one, or lane by lane.
+///
+/// A whole word must be dense and aligned, forwards or backwards. Dense, narrow elements at any address take
+/// two aligned words. Offsets arrive at launch, so code that `needs_alignment` must have a second path.
 class Block {
  public:
   using Places = std::map<ir::NodeId, std::string>;

@@ -1,4 +1,6 @@
-// The block products of a contraction, which are all that knows of a vendor's arithmetic.
+// The block products of a contraction, which are all that knows of a vendor's arithmetic. Apart from the
+// portable one, they keep the factors narrow. A compiler that lacks an instruction gets plain code in its
+// place, so PoCL and Oclgrind can test the rest.
 #pragma once
 
 #include "generator/emit/scalar.h"

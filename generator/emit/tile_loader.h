@@ -1,4 +1,5 @@
 // The loader of a contraction: it computes a tile of one factor, and puts it into local or private memory.
+// It does so with a Block, so a transpose, a window or a dequantization fuses.
 #pragma once
 
 #include <optional>
@@ -30,12 +31,13 @@ class TileLoader {
     std::string fetch = {};    ///< Starts the loads.
     std::string deposit = {};  ///< Finishes the values, and stores them.
     bool needs_alignment = false;
-    std::string unaligned = {};  ///< Does both at once, at any address.
+    std::string unaligned = {};  ///< Does both at once, at any address, 2 to 5 times more slowly.
   };
   Code code() const;
 
  private:
-  /// A pointer that follows a load from step to step. Compilers would else find each slot's address anew.
+  /// A pointer that follows a load from step to step. NVIDIA's compiler would else find each address anew in
+  /// each turn.
   struct Cursor {
     std::string slot;  ///< How far a slot lies from the first.
     Extent step;
@@ -61,7 +63,8 @@ class TileLoader {
   std::string name_;
   ir::NodeId staged_;
   SlotLoop slots_;
-  /// The reducing loops. A step holds whole windows, so a slot keeps its indices in the second list.
+  /// The reducing loops. A step holds whole windows where it can, so a slot keeps its indices in the second
+  /// list, and its guards never change.
   std::vector<int> across_windows_;
   std::vector<int> in_window_;
   std::int64_t window_ = 1;

@@ -116,7 +116,8 @@ struct ExtentOrder {
   bool operator()(const Extents& left, const Extents& right) const;
 };
 
-/// Whether that holds whatever the names are. It may hold although this is false.
+/// Whether that holds whatever the names are. It may hold although this is false. It only compares the terms,
+/// which settles most questions, since dims have no negative one.
 bool surely_at_most(const Extent& small, const Extent& large);
 inline bool surely_below(const Extent& small, const Extent& large) {
   return surely_at_most(small + 1, large);

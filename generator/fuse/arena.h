@@ -11,8 +11,9 @@
 
 namespace kiln::fuse {
 
-/// Lays out blocks whose lives may not overlap in one range of bytes, by best fit. Sizes that are multiples
-/// of one formula share a pool that counts in that unit, so a named batch packs as tightly as a baked one.
+/// Lays out blocks in one range of bytes by best fit, and reuses those that are released. Sizes that are
+/// multiples of one formula share a pool that counts in that unit, so a named batch packs as tightly as a
+/// baked one.
 class Arena {
  public:
   struct Block {

@@ -8,6 +8,8 @@
 namespace kiln::fuse {
 
 /// About the most that one region takes. Devices limit a kernel's arguments, and compilers slow down.
+/// With the tracer's limit on depth, these bound the work for each stored value, so planning is linear and
+/// its recursion shallow.
 inline constexpr int most_nodes = 384;
 inline constexpr int most_buffers = 36;
 

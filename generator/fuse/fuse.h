@@ -1,3 +1,7 @@
+// Fusion starts from each output and follows operands back to memory (tracer.h), so it never reaches a dead
+// value. What it cannot follow is stored, and covered in turn (cover.h). Regions of one stage then merge
+// (merge.h), and the cost rule may store more values (cost.h), after which all is laid out again. Stored
+// values share a workspace by their lifetimes (arena.h).
 #pragma once
 
 #include "generator/flow/flow.h"

@@ -1,4 +1,15 @@
-// Turns a value into a region's body, by following its operands back to values that are in memory.
+// Turns a value into a region's body, by following its operands back to values that are in memory. It carries
+// the element's place as a linear form in the loop indices. Where that fails, or names leave it in doubt, a
+// value is stored.
+//
+//   it meets         it does                                                   or else stores
+//   a reshape        splits a loop where the extents factor                    the reshape's input
+//   a concat         cuts the loops at the pieces' borders                     the concat
+//   one of phases    also cuts in two a loop whose last round is short         the concat
+//   a bounded view   guards the loads beneath it, and selects the fill         a reduction beneath it
+//   a product        gives it a region of its own, with its epilogue           the epilogue's end
+//   a reduction      adds reducing loops, or reuses those of a broadcast       its result, or its row's end
+//   a limit                                                                    the value in hand
 #pragma once
 
 #include <bitset>

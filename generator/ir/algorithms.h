@@ -1,6 +1,9 @@
 // Work in which a step depends on the steps before it, which no body can say. Its region has the loops that
 // are listed here, in their order. Its body has the operands, each a plain load or a number, the algorithm's
 // node, and a store. The rules for other regions never see it.
+//
+// An op makes one with flow::Builder::algorithm, and says the work around it, such as a sort's keys, in
+// ordinary values that fuse. Each has a rule in schedule/algorithm_rules.h, a template, and a job on the CPU.
 #pragma once
 
 #include "generator/ir/ir.h"

@@ -1,4 +1,5 @@
-// Sums of products whose factors repeat along different loops: matrix products and convolutions.
+// Sums of products whose factors repeat along different loops, however they were written. So a convolution is
+// a matrix product whose columns are pixels, and no matrix of patches is ever stored.
 #pragma once
 
 #include <optional>

@@ -41,6 +41,7 @@ struct Indirect {
 };
 
 /// In elements: offset + the sum of stride * loop index + the indirect terms.
+/// An address has no division, so the IR needs no simplifier.
 struct Access {
   int buffer = -1;
   Extent offset = 0;
@@ -64,7 +65,7 @@ enum class Op {
   constant,
   extent,    ///< The named `amount`, converted to the type.
   position,  ///< The value of its access's address, with no buffer: a loop index.
-  /// () or (condition). Where that is false, it reads nothing and gives 0, whatever its address.
+  /// () or (guard). Where that is false, it reads nothing and gives 0, whatever its address.
   load,
   /// Between integers (bool as u8), wrapping; from an integer to f32, rounding to even; from f32 to an
   /// integer, truncating and saturating, with 0 for NaN; between f32 and f16 or bf16, rounding to even.
@@ -111,7 +112,7 @@ enum class Op {
   /// The step, counted over the reducing loops in their order, of the first NaN or else the first
   /// maximum. Its type is u32, or u64 if the count of steps needs that.
   reduce_arg_max,
-  store,      ///< (value) or (value, condition)
+  store,      ///< (value) or (value, guard)
   report,     ///< (in range, index, bound): a fault for the host unless the first is true.
   algorithm,  ///< See algorithms.h.
 };

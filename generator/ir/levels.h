@@ -1,4 +1,5 @@
-// Weights of 4 or 8 bits in blocks, as a product's factor spells them out.
+// Weights of 4 or 8 bits in blocks, as a product's factor spells them out. Both back ends recognize them
+// here.
 #pragma once
 
 #include <optional>

@@ -47,7 +47,8 @@ struct OpDefinition {
   std::function<void(OpContext&)> lower;
   std::vector<std::string_view> aliases = {};
   /// What a caller may have meant by an entry, in terms of the input's named dims, the likeliest first. A
-  /// plan with such a formula serves other lengths too.
+  /// plan with such a formula serves other lengths too. Any entry may also mean itself, or the extent of an
+  /// input or of an earlier node's result.
   Extents (*meanings)(const ListEntry&) = nullptr;
 };
 

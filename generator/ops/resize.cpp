@@ -39,7 +39,7 @@ void lower_resize(OpContext& op) {
   op.add_result(extrapolate(op.flow(), resampled(op, axes), axes, fill));
 }
 
-/// A whole multiple or a whole share of one of the input's extents, or else the same ratio to it.
+/// The same ratio to one of the input's extents, or else a fraction of it that is rounded either way.
 Extents resize_meanings(const ListEntry& entry) {
   Extents meanings;
   for (std::size_t axis = entry.dims.size(); axis-- > 0;) {

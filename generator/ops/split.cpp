@@ -65,7 +65,7 @@ void lower_split(OpContext& op) {
     op.add_result(op.flow().slice(op.input(0), axis, std::exchange(first, first + size), size));
 }
 
-/// A piece is what the others leave, or one of equal shares, or what those leave.
+/// A piece is the extent less a constant, or one of equal shares, or what those leave.
 Extents split_meanings(const ListEntry& entry) {
   Extents meanings;
   const auto count = static_cast<std::int64_t>(entry.list_length);

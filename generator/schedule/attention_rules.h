@@ -4,6 +4,8 @@
 
 namespace kiln {
 
+/// Each query keeps a running peak and sum, so the scores are never stored.
+///
 /// With `rows`, a group works in tiles of that many queries by `columns` keys. Without, it takes one query:
 /// `lanes` work-items share a key, each holds `items` of a value's columns, and they load `depth` keys at
 /// once.

@@ -14,6 +14,7 @@ inline constexpr std::int64_t word_bytes = 16;
 inline constexpr std::int64_t most_vector_lanes = 16;
 inline constexpr std::int64_t sector_bytes = 32;
 inline constexpr std::int64_t cpu_line_bytes = 64;
+/// No cache keeps this many bytes, so such an output gains from stores that go around it.
 inline constexpr std::int64_t past_any_cache = 48 << 20;
 inline constexpr std::int64_t warp = 32;
 

@@ -25,13 +25,19 @@ struct BufferArgument {
   std::int64_t element_bytes = 1;
   std::int64_t alignment = 1;  ///< The bytes that the `aligned` argument vouches for.
   /// Unless this is 0, the kernel also takes an image of the whole buffer, whose pixels are words of this
-  /// size.
+  /// size: 4, 8 or 16 bytes, as one 32-bit, four 16-bit or four 32-bit unsigned channels.
   std::int64_t pixel_bytes = 0;
 };
 
-/// A kernel's arguments are its buffers, then `uint aligned`, then the fault log, a record's number in
-/// it and the launch's serial, the last four only where the flags say so.
-/// Then comes a `long` for each named extent, and last the images, which `aligned` also vouches for.
+/// A kernel's arguments are, in order:
+/// 1. For each of `buffers`, the buffer, and a `ulong` with the tensor's offset in elements plus the entry's.
+/// 2. If `takes_aligned`, a `uint` that is 1 only if each such address is a multiple of its `alignment`. It
+///    vouches for the images too.
+/// 3. If `reports_faults`, the log, which is a zeroed buffer of FaultRecords, and two `uint`: the number of
+///    the launch's own record, and its serial. For a lone launch, two records and two 1s will do.
+/// 4. A `long` for each named extent, from `n0` on.
+/// 5. For each buffer with `pixel_bytes`, an `image1d_buffer_t` of all of it.
+///
 /// A launch whose first size is negative returns at once. Without sizes, so does one whose first buffer is
 /// null, or its log if it has none. One with images does so where `aligned` is `dry_flag`, since PoCL crashes
 /// on a null buffer beside an image.

@@ -26,7 +26,7 @@ struct Pass {
   /// Whether it needs 64-bit indices, if `is_needed` settles that.
   std::optional<bool> is_wide = {};
   bool runs_backwards = false;  ///< Its groups start at the end.
-  /// Regions of the family's stage that are too small for a launch of their own.
+  /// Regions of the family's stage that are too small for a launch of their own. They take extra groups.
   std::vector<ir::Family> riders = {};
 
   const ir::Family& leader() const { return family ? *family : checks.front(); }

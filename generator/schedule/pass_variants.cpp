@@ -33,7 +33,8 @@ class VariantPlanner {
 
  private:
   void add_contraction_variants(Pass pass, const Schedule& hint) {
-    // A model of many distinct layers would take too long to compile with every variant of each.
+    // A model of many distinct layers would take too long to compile with every variant of each. It keeps two
+    // tilings, and the second has 64-bit indices.
     constexpr std::size_t many_products = 12;
     const Extent outputs = work_of(pass);
     std::vector<SmallProduct> small;

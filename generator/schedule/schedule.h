@@ -15,10 +15,12 @@ enum class Skeleton { any, map, tile, reduce, window, row_product, contraction, 
 /// How a contraction multiplies the tiles that it has loaded.
 enum class BlockProduct { any, portable, tensor_cores, half, dot };
 /// How a contraction's tiles get into local memory. A factor that has to be computed always takes registers.
-/// With `direct` they do not: each work-item loads the factors of its own block.
+/// `async` takes NVIDIA's copies, which pass no register. With `direct` there is no local memory: each
+/// work-item loads the factors of its own block, and stores its own sums.
 enum class TileLoads { any, registers, async, direct };
 
-/// How a family of regions runs. As a hint, 0 leaves a number to the rules.
+/// How a family of regions runs. As a hint, 0 leaves a number to the rules, which follow the others as far as
+/// the family and the target allow.
 struct Schedule {
   Skeleton skeleton = Skeleton::any;
   std::int64_t vector = 0;  ///< Elements an access.
@@ -43,7 +45,7 @@ struct Schedule {
   /// contraction: with 2, a sub-group reads each of its rows' factors once, and broadcasts it.
   std::int64_t shuffle = 0;
 
-  // These are a contraction's.
+  // These are a contraction's. Slices and parts are added in a fixed order, so every run gives the same bits.
   /// A group's tile of the result, and how many terms of the sum it takes in a step.
   std::int64_t rows = 0;
   std::int64_t columns = 0;

@@ -1,5 +1,5 @@
 // Reductions over windows that slide along parallel loops: pools, and convolutions with few output channels.
-// The rule and the emitter of the window skeleton share this.
+// They are found from the strides alone. The rule and the emitter of the window skeleton share this.
 #pragma once
 
 #include <cstdint>
@@ -29,12 +29,13 @@ struct StencilAxis {
 struct Stencil {
   StencilAxis across;  ///< Its loop is the innermost parallel one.
   StencilAxis down;    ///< It may have no loop.
-  /// The other reducing loops, such as a third spatial axis or a group's input channels.
+  /// The other reducing loops, such as a third spatial axis or a group's input channels. They run around the
+  /// patch.
   std::vector<int> outer_taps = {};
   ir::NodeId image = 0;  ///< The load that the windows slide over.
   std::vector<ir::NodeId> reductions = {};
-  /// The nodes behind the reductions that follow each axis only through its place, so that windows share
-  /// them.
+  /// The nodes behind the reductions that follow each axis only through its place, such as a guard or a
+  /// widening. They are computed once for each element of the patch.
   std::vector<bool> is_shared = {};
 };
 
@@ -56,6 +57,7 @@ struct Patch {
 };
 
 /// `columns` is the block's width. The words are the widest that every access allows, up to `most_lanes`.
+/// Each lies wholly inside or outside the image, so rows of an odd width move in single elements.
 Patch patch_of(const ir::Region& region, const Stencil& stencil, std::int64_t columns,
                std::int64_t most_lanes);
 

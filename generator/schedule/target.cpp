@@ -1,3 +1,5 @@
+// Only `nvidia` and `cpu` have been measured. The other families follow the sources named below, and keep
+// Target's defaults where those say nothing. The defaults for sums and registers are a guess.
 #include "generator/schedule/target.h"
 
 #include <algorithm>
@@ -26,6 +28,8 @@ const std::vector<Target>& named_targets() {
   };
   static const auto& targets = never_destroyed(std::vector<Target>{
       {"generic", 16, 256, 32 * kib, 1024},
+      // Measured on an H200. The CUDA C++ Best Practices Guide also starts from 128 to 256 threads, in whole
+      // warps. A thread has 255 registers. Tensor cores need compute capability 8.0, and never take f32.
       with({"nvidia", 132, 1024, 48 * kib, 4352},
            [](Target& gpu) {
              gpu.takes_ptx = gpu.has_tensor_cores = true;
@@ -34,6 +38,8 @@ const std::vector<Target>& named_targets() {
              gpu.most_registers = 300;
              gpu.unit_local_bytes = 228 * kib;
            }),
+      // ROCm's OpenCL Optimization guide, 2.6.2: a unit holds 40 wavefronts of 64, and groups of 8 KiB leave
+      // room for 32. These sums and registers do not spill under clang.
       with({"amd", 32, 256, 32 * kib, 1024},
            [](Target& gpu) {
              gpu.features.insert({half, sub_groups});
@@ -43,6 +49,10 @@ const std::vector<Target>& named_targets() {
              gpu.most_registers = 200;
              gpu.tile_bytes = 8 * kib;
            }),
+      // OpenCL Developer Guide for Intel Processor Graphics, "Work-Group Size Recommendations Summary":
+      // groups of 64 to 256, with 4 KiB of local memory. Intel's support article 000059718: an execution unit
+      // is 7 threads of up to 32 lanes. Counting 16 of them as a unit is Kiln's choice. Intel's product in
+      // OpenCV has 8 lanes and 8 by 4 sums, which do not spill under ocloc.
       with({"intel", 6, 256, 64 * kib, 1024},
            [](Target& gpu) {
              gpu.features.insert({half, sub_groups, dot_products});
@@ -54,6 +64,10 @@ const std::vector<Target>& named_targets() {
              gpu.resident_items = 7 * gpu.wave * gpu.execution_units;
              gpu.tile_bytes = 4 * kib;
            }),
+      // Arm Mali Bifrost and Valhall OpenCL Developer Guide 3.2: groups of 4 to 64, and smaller with barriers
+      // (9.2, which also suggests 128); up to 16 adjacent threads, and 64 registers (9.6); no copies into
+      // local memory (7.3.2). Arm Compute Library's blocks for the G76 to the G710 have 4 by 4 sums, and 16
+      // bytes of depth a step.
       with({"mali", 8, 256, 32 * kib, 1024},
            [](Target& gpu) {
              as_a_phone(gpu);
@@ -66,6 +80,9 @@ const std::vector<Target>& named_targets() {
              gpu.most_registers = 64;
              gpu.most_sums = 16;
            }),
+      // These are second-hand. Qualcomm's guide 80-NB295-11, 6.3, as quoted elsewhere, asks for 128-bit
+      // accesses, and open-source kernels take a half wave to be 64. The 8 by 4 sums, the weights in an image
+      // and attention's 64 queries by 32 keys follow LiteRT's GPU delegate and ggml.
       with({"adreno", 2, 1024, 32 * kib, 1024},
            [](Target& gpu) {
              as_a_phone(gpu);
@@ -74,6 +91,9 @@ const std::vector<Target>& named_targets() {
              gpu.flushes_halves = gpu.prefers_direct_loads = gpu.prefers_images = true;
              gpu.wave = 64;
            }),
+      // PowerVR Compute Development Recommendations, "Maximise Utilisation and Occupancy": tasks of 32
+      // threads, and 512 items a cluster. Groups of two tasks are Kiln's choice, and the registers a guess.
+      // LiteRT stages weights in local memory there too.
       with({"powervr", 1, 256, 4 * kib, 1024, 32},
            [](Target& gpu) {
              as_a_phone(gpu);
@@ -82,14 +102,18 @@ const std::vector<Target>& named_targets() {
              gpu.most_registers = 64;
              gpu.most_sums = 16;
            }),
+      // Measured on PoCL.
       with({"cpu", 8, 1024, 32 * kib, 1024}, [](Target& cpu) { cpu.is_cpu = true; }),
-      // A CPU that runs a group's work-items in vector lanes. It silently miscompiles branches that nest
-      // 80 deep, as the cases of a switch do, and ends a work-item's loops after 65,535 turns in all.
+      // Mesa's CPU device runs a group's work-items in vector lanes. Version 22.3 has three silent faults. A
+      // switch of more than 78 cases, which nest as branches, takes the wrong one, so a kernel has few
+      // pieces. A work-item's loops end after 65,535 turns in all, so it gets a GPU's schedules.
+      // templates/helpers/widen.cl avoids the third.
       with({"llvmpipe", 8, 1024, 32 * kib, 1024},
            [](Target& cpu) {
              cpu.stages = false;
              cpu.most_pieces = 64;
            }),
+      // It has the least of every limit, for tests.
       {"small", 2, 64, kib, 1024, 32},
   });
   return targets;

@@ -1,5 +1,5 @@
 // With named extents, one schedule cannot suit every size. A family then gets variants, of which each launch
-// runs the first that fits.
+// runs the first that fits. The others have no groups, and are left out.
 #pragma once
 
 #include <optional>
