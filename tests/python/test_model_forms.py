@@ -66,6 +66,21 @@ def test_the_weights_of_a_form_go_with_it(cpu):
     assert resident_pages_after(range(50, 250)) - before < 50 * 256
 
 
+def test_a_branch_reads_each_outer_value_that_it_names(cpu):
+    inputs = {"x": np.float32([-1.5, 2]), "c": np.array(True)}
+    for count in range(2, 30):
+        names = [f"a_value_with_a_name_as_long_as_an_exporters_{i}" for i in range(count)]
+        outer = " ".join(f"{name} = Abs (x)" for name in names)
+        inner = " ".join(f"n{name} = Neg ({name})" for name in names)
+        model = model_of(
+            f"""(float[2] x, bool c) => (float[2] y) {{ {outer}
+                y = If (c) <then_branch = t () => (float[2] v) {{ {inner} v = Sum (n{", n".join(names)}) }},
+                            else_branch = e () => (float[2] u) {{ u = Abs (x) }}> }}"""
+        )
+        outputs = kiln.Model(model.SerializeToString(), runtime=cpu).run(inputs)
+        assert outputs["y"].tolist() == [-1.5 * count, -2 * count]
+
+
 def test_a_branch_on_data_gets_a_warning(cpu):
     model = model_of(
         """(float[100] x) => (float[100] y) { m = ReduceMax <keepdims = 0> (x) c = Greater (m, zero)

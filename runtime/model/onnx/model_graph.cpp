@@ -14,7 +14,7 @@ namespace {
 
 /// Adds the names that a graph reads but does not define.
 void add_captures(const ModelGraph& graph, std::vector<std::string>& captures) {
-  std::set<std::string_view> seen{""};
+  std::set<std::string> seen{""};
   const auto read = [&](const std::string& name) {
     if (seen.insert(name).second) captures.push_back(name);
   };
