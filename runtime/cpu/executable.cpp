@@ -83,8 +83,7 @@ class HostExecutable final : public detail::Executable {
     for (const int stage : stages_) {
       std::vector<ir::Region> regions;
       for (const std::vector<ir::Region>* all : {&program.regions, &program.checks, &program.algorithms})
-        std::ranges::copy(std::ranges::equal_range(*all, stage, {}, &ir::Region::stage),
-                          std::back_inserter(regions));
+        std::ranges::copy(regions_of_stage(*all, stage), std::back_inserter(regions));
       ir::Work work = ir::measure_work(regions, {descriptor.names(), sizes});
       stages.push_back({kernel_name(descriptor, work.origins, stages.size()), std::move(work)});
     }

@@ -54,14 +54,14 @@ struct StageSize {
 };
 
 std::unique_ptr<Job> lone_slab_job(const ir::Program& program, int stage, const Machine& machine) {
-  const auto regions = std::ranges::equal_range(program.regions, stage, {}, &ir::Region::stage);
+  const auto regions = regions_of_stage(program.regions, stage);
   return regions.size() == 1 ? slab_job(regions.front(), machine) : nullptr;
 }
 
 /// A stage's contractions and pools, which see to their own bounds, and its other regions cut at theirs.
 struct Stage {
   Stage(const std::vector<ir::Region>& all, int stage) {
-    for (const ir::Region& region : std::ranges::equal_range(all, stage, {}, &ir::Region::stage)) {
+    for (const ir::Region& region : regions_of_stage(all, stage)) {
       if (std::optional<product::Problem> problem = product::as_problem(region)) {
         problems.push_back(std::move(*problem));
       } else {
@@ -76,6 +76,12 @@ struct Stage {
 
 }  // namespace
 
+std::span<const ir::Region> regions_of_stage(const std::vector<ir::Region>& all, int stage) {
+  // The fuzzers' clang 14 cannot compile the subrange that equal_range returns.
+  return {std::ranges::lower_bound(all, stage, {}, &ir::Region::stage),
+          std::ranges::upper_bound(all, stage, {}, &ir::Region::stage)};
+}
+
 Rounds plan_rounds(const ir::Program& program, const Kernels& kernels, int threads, bool always_streams) {
   std::set<int> stages;
   for (const std::vector<ir::Region>* list : {&program.regions, &program.checks, &program.algorithms}) {
@@ -87,7 +93,7 @@ Rounds plan_rounds(const ir::Program& program, const Kernels& kernels, int threa
     StageSize size;
     for (const ir::Region& region : regions) size.add(region);
     for (const product::Problem& problem : problems) size.work += product::work_of(problem);
-    const auto algorithms = std::ranges::equal_range(program.algorithms, stage, {}, &ir::Region::stage);
+    const auto algorithms = regions_of_stage(program.algorithms, stage);
     for (const ir::Region& algorithm : algorithms) size.add_algorithm(algorithm);
     const bool is_parallel = threads > 1 && size.work >= parallel_bytes;
     const bool streams = kernels.stream != nullptr && (always_streams || size.stored >= streaming_bytes);

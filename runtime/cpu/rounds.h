@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "runtime/cpu/job.h"
 
 namespace kiln::cpu {
@@ -17,6 +19,9 @@ struct Round {
 };
 
 using Rounds = std::vector<std::shared_ptr<const Round>>;
+
+/// `all` is sorted by stage.
+std::span<const ir::Region> regions_of_stage(const std::vector<ir::Region>& all, int stage);
 
 /// Decides for each stage whether threads share it and whether it streams, and makes its jobs.
 Rounds plan_rounds(const ir::Program& program, const Kernels& kernels, int threads, bool always_streams);
