@@ -7,8 +7,8 @@
 #include "generator/base/names.h"
 #include "runtime/core/settings.h"
 #include "runtime/cpu/backend.h"
-#include "runtime/cpu/thread_pool.h"
 #include "runtime/opencl/backend.h"
+#include "runtime/process/cores.h"
 
 namespace kiln {
 namespace {
@@ -49,7 +49,7 @@ std::optional<std::string_view> opencl_part(std::string_view choice) {
 
 std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> found = opencl::list_devices();
-  found.push_back(cpu::describe(cpu::available_cores()));
+  found.push_back(cpu::describe(available_cores()));
   return found;
 }
 
@@ -61,7 +61,7 @@ DeviceInfo find_device(const std::string& choice) {
   };
   if (fold_name(options.device) == "auto" && std::ranges::any_of(opencl::list_devices(), is_gpu))
     return opencl::find_device("");
-  return cpu::describe(cpu::available_cores());
+  return cpu::describe(available_cores());
 }
 
 std::unique_ptr<detail::Backend> detail::open_chosen_backend(const RuntimeOptions& options) {

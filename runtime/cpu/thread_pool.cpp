@@ -1,11 +1,10 @@
 #include "runtime/cpu/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <chrono>
 
 #include "generator/base/fail.h"
+#include "runtime/process/cores.h"
 
 namespace kiln::cpu {
 namespace {
@@ -29,14 +28,6 @@ int checked_size(int threads) {
 }
 
 }  // namespace
-
-int available_cores() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
-}
 
 ThreadPool::ThreadPool(const RuntimeOptions& options)
     : size_(checked_size(options.threads)), borrowed_(options.parallel_for), shares_(size_) {

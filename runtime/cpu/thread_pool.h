@@ -48,7 +48,4 @@ class ThreadPool {
   std::vector<std::thread> workers_;
 };
 
-/// The cores that this process may use.
-int available_cores();
-
 }  // namespace kiln::cpu

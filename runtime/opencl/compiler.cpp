@@ -12,10 +12,10 @@
 #include "generator/batch.h"
 #include "runtime/caching/cache_key.h"
 #include "runtime/core/stopwatch.h"
-#include "runtime/cpu/thread_pool.h"
 #include "runtime/opencl/code_maker.h"
 #include "runtime/opencl/executable.h"
 #include "runtime/opencl/program_build.h"
+#include "runtime/process/cores.h"
 
 namespace kiln::opencl {
 
@@ -263,7 +263,7 @@ class Compiler::SourceBatch final : public detail::Batch {
     ProgramSources request;
     if (jobs[0]->is_split()) {
       request.sources = split_sources(*parts[0], compiler_.target_);
-      request.threads = first.takes_all_cores ? cpu::available_cores() : 1;
+      request.threads = first.takes_all_cores ? available_cores() : 1;
       request.is_cancelled = is_cancelled_;
     } else {
       request.sources = {joined_source(parts, compiler_.target_)};

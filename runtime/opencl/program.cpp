@@ -6,9 +6,9 @@
 #include "generator/base/fail.h"
 #include "generator/kernel_names.h"
 #include "runtime/caching/binary_container.h"
-#include "runtime/cpu/thread_pool.h"
 #include "runtime/opencl/device_target.h"
 #include "runtime/opencl/side_by_side.h"
+#include "runtime/process/cores.h"
 
 namespace kiln::opencl {
 
@@ -70,7 +70,7 @@ Program program_from_binary(const Session& session, std::string_view binary) {
   const std::vector<std::string_view> binaries = detail::split_binaries(binary);
   std::vector<cl::Program> parts(binaries.size());
   // Some drivers compile as they load, as NVIDIA's does where it is given PTX.
-  run_side_by_side(parts.size(), parts.size() > 1 ? cpu::available_cores() : 1,
+  run_side_by_side(parts.size(), parts.size() > 1 ? available_cores() : 1,
                    [&](std::size_t part) { parts[part] = part_from_binary(session, binaries[part]); });
   return Program(std::move(parts));
 }

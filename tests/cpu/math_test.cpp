@@ -1,4 +1,4 @@
-// The accuracy that docs/cpu.md states, and agreement between the instruction sets.
+// The accuracy that docs/ops.md states, and agreement between the instruction sets.
 #include <bit>
 #include <cmath>
 #include <cstdlib>
@@ -101,7 +101,7 @@ std::uint32_t bits_of(float value) {
 
 TEST(CpuMath, AResultDependsOnNeitherItsPlaceNorItsNeighbours) {
   const Floats values = samples(100);
-  std::vector<Function> all{{"sin"}, {"cos"}};
+  std::vector<Function> all{{"sin", nullptr, 0}, {"cos", nullptr, 0}};
   all.insert(all.end(), std::begin(functions), std::end(functions));
   for (const Function& function : all) {
     const Floats together = apply_to(function, values);

@@ -103,7 +103,7 @@ bool check_model(const std::string& file) {
   check_extraction(*named, choice);
   if (choice % 3 == 0) succeeds([&] { check_run(path, size, choice / 3); });
   if (choice % 3 != 1 || named->names.empty()) return true;
-  importer::DimValues dims;
+  Sizes dims;
   for (const auto& [name, own] : named->names) dims[name] = size;
   if (const auto baked = unless_refused([&] { return importer::extract(path, dims); })) {
     require(baked->names.empty(), "--dim takes each name that extract gives");

@@ -13,7 +13,7 @@
 
 #include "generator/base/fail.h"
 #include "runtime/core/runtime_state.h"
-#include "runtime/cpu/thread_pool.h"
+#include "runtime/process/cores.h"
 #include "tools/common/child_messages.h"
 #include "tools/common/device_json.h"
 #include "tools/deploy/chosen_device.h"
@@ -30,7 +30,7 @@ std::size_t parts_of(std::size_t whole, std::size_t part) {
 /// limit.
 std::size_t default_jobs(std::size_t items) {
   const auto root = static_cast<int>(std::sqrt(static_cast<double>(items) / 2));
-  return std::clamp(root, 1, std::min(cpu::available_cores(), 8));
+  return std::clamp(root, 1, std::min(available_cores(), 8));
 }
 
 /// A counter that forked processes share.

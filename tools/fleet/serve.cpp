@@ -9,7 +9,7 @@
 #include "runtime/core/environment.h"
 #include "runtime/core/setting_text.h"
 #include "runtime/core/settings.h"
-#include "runtime/cpu/thread_pool.h"
+#include "runtime/process/cores.h"
 #include "runtime/remote/credentials.h"
 #include "tools/common/messages.h"
 #include "tools/deploy/cache_access.h"
@@ -87,7 +87,7 @@ HttpSettings http_settings(const ServeArguments& arguments, std::size_t jobs) {
     if (text.empty()) refuse("{} is empty", file);
     return text;
   };
-  return {static_cast<std::size_t>(std::min(cpu::available_cores(), 8)),
+  return {static_cast<std::size_t>(std::min(available_cores(), 8)),
           room_for_connections(arguments.max_connections, jobs),
           detail::parse_size("--max-body", arguments.max_body), text_of(arguments.tls_certificate),
           text_of(arguments.tls_key)};
@@ -126,7 +126,7 @@ void announce(const CommonArguments& common, const std::string& url, const std::
 
 int serve(const CommonArguments& common, const ServeArguments& arguments) {
   const std::vector<std::string> tokens = tokens_of_clients(arguments.token_file);
-  const std::size_t jobs = arguments.jobs != 0 ? arguments.jobs : std::min(cpu::available_cores(), 4);
+  const std::size_t jobs = arguments.jobs != 0 ? arguments.jobs : std::min(available_cores(), 4);
   const HttpSettings http = http_settings(arguments, jobs);
   const std::chrono::milliseconds time_limit = detail::parse_duration("--time-limit", arguments.time_limit);
   const std::uint64_t memory_limit = detail::parse_size("--memory-limit", arguments.memory_limit);

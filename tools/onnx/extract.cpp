@@ -95,7 +95,7 @@ Extraction extract_network(const std::shared_ptr<Network>& network) {
 
 }  // namespace
 
-Extraction extract(const std::string& path, const DimValues& dims) {
+Extraction extract(const std::string& path, const Sizes& dims) {
   return with_context(path, [&] {
     const OnnxModel model = read_model(path);
     const ModelGraph& graph = model.graph;

@@ -52,7 +52,7 @@ struct Extraction {
 };
 
 /// The named dims that `dims` does not fix stay named.
-Extraction extract(const std::string& path, const DimValues& dims);
+Extraction extract(const std::string& path, const Sizes& dims);
 
 /// Some lines on how many nodes went where, and on why each kind was left out.
 std::string summarize(const Extraction& extraction);

@@ -18,7 +18,7 @@ enum class KILN_API ErrorCode {
   io,
   internal,
   not_cached,  ///< The op needs a compile, and compiling is turned off.
-  cancelled,   ///< The runtime went before a background compile had its turn.
+  cancelled,   ///< A background compile lost its runtime, or tuning was told to stop.
 };
 
 /// Everything that Kiln throws, apart from std::bad_alloc. Its code tells bad input from a failing device.

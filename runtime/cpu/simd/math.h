@@ -1,5 +1,5 @@
 // Functions of f32, on several vectors at once. The polynomials are minimax fits, highest power first.
-// docs/cpu.md states their accuracy. A lane's result must not depend on the other lanes.
+// docs/ops.md states their accuracy. A lane's result must not depend on the other lanes.
 #pragma once
 
 #include "runtime/cpu/simd/lanes.h"

@@ -66,7 +66,7 @@ std::string plain_name(const std::string& name) {
 
 // A dim of an input that looks like a formula gets a name of its own. ONNX gives it no meaning, and exporters
 // write `past + 1` for a mask that is `past + sequence` long.
-NamedDims::NamedDims(const std::vector<Declaration>& inputs, const DimValues& fixed)
+NamedDims::NamedDims(const std::vector<Declaration>& inputs, const Sizes& fixed)
     : meanings_(fixed.begin(), fixed.end()) {
   const std::set<std::string> open = open_dims(inputs);
   std::set<std::string> taken = settable_names(inputs);
@@ -79,12 +79,12 @@ NamedDims::NamedDims(const std::vector<Declaration>& inputs, const DimValues& fi
   }
 }
 
-DimValues NamedDims::fixed_by(const ModelGraph& graph, const DimValues& flags) {
+Sizes NamedDims::fixed_by(const ModelGraph& graph, const Sizes& flags) {
   const NamedDims unfixed(graph.inputs, {});
   const std::set<std::string> of_inputs = settable_names(graph.inputs);
   std::set<std::string> of_others = settable_names(graph.intermediates);
   of_others.merge(settable_names(graph.outputs));
-  DimValues fixed;
+  Sizes fixed;
   for (const auto& [name, extent] : flags) {
     if (extent < 0) refuse("the dim \"{}\" cannot be {}", name, extent);
     const auto made = unfixed.names_.find(name);

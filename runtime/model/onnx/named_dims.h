@@ -5,17 +5,15 @@
 
 namespace kiln::importer {
 
-using DimValues = Sizes;
-
 /// What each open extent of a model's inputs stands for: a number that was given, or else a name.
 /// One with no name of its own goes by its tensor and axis: `pixels:0`.
 class NamedDims {
  public:
   /// `fixed` goes by the model's names, and each number fixes only its own dim.
-  NamedDims(const std::vector<Declaration>& inputs, const DimValues& fixed);
+  NamedDims(const std::vector<Declaration>& inputs, const Sizes& fixed);
   /// What the user's `dims` fix. It also takes the names that Kiln made, and fixes `past + 1` along with
   /// `past`. Refuses a name that the model lacks.
-  static DimValues fixed_by(const ModelGraph& graph, const DimValues& flags);
+  static Sizes fixed_by(const ModelGraph& graph, const Sizes& flags);
 
   /// Nothing for an input that is not a tensor.
   std::optional<Shape> shape_of(const Declaration& input) const;
