@@ -1,5 +1,6 @@
 """Operators, subscripts and methods, against NumPy's."""
 
+import copy
 import itertools
 import operator
 
@@ -157,12 +158,55 @@ def test_a_write_that_would_be_lost_is_refused(cpu):
         whole /= 2
     with pytest.raises(TypeError, match=r"kiln\.where"):
         x[x > 0]
+    with pytest.raises(ValueError, match="read-only"):
+        np.copyto(x, 0)
+    with pytest.raises(TypeError):
+        np.add.at(x, [0], 1)
+    assert_same(x, CUBE)
+
+
+def test_copies_do_not_share_memory(cpu):
+    x = cpu.upload([1, 2, 3])
+    copies = [x.copy(), x.flatten(), copy.copy(x), copy.deepcopy(x)]
+    x[0], x[1] = x[1].copy(), x[0].copy()
+    last = x[2]
+    last += 1
+    assert x.tolist() == [2, 1, 4]
+    assert [each.tolist() for each in copies] == [[1, 2, 3]] * 4
+
+
+def test_a_reshape_is_a_view_wherever_numpys_is(cpu):
+    cuts = [np.s_[:, :2, :4], np.s_[::2, :, 1:], np.s_[:2, None, :, ::4], np.s_[1:, 1, 1:], np.s_[..., 0]]
+    shapes = [(-1,), (2, -1), (-1, 2), (2, 1, 2, -1), (1, -1, 4, 1)]
+    for cut, shape, is_turned in itertools.product(cuts, shapes, (False, True)):
+        x, want = cpu.upload(CUBE), CUBE.copy()
+        results = [(each[cut].T if is_turned else each[cut]).reshape(shape) for each in (x, want)]
+        assert_same(*results)
+        for result in results:
+            result[...] = -1
+        assert_same(x, want)
+
+
+def test_assignment_keeps_the_digits_of_a_double(cpu):
+    x = cpu.upload([0, 0, 0])
+    x[0] = 16777217.0
+    x[1:] = np.array([[123456789.5, -2.5]])
+    assert x.tolist() == [16777217, 123456789, -2]
+
+
+def test_halves_divide_and_bools_multiply_as_in_numpy(on_device):
+    halves = np.float16([10000, -10000, 0.5])
+    assert_same(on_device(lambda x: x // 7, halves), halves // 7)
+    a, b = np.array([[False], [True]]), np.array([False, True])
+    assert_same(on_device(operator.mul, a, b), a * b)
+    assert_same(on_device(operator.add, a, b), a + b)
 
 
 def test_a_tensor_shows_and_gives_its_values(runtime):
     x = runtime.upload(np.float32([1.5, 2]))
     assert repr(x) == f"Tensor([1.5, 2. ], dtype=float32, device={runtime.device.id})"
     assert (x[0].item(), float(x[1]), int(x[1]), x.tolist()) == (1.5, 2.0, 2, [1.5, 2.0])
+    assert (f"{x.sum():.2f}", "abc"[x.argmax()]) == ("3.50", "b")
     large = np.arange(4000, dtype="i4").reshape(40, 100)
     assert np.array2string(large, separator=", ", prefix="Tensor(") in repr(runtime.upload(large))
     with pytest.raises(kiln.InvalidArgumentError, match="one element"):

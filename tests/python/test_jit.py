@@ -1,7 +1,9 @@
 """kiln.jit."""
 
 import collections
+import gc
 import operator
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import kiln
@@ -93,7 +95,71 @@ def test_it_captures_tensors_as_they_are_and_host_arrays_as_they_were(runtime):
     weights[:] = 0
     bias.write(np.full(6, 2, "f4"))
     assert_close(layer(X), X @ X.T + 2)
-    assert_close(layer(X[:2]), X[:2] @ X.T + 2)
+    layer.clear()
+    assert_close(layer(X), np.full((6, 6), 2, "f4"))
+
+
+def test_a_host_array_is_read_when_it_is_used(cpu):
+    mask = np.zeros(3, "f4")
+
+    @kiln.jit(runtime=cpu)
+    def running_sums(x, weight):
+        mask[:] = 0
+        sums = []
+        for i in range(3):
+            mask[i] = weight
+            sums.append((x * mask).sum())
+        return sums
+
+    assert running_sums(np.float32([1, 2, 3]), 1) == [1, 3, 6]
+    assert running_sums(np.float32([1, 2, 3]), 2) == [2, 6, 12]
+
+
+def test_a_captured_tensor_can_be_reshaped_and_bound_a_clip(cpu):
+    bias = cpu.upload(np.float32([1, 2, 3, 4, 5, 6, 7]))
+    shift = kiln.jit(lambda x, bound: kiln.clip(x + bias.reshape(1, -1, 1), -bound, bound))
+    assert shift(cpu.upload([-4.0]), np.float32(2)).flatten().tolist() == [-2, -2, -1, 0, 1, 2, 2]
+
+
+def test_an_update_in_place_reaches_every_name_of_a_value(cpu):
+    def double_each(x):
+        parts, total = [x + 1, x + 2], x.sum()
+        for part in parts:
+            part *= 2
+            total += part[0, 1]
+        return [*parts, total]
+
+    for got, want in zip(kiln.jit(double_each)(cpu.upload(X)), double_each(X), strict=True):
+        assert_close(got, want)
+
+
+def test_out_may_have_another_dtype_but_not_another_shape(cpu):
+    step = kiln.jit(lambda weights, rate: weights - rate)
+    weights = cpu.upload(np.float16([1, 2]))
+    assert step(weights, np.float32(0.5), out=weights).tolist() == [0.5, 1.5]
+    for out in cpu.empty(3), cpu.empty(2, "int32"):
+        with pytest.raises(kiln.InvalidArgumentError, match="cannot be written to"):
+            step(weights, np.float32(0.5), out=out)
+
+
+def test_traces_keep_neither_an_instance_nor_a_runtime_alive():
+    class Layer:
+        def __init__(self, weights):
+            self.weights = weights
+
+        @kiln.jit
+        def forward(self, x):
+            return x * self.weights
+
+    for weight in range(5):
+        runtime = kiln.Runtime("cpu")
+        x = runtime.upload([1.0, 2.0])
+        layer = Layer(x * weight)
+        assert layer.forward(x).sum().item() == 5 * weight
+        references = [weakref.ref(layer), weakref.ref(runtime)]
+        del runtime, x, layer
+        gc.collect()
+        assert [reference() for reference in references] == [None, None]
 
 
 def test_arguments_and_results_may_be_nested(cpu):
@@ -148,6 +214,20 @@ def test_replacing_an_input_that_is_read_out_of_place_is_still_right(runtime, fu
     assert_close(x, function(square))
 
 
+def with_a_stale_view(x):
+    y = x + 1
+    top = y[:1]
+    y += 1
+    return top
+
+
+@pytest.mark.parametrize("use", [bool, float, np.sqrt, lambda flag: flag.write(1.0)])
+def test_a_captured_tensors_values_cannot_be_baked_in(cpu, use):
+    flag = cpu.upload(1.0)
+    with pytest.raises(TypeError, match="only once"):
+        kiln.jit(lambda x: (x, use(flag)))(X)
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [
@@ -155,6 +235,10 @@ def test_replacing_an_input_that_is_read_out_of_place_is_still_right(runtime, fu
         (lambda x: x * float(x[0, 0]), "no data yet"),
         (lambda x: np.exp(x), r"kiln\.exp"),
         (lambda x: x.__setitem__(0, 1), "cannot be changed"),
+        (lambda x: operator.iadd(x, 1), "input cannot be changed"),
+        (lambda x: operator.iadd((x + 1).T[:1], 1), "view cannot be changed"),
+        (with_a_stale_view, "changed since"),
+        (lambda x: (x, {x}), "cannot return a set"),
         (lambda x: None, "must return an array"),
     ],
 )

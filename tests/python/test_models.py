@@ -115,7 +115,7 @@ def test_a_result_outlives_the_next_run_and_the_model(runtime):
     [
         ({"x": X}, 'the input "z" is missing'),
         ({"x": X, "zz": X}, 'no input named "zz"'),
-        ({"x": X, "z": X.astype("float64")}, r'"z" has the wrong dtype: it is f64\[2, 3\]'),
+        ({"x": X, "z": X.astype("float16")}, r'"z" has the wrong dtype: it is f16\[2, 3\]'),
         ({"x": X.T, "z": X}, r'"x" has the wrong dims: it is f32\[3, 2\], and must be f32\[n, 3\]'),
         ({"x": X, "z": X[0]}, '"z" has the wrong dims'),
         ({"x": X, "z": np.tile(X, (2, 1))}, r'"z" is f32\[4, 3\], .* "x" gives n = 2'),
@@ -239,3 +239,15 @@ def test_no_copy_of_the_weights_stays_on_the_host(python, tmp_path):
     mean, mebibytes = python(script)
     assert mean == "1.0"
     assert 128 <= int(mebibytes) < 160
+
+
+def test_a_model_takes_the_chosen_runtime_and_says_how_to_convert_doubles(cpu):
+    source = model_of("(float[2] x) => (float[2] y) { y = Neg (x) }").SerializeToString()
+    kiln.set_default_runtime(cpu)
+    try:
+        model = kiln.Model(source)
+    finally:
+        kiln.set_default_runtime(None)
+    assert model.runtime is cpu
+    with pytest.raises(kiln.InvalidArgumentError, match=r'"x": it is float64.*astype'):
+        model.run({"x": np.ones(2)})

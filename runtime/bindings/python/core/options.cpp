@@ -19,7 +19,8 @@ class OptionReader {
     const nb::object value = given_[key];
     if (nb::try_cast(value, option)) return true;
     // The message leaves out the value, which may be a secret.
-    const std::string message = std::string(key) + " cannot be this " + nb::inst_name(value).c_str();
+    const std::string message = std::string(key) + " cannot be this " + nb::inst_name(value).c_str() +
+                                "; help(kiln.Runtime) and help(kiln.Remote) give the types";
     throw nb::type_error(message.c_str());
   }
 

@@ -40,11 +40,29 @@ nb::object permuted_view(TensorObject& self, const std::vector<std::size_t>& axe
   return make_view(self, std::move(type), self.tensor.offset());
 }
 
-/// None if the tensor is not dense.
-nb::object reshaped_view(TensorObject& self, Numbers dims) {
-  const TensorType& type = self.tensor.type();
-  if (!type.strides.empty()) return nb::none();
-  return make_view(self, {type.dtype, std::move(dims), {}, type.quantization}, self.tensor.offset());
+/// None if an axis of the result would span axes that do not follow each other in memory.
+nb::object reshaped_view(TensorObject& self, const Numbers& dims) {
+  const TensorType& whole = self.tensor.type();
+  TensorType type{whole.dtype, dims, {}, whole.quantization};
+  if (!whole.strides.empty() && whole.element_count() > 1) {
+    type.strides.resize(dims.size());
+    // From the innermost axes out, `left` elements at `stride` apart are still to be given to a new axis.
+    std::size_t source = whole.dims.size();
+    std::int64_t left = 1;
+    std::int64_t stride = 0;
+    for (std::size_t axis = dims.size(); axis-- > 0;) {
+      while (left % dims[axis] != 0) {
+        if (whole.dims[--source] == 1) continue;
+        if (left > 1 && whole.strides[source] != stride * left) return nb::none();
+        if (left == 1) stride = whole.strides[source];
+        left *= whole.dims[source];
+      }
+      type.strides[axis] = stride;
+      stride *= dims[axis];
+      left /= dims[axis];
+    }
+  }
+  return make_view(self, std::move(type), self.tensor.offset());
 }
 
 std::int64_t place_of(PyObject* index, std::int64_t extent) {

@@ -89,11 +89,8 @@ def _apply_slowly(
     runtime: Runtime | None,
     to_float: tuple[int, ...],
 ) -> tuple[Any, ...]:
-    has_literals, graph = False, tracing_graph()
-    for operand in inputs:
-        if isinstance(operand, Value) and graph is None:
-            graph = operand._graph
-        has_literals = has_literals or isinstance(operand, (*LITERALS, np.floating))
+    graph = next((operand._graph for operand in inputs if isinstance(operand, Value)), tracing_graph())
+    has_literals = any(isinstance(operand, (*LITERALS, np.floating)) for operand in inputs)
     if has_literals and isinstance(op, dict):
         inputs, promoted = typed_by_peers(op, inputs)
         to_float = promoted or to_float

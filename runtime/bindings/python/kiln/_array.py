@@ -43,8 +43,17 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[[Any, Any], Any
     return lambda self, other: kiln._operators.binary(name, self, other, is_reflected)
 
 
+def _in_place(name: str) -> Callable[[Any, Any], Any]:
+    return lambda self, other: kiln._operators.update(name, self, other)
+
+
 def _on_the_host(value: object) -> object:
-    return np.asarray(value) if isinstance(value, kiln.Tensor | kiln.Value) else value
+    if not isinstance(value, kiln.Tensor | kiln.Value):
+        return value
+    # A write would reach the tensor on the CPU back end, and be lost on any other.
+    array = np.asarray(value).view()
+    array.flags.writeable = False
+    return array
 
 
 class ArrayMethods:
@@ -75,6 +84,19 @@ class ArrayMethods:
     __le__, __ge__ = _operator("le"), _operator("ge")
     __hash__ = object.__hash__
 
+    __iadd__ = _in_place("add")
+    __isub__ = _in_place("sub")
+    __imul__ = _in_place("mul")
+    __itruediv__ = _in_place("truediv")
+    __ifloordiv__ = _in_place("floordiv")
+    __imod__ = _in_place("mod")
+    __ipow__ = _in_place("pow")
+    __iand__ = _in_place("and")
+    __ior__ = _in_place("or")
+    __ixor__ = _in_place("xor")
+    __ilshift__ = _in_place("lshift")
+    __irshift__ = _in_place("rshift")
+
     def __neg__(self: Any) -> Any:
         return kiln.neg(self)
 
@@ -104,7 +126,8 @@ class ArrayMethods:
         if method == "__call__" and ufunc in _UFUNCS and not options:
             is_reflected = inputs[0] is not self
             return kiln._operators.binary(_UFUNCS[ufunc], self, inputs[not is_reflected], is_reflected)  # type: ignore[arg-type]
-        if any(isinstance(each, kiln.Tensor | kiln.Value) for each in options.get("out", ())):
+        written = inputs[:1] if method == "at" else options.get("out", ())
+        if any(isinstance(each, kiln.Tensor | kiln.Value) for each in written):
             return NotImplemented
         return self.__array_function__(getattr(ufunc, method), (), inputs, options)
 
@@ -142,8 +165,18 @@ class ArrayMethods:
         return kiln._operators.transpose(self, axes)  # type: ignore[no-any-return]
 
     def reshape(self, *shape: int | str | Sequence[int | str]) -> Self:
-        """One extent may be -1. Of a dense tensor it is a view, and of another a copy."""
+        """One extent may be -1. Of a tensor it is a view, if the strides allow that."""
         return kiln._operators.reshape(self, shape)  # type: ignore[no-any-return]
+
+    def flatten(self) -> Self:
+        """A copy with one axis."""
+        return kiln.reshape(self, -1)  # type: ignore[no-any-return]
+
+    def copy(self) -> Self:
+        """A dense copy."""
+        return kiln.identity(self)  # type: ignore[no-any-return]
+
+    __copy__ = copy
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Self:
         """As kiln.cast. Without `copy`, it may be the tensor itself."""

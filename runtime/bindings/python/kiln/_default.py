@@ -7,6 +7,8 @@ from . import _opencl
 from ._runtime import Runtime
 
 host_runtime: Runtime | None = None
+# What set_default_runtime was given. Models take that too.
+chosen_runtime: Runtime | None = None
 
 
 def default_runtime(queue: _opencl.ClQueue | None = None) -> Runtime:
@@ -23,11 +25,11 @@ def default_runtime(queue: _opencl.ClQueue | None = None) -> Runtime:
 
 
 def set_default_runtime(runtime: Runtime | None) -> None:
-    """Chooses where ops on host arrays run, for all threads. None goes back to the default."""
-    global host_runtime
+    """Chooses where models, and ops on host arrays, run, for all threads. None goes back to the default."""
+    global host_runtime, chosen_runtime
     if runtime is not None and not isinstance(runtime, Runtime):
         raise TypeError(f"expected a kiln.Runtime, not a {type(runtime).__name__}")
-    host_runtime = runtime
+    host_runtime = chosen_runtime = runtime
 
 
 @functools.lru_cache(maxsize=16)

@@ -35,11 +35,14 @@ def tracing_graph() -> Graph | None:
 class Value(ArrayMethods):
     """A tensor of a Graph. An op on values adds a node to their graph, and returns values."""
 
-    __slots__ = ("_graph", "_handle")
+    __slots__ = ("_base", "_graph", "_handle", "_is_input")
 
     def __init__(self, handle: _core.Value, graph: Graph) -> None:
         self._handle = handle
         self._graph = graph
+        self._is_input = False
+        # For what NumPy would make a view: the value that it shows, and that one's node at the time.
+        self._base: tuple[Value, _core.Value] | None = None
 
     @property
     def type(self) -> TensorType:
@@ -73,7 +76,8 @@ class Value(ArrayMethods):
 
     def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
         raise TypeError(
-            "a traced value has no data for NumPy; use Kiln's function of that name, such as kiln.exp"
+            "a traced value has no data for NumPy or a model; use its operators and methods, or an op such "
+            "as kiln.exp or kiln.gather"
         )
 
     def __setitem__(self, key: object, values: object) -> NoReturn:
@@ -81,6 +85,20 @@ class Value(ArrayMethods):
 
     def __repr__(self) -> str:
         return f"<kiln.Value {self.type}>"
+
+    def _shown_by(self, view: Value) -> Value:
+        if view is not self:
+            view._base = self._base or (self, self._handle)
+        return view
+
+    def _become(self, result: Value) -> None:
+        """What `+=` and its kin do, so that every name of the value sees the change."""
+        if self._is_input or self._base:
+            raise TypeError(
+                f"a traced {'input' if self._is_input else 'view'} cannot be changed in place; write "
+                "x = x + y, and return that"
+            )
+        self._handle = result._handle
 
 
 class Graph:
@@ -93,7 +111,9 @@ class Graph:
 
     def input(self, shape: ShapeLike | TensorType, dtype: DTypeLike = None) -> Value:
         """The next input, float32 by default. Weights are inputs too. The shape may hold names."""
-        return Value(self._handle.input(as_type(shape, dtype)), self)
+        value = Value(self._handle.input(as_type(shape, dtype)), self)
+        value._is_input = True
+        return value
 
     def constant(self, value: float, dtype: DTypeLike = "float32", shape: ShapeLike = ()) -> Value:
         """The same number in every element, baked into the code."""
@@ -136,4 +156,6 @@ class Graph:
             )
         if value._graph is not self:
             raise InvalidArgumentError("the value belongs to another graph")
+        if value._base and value._base[0]._handle is not value._base[1]:
+            raise TypeError("this view is of a traced value that has been changed since; take it again")
         return value._handle

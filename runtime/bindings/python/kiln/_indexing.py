@@ -111,7 +111,7 @@ def get(x: Any, subscript: object) -> Any:
         return found[0]
     key = _read_key(subscript, x.ndim)
     if isinstance(x, Value):
-        x = _sliced(x, key.entries)
+        x = x._shown_by(_sliced(x, key.entries))
     else:
         x, backwards = _view(x, key)
         if count := len(backwards):

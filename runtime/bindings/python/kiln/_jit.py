@@ -16,10 +16,12 @@ import numpy as np
 
 from . import _core, _default, _opencl
 from ._apply import apply, apply_all, choose_runtime, like_inputs
+from ._capture import HostCopy, TracedGraph, without_doubles
 from ._descriptor import Descriptor
 from ._errors import InvalidArgumentError, KilnWarning
 from ._graph import Graph, Value, tracing, tracing_graph
-from ._host import from_literal, to_host
+from ._host import to_host
+from ._literals import is_whole
 from ._runtime import Runtime
 from ._sharing import announce, share_host
 from ._tensor import Tensor
@@ -36,58 +38,22 @@ def as_argument(value: Any) -> Any:
     """Any array as one that Kiln reads where it lies, with float64 as float32. All else stays as it is."""
     if not _is_numpy_or_dlpack(value) or isinstance(value, Tensor) or _core.signature((value,), {})[1]:
         return value
-    host = to_host(value)
-    if host.dtype == "float64":
-        with np.errstate(over="ignore"):
-            host = host._replace(array=host.array.astype(np.float32), dtype="float32")
+    host = without_doubles(to_host(value))
     return host._replace(array=host.dense()).numpy()
 
 
 @dataclass(eq=False)
-class _Snapshot:
-    """A host array that a function uses. Holding it keeps its address from being reused."""
+class _Upload:
+    """The traces that captured equal host arrays share one."""
 
-    array: Any
     tensor: Tensor
-
-
-class _TracedGraph(Graph):
-    """It takes the arrays that it meets as further inputs."""
-
-    __slots__ = ("_captures", "captured")
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.captured: list[Any] = []
-        self._captures: dict[int, tuple[object, Value]] = {}
-
-    def value_of(self, operand: Any) -> Value:
-        if isinstance(operand, Value):
-            return operand
-        if id(operand) not in self._captures:
-            array = choose_runtime(None, [operand]).wrap(operand) if _opencl.is_array(operand) else operand
-            if isinstance(array, Tensor):
-                type = array.type
-            else:
-                array = to_host(array)
-                type = TensorType(array.array.shape, "float32" if array.dtype == "float64" else array.dtype)
-            self._captures[id(operand)] = operand, self.input(type)
-            self.captured.append(array)
-        return self._captures[id(operand)][1]
-
-    def _literal(self, value: Any, dtype: str) -> Value:
-        if isinstance(value, list | tuple | range):
-            return self.value_of(from_literal(value, dtype))
-        return self.constant(value, "float32" if dtype == "float64" else dtype)
-
-    def _own(self, value: object) -> _core.Value:
-        return super()._own(self.value_of(value))
 
 
 @dataclass(slots=True)
 class _Trace:
     descriptor: Descriptor
-    runtime: Runtime
+    # A function may outlive the runtimes that it ran on, and must not keep them open.
+    runtime: weakref.ref[Runtime]
     captured: tuple[Tensor, ...]
     # The results, with an _Output for each array; or None if they are one array.
     results: Any
@@ -114,24 +80,39 @@ class Jitted(Generic[_Result]):
         self._function = function
         self._runtime = runtime
         self._traces: dict[object, _Trace] = {}
-        self._snapshots: weakref.WeakValueDictionary[object, _Snapshot] = weakref.WeakValueDictionary()
+        self._uploads: weakref.WeakValueDictionary[object, _Upload] = weakref.WeakValueDictionary()
         self._counts: dict[int, int] = {}
         self._lock = threading.RLock()
+        self._of_instances: dict[int, Jitted[_Result]] = {}
 
     def __get__(self, instance: object, owner: object = None) -> Any:
-        return self if instance is None else types.MethodType(self, instance)
+        if instance is None:
+            return self
+        if (own := self._of_instances.get(key := id(instance))) is None:
+            if not type(instance).__weakrefoffset__:
+                return types.MethodType(self, instance)
+            # Each instance has its own traces, which go when it does.
+            reference = weakref.ref(instance, lambda _: self._of_instances.pop(key, None))
+
+            @functools.wraps(self._function)
+            def method(*arguments: Any, **named: Any) -> _Result:
+                return self._function(reference(), *arguments, **named)
+
+            own = self._of_instances.setdefault(key, Jitted(method, self._runtime))
+        return _Method(own, instance)
 
     def __call__(self, *arguments: Any, **named: Any) -> _Result:
         if tracing and (graph := tracing_graph()):
             return self._inline(graph, arguments, named)
         key, arrays, is_plain = _core.signature(arguments, named)
         trace = self._traces.get(key) if is_plain else None
-        if trace is not None and not (trace.follows_default and trace.runtime is not _default.host_runtime):
+        runtime = trace and trace.runtime()
+        if trace and runtime and not (trace.follows_default and runtime is not _default.host_runtime):
             handle, count = trace.descriptor._handle, trace.out_count
             outputs = (
-                _run_into(handle, arrays[:-count] + trace.captured, arrays[-count:], trace.runtime)
+                _run_into(handle, arrays[:-count] + trace.captured, arrays[-count:], runtime)
                 if count
-                else _core.run_traced(handle, arrays, trace.captured, trace.runtime)
+                else _core.run_traced(handle, arrays, trace.captured, runtime)
             )
             if outputs is not None:
                 return outputs[0] if trace.results is None else trace.unflatten(outputs)  # type: ignore[no-any-return]
@@ -142,6 +123,10 @@ class Jitted(Generic[_Result]):
         arguments, named = map_leaves(self._placed, (arguments, named))
         return self._trace_for(arguments, named, None)[0].descriptor
 
+    def clear(self) -> None:
+        """Forgets the traces, so that the next call reads anew all that the function uses."""
+        self._traces.clear()
+
     @functools.cached_property
     def _has_own_out(self) -> bool:
         return "out" in inspect.signature(self._function).parameters
@@ -149,7 +134,7 @@ class Jitted(Generic[_Result]):
     def _inline(self, graph: Graph, arguments: tuple[Any, ...], named: dict[str, Any]) -> _Result:
         if "out" in named and not self._has_own_out:
             raise TypeError("a traced function cannot write into an array; return the new values")
-        if isinstance(graph, _TracedGraph):
+        if isinstance(graph, TracedGraph):
             arguments, named = map_leaves(
                 lambda leaf: graph.value_of(leaf) if _is_array(leaf) else leaf, (arguments, named)
             )
@@ -169,7 +154,8 @@ class Jitted(Generic[_Result]):
         outs = _listed(out)
         arguments, named = map_leaves(self._placed, (arguments, named))
         trace, arrays = self._trace_for(arguments, named, out)
-        runtime, graph_handle = trace.runtime, trace.descriptor._handle
+        runtime, graph_handle = trace.runtime(), trace.descriptor._handle
+        assert runtime is not None
         if outs:
             return trace.unflatten(_run_into(graph_handle, arrays + trace.captured, outs, runtime))
         outputs = _core.run_traced(graph_handle, arrays, trace.captured, runtime)
@@ -197,12 +183,19 @@ class Jitted(Generic[_Result]):
             raise TypeError(
                 f"an argument of a jitted function is an array or must be hashable: {error}"
             ) from None
-        if trace is None or (trace.follows_default and trace.runtime is not _default.default_runtime()):
+        if trace is None or (trace.follows_default and trace.runtime() is not _default.default_runtime()):
             trace = self._trace(arguments, named, arrays, outs)
+            # The key holds the addresses of these runtimes, which others may take after them.
+            runtimes = {
+                trace.runtime(),
+                *(each.runtime for each in (*arrays, *outs) if isinstance(each, Tensor)),
+            }
+            traces = self._traces
+            trace.keeps += [weakref.ref(each, lambda _: traces.pop(key, None)) for each in runtimes]
             with self._lock:
-                if len(self._traces) >= _MOST_TRACES:
-                    del self._traces[next(iter(self._traces))]
-                self._traces[key] = trace
+                for oldest in list(traces)[: 1 - _MOST_TRACES]:
+                    traces.pop(oldest, None)
+                traces[key] = trace
         return trace, arrays
 
     def _trace(
@@ -212,7 +205,7 @@ class Jitted(Generic[_Result]):
         arrays: tuple[Any, ...],
         outs: tuple[Any, ...],
     ) -> _Trace:
-        graph = _TracedGraph()
+        graph = TracedGraph()
         place = next((each for each in (*arrays, *outs) if isinstance(each, Tensor)), None)
         values = [graph.input(_type_of(array)) for array in arrays]
         supply = iter(values)
@@ -232,8 +225,12 @@ class Jitted(Generic[_Result]):
         outputs: list[Value] = []
 
         def note(leaf: Any) -> Any:
-            if not (isinstance(leaf, Value) or _is_array(leaf)):
+            if leaf is None or type(leaf) in (bool, int, float, str):
                 return leaf
+            if not (isinstance(leaf, Value) or _is_array(leaf)):
+                raise TypeError(
+                    f"a jitted function cannot return a {type(leaf).__name__}; use a tuple, a list or a dict"
+                )
             outputs.append(graph.value_of(leaf))
             return _Output(len(outputs) - 1)
 
@@ -243,37 +240,30 @@ class Jitted(Generic[_Result]):
         if outs and len(outs) != len(outputs):
             raise InvalidArgumentError(f"out has {len(outs)} arrays, and the function gives {len(outputs)}")
         for position, value in enumerate(outputs):
-            wanted = _type_of(self._placed(outs[position])) if outs else None
-            graph.output(
-                value, strides=wanted.strides or () if wanted and wanted.shape == value.shape else ()
-            )
+            if outs:
+                _output_as(graph, value, _type_of(self._placed(outs[position])))
+            else:
+                graph.output(value)
 
         tensors = [each for each in (place, *graph.captured) if isinstance(each, Tensor)]
         runtime = choose_runtime(self._runtime, tensors)
-        snapshots = [
-            each if isinstance(each, Tensor) else self._snapshot(runtime, each) for each in graph.captured
-        ]
-        captured = tuple(each if isinstance(each, Tensor) else each.tensor for each in snapshots)
+        held = [each if isinstance(each, Tensor) else self._upload(runtime, each) for each in graph.captured]
         self._count_trace(arrays)
         return _Trace(
             graph.descriptor(),
-            runtime,
-            captured,
+            weakref.ref(runtime),
+            tuple(each if isinstance(each, Tensor) else each.tensor for each in held),
             None if type(results) is _Output else results,
-            [snapshots, [each.runtime for each in (*arrays, *outs) if isinstance(each, Tensor)]],
+            [held],
             self._runtime is None and not tensors,
             len(outs),
         )
 
-    def _snapshot(self, runtime: Runtime, host: Any) -> _Snapshot:
-        """The traces of all shapes share one copy."""
-        array = host.array
-        key = runtime, array.__array_interface__["data"][0], array.shape, array.strides, host.dtype
+    def _upload(self, runtime: Runtime, copy: HostCopy) -> _Upload:
         with self._lock:
-            if (snapshot := self._snapshots.get(key)) is None:
-                tensor = runtime.upload(as_argument(array) if host.dtype == "float64" else host)
-                snapshot = self._snapshots[key] = _Snapshot(array, tensor)
-        return snapshot
+            if (upload := self._uploads.get((runtime, copy.key))) is None:
+                upload = self._uploads[runtime, copy.key] = _Upload(runtime.upload(copy.host))
+        return upload
 
     def _count_trace(self, arrays: tuple[Any, ...]) -> None:
         if str(getattr(self._function, "__module__", "")).startswith("kiln."):
@@ -289,6 +279,31 @@ class Jitted(Generic[_Result]):
                 KilnWarning,
                 stacklevel=6,
             )
+
+
+@dataclass(slots=True, eq=False)
+class _Method:
+    """A jitted method of one instance, which it keeps alive."""
+
+    jitted: Jitted[Any]
+    instance: object
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.jitted(*arguments, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "jitted"), name)
+
+
+def _output_as(graph: Graph, value: Value, out: TensorType) -> None:
+    """As in NumPy, a result may be cast to the dtype of `out`, but not from floats to integers."""
+    if (
+        value.shape != out.shape
+        or value.type.quantization != out.quantization
+        or ("float" not in out.dtype and value.dtype != out.dtype and not is_whole(value))
+    ):
+        raise InvalidArgumentError(f"a result of {value.type} cannot be written to {out}")
+    graph.output(value.astype(out.dtype, copy=False), strides=out.strides or ())
 
 
 def _listed(out: Any) -> tuple[Any, ...]:
@@ -343,8 +358,9 @@ def jit(function: Callable[..., Any] | None = None, /, *, runtime: Runtime | Non
     """Makes a function run as one fused graph. It is traced once for each shape, and cached as any op is.
 
     Arrays among its arguments become inputs, also inside tuples, lists and dicts. All other arguments are
-    baked in. It captures the other arrays that it uses: a Tensor as it is at each call, and a host array as
-    it was at first. A call takes `out`, as an op does.
+    baked in. So is whatever else the function reads while it is traced, host arrays too, until `clear()`.
+    Only a Tensor's elements are read at each call. A call takes `out`, as an op does. It runs on `runtime`,
+    or else where its tensors lie, or else on default_runtime().
     """
     if function is None:
         return functools.partial(Jitted, runtime=runtime)

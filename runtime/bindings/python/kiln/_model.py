@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from . import _core, _opencl
+from . import _core, _default, _opencl
 from ._descriptor import Descriptor, descriptor_on
 from ._errors import InvalidArgumentError
 from ._host import HostArray, to_host
@@ -57,7 +57,11 @@ class _Runner:
 
     def _host_array(self, name: str, value: object) -> HostArray:
         try:
-            return to_host(value, self._input_dtypes.get(name))
+            wanted = self._input_dtypes.get(name)
+            host = to_host(value, wanted)
+            if host.dtype == "float64" and wanted not in (None, host.dtype):
+                raise InvalidArgumentError(f"it is float64, and must be {wanted}; convert it with astype")
+            return host
         except (TypeError, ValueError) as error:
             error.args = (f'the input "{name}": {error}',)
             raise
@@ -122,7 +126,7 @@ class Model(_Runner):
             raise TypeError(f"runtime must be a kiln.Runtime, not a {type(runtime).__name__}")
         if precision not in ("f32", "f16"):
             raise InvalidArgumentError(f'the precision must be "f32" or "f16", not {precision!r}')
-        runtime = runtime or _shared_runtime()
+        runtime = runtime or _default.chosen_runtime or _shared_runtime()
         is_path = isinstance(source, str | os.PathLike)
         content = os.fsencode(source) if isinstance(source, str | os.PathLike) else bytes(source)
         options = whole_sizes(dims or {}), precision == "f16", os.fsencode(data_folder or "")

@@ -6,9 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from ._apply import Array, apply, apply_all
+from ._graph import Value
 from ._json import quantization_keys
 from ._literals import dtype_of, is_float_literal, typed
 from ._runtime import Runtime
+from ._tensor import Tensor
 from ._types import Dim, DTypeLike, Quantization, ShapeLike, dtype_name
 
 _NUMBERS = (type(None), int, float, np.generic)
@@ -124,13 +126,18 @@ def sort(
 
 def clip(
     x: Array,
-    min: float | None = None,
-    max: float | None = None,
+    min: Any = None,
+    max: Any = None,
     *,
     out: object = None,
     runtime: Runtime | None = None,
 ) -> Array:
-    """Holds x between two numbers. If they cross, `max` wins. A float bound makes integers float32."""
+    """Holds x between two numbers or arrays. If they cross, `max` wins. A float makes integers float32."""
+    if any(isinstance(bound, Tensor | Value) or getattr(bound, "ndim", 0) for bound in (min, max)):
+        if max is None:
+            return apply({"type": "max"}, (x, min), out, runtime)
+        raised = x if min is None else apply({"type": "max"}, (x, min), None, runtime)
+        return apply({"type": "min"}, (raised, max), out, runtime)
     to_float = (0,) if is_float_literal(min) or is_float_literal(max) else ()
     return apply({"type": "clip", "min": min, "max": max}, (x,), out, runtime, to_float)
 

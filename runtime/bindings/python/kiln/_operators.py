@@ -17,7 +17,6 @@ from ._graph import Value
 from ._host import from_literal, natural_dtype
 from ._jit import as_argument, jit
 from ._literals import dtype_of, is_whole
-from ._runtime import Runtime
 from ._tensor import Tensor
 from ._types import Dim, as_shape
 
@@ -30,12 +29,6 @@ def _number_dtype(number: float, peer: str) -> str:
     return "float32" if isinstance(number, float) else "int64" if peer == "bool" else peer
 
 
-@functools.lru_cache(maxsize=256, typed=True)
-def _uploaded(runtime: Runtime, number: float, _sign: float, dtype: str) -> Tensor:
-    """An upload waits for the queue, so a loop's numbers stay on the device. The sign tells -0 from 0."""
-    return runtime.upload(from_literal(number, dtype))
-
-
 def as_operand(other: Any, peer: Tensor | Value) -> Any:
     """A number becomes a tensor of rank 0, and a list or a float64 array one that Kiln can compute on."""
     if type(other) in (float, int, bool):
@@ -44,7 +37,7 @@ def as_operand(other: Any, peer: Tensor | Value) -> Any:
         if graph is not None:
             return graph.constant(other, dtype)
         assert isinstance(peer, Tensor)
-        return _uploaded(peer.runtime, other, math.copysign(1, other == 0 and other), dtype)
+        return peer.runtime._number(other, math.copysign(1, other == 0 and other), dtype)
     if isinstance(other, list | tuple | range):
         sample = {"float32": 0.0, "bool": False}.get(natural_dtype(other), 0)
         host = from_literal(other, _number_dtype(sample, peer.dtype))
@@ -61,8 +54,11 @@ def _alike(a: Any, b: Any) -> tuple[Any, Any]:
     return astype(a, dtype, False), astype(b, dtype, False)
 
 
-def _logical_or_bitwise(logical: _Binary, bitwise: _Binary) -> _Binary:
-    return lambda a, b: (logical if dtype_of(a) == dtype_of(b) == "bool" else bitwise)(a, b)
+def _logical_or(logical: _Binary, otherwise: _Binary) -> _Binary:
+    def chosen(a: Any, b: Any) -> Any:
+        return (logical if dtype_of(a) == "bool" and dtype_of(b) == "bool" else otherwise)(a, b)
+
+    return chosen
 
 
 def _true_divide(a: Any, b: Any) -> Any:
@@ -90,6 +86,9 @@ def _at_most(a: Any, b: Any) -> Any:
 def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
     """The quotient is rounded down, so the remainder has the divisor's sign."""
     a, b = _alike(a, b)
+    if a.dtype in ("float16", "bfloat16"):
+        quotient, rest = _divmod(a.astype("float32"), b.astype("float32"))
+        return quotient.astype(a.dtype), rest.astype(a.dtype)
     if is_whole(a):
         quotient = ops.div(a, b)
         rest = ops.where(b == 0, 0, a - quotient * b)
@@ -101,17 +100,17 @@ def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
 
 
 BINARY: dict[str, _Binary] = {
-    "add": ops.add,
+    "add": _logical_or(ops.logical_or, ops.add),
     "sub": ops.sub,
-    "mul": ops.mul,
+    "mul": _logical_or(ops.logical_and, ops.mul),
     "truediv": _true_divide,
     "floordiv": jit(lambda a, b: _divmod(a, b)[0]),
     "mod": jit(lambda a, b: _divmod(a, b)[1]),
     "pow": _power,
     "matmul": ops.matmul,
-    "and": _logical_or_bitwise(ops.logical_and, ops.bitwise_and),
-    "or": _logical_or_bitwise(ops.logical_or, ops.bitwise_or),
-    "xor": _logical_or_bitwise(_not_equal, ops.bitwise_xor),
+    "and": _logical_or(ops.logical_and, ops.bitwise_and),
+    "or": _logical_or(ops.logical_or, ops.bitwise_or),
+    "xor": _logical_or(_not_equal, ops.bitwise_xor),
     "lshift": ops.left_shift,
     "rshift": ops.right_shift,
     "eq": ops.equal,
@@ -142,19 +141,29 @@ def _updated(name: str, own: Any, other: Any) -> Any:
     return astype(result, own.dtype, False)
 
 
-def update(name: str, own: Tensor, other: Any) -> Any:
+def update(name: str, own: Tensor | Value, other: Any) -> Any:
     if (operand := as_operand(other, own)) is None:
         return NotImplemented
-    return _updated(name, own, operand, out=own)
+    if isinstance(own, Tensor):
+        return _updated(name, own, operand, out=own)
+    own._become(_updated(name, own, operand))
+    return own
 
 
 @jit
 def _fitted(values: Any, shape: tuple[int, ...], dtype: str) -> Any:
     values = astype(values, dtype, False)
+    while values.ndim > len(shape) and values.shape[0] == 1:
+        values = values[0]
     return ops.identity(values) if values.shape == shape else ops.broadcast(values, shape)
 
 
 def assign(view: Tensor, values: Any) -> None:
+    if "int" in view.dtype and isinstance(values, float | list | tuple | np.ndarray):
+        given = np.asanyarray(values)
+        # As float32, the numbers would lose digits that the integers can hold.
+        if type(given) is np.ndarray and given.dtype == np.float64 and (abs(given) < 2**53).all():
+            values = from_literal(np.trunc(given), view.dtype).array
     if (operand := as_operand(values, view)) is None:
         raise TypeError(f"expected numbers or an array, not a {type(values).__name__}")
     _fitted(operand, view.shape, view.dtype, out=view)
@@ -180,13 +189,15 @@ def transpose(x: Any, given: tuple[Any, ...]) -> Any:
     if sorted(axes) != list(range(rank)):
         raise InvalidArgumentError(f"the axes {list(_one_list(given))} are not an order of all {rank}")
     if isinstance(x, Value):
-        return ops.transpose(x, axes) if axes else x
+        return x._shown_by(ops.transpose(x, axes)) if axes else x
     return x._permuted(axes)
 
 
 def reshape(x: Any, given: tuple[Any, ...]) -> Any:
     shape = tuple(_one_list(given))
-    view = x._reshaped(_reshaped_dims(x.shape, *shape)) if isinstance(x, Tensor) else None
+    if isinstance(x, Value):
+        return x._shown_by(ops.reshape(x, as_shape(shape)))
+    view = x._reshaped(_reshaped_dims(x.shape, *shape))
     return ops.reshape(x, as_shape(shape)) if view is None else view
 
 

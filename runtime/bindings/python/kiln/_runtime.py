@@ -12,10 +12,11 @@ from typing import Literal, TypeAlias
 from . import _core, _opencl
 from ._descriptor import DescriptorLike, as_descriptor, as_descriptors, descriptor_on
 from ._errors import Error, InvalidArgumentError, KilnWarning, UnsupportedError
+from ._host import from_literal
 from ._plan import Plan, PlanFuture
 from ._records import Counters, DeviceInfo, LogEntry, PathLike, Remote, TuneResult
 from ._sharing import await_array, share
-from ._tensor import Tensor, host_array
+from ._tensor import Tensor, host_array, write_host
 from ._types import DTypeLike, Quantization, TensorType, as_type, dtype_name, whole_sizes
 
 _Priority: TypeAlias = Literal["background", "normal", "urgent"]
@@ -103,6 +104,12 @@ class Runtime(_core.Runtime):
             raise UnsupportedError("the CPU back end has no OpenCL objects")
         return _opencl.pyopencl().CommandQueue.from_int_ptr(self._queue(), retain=True)
 
+    @functools.cached_property
+    def _number(self) -> Callable[[float, float, str], Tensor]:
+        """An upload waits for the queue, so a loop's numbers stay on the device. A sign tells -0 from 0."""
+        keep = functools.lru_cache(maxsize=256, typed=True)
+        return keep(lambda number, _sign, dtype: self.upload(from_literal(number, dtype)))
+
     def counters(self) -> Counters:
         """What it has compiled, loaded and launched so far."""
         return Counters(*self._counters())
@@ -120,7 +127,7 @@ class Runtime(_core.Runtime):
         if isinstance(values, Tensor):
             quantization = quantization or values.type.quantization
         tensor = self._empty(TensorType(host.array.shape, wanted or host.dtype, quantization=quantization))
-        tensor.write(host)
+        write_host(tensor, host)
         return tensor
 
     def wrap(self, array: object, *, quantization: Quantization | None = None) -> Tensor:

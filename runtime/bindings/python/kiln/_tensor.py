@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, final
 
 import numpy as np
@@ -15,6 +14,7 @@ from . import _core, _opencl
 from ._array import ArrayMethods
 from ._errors import InvalidArgumentError
 from ._event import Event
+from ._graph import tracing_graph
 from ._host import HostArray, numpy_dtype, to_host
 from ._printing import describe, readable
 from ._types import TensorType, require_type, whole
@@ -30,10 +30,6 @@ if TYPE_CHECKING:
 else:
     # A compiled class can have no second base, so it gets copies of the methods.
     _Base = type(_core.Tensor)("_Base", (_core.Tensor,), dict(vars(ArrayMethods)))
-
-
-def _in_place(name: str) -> Callable[[Any, Any], Any]:
-    return lambda self, other: kiln._operators.update(name, self, other)
 
 
 @final
@@ -68,13 +64,8 @@ class Tensor(_Base):
 
     def write(self, values: object) -> None:
         """Copies in an array of the same shape and dtype, after the launches that use these elements."""
-        type = self._type()
-        host = host_array(values, type.dtype)
-        if (host.array.shape, host.dtype) != (type.shape, type.dtype):
-            raise InvalidArgumentError(
-                f"cannot write {host.dtype}{list(host.array.shape)} into {type.dtype}{list(type.shape)}"
-            )
-        self._write(host.dense())
+        _refuse_while_tracing()
+        write_host(self, host_array(values, self.dtype))
 
     def view(self, type: TensorType, offset: int = 0) -> Tensor:
         """The same memory as another type, from `offset` bytes after this tensor's first element."""
@@ -90,23 +81,11 @@ class Tensor(_Base):
 
     def tolist(self) -> Any:
         """Waits for the values, and gives them as nested lists."""
+        _refuse_while_tracing()
         return readable(self).tolist()
 
     def __setitem__(self, key: object, values: object) -> None:
         kiln._indexing.assign(self, key, values)
-
-    __iadd__ = _in_place("add")
-    __isub__ = _in_place("sub")
-    __imul__ = _in_place("mul")
-    __itruediv__ = _in_place("truediv")
-    __ifloordiv__ = _in_place("floordiv")
-    __imod__ = _in_place("mod")
-    __ipow__ = _in_place("pow")
-    __iand__ = _in_place("and")
-    __ior__ = _in_place("or")
-    __ixor__ = _in_place("xor")
-    __ilshift__ = _in_place("lshift")
-    __irshift__ = _in_place("rshift")
 
     def to_pyopencl(self) -> _opencl.ClArray:
         """A pyopencl.array.Array on the same buffer and the runtime's queue.
@@ -149,7 +128,7 @@ class Tensor(_Base):
         is_cpu = self.runtime._is_cpu
         if tuple(dl_device or self.__dlpack_device__()) != _DLPACK_CPU or (copy is False and not is_cpu):
             raise BufferError("DLPack shares only tensors on the CPU back end; use numpy() or to_pyopencl()")
-        array = self._array()
+        array = host_array(self).array
         source = _core.dlpack_source(array.copy() if copy and is_cpu else array, self._dtype())
         return source.__dlpack__(max_version=max_version)
 
@@ -159,6 +138,17 @@ class Tensor(_Base):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __index__(self) -> int:
+        if self.ndim or "int" not in self.dtype:
+            raise TypeError("only an integer tensor of rank 0 is a whole number")
+        return int(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else str(self)
+
+    def __deepcopy__(self, memo: object) -> Tensor:
+        return self.copy()
+
     def __bool__(self) -> bool:
         return bool(self.numpy())
 
@@ -166,8 +156,24 @@ class Tensor(_Base):
         return describe(self)
 
 
+def _refuse_while_tracing() -> None:
+    if tracing_graph():
+        raise TypeError(
+            "a traced function would read or write this tensor only once; use ops on it, or do that outside"
+        )
+
+
+def write_host(tensor: Tensor, host: HostArray) -> None:
+    if (host.array.shape, host.dtype) != (tensor.shape, tensor.dtype):
+        raise InvalidArgumentError(
+            f"cannot write {host.dtype}{list(host.array.shape)} into {tensor.dtype}{list(tensor.shape)}"
+        )
+    tensor._write(host.dense())
+
+
 def host_array(value: object, literal_dtype: str | None = None) -> HostArray:
     """As to_host, but it also reads what is on a device."""
     if isinstance(value, Tensor):
+        _refuse_while_tracing()
         return HostArray(value._array(), value._dtype())
     return to_host(value.get() if _opencl.is_array(value) else value, literal_dtype)  # type: ignore[attr-defined]

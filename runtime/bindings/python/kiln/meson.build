@@ -20,6 +20,7 @@ package_files = [
   '__init__.py',
   '_apply.py',
   '_array.py',
+  '_capture.py',
   '_core.pyi',
   '_default.py',
   '_descriptor.py',
