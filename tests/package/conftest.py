@@ -3,6 +3,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import onnx
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
@@ -53,6 +54,8 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def installed(prefix, tmp_path):
     shutil.copytree(Path(__file__).parent / "consumer", tmp_path, dirs_exist_ok=True)
+    text = '<ir_version: 8, opset_import: ["": 17]> negate (float[3] x) => (float[3] y) { y = Neg (x) }'
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
     return Installation(prefix, tmp_path)
 
 

@@ -12,7 +12,7 @@ def check(installed, version):
     def run(program, is_shared, device="opencl:0", **environment):
         assert ("libkiln.so.0" in installed.needed(program)) == is_shared
         output = installed.run(installed.folder / program, KILN_DEVICE=device, **environment)
-        assert output.splitlines() == [version, device, "5", "6", "no row 7"]
+        assert output.splitlines() == [version, device, "-3", "5", "6", "no row 7"]
 
     return run
 

@@ -4,8 +4,6 @@ import json
 import re
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper
 
 
 def exported(installed):
@@ -76,11 +74,6 @@ def test_no_file_names_the_checkout(installed, checkout):
 def test_the_programs_run_from_where_they_are(installed):
     assert "__kernel" in installed.run("gen-kernel", *"reduce_max --axis 1 --dims 4x64 --dtype f32".split())
 
-    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [3]) for name in "xy")
-    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "negate", [x], [y])
-    onnx.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), installed.folder / "m.onnx"
-    )
     np.save(installed.folder / "x.npy", np.float32([1, -2, 3]))
     report = installed.run("kiln", *"run m.onnx --input x.npy --output y.npy --json".split())
     assert json.loads(report)["launches"] == 1

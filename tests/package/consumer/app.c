@@ -35,6 +35,17 @@ static void print_row(kiln_runtime* runtime, const kiln_op* gather, kiln_tensor*
   kiln_tensor_release(inputs[1]);
 }
 
+static void print_negated(kiln_runtime* runtime, const float values[3]) {
+  const kiln_host_input x = {{.dtype = KILN_F32, .rank = 1, .dims = {3}}, values, 3 * sizeof *values};
+  kiln_model* model = NULL;
+  kiln_array* y = NULL;
+  require(kiln_model_load(runtime, "m.onnx", NULL, &model));
+  require(kiln_model_run_host(model, &x, 1, &y, 1));
+  printf("%g\n", ((const float*)kiln_array_data(y))[2]);
+  kiln_array_release(y);
+  kiln_model_release(model);
+}
+
 int main(void) {
   const char* json = "{\"type\": \"gather\"}";
   const float values[] = {1, 2, 3, 4, 5, 6};
@@ -44,6 +55,7 @@ int main(void) {
   require(kiln_runtime_create(NULL, &runtime));
   require(kiln_op_parse(json, strlen(json), &gather));
   printf("%s\n%s\n", kiln_version(), kiln_runtime_device(runtime)->id);
+  print_negated(runtime, values);
 
   kiln_tensor* table = upload(runtime, type, values, sizeof values);
   print_row(runtime, gather, table, 2);
