@@ -11,50 +11,42 @@ HEAD = """# Op reference
 
 <!-- The build makes this page from the definitions in generator/ops. Change those, and copy it here. -->
 
-Meanings follow ONNX, with its constant inputs as attributes. [Ops](ops.md) has what they share, and the
-finer rules. Inputs in brackets may be left out."""
+Meanings follow ONNX, with its constant inputs as attributes. [Ops](ops.md) has the rules that they share.
+An op's inputs come before the semicolon, and its attributes after it. Those in brackets may be left out."""
 
-KINDS = {
-    "flag": "flag",
-    "integer": "integer",
-    "integers": "integers",
-    "extents": "numbers or [formulas](shapes.md)",
-    "real": "number",
-    "reals": "numbers",
-    "element": "stored value",
-    "dtype": "dtype",
-}
+# The other kinds show in an attribute's default or its meaning.
+KINDS = {"integers": "list", "reals": "list", "extents": "list of extents"}
 
 
-def op_row(op: Op) -> list[str]:
+def op_item(op: Op) -> str:
     inputs = [f"[{name}]" if op.is_optional(i) else name for i, name in enumerate(op.inputs)]
-    attributes = [f"`{each.name}`" for each in op.attributes]
+    arguments = "; ".join(filter(None, map(", ".join, [inputs, map(with_default, op.attributes)])))
     aliases = f" Also {', '.join(f'`{alias}`' for alias in op.aliases)}." if op.aliases else ""
-    return [f"`{op.name}`", ", ".join(inputs), ", ".join(attributes), op.doc + aliases]
+    return f"- **`{op.name}`**`({arguments})`: {op.doc}{aliases}"
 
 
-def attribute_row(attribute: Attribute) -> tuple[str, ...]:
-    default = "" if attribute.default is None else "`" + json.dumps(attribute.default).strip('"') + "`"
-    holds = ", ".join(f"`{choice}`" for choice in attribute.choices) or KINDS[attribute.kind]
-    return f"`{attribute.name}`", holds, "required" if attribute.is_required else default, attribute.doc
+def with_default(attribute: Attribute) -> str:
+    if attribute.default is None:
+        return attribute.name if attribute.is_required else f"[{attribute.name}]"
+    return attribute.name + "=" + json.dumps(attribute.default).strip('"')
 
 
-def table(head: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows])
+def attribute_item(attribute: Attribute) -> str:
+    holds = ", ".join(f"`{choice}`" for choice in attribute.choices) or KINDS.get(attribute.kind)
+    return f"  - `{attribute.name}`{f' ({holds})' if holds else ''}: {attribute.doc}"
 
 
 def main() -> None:
-    parts = [HEAD]
+    lines = [HEAD]
     for title, group in itertools.groupby(load_ops(sys.argv[1]), lambda op: op.group):
-        ops = list(group)
-        parts += [f"## {title}", table(["type", "inputs", "attributes", "gives"], list(map(op_row, ops)))]
-        users: dict[tuple[str, ...], list[str]] = {}
-        for op in ops:
-            for attribute in op.attributes:
-                users.setdefault(attribute_row(attribute), []).append(f"`{op.name}`")
-        rows = [[name, ", ".join(types), *rest] for (name, *rest), types in users.items()]
-        parts.append(table(["attribute", "of", "holds", "default", "meaning"], rows))
-    print("\n\n".join(parts))
+        lines += ["", f"## {title}", ""]
+        # An attribute that means the same as in an op above is explained only there.
+        explained: set[str] = set()
+        for op in group:
+            items = [attribute_item(each) for each in op.attributes]
+            lines += [op_item(op), *(item for item in items if item not in explained)]
+            explained.update(items)
+    print("\n".join(lines))
 
 
 if __name__ == "__main__":

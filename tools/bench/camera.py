@@ -2,9 +2,11 @@
 """Times the pre-processing of `tools/examples/classify_frames.py` beside OpenCV's, on the CPU.
 
 OpenCV converts the colours first, as its users do, or else last, as Kiln does. It needs opencv-python.
+It prints a JSON row for each size of frame.
 """
 
 import argparse
+import json
 import runpy
 import statistics
 from functools import partial
@@ -48,7 +50,6 @@ def main() -> None:
     threads = parser.parse_args().threads
     cv2.setNumThreads(threads)
     kiln.set_default_runtime(kiln.Runtime("cpu", threads=threads))
-    print("| frame | side | Kiln ms | OpenCV ms | colours last | ratio to the faster |\n|---|" + "---:|" * 5)
     for height, width, side in CASES:
         # A smooth picture hides that the three round and subsample at different steps.
         blots = np.random.default_rng(0).integers(90, 160, (9, 8), np.uint8)
@@ -57,9 +58,9 @@ def main() -> None:
         calls += [partial(with_opencv, frame, side, converts_first) for converts_first in (True, False)]
         for call in calls[1:]:
             np.testing.assert_allclose(calls[0](), call(), atol=0.2)
-        own, first, last = map(statistics.median, times_in_turns(calls))
-        times = f"{own:.3f} | {first:.3f} | {last:.3f} | {own / min(first, last):.2f}"
-        print(f"| {width} × {height} | {side} | {times} |")
+        times = map(statistics.median, times_in_turns(calls))
+        row = dict(zip(["ms", "opencv_ms", "colours_last_ms"], times, strict=True))
+        print(json.dumps({"case": f"{width} × {height} to {side}"} | row), flush=True)
 
 
 if __name__ == "__main__":

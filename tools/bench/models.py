@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Times ONNX models in Kiln and in ONNX Runtime on the CPU, in turns, and prints a table in Markdown.
+"""Times ONNX models in Kiln and in ONNX Runtime on the CPU, in turns, and prints a JSON row for each.
 
 A model's folder names it. It needs the package kiln and onnxruntime.
 """
 
 import argparse
+import json
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -47,8 +48,8 @@ def times_in_turns(calls: Sequence[Callable[[], object]]) -> list[list[float]]:
     return times
 
 
-def measure(path: Path, runtime: kiln.Runtime, threads: int, sizes: dict[str, int]) -> float:
-    """Prints the model's row, and returns Kiln's time over the peer's."""
+def measure(path: Path, runtime: kiln.Runtime, threads: int, sizes: dict[str, int]) -> dict[str, Any]:
+    """`ratio` is the median of Kiln's time over the peer's."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     peer = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
@@ -59,10 +60,14 @@ def measure(path: Path, runtime: kiln.Runtime, threads: int, sizes: dict[str, in
         np.linalg.norm(got.astype("f8") - wanted) / np.linalg.norm(wanted)
         for got, wanted in zip(model.run(inputs).values(), peer.run(None, inputs), strict=True)
     )
-    ratio = statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
-    own_ms, peer_ms = statistics.median(ours), statistics.median(theirs)
-    print(f"| {path.parent.name} | {own_ms:.1f} | {peer_ms:.1f} | {ratio:.2f} | {error:.0e} |", flush=True)
-    return ratio
+    return {
+        "case": path.parent.name,
+        "device": runtime.device.name,
+        "ms": statistics.median(ours),
+        "peer_ms": statistics.median(theirs),
+        "ratio": statistics.median(a / b for a, b in zip(ours, theirs, strict=True)),
+        "error": float(error),
+    }
 
 
 def main() -> None:
@@ -74,10 +79,8 @@ def main() -> None:
     arguments = parser.parse_args()
     sizes = {name: int(size) for name, size in (setting.split("=") for setting in arguments.dim)}
     runtime = kiln.Runtime(arguments.device, threads=arguments.threads)
-    print(f"Kiln runs on {runtime.device.name}.\n")
-    print("| model | Kiln ms | ONNX Runtime ms | ratio | difference |\n|---|---:|---:|---:|---:|")
-    ratios = [measure(path, runtime, arguments.threads, sizes) for path in arguments.models]
-    print(f"| geometric mean | | | {statistics.geometric_mean(ratios):.2f} | |")
+    for path in arguments.models:
+        print(json.dumps(measure(path, runtime, arguments.threads, sizes)), flush=True)
 
 
 if __name__ == "__main__":

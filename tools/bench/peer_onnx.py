@@ -7,12 +7,13 @@ from peer_ops import Descriptor, as_graph, dtype_name, reduced_axes, split_sizes
 
 OPSET = 23
 NAMES = {
+    "broadcast": "Expand",
     "layer_norm": "LayerNormalization",
     "rms_norm": "RMSNormalization",
     "quantize": "QuantizeLinear",
     "matmul": "MatMul",
 }
-SHARED_ATTRIBUTES = ("axis", "perm", "epsilon", "mode")
+SHARED_ATTRIBUTES = ("axis", "perm", "epsilon", "mode", "approximate")
 WINDOW_ATTRIBUTES = {
     "window": "kernel_shape",
     "steps": "strides",
@@ -58,10 +59,16 @@ class OnnxGraph:
         self.add("Cast", ins, outs, to=self.onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype_name(dtype))))
 
     def translate(self, node: Descriptor) -> None:
-        kind, ins, outs = node["type"], list(node["in"]), node["out"]
+        kind, ins, outs = node["type"], list(node.get("in", [])), node["out"]
         attributes = {key: node[key] for key in SHARED_ATTRIBUTES if key in node}
+        if kind == "constant":
+            value = np.full(node.get("dims", ()), float(node["value"]), dtype_name(node["dtype"]))
+            return self.add("Constant", [], outs, value=self.onnx.numpy_helper.from_array(value))
         if kind == "cast":
             return self.cast(ins, outs, node["output"]["dtype"])
+        if kind == "rsqrt":
+            self.add("Sqrt", ins, ["root"])
+            return self.add("Reciprocal", ["root"], outs)
         if kind == "one_hot":
             # Its OneHot takes few type combinations; this one needs no casts for i32 indices and f32 values.
             values = [self.constant(node["depth"], "float32"), self.constant([0, 1], "float32")]
@@ -74,15 +81,25 @@ class OnnxGraph:
                 arguments += [name, *self.scheme(tensor, dtype)]
             return self.add("QLinearConcat", arguments, outs, domain="com.microsoft", **attributes)
         if kind.startswith("reduce_"):
-            attributes = {"keepdims": 0}
+            attributes = {"keepdims": int(node.get("keep_dims", False))}
             if axes := reduced_axes(node):
                 ins.append(self.constant(axes))
         elif kind == "arg_max":
             attributes["keepdims"] = 0
         elif kind == "split":
             ins.append(self.constant(split_sizes(node)))
-        elif kind == "reshape":
+        elif kind in ("reshape", "broadcast"):
             ins.append(self.constant(node["shape"]))
+        elif kind == "slice":
+            ins += [
+                self.constant(node[key]) if key in node else "" for key in ("starts", "ends", "axes", "steps")
+            ]
+        elif kind == "clip":
+            ins += [self.constant(node[key], dtype_name(self.dtype)) for key in ("min", "max")]
+        elif "block_size" in node:
+            attributes = {"blocksize": node["block_size"]} | {
+                key: text.upper() for key, text in attributes.items()
+            }
         elif kind == "pad":
             ins.append(self.constant(node["before"] + node["after"]))
         elif kind in ("conv", "conv_transpose", "max_pool", "average_pool"):

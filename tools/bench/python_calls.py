@@ -32,6 +32,10 @@ class Case(NamedTuple):
     numpy: Call
 
 
+def chain(x: Any, y: Any, i: Any) -> Any:
+    return (x - y) * 0.5 + x
+
+
 def cases() -> dict[str, Case]:
     one_hot, split = torch.nn.functional.one_hot, torch.split_with_sizes_copy
     return {
@@ -78,6 +82,7 @@ def cases() -> dict[str, Case]:
             lambda x, y, i: torch.softmax(x, 1),
             lambda x, y, i: np.exp(x) / np.exp(x).sum(1, keepdims=True),
         ),
+        "jitted chain": Case(kiln.jit(chain), chain, chain),
     }
 
 

@@ -15,6 +15,16 @@ Column = tuple[str, Callable[[Row], float | None]]
 BOUND_BY_SUMS = ("matmul", "conv")
 
 
+def load_cases(kiln: Path, peer_files: list[Path]) -> list[Row]:
+    """Kiln's rows, each with those of the `peers` that got its case right."""
+    rows: list[Row] = json.loads(kiln.read_text("utf-8-sig"))
+    peers = [json.loads(line) for path in peer_files for line in path.read_text("utf-8-sig").splitlines()]
+    for row in rows:
+        same_case = [peer for peer in peers if (peer["name"], peer["size"]) == (row["name"], row["size"])]
+        row["peers"] = {peer["peer"]: peer for peer in same_case if "us" in peer}
+    return rows
+
+
 def print_table(rows: list[Row], columns: list[Column]) -> None:
     def cell(value: float | None) -> str:
         return (
@@ -103,12 +113,7 @@ def main() -> None:
     parser.add_argument("peers", type=Path, nargs="*")
     parser.add_argument("--summary", action="store_true", help="only a line for each group and peer")
     args = parser.parse_args()
-    rows = json.loads(args.kiln.read_text("utf-8-sig"))
-    peers = [json.loads(line) for path in args.peers for line in path.read_text("utf-8-sig").splitlines()]
-    peers = [peer for peer in peers if "us" in peer]
-    for row in rows:
-        same_case = [peer for peer in peers if (peer["name"], peer["size"]) == (row["name"], row["size"])]
-        row["peers"] = {peer["peer"]: peer for peer in same_case}
+    rows = load_cases(args.kiln, args.peers)
     if args.summary:
         print_summary(rows)
         return
