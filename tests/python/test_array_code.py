@@ -156,6 +156,8 @@ def test_a_write_that_would_be_lost_is_refused(cpu):
     whole = x.astype("int32")
     with pytest.raises(kiln.InvalidArgumentError, match="cannot replace int32"):
         whole /= 2
+    with pytest.raises(kiln.InvalidArgumentError, match="cannot replace bool"):
+        operator.iadd(x > 0, 1)
     with pytest.raises(TypeError, match=r"kiln\.where"):
         x[x > 0]
     with pytest.raises(ValueError, match="read-only"):

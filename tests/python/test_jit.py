@@ -1,6 +1,7 @@
 """kiln.jit."""
 
 import collections
+import copy
 import gc
 import operator
 import weakref
@@ -133,11 +134,53 @@ def test_an_update_in_place_reaches_every_name_of_a_value(cpu):
         assert_close(got, want)
 
 
+def test_scalars_and_views_of_temporaries_update_as_in_numpy(cpu):
+    def accumulate(x, rate):
+        rate *= 2
+        total, sums = x[0, 0], []
+        for i in range(1, 4):
+            total += x[0, i] * rate
+            sums.append(total)
+        rows = (x * 2).reshape(4, -1)
+        first = rows[0, 0]
+        rows += 1
+        return [*sums, rows * first]
+
+    rate = np.float32(0.5)
+    for got, want in zip(kiln.jit(accumulate)(cpu.upload(X), rate), accumulate(X, rate), strict=True):
+        assert_close(got, want)
+
+
+def test_a_jitted_method_is_a_bound_method(cpu):
+    class Scale:
+        by = 2
+
+        @kiln.jit(runtime=cpu)
+        def apply(self, x):
+            """Scales."""
+            return x * self.by
+
+    scale = Scale()
+    scale.alias = scale.apply
+    assert scale.alias == scale.apply and scale.apply.__doc__ == "Scales."
+    assert_close(scale.apply(X), X * 2)
+    other = copy.deepcopy(scale)
+    other.by, scale.by = 3, 4
+    assert_close(other.alias(X), X * 3)
+    Scale.apply.clear()
+    assert_close(scale.apply(X), X * 4)
+
+
+def test_a_plain_out_takes_the_stored_values_of_a_quantized_result(cpu):
+    quantize = kiln.jit(runtime=cpu)(lambda x: kiln.quantize(x, 0.5, 0, dtype="int8"))
+    assert quantize(np.float32([1, 2]), out=np.zeros(2, "i1")).tolist() == [2, 4]
+
+
 def test_out_may_have_another_dtype_but_not_another_shape(cpu):
     step = kiln.jit(lambda weights, rate: weights - rate)
     weights = cpu.upload(np.float16([1, 2]))
     assert step(weights, np.float32(0.5), out=weights).tolist() == [0.5, 1.5]
-    for out in cpu.empty(3), cpu.empty(2, "int32"):
+    for out in cpu.empty(3), cpu.empty(2, "int32"), cpu.empty(2, "bool"):
         with pytest.raises(kiln.InvalidArgumentError, match="cannot be written to"):
             step(weights, np.float32(0.5), out=out)
 
@@ -214,6 +257,13 @@ def test_replacing_an_input_that_is_read_out_of_place_is_still_right(runtime, fu
     assert_close(x, function(square))
 
 
+def with_a_change_through_a_view(x):
+    y = x + 1
+    top = y[:1]
+    top *= 0
+    return y
+
+
 def with_a_stale_view(x):
     y = x + 1
     top = y[:1]
@@ -236,8 +286,9 @@ def test_a_captured_tensors_values_cannot_be_baked_in(cpu, use):
         (lambda x: np.exp(x), r"kiln\.exp"),
         (lambda x: x.__setitem__(0, 1), "cannot be changed"),
         (lambda x: operator.iadd(x, 1), "input cannot be changed"),
-        (lambda x: operator.iadd((x + 1).T[:1], 1), "view cannot be changed"),
+        (lambda x: operator.iadd(x.T[:1], 1), "input cannot be changed"),
         (with_a_stale_view, "changed since"),
+        (with_a_change_through_a_view, "changed since"),
         (lambda x: (x, {x}), "cannot return a set"),
         (lambda x: None, "must return an array"),
     ],

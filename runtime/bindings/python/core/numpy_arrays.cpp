@@ -78,6 +78,13 @@ std::optional<HostView> view_numpy(nb::handle object) {
                              PyArray_ISWRITEABLE(array));
 }
 
+nb::object scalar_as_array(nb::handle object) {
+  if (!PyArray_IsScalar(object.ptr(), Generic)) return nb::borrow(object);
+  PyObject* array = PyArray_FromScalar(object.ptr(), nullptr);
+  if (array == nullptr) throw nb::python_error();
+  return nb::steal(array);
+}
+
 nb::object numpy_on(const HostView& view, nb::object owner, Bf16 bf16) {
   if (view.type.element_count() == 0) return numpy_like(view.type, bf16);
   nb::object array = make_array(view.type, view.data, view.is_writable ? NPY_ARRAY_WRITEABLE : 0, bf16);

@@ -18,6 +18,8 @@ enum class Bf16 { as_uint16, as_itself };
 
 /// Nothing if it is no array, has a mask or needs a copy.
 std::optional<HostView> view_numpy(nb::handle object);
+/// A NumPy scalar as an array of rank 0, and anything else as it is.
+nb::object scalar_as_array(nb::handle object);
 /// An array on memory that `owner` keeps alive. Its strides may be negative.
 nb::object numpy_on(const HostView& view, nb::object owner, Bf16 bf16 = Bf16::as_uint16);
 /// A new dense array.

@@ -38,10 +38,10 @@ class Signature {
     } else if (PyFloat_CheckExact(object)) {
       // By its bits, so that NaN equals itself and -0 does not equal 0.
       add_tagged('f', PyFloat_AS_DOUBLE(object));
-    } else if (const std::optional<HostView> view = view_host(value);
-               view && view->type.dtype != DType::f64) {
-      add_array(value, view->type, {});
     } else {
+      const nb::object array = scalar_as_array(value);
+      if (const std::optional<HostView> view = view_host(array); view && view->type.dtype != DType::f64)
+        return add_array(array, view->type, {});
       is_plain_ = is_plain_ && (PyLong_CheckExact(object) || PyBool_Check(object) ||
                                 PyUnicode_CheckExact(object) || value.is_none());
       // 1 and True are equal, and mean different things.

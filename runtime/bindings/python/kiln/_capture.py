@@ -38,13 +38,19 @@ def _copy_of(array: object) -> HostCopy:
 class TracedGraph(Graph):
     """It takes the arrays that it meets as further inputs."""
 
-    __slots__ = ("_inputs", "captured")
+    __slots__ = ("_captured", "_inputs")
 
     def __init__(self) -> None:
         super().__init__()
-        self.captured: list[Tensor | HostCopy] = []
+        self._captured: list[Tensor | HostCopy] = []
         # It holds each operand, so that no other gets its id.
         self._inputs: dict[object, tuple[object, Value]] = {}
+
+    def argument(self, array: object, type: TensorType) -> Value:
+        value = self.input(type)
+        # `+=` on a NumPy scalar only gives its name a new one.
+        value._is_input = bool(type.shape) or isinstance(array, Tensor)
+        return value
 
     def value_of(self, operand: Any) -> Value:
         if isinstance(operand, Value):
@@ -53,15 +59,20 @@ class TracedGraph(Graph):
         key = id(operand) if copy is None else copy.key
         if key not in self._inputs:
             if copy is not None:
-                self.captured.append(copy)
+                self._captured.append(copy)
                 type = TensorType(copy.host.array.shape, copy.host.dtype)
             else:
                 is_own = isinstance(operand, Tensor)
                 tensor = operand if is_own else choose_runtime(None, [operand]).wrap(operand)
-                self.captured.append(tensor)
+                self._captured.append(tensor)
                 type = tensor.type
             self._inputs[key] = operand, self.input(type)
         return self._inputs[key][1]
+
+    def take_captured(self) -> list[Tensor | HostCopy]:
+        """The graph and its values form a cycle, which would hold the arrays until Python collects it."""
+        captured, self._captured, self._inputs = self._captured, [], {}
+        return captured
 
     def _literal(self, value: Any, dtype: str) -> Value:
         if isinstance(value, list | tuple | range):

@@ -35,12 +35,14 @@ def tracing_graph() -> Graph | None:
 class Value(ArrayMethods):
     """A tensor of a Graph. An op on values adds a node to their graph, and returns values."""
 
-    __slots__ = ("_base", "_graph", "_handle", "_is_input")
+    __slots__ = ("_base", "_graph", "_handle", "_is_input", "_is_outdated")
 
     def __init__(self, handle: _core.Value, graph: Graph) -> None:
         self._handle = handle
         self._graph = graph
         self._is_input = False
+        # Whether it has been changed through a view, which its node does not show.
+        self._is_outdated = False
         # For what NumPy would make a view: the value that it shows, and that one's node at the time.
         self._base: tuple[Value, _core.Value] | None = None
 
@@ -87,18 +89,26 @@ class Value(ArrayMethods):
         return f"<kiln.Value {self.type}>"
 
     def _shown_by(self, view: Value) -> Value:
-        if view is not self:
+        if view is not self and view.shape:
             view._base = self._base or (self, self._handle)
         return view
 
-    def _become(self, result: Value) -> None:
-        """What `+=` and its kin do, so that every name of the value sees the change."""
-        if self._is_input or self._base:
-            raise TypeError(
-                f"a traced {'input' if self._is_input else 'view'} cannot be changed in place; write "
-                "x = x + y, and return that"
-            )
-        self._handle = result._handle
+    def _updated_to(self, result: Value) -> Value:
+        """What `+=` and its kin give. Every name of the value sees the change, unless it is a scalar."""
+        whole = self._base[0] if self._base else self
+        if whole._is_input:
+            raise TypeError("a traced input cannot be changed in place; write x = x + y, and return that")
+        if not self.shape:
+            return result
+        whole._is_outdated = whole is not self
+        self._handle, self._base = result._handle, None
+        return self
+
+    def _node(self) -> _core.Value:
+        whole, node = self._base or (self, self._handle)
+        if whole._is_outdated or whole._handle is not node:
+            raise TypeError("this traced value shares elements with one that changed since; write x = x + y")
+        return self._handle
 
 
 class Graph:
@@ -156,6 +166,4 @@ class Graph:
             )
         if value._graph is not self:
             raise InvalidArgumentError("the value belongs to another graph")
-        if value._base and value._base[0]._handle is not value._base[1]:
-            raise TypeError("this view is of a traced value that has been changed since; take it again")
-        return value._handle
+        return value._node()

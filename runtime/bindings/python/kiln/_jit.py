@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import inspect
 import threading
@@ -21,7 +22,7 @@ from ._descriptor import Descriptor
 from ._errors import InvalidArgumentError, KilnWarning
 from ._graph import Graph, Value, tracing, tracing_graph
 from ._host import to_host
-from ._literals import is_whole
+from ._literals import may_store
 from ._runtime import Runtime
 from ._sharing import announce, share_host
 from ._tensor import Tensor
@@ -36,6 +37,7 @@ _TRACES_TO_WARN_OF = 32
 
 def as_argument(value: Any) -> Any:
     """Any array as one that Kiln reads where it lies, with float64 as float32. All else stays as it is."""
+    value = np.asarray(value) if isinstance(value, np.generic) else value
     if not _is_numpy_or_dlpack(value) or isinstance(value, Tensor) or _core.signature((value,), {})[1]:
         return value
     host = without_doubles(to_host(value))
@@ -52,7 +54,7 @@ class _Upload:
 @dataclass(slots=True)
 class _Trace:
     descriptor: Descriptor
-    # A function may outlive the runtimes that it ran on, and must not keep them open.
+    # Only what a function captures keeps a runtime open.
     runtime: weakref.ref[Runtime]
     captured: tuple[Tensor, ...]
     # The results, with an _Output for each array; or None if they are one array.
@@ -83,23 +85,14 @@ class Jitted(Generic[_Result]):
         self._uploads: weakref.WeakValueDictionary[object, _Upload] = weakref.WeakValueDictionary()
         self._counts: dict[int, int] = {}
         self._lock = threading.RLock()
-        self._of_instances: dict[int, Jitted[_Result]] = {}
+        self._of_instances: dict[int, _Method] = {}
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         if instance is None:
             return self
-        if (own := self._of_instances.get(key := id(instance))) is None:
-            if not type(instance).__weakrefoffset__:
-                return types.MethodType(self, instance)
-            # Each instance has its own traces, which go when it does.
-            reference = weakref.ref(instance, lambda _: self._of_instances.pop(key, None))
-
-            @functools.wraps(self._function)
-            def method(*arguments: Any, **named: Any) -> _Result:
-                return self._function(reference(), *arguments, **named)
-
-            own = self._of_instances.setdefault(key, Jitted(method, self._runtime))
-        return _Method(own, instance)
+        return types.MethodType(
+            self._method_of(instance) if type(instance).__weakrefoffset__ else self, instance
+        )
 
     def __call__(self, *arguments: Any, **named: Any) -> _Result:
         if tracing and (graph := tracing_graph()):
@@ -126,6 +119,20 @@ class Jitted(Generic[_Result]):
     def clear(self) -> None:
         """Forgets the traces, so that the next call reads anew all that the function uses."""
         self._traces.clear()
+        for method in list(self._of_instances.values()):
+            method.clear()
+
+    def _method_of(self, instance: object) -> _Method:
+        """Each instance has its own traces, which go when it does."""
+        if (found := self._of_instances.get(key := id(instance))) is not None:
+            return found
+        reference = weakref.ref(instance, lambda _: self._of_instances.pop(key, None))
+
+        @functools.wraps(self._function)
+        def bound(*arguments: Any, **named: Any) -> _Result:
+            return self._function(reference(), *arguments, **named)
+
+        return self._of_instances.setdefault(key, _Method(self, Jitted(bound, self._runtime)))
 
     @functools.cached_property
     def _has_own_out(self) -> bool:
@@ -152,6 +159,8 @@ class Jitted(Generic[_Result]):
             return self._inline(graph, arguments, named)
         out = None if self._has_own_out else named.pop("out", None)
         outs = _listed(out)
+        if any(isinstance(each, np.ndarray) and each.dtype == np.float64 for each in outs):
+            raise InvalidArgumentError("out is float64, which Kiln does not compute; make it float32")
         arguments, named = map_leaves(self._placed, (arguments, named))
         trace, arrays = self._trace_for(arguments, named, out)
         runtime, graph_handle = trace.runtime(), trace.descriptor._handle
@@ -190,12 +199,17 @@ class Jitted(Generic[_Result]):
                 trace.runtime(),
                 *(each.runtime for each in (*arrays, *outs) if isinstance(each, Tensor)),
             }
-            traces = self._traces
-            trace.keeps += [weakref.ref(each, lambda _: traces.pop(key, None)) for each in runtimes]
+            own = weakref.ref(self)
+
+            def forget(_: object) -> None:
+                if (jitted := own()) is not None:
+                    jitted._traces.pop(key, None)
+
+            trace.keeps += [weakref.ref(each, forget) for each in runtimes]
             with self._lock:
-                for oldest in list(traces)[: 1 - _MOST_TRACES]:
-                    traces.pop(oldest, None)
-                traces[key] = trace
+                for oldest in list(self._traces)[: 1 - _MOST_TRACES]:
+                    self._traces.pop(oldest, None)
+                self._traces[key] = trace
         return trace, arrays
 
     def _trace(
@@ -207,7 +221,7 @@ class Jitted(Generic[_Result]):
     ) -> _Trace:
         graph = TracedGraph()
         place = next((each for each in (*arrays, *outs) if isinstance(each, Tensor)), None)
-        values = [graph.input(_type_of(array)) for array in arrays]
+        values = [graph.argument(array, _type_of(array)) for array in arrays]
         supply = iter(values)
         arguments, named = map_leaves(
             lambda leaf: next(supply) if _is_array(leaf) else leaf, (arguments, named)
@@ -225,7 +239,7 @@ class Jitted(Generic[_Result]):
         outputs: list[Value] = []
 
         def note(leaf: Any) -> Any:
-            if leaf is None or type(leaf) in (bool, int, float, str):
+            if leaf is None or type(leaf) in (bool, int, float, str) or isinstance(leaf, enum.Enum):
                 return leaf
             if not (isinstance(leaf, Value) or _is_array(leaf)):
                 raise TypeError(
@@ -245,9 +259,10 @@ class Jitted(Generic[_Result]):
             else:
                 graph.output(value)
 
-        tensors = [each for each in (place, *graph.captured) if isinstance(each, Tensor)]
+        captured = graph.take_captured()
+        tensors = [each for each in (place, *captured) if isinstance(each, Tensor)]
         runtime = choose_runtime(self._runtime, tensors)
-        held = [each if isinstance(each, Tensor) else self._upload(runtime, each) for each in graph.captured]
+        held = [each if isinstance(each, Tensor) else self._upload(runtime, each) for each in captured]
         self._count_trace(arrays)
         return _Trace(
             graph.descriptor(),
@@ -281,27 +296,21 @@ class Jitted(Generic[_Result]):
             )
 
 
-@dataclass(slots=True, eq=False)
 class _Method:
-    """A jitted method of one instance, which it keeps alive."""
+    """The function under one instance's bound method. A deep copy binds it to another instance."""
 
-    jitted: Jitted[Any]
-    instance: object
+    def __init__(self, shared: Jitted[Any], own: Jitted[Any]) -> None:
+        functools.update_wrapper(self, shared._function)
+        self._shared, self._own = shared, own
+        self.clear, self.descriptor = own.clear, own.descriptor
 
-    def __call__(self, *arguments: Any, **named: Any) -> Any:
-        return self.jitted(*arguments, **named)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "jitted"), name)
+    def __call__(self, instance: object, /, *arguments: Any, **named: Any) -> Any:
+        return self._shared._method_of(instance)._own(*arguments, **named)
 
 
 def _output_as(graph: Graph, value: Value, out: TensorType) -> None:
-    """As in NumPy, a result may be cast to the dtype of `out`, but not from floats to integers."""
-    if (
-        value.shape != out.shape
-        or value.type.quantization != out.quantization
-        or ("float" not in out.dtype and value.dtype != out.dtype and not is_whole(value))
-    ):
+    has_other_scale = out.quantization not in (None, value.type.quantization)
+    if value.shape != out.shape or has_other_scale or not may_store(value, out.dtype):
         raise InvalidArgumentError(f"a result of {value.type} cannot be written to {out}")
     graph.output(value.astype(out.dtype, copy=False), strides=out.strides or ())
 

@@ -42,6 +42,13 @@ def is_whole(operand: Any) -> bool:
     return dtype_of(operand) not in _FLOAT_DTYPES and quantization is None
 
 
+def may_store(result: Any, dtype: str) -> bool:
+    """As in NumPy, an update casts its result, but not from floats to integers or from those to bools."""
+    if dtype in _FLOAT_DTYPES or result.dtype == dtype:
+        return True
+    return dtype != "bool" and is_whole(result)
+
+
 def is_float_literal(value: object) -> bool:
     """A float of Python's or NumPy's, or a list that holds one."""
     if type(value) in _LISTS:

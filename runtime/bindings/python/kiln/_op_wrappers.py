@@ -133,7 +133,9 @@ def clip(
     runtime: Runtime | None = None,
 ) -> Array:
     """Holds x between two numbers or arrays. If they cross, `max` wins. A float makes integers float32."""
-    if any(isinstance(bound, Tensor | Value) or getattr(bound, "ndim", 0) for bound in (min, max)):
+    if any(
+        isinstance(bound, Tensor | Value | list | tuple) or getattr(bound, "ndim", 0) for bound in (min, max)
+    ):
         if max is None:
             return apply({"type": "max"}, (x, min), out, runtime)
         raised = x if min is None else apply({"type": "max"}, (x, min), None, runtime)

@@ -16,7 +16,7 @@ from ._errors import InvalidArgumentError
 from ._graph import Value
 from ._host import from_literal, natural_dtype
 from ._jit import as_argument, jit
-from ._literals import dtype_of, is_whole
+from ._literals import dtype_of, is_whole, may_store
 from ._tensor import Tensor
 from ._types import Dim, as_shape
 
@@ -134,7 +134,7 @@ def binary(name: str, own: Tensor | Value, other: Any, is_reflected: bool) -> An
 @jit
 def _updated(name: str, own: Any, other: Any) -> Any:
     result = BINARY[name](own, other)
-    if result.shape != own.shape or (is_whole(own) and not is_whole(result)):
+    if result.shape != own.shape or not may_store(result, own.dtype):
         raise InvalidArgumentError(
             f"a result of {result.dtype}{list(result.shape)} cannot replace {own.dtype}{list(own.shape)}"
         )
@@ -146,8 +146,7 @@ def update(name: str, own: Tensor | Value, other: Any) -> Any:
         return NotImplemented
     if isinstance(own, Tensor):
         return _updated(name, own, operand, out=own)
-    own._become(_updated(name, own, operand))
-    return own
+    return own._updated_to(_updated(name, own, operand))
 
 
 @jit
@@ -163,7 +162,7 @@ def assign(view: Tensor, values: Any) -> None:
         given = np.asanyarray(values)
         # As float32, the numbers would lose digits that the integers can hold.
         if type(given) is np.ndarray and given.dtype == np.float64 and (abs(given) < 2**53).all():
-            values = from_literal(np.trunc(given), view.dtype).array
+            values = given.clip(np.iinfo(view.dtype).min, np.iinfo(view.dtype).max).astype(view.dtype)
     if (operand := as_operand(values, view)) is None:
         raise TypeError(f"expected numbers or an array, not a {type(values).__name__}")
     _fitted(operand, view.shape, view.dtype, out=view)
