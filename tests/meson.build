@@ -89,7 +89,7 @@ endif
 # The microkernels have so many accesses that checking each in line takes a minute more to compile.
 lean_checks = cpp.get_supported_arguments('--param=asan-instrumentation-with-call-threshold=0', '-fno-tree-pta')
 # The runtime again, with sanitizers. What it links stays as it is, which spares two whole builds.
-foreach name, kinds : meson.is_cross_build() ? {} : {'asan': 'address,undefined', 'tsan': 'thread'}
+foreach name, kinds : get_option('sanitized_tests') ? {'asan': 'address,undefined', 'tsan': 'thread'} : {}
   flags = [f'-fsanitize=@kinds@', '-fno-sanitize-recover=all']
   quick = ['optimization=0', 'unity_size=100']
   sanitized = executable(f'cpu-tests-@name@', core_sources, no_opencl_sources,
