@@ -194,23 +194,23 @@ class Jitted(Generic[_Result]):
             ) from None
         if trace is None or (trace.follows_default and trace.runtime() is not _default.default_runtime()):
             trace = self._trace(arguments, named, arrays, outs)
-            # The key holds the addresses of these runtimes, which others may take after them.
-            runtimes = {
-                trace.runtime(),
-                *(each.runtime for each in (*arrays, *outs) if isinstance(each, Tensor)),
-            }
-            own = weakref.ref(self)
-
-            def forget(_: object) -> None:
-                if (jitted := own()) is not None:
-                    jitted._traces.pop(key, None)
-
-            trace.keeps += [weakref.ref(each, forget) for each in runtimes]
-            with self._lock:
-                for oldest in list(self._traces)[: 1 - _MOST_TRACES]:
-                    self._traces.pop(oldest, None)
-                self._traces[key] = trace
+            self._keep(key, trace, (*arrays, *outs))
         return trace, arrays
+
+    def _keep(self, key: object, trace: _Trace, arrays: tuple[Any, ...]) -> None:
+        """The key holds the addresses of runtimes, which others may take, so the trace goes with them."""
+        own = weakref.ref(self)
+
+        def forget(_: object) -> None:
+            if (jitted := own()) is not None:
+                jitted._traces.pop(key, None)
+
+        runtimes = {trace.runtime(), *(each.runtime for each in arrays if isinstance(each, Tensor))}
+        trace.keeps += [weakref.ref(each, forget) for each in runtimes]
+        with self._lock:
+            for oldest in list(self._traces)[: 1 - _MOST_TRACES]:
+                self._traces.pop(oldest, None)
+            self._traces[key] = trace
 
     def _trace(
         self,
@@ -269,7 +269,7 @@ class Jitted(Generic[_Result]):
             weakref.ref(runtime),
             tuple(each if isinstance(each, Tensor) else each.tensor for each in held),
             None if type(results) is _Output else results,
-            [held],
+            list(held),
             self._runtime is None and not tensors,
             len(outs),
         )

@@ -54,11 +54,8 @@ def _alike(a: Any, b: Any) -> tuple[Any, Any]:
     return astype(a, dtype, False), astype(b, dtype, False)
 
 
-def _logical_or(logical: _Binary, otherwise: _Binary) -> _Binary:
-    def chosen(a: Any, b: Any) -> Any:
-        return (logical if dtype_of(a) == "bool" and dtype_of(b) == "bool" else otherwise)(a, b)
-
-    return chosen
+def _if_bools(logical: _Binary, otherwise: _Binary) -> _Binary:
+    return lambda a, b: (logical if dtype_of(a) == "bool" and dtype_of(b) == "bool" else otherwise)(a, b)
 
 
 def _true_divide(a: Any, b: Any) -> Any:
@@ -100,17 +97,17 @@ def _divmod(a: Any, b: Any) -> tuple[Any, Any]:
 
 
 BINARY: dict[str, _Binary] = {
-    "add": _logical_or(ops.logical_or, ops.add),
+    "add": _if_bools(ops.logical_or, ops.add),
     "sub": ops.sub,
-    "mul": _logical_or(ops.logical_and, ops.mul),
+    "mul": _if_bools(ops.logical_and, ops.mul),
     "truediv": _true_divide,
     "floordiv": jit(lambda a, b: _divmod(a, b)[0]),
     "mod": jit(lambda a, b: _divmod(a, b)[1]),
     "pow": _power,
     "matmul": ops.matmul,
-    "and": _logical_or(ops.logical_and, ops.bitwise_and),
-    "or": _logical_or(ops.logical_or, ops.bitwise_or),
-    "xor": _logical_or(_not_equal, ops.bitwise_xor),
+    "and": _if_bools(ops.logical_and, ops.bitwise_and),
+    "or": _if_bools(ops.logical_or, ops.bitwise_or),
+    "xor": _if_bools(_not_equal, ops.bitwise_xor),
     "lshift": ops.left_shift,
     "rshift": ops.right_shift,
     "eq": ops.equal,
